@@ -1,0 +1,49 @@
+"""Frozen pydantic records: the words that every other part speaks. No I/O."""
+
+from inference_events.records.agent import Agent
+from inference_events.records.base import Hash, Labels, Lenient, Record, Time, validating
+from inference_events.records.event import (
+    USE_ORIGINS,
+    Device,
+    InferenceEvent,
+    Origin,
+    Runtime,
+    Training,
+)
+from inference_events.records.findings import Finding, Severity
+from inference_events.records.model import Framework, Model, Port
+from inference_events.records.specs import (
+    Action,
+    ActionSpec,
+    Actuator,
+    ActuatorType,
+    ObservationSpec,
+    SensorType,
+)
+
+__all__ = [
+    "USE_ORIGINS",
+    "Action",
+    "ActionSpec",
+    "Actuator",
+    "ActuatorType",
+    "Agent",
+    "Device",
+    "Finding",
+    "Framework",
+    "Hash",
+    "InferenceEvent",
+    "Labels",
+    "Lenient",
+    "Model",
+    "ObservationSpec",
+    "Origin",
+    "Port",
+    "Record",
+    "Runtime",
+    "SensorType",
+    "Severity",
+    "Time",
+    "Training",
+    "validating",
+]

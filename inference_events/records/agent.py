@@ -1,0 +1,28 @@
+"""The agent: what a game declares, whichever file it was read from."""
+
+from typing import Literal
+
+from inference_events.records.base import Items, Record, Text
+from inference_events.records.event import Device, Runtime
+from inference_events.records.specs import ActionSpec, Actuator, ObservationSpec
+
+
+class Agent(Record):
+    """A field is None where the source does not say."""
+
+    behavior: str | None = None
+    framework: Literal["ml-agents", "godot-rl"] | None = None
+    device: Device | None = None
+    runtime: Runtime | None = None
+    observation_specs: Items[ObservationSpec] | None = None
+    action_spec: ActionSpec | None = None
+    actuators: Items[Actuator] | None = None
+
+    # The rest matters to checks alone, and is no part of an event.
+    ml_agents_version: Text | None = None
+    deterministic: bool = False
+    # Code that cannot be read may add sensors or actions to those listed.
+    may_have_more_sensors: bool = False
+    may_have_more_actions: bool = False
+    # Copies of the Godot addon from before April 2024 know nothing of logits or log-stds.
+    has_old_addon: bool = False

@@ -1,0 +1,114 @@
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inference_events.times import (
+    format_time,
+    now,
+    parse_duration,
+    parse_time,
+    parse_time_or_age,
+    respell_time,
+)
+
+TIMES = st.datetimes(timezones=st.just(UTC))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-01-31T09:30:00Z",
+        "2026-01-31t09:30:00z",
+        "2026-01-31T09:30:00.0000000Z",
+        "2026-01-31T10:30:00+01:00",
+        "2026-01-31T04:30:00-0500",
+        " 2026-01-31 09:30 ",
+        "2026-01-31 09:30:00 UTC",
+        "2026-01-31 11:30:00 GMT+2",
+        "2026-01-31 06:30:00 UTC-03:00",
+        "20260131T093000Z",
+        "2026/01/31 09:30",
+        "31.01.2026 09:30",
+        "1/31/2026 9:30:00 AM",
+        "Sat, 31 Jan 2026 09:30:00 GMT",
+        "Sat Jan 31 2026 10:30:00 GMT+0100",
+        "1769851800",
+        "1769851800.0",
+        "1769851800000",
+    ],
+)
+def test_every_spelling_with_one_meaning_gives_the_same_time(text):
+    assert parse_time(text) == datetime(2026, 1, 31, 9, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("01/02/2026", "ambiguous"),
+        ("January 2026", "ambiguous"),
+        ("", "not a date"),
+        ("yesterday", "not a date"),
+        ("09:30", "not a date"),
+        ("2026-13-45", "not a date"),
+        ("2026-01-31 09:30 CST", "not a date"),
+        ("9" * 5000, "not a date"),
+        ("0001-01-01T00:00:00+01:00", "out of range"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_time_is_never_guessed(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_time(text)
+
+
+@given(TIMES, TIMES)
+def test_formatted_times_read_back_and_sort_as_text(first, second):
+    assert parse_time(format_time(first)) == first
+    assert (format_time(first) < format_time(second)) == (first < second)
+
+
+@given(st.text("0123456789-+:/.TZ UTCamh", max_size=30))
+def test_any_text_is_a_time_in_utc_or_a_value_error(text):
+    with suppress(ValueError):
+        assert parse_time_or_age(text).utcoffset() == timedelta()
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("30s", 30),
+        ("10m", 600),
+        ("1h30m", 5400),
+        ("1.5H", 5400),
+        ("7 days", 604800),
+        ("1w", 604800),
+    ],
+)
+def test_durations_are_read(text, seconds):
+    assert parse_duration(text) == timedelta(seconds=seconds)
+
+
+@pytest.mark.parametrize("text", ["", "10", "-1m", "500ms", "1 month", "999999w" * 200])
+def test_what_is_no_duration_is_refused(text):
+    with pytest.raises(ValueError, match="not a duration"):
+        parse_duration(text)
+
+
+def test_an_age_is_counted_back_from_now():
+    week = timedelta(days=7)
+    assert now() - week <= parse_time_or_age("7d") <= now() - week
+    assert parse_time_or_age("2026-01-31") == datetime(2026, 1, 31, tzinfo=UTC)
+
+
+@given(TIMES, st.from_regex(r"(\.[0-9]{1,9})?", fullmatch=True))
+def test_the_short_cut_for_logs_spells_a_time_as_the_long_way_does(time, fraction):
+    text = f"{format_time(time)[:19]}{fraction}Z"
+    assert respell_time(text) == format_time(parse_time(text))
+
+
+def test_the_short_cut_refuses_a_day_that_does_not_exist():
+    with pytest.raises(ValueError, match="not a date"):
+        respell_time("2026-02-30T10:00:00Z")
