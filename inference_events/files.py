@@ -1,0 +1,40 @@
+"""Reading a whole file, within a limit."""
+
+import stat
+from pathlib import Path
+
+from inference_events.errors import InputError, Reason
+
+MIB = 1 << 20
+_LFS_START = b"version https://git-lfs"
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    """Read a regular file. Call this inside `errors.reading`, which names the file."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait forever.
+        raise InputError(Reason.UNREADABLE, "is not a file", "Give a file; `ingest` takes folders.")
+    if status.st_size > limit_bytes:
+        raise too_large(limit_bytes)
+    data = path.read_bytes()
+    refuse_lfs_pointer(data)
+    return data
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    return read_bytes(path, limit_bytes).decode("utf-8-sig").replace("\r\n", "\n")
+
+
+def refuse_lfs_pointer(data: bytes) -> None:
+    if _LFS_START in data[:32]:
+        raise InputError(
+            Reason.LFS_POINTER, "is a Git LFS pointer, not the file itself", "Run `git lfs pull`."
+        )
+
+
+def too_large(limit_bytes: int) -> InputError:
+    return InputError(
+        Reason.TOO_LARGE,
+        f"is larger than the limit of {limit_bytes // MIB:,} MiB for its kind of file",
+        "Check that it is the right file, or split it.",
+    )

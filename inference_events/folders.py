@@ -1,0 +1,115 @@
+"""Walking a studio's folders, and noticing the projects in them."""
+
+import os
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from inference_events.errors import InputError
+
+MODEL_SUFFIXES = (".onnx", ".nn")
+
+# Hidden folders, and those that Unity hides with a trailing `~`, are skipped as well.
+_SKIPPED = {"node_modules", "site-packages", "__pycache__", "$recycle.bin"}
+_SKIPPED |= {"__macosx", "system volume information", "lost+found"}
+_SKIPPED |= {"_recovery"}  # Unity 6 puts the scenes that it saved from a crash into `Assets`.
+_SKIPPED_IN_UNITY = {"library", "temp", "obj"}
+_UNITY_FOLDERS = ("assets", "packages")
+
+Engine = Literal["unity", "godot"]
+
+
+@dataclass
+class Project:
+    """`files` holds what the engine would import: for Unity, `Assets` and `Packages` alone."""
+
+    engine: Engine
+    root: Path
+    files: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Listing:
+    """Paths are plain strings, which are several times cheaper than `Path` in a large tree."""
+
+    files: list[str] = field(default_factory=list)
+    projects: list[Project] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)
+
+
+def is_model_name(path: str) -> bool:
+    return path.lower().endswith(MODEL_SUFFIXES)
+
+
+def walk(root: Path) -> Listing:
+    """List every file below `root`. Links are followed last, and no folder is entered twice."""
+    listing = Listing()
+    visited: set[str] = set()
+    pending: deque[tuple[str, Project | None]] = deque([(str(root), None)])
+    while pending:
+        folder, project = pending.pop()
+        if (real := os.path.realpath(folder)) in visited:
+            continue
+        visited.add(real)
+        try:
+            files, subfolders = _list(folder)
+        except OSError as error:
+            listing.errors.append(InputError.unreadable(error).at(folder))
+            continue
+        in_unity = project is not None and project.engine == "unity"
+        engine = None if in_unity else _engine_at(folder, files, subfolders)
+        if engine:
+            project = Project(engine, Path(folder))
+            listing.projects.append(project)
+        listing.files += files
+        if project and engine != "unity":
+            project.files += files
+        for entry in reversed(subfolders):
+            name = entry.name.lower()
+            if engine != "unity" or name not in _SKIPPED_IN_UNITY:
+                is_outside = engine == "unity" and name not in _UNITY_FOLDERS
+                add = pending.appendleft if entry.is_symlink() else pending.append
+                add((entry.path, None if is_outside else project))
+    return listing
+
+
+def enclosing_project(path: Path) -> Project | None:
+    """The project that holds `path`, if any."""
+    for folder in path.parents:
+        is_unity = path.relative_to(folder).parts[0] == "Assets" and any(
+            (folder / name).is_dir() for name in ("Packages", "ProjectSettings")
+        )
+        if is_unity or (folder / "project.godot").is_file():
+            return next(iter(walk(folder).projects), None)
+    return None
+
+
+def _list(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
+    files, subfolders = [], []
+    with os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if entry.name.startswith("."):
+                continue
+            if not _is_folder(entry):
+                files.append(entry.path)
+            elif entry.name.lower() not in _SKIPPED and not entry.name.endswith("~"):
+                subfolders.append(entry)
+    return files, subfolders
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link to itself.
+        return False
+
+
+def _engine_at(folder: str, files: list[str], subfolders: list[os.DirEntry[str]]) -> Engine | None:
+    if os.path.join(folder, "project.godot") in files:
+        return "godot"
+    names = {entry.name.lower(): entry.path for entry in subfolders}
+    if "assets" not in names:
+        return None
+    is_unity = "projectsettings" in names or Path(folder, "Packages", "manifest.json").is_file()
+    return "unity" if is_unity or any(Path(names["assets"]).glob("*.meta")) else None

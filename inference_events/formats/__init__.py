@@ -1,0 +1,36 @@
+"""Model files to one neutral description. A format is a module and a line in `_FORMATS`."""
+
+from pathlib import Path
+
+from inference_events.errors import InputError, Reason, reading
+from inference_events.files import MIB, read_bytes
+from inference_events.formats import barracuda, onnx
+from inference_events.formats.graph import ModelFile
+from inference_events.formats.lookalikes import explain, is_lookalike
+from inference_events.records.base import MAX_ITEMS
+
+MAX_MODEL_BYTES = 2048 * MIB  # Protobuf's own limit. External weights do not count.
+
+_FORMATS = [(barracuda.matches, barracuda.read), (onnx.matches, onnx.read)]
+
+
+def read_model_file(path: Path) -> ModelFile:
+    """Read a model of any known format, told by its content. Raises `InputError`."""
+    with reading(path):
+        data = read_bytes(path, MAX_MODEL_BYTES)
+        for matches, read in _FORMATS:
+            if matches(data):
+                try:
+                    return _within_limits(read(data, path))
+                except InputError as error:
+                    # No format has a signature, so another kind of file may start like one.
+                    if error.reason == Reason.EXTERNAL_WEIGHTS or not is_lookalike(data, path):
+                        raise
+        raise explain(data, path)
+
+
+def _within_limits(file: ModelFile) -> ModelFile:
+    if max(len(file.graph.inputs), len(file.graph.outputs)) > MAX_ITEMS:
+        problem = f"has more than {MAX_ITEMS:,} inputs or outputs"
+        raise InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+    return file

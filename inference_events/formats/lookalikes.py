@@ -1,0 +1,52 @@
+"""Files that people mistake for a model, and what to do about each."""
+
+from pathlib import Path
+
+from inference_events.errors import InputError, Reason
+
+
+def explain(data: bytes, path: Path) -> InputError:
+    """Say what a file that no reader wants seems to be."""
+    if not data:
+        return InputError(Reason.EMPTY, "is empty", "Export or copy the model again.")
+    problem, advice = _identify(data, path) or (
+        "is neither an ONNX nor a Barracuda model",
+        "Give the .onnx or .nn file that the trainer exported.",
+    )
+    return InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
+
+
+def is_lookalike(data: bytes, path: Path) -> bool:
+    return _identify(data, path) is not None
+
+
+def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
+    head = data[:4096]
+    if path.suffix.lower() == ".sentis":
+        return (
+            "is a serialized Sentis model, which only Unity can read",
+            "Record the ONNX file that it was made from.",
+        )
+    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        return (
+            "is an HTML page, not a model",
+            "Download the file itself, through the page's raw or download link.",
+        )
+    if head.startswith((b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
+        return (
+            "is a PyTorch checkpoint or another zip or pickle file, not an exported model",
+            "Export it to ONNX with `torch.onnx.export`; ML-Agents writes an .onnx file beside "
+            "each .pt file.",
+        )
+    if head[8:10] == b'{"':
+        return (
+            "is a safetensors file, which holds weights but no graph",
+            "Export the model to ONNX with `torch.onnx.export`.",
+        )
+    # A GraphDef starts with a node, and a node with its name.
+    if head.startswith(b"\n") and b"\n" in head[2:7] and b"\x12" in head:
+        return (
+            "is a frozen TensorFlow graph, not an exported model",
+            "Export it to ONNX with `python -m tf2onnx.convert --graphdef`.",
+        )
+    return None
