@@ -1,0 +1,32 @@
+"""Godot RL Agents models. The file says how wide its output is, but not what a column means."""
+
+from inference_events.formats.graph import Graph, ModelFile
+from inference_events.frameworks.interface import (
+    Interface,
+    fixed_batch_size,
+    observation,
+    size_per_agent,
+)
+from inference_events.records import ActionSpec
+
+# Some exporter versions name the state input after the state output.
+STATE_NAMES = ("state_ins", "state_outs")
+
+
+def matches(graph: Graph) -> bool:
+    return any(port.name in STATE_NAMES for port in (*graph.inputs, *graph.outputs))
+
+
+def read(file: ModelFile) -> Interface:
+    graph = file.graph
+    ports = [port for port in graph.inputs if not port.name.startswith(STATE_NAMES)]
+    state = graph.input("state_ins")
+    # In the official exporters `state_ins` is one dummy number that passes straight through.
+    is_memory = state is not None and len(state.shape or ()) > 1 and size_per_agent(state) != 1
+    return Interface(
+        framework="godot-rl",
+        observation_specs=tuple(observation(port, channels_last=False) for port in ports),
+        action_spec=ActionSpec(),
+        memory_size=size_per_agent(state) if state and is_memory else 0,
+        fixed_batch_size=fixed_batch_size(ports),
+    )
