@@ -1,0 +1,21 @@
+"""Ids that follow from content, so that every machine arrives at the same. A stored format."""
+
+import json
+from uuid import UUID, uuid5
+
+from blake3 import blake3
+
+_NAMESPACE = UUID("6f1d5c0e-6a52-4c0b-9d0f-3b8e2f7a41c9")
+
+
+def digest(*parts: object) -> int:
+    """63 bits, which fit a signed column."""
+    return shorten(blake3(json.dumps(parts).encode("ascii")).digest(8))
+
+
+def shorten(fingerprint: bytes) -> int:
+    return int.from_bytes(fingerprint[:8]) >> 1
+
+
+def event_id(*parts: str | int) -> str:
+    return str(uuid5(_NAMESPACE, ":".join(map(str, parts))))

@@ -1,0 +1,67 @@
+"""The user's SQL, read just far enough to treat it alike on both databases."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+
+from inference_events.errors import QueryError
+from inference_events.text import for_database
+
+READ_ONLY = "A query can only read. Give one SELECT statement; `db prune` removes events."
+
+_COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
+# A colon inside a string, a quoted name, a comment or a cast starts no parameter.
+_PARAMETER = re.compile(
+    rf"""'[^']*+'|"[^"]*+"|\$(\w*+)\$.*?\$\1\$|{_COMMENT}|::|(?<!\w):(?P<name>[A-Za-z_]\w*)""",
+    re.DOTALL,
+)
+_FIRST_WORD = re.compile(rf"(?:[\s(]++|{_COMMENT})*+(\w*)", re.DOTALL)
+_READING_WORDS = {"select", "with", "values", "table", "explain", "show", "pragma"}
+
+
+def first_word(sql: str) -> str:
+    match = _FIRST_WORD.match(sql)
+    return match[1].lower() if match else ""
+
+
+def replace_parameters(sql: str, replace: Callable[[str], str]) -> str:
+    return _PARAMETER.sub(lambda match: replace(match["name"]) if match["name"] else match[0], sql)
+
+
+def check_query(sql: str, parameters: Mapping[str, object]) -> None:
+    """Give the usual mistakes one message. It is the database that keeps a query from writing."""
+    if first_word(sql) not in _READING_WORDS:
+        raise QueryError(READ_ONLY)
+    if any(for_database(text) != text for text in map(str, [sql, *parameters.values()])):
+        raise QueryError("The query holds NUL or text that is not UTF-8. Save it as UTF-8.")
+    for match in _PARAMETER.finditer(sql):
+        if (name := match["name"]) and name not in parameters:
+            raise QueryError(f"The query needs a value for :{name}. Add -p {name}=VALUE.")
+
+
+def distinct_names(columns: list[str]) -> list[str]:
+    """Number repeated column names, since a JSON object would keep only the last."""
+    names: list[str] = []
+    for column in columns:
+        choices = (column if n == 1 else f"{column}_{n}" for n in range(1, len(columns) + 2))
+        names.append(next(name for name in choices if name not in names))
+    return names
+
+
+def plain(value: object) -> object:
+    """A value as JSON can hold it, the same from either database."""
+    match value:
+        case None | str() | dict():
+            return value
+        case int():
+            return int(value)  # SQLite has no booleans.
+        case Decimal() if value.is_finite() and value.as_tuple().exponent == 0:
+            return int(value)
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else str(value)
+        case bytes():
+            return value.hex()
+        case list() | tuple():
+            return list(map(plain, value))
+    return str(value)

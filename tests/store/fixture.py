@@ -1,0 +1,66 @@
+"""Keep a store of the current revision: `python -m tests.store.fixture`. Never rewrite one."""
+
+import json
+import shutil
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+from benchmarks import data
+from inference_events import EventStore, Privacy, build_event, read_agent
+from inference_events.ingest import ingest
+from inference_events.store.schema import REVISIONS
+from tests.agents import godot_project as godot
+from tests.agents import unity_project as unity
+from tests.conftest import ROOT, SAMPLES
+from tests.ingest.support import append, put
+
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+def write_sources():
+    """Something of every kind. Stores that were kept have read it, so only ever add to it."""
+    hybrid, recurrent, robot = (
+        (SAMPLES / f"{name}.onnx").read_bytes() for name in ("Hybrid", "Recurrent", "Godot")
+    )
+    unity.write({"Main.unity": unity.agent(), "A.onnx": hybrid}, root=Path("studio/Unity"))
+    scene = godot.scene(
+        godot.sync(control_mode=2, onnx_model_path='"res://onnx/a.onnx"'), godot.controller()
+    )
+    godot.write({"main.tscn": scene, "onnx/a.onnx": robot, "onnx/b.onnx": None}, Path("studio/G"))
+    put("studio/results/run1/Runner/Runner-500.onnx", recurrent)
+    status = {"Runner": {"checkpoints": [{"steps": 500, "reward": 1.5, "creation_time": 1.7e9}]}}
+    put("studio/results/run1/run_logs/training_status.json", json.dumps(status))
+    data.write_unity_log(Path("studio/with_ids.jsonl"), 4, models=2)
+    data.write_unity_log(Path("studio/without.jsonl"), 2, models=1, ids=False)
+    append("studio/without.jsonl", "{bad}\n")
+
+
+def content_of(store):
+    """The rows of each view, and the events as Python reads them."""
+    views = store.query("SELECT name FROM sqlite_master WHERE type = 'view' ORDER BY 1")
+    content = {row["name"]: store.query(f"SELECT * FROM {row['name']}") for row in views}
+    return content | {"store.events()": [item.model_dump(mode="json") for item in store.events()]}
+
+
+def main():
+    kept = FIXTURES / f"{REVISIONS[-1]}.db"
+    assert not kept.exists(), "this revision has its store"
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        write_sources()
+        with EventStore("events.db", privacy=Privacy()) as store:
+            ingest(store, ["studio"], labels={"night": "1"})
+        # Names are kept for this event alone, as paths would be those of one machine.
+        with EventStore("events.db", privacy=Privacy(keep_names=True)) as store:
+            agent = read_agent(SAMPLES / "Hybrid.yaml")
+            event = build_event(SAMPLES / "Hybrid.onnx", agent=agent, labels={"équipe": "赤"})
+            store.add(event, names=[agent.behavior])
+            content = content_of(store)
+        FIXTURES.mkdir(exist_ok=True)
+        shutil.copy("events.db", kept)
+    lines = (json.dumps([name, row]) + "\n" for name, rows in content.items() for row in rows)
+    kept.with_suffix(".jsonl").write_text("".join(lines), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

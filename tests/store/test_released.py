@@ -1,0 +1,47 @@
+"""Every store that a release wrote opens whole."""
+
+import json
+import shutil
+from collections import defaultdict
+
+import pytest
+
+from inference_events import EventStore
+from inference_events.store.schema import REVISIONS
+from tests.store.fixture import FIXTURES, content_of, write_sources
+
+
+@pytest.fixture(params=REVISIONS)
+def kept(request, cli):
+    shutil.copy(FIXTURES / f"{request.param}.db", "inference-events.db")
+    cli("db", "upgrade")
+    content = defaultdict(list)
+    for line in (FIXTURES / f"{request.param}.jsonl").read_text("utf-8").splitlines():
+        name, row = json.loads(line)
+        content[name].append(row)
+    return content
+
+
+def holds(now, then):
+    """A later release may add fields and columns."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], then[key]) for key in then)
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_its_events_and_views_hold_what_they_held(kept):
+    with EventStore() as store:
+        content = content_of(store)
+    assert {"store.events()", "events", "findings", "rejections"} <= set(kept)
+    for name, rows in kept.items():
+        assert len(content[name]) == len(rows), name
+        assert all(any(holds(found, row) for found in content[name]) for row in rows), name
+
+
+def test_what_it_has_read_is_not_stored_again(cli, kept):
+    write_sources()
+    summary = cli("ingest", "studio", "--format", "json", status=None).json
+    assert summary["stored"] == 0
+    assert summary["duplicate"] > 0
