@@ -1,0 +1,71 @@
+"""Spec files, demos and projects to agents. A kind of file is a line in `_READERS`."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from inference_events.agents import demo, godot, spec_file, unity
+from inference_events.agents.scan import Placement, Scan
+from inference_events.errors import InputError, Reason, reading
+from inference_events.folders import Project
+from inference_events.privacy import bare_behavior
+from inference_events.records import Agent
+
+__all__ = ["Placement", "Scan", "read_agent", "scan_project"]
+
+_READERS: dict[str, Callable[[Path], list[Placement]]] = {
+    ".prefab": unity.read_file,
+    ".unity": unity.read_file,
+    ".demo": lambda path: [Placement(demo.read(path), path)],
+    ".gd": lambda path: [Placement(godot.read_script(path), path)],
+    ".cs": lambda path: [Placement(godot.read_script(path), path)],
+}
+
+
+def read_agent(
+    path: str | PathLike[str],
+    *,
+    behavior: str | None = None,
+    model: str | PathLike[str] | None = None,
+) -> Agent:
+    """Read the agent in a spec file, a prefab, a scene, a demo or a Godot controller script.
+
+    Where the file holds several, `behavior` or else the path of their `model` picks one.
+    Raises `InputError`.
+    """
+    path = Path(path)
+    with reading(path):
+        read = _READERS.get(path.suffix.lower())
+        return _choose(read(path), behavior, model) if read else spec_file.read(path)
+
+
+def scan_project(project: Project) -> Scan:
+    """Find every agent. A file that cannot be read goes into `Scan.errors`."""
+    return unity.scan(project) if project.engine == "unity" else godot.scan(project)
+
+
+def _choose(
+    placements: list[Placement], behavior: str | None, model: str | PathLike[str] | None
+) -> Agent:
+    if not placements:
+        advice = "Give a prefab with a Behavior Parameters component that is not Heuristic Only."
+        raise InputError(Reason.INVALID_VALUE, "holds no agent", advice)
+    named = [p for p in placements if behavior and p.agent.behavior == bare_behavior(behavior)]
+    placements = named or placements
+    using = [p for p in placements if model and p.model_path == Path(model).resolve()]
+    agents = {placement.agent for placement in using or placements}
+    if len(agents) > 1:  # Two teams often differ in nothing but the names of their sensors.
+        agents = set(map(_without_sensor_names, agents))
+    if len(agents) > 1:
+        raise InputError(
+            Reason.INVALID_VALUE,
+            f"holds {len(agents)} different agents",
+            "Pick one with --behavior, or describe it in a spec file.",
+            ", ".join(sorted({str(agent.behavior) for agent in agents})),
+        )
+    return agents.pop()
+
+
+def _without_sensor_names(agent: Agent) -> Agent:
+    specs = tuple(spec.model_copy(update={"name": None}) for spec in agent.observation_specs or ())
+    return agent.model_copy(update={"observation_specs": specs})

@@ -1,0 +1,68 @@
+"""What reading a project gives, for either engine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from inference_events.errors import InputError, Reason, reading
+from inference_events.records import Agent, validating
+
+MAX_OBJECTS = 2_000_000
+MAX_NESTING = 64
+CONFLICT_MARK = "\n<<<<<<< "
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Equal agents in one scene or prefab."""
+
+    agent: Agent
+    location: Path
+    # None where scripts spawn the agents, so that the scene does not say how many.
+    agent_count: int | None = 1
+    # The model as the project spells it, empty if none is set, and the file if that exists.
+    model_reference: str = ""
+    model_path: Path | None = None
+    # False for a path that a scene keeps while it trains.
+    is_use: bool = True
+    # The scene cannot run without the model.
+    needs_model: bool = False
+    # A prefab or scene that other files build on, and may give another model.
+    is_base: bool = False
+
+
+@dataclass
+class Scan:
+    placements: list[Placement] = field(default_factory=list)
+    referenced_models: set[Path] = field(default_factory=set)
+    errors: dict[str, InputError] = field(default_factory=dict)
+    # Scenes and prefabs whose agents are not known, or not all of them.
+    unread: set[Path] = field(default_factory=set)
+
+    @contextmanager
+    def surviving(self, path: Path) -> Iterator[None]:
+        """Note a failure to read `path`, so that the rest of the project is still read."""
+        try:
+            with reading(path), validating("agent", "Correct that value in the editor."):
+                try:
+                    yield
+                except RecursionError:
+                    raise too_deep() from None
+        except InputError as error:
+            self.errors.setdefault(str(error), error)
+            self.unread.add(path)
+
+
+def merge_conflict() -> InputError:
+    return InputError(Reason.CORRUPT, "has an unresolved merge conflict", "Resolve it.")
+
+
+def too_deep() -> InputError:
+    problem = f"nests more than {MAX_NESTING} files, or its hierarchy is too deep to follow"
+    return InputError(Reason.TOO_LARGE, problem, "Flatten it in the editor.")
+
+
+def too_many_objects() -> InputError:
+    problem = f"expands to more than {MAX_OBJECTS:,} objects"
+    return InputError(Reason.TOO_LARGE, problem, "Split it in the editor.")

@@ -1,0 +1,78 @@
+"""A scene or prefab as its YAML documents.
+
+Scenes reach tens of megabytes, nearly all of it about looks and physics. So documents are found
+and linked by pattern, and only the few that describe an agent are parsed as YAML.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from inference_events.agents.scan import CONFLICT_MARK, merge_conflict
+from inference_events.agents.yaml_text import load_yaml
+from inference_events.errors import InputError, Reason
+from inference_events.files import MIB, read_bytes
+
+MAX_ASSET_BYTES = 1024 * MIB
+
+GAME_OBJECT, TRANSFORM, RECT_TRANSFORM, MONO_BEHAVIOUR, PREFAB_INSTANCE = 1, 4, 224, 114, 1001
+BODIES = (54, 171741748)  # Rigidbody and ArticulationBody.
+
+GUID = re.compile(rb"guid: ([0-9a-f]{32})")
+_HEADER = re.compile(rb"\n--- !u!(1|4|224|114|1001|54|171741748) &(-?\d{1,20})( stripped)?")
+
+
+class Document(NamedTuple):
+    class_id: int
+    file_id: int
+    is_stripped: bool
+    body: bytes
+
+    def link(self, field: bytes) -> int:
+        """The file id that a reference field holds, or 0."""
+        match = _link_pattern(field).search(self.body)
+        return int(match[1]) if match else 0
+
+    def guid(self, field: bytes) -> str:
+        match = _link_pattern(field).search(self.body)
+        return match[2].decode() if match and match[2] else ""
+
+
+def read_asset(path: Path) -> bytes:
+    data = read_bytes(path, MAX_ASSET_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if not data[:256].lstrip().startswith(b"%YAML"):
+        raise InputError(
+            Reason.UNSUPPORTED_FORMAT,
+            "is binary or empty, not Unity's text format",
+            "Set Project Settings > Editor > Asset Serialization to Force Text.",
+        )
+    if CONFLICT_MARK.encode() in data:
+        raise merge_conflict()
+    return data.replace(b"\r\n", b"\n")
+
+
+def split_documents(data: bytes) -> Iterator[Document]:
+    """The documents that make up the hierarchy and its scripts."""
+    for header in _HEADER.finditer(data):
+        end = data.find(b"\n--- ", header.end())
+        body = data[header.end() : end if end >= 0 else None]
+        yield Document(int(header[1]), int(header[2]), bool(header[3]), body)
+
+
+@lru_cache(maxsize=4096)  # Scenes repeat the same few bodies many times.
+def parse_body(body: bytes) -> dict[str, Any]:
+    """The fields below a document's one top-level key. Do not change the result."""
+    try:
+        content = load_yaml(body, max_aliases=0)  # Unity writes none, and they can multiply.
+    except InputError as error:
+        error.line = None  # It counts from the start of the document, not of the file.
+        raise
+    fields = next(iter(content.values()), None) if isinstance(content, dict) else None
+    return fields if isinstance(fields, dict) else {}
+
+
+@lru_cache
+def _link_pattern(field: bytes) -> re.Pattern[bytes]:
+    return re.compile(field + rb": \{fileID: (-?\d{1,20})(?:,\s+guid: ([0-9a-f]{32}))?")

@@ -1,0 +1,114 @@
+"""A component's fields, with its instances' overrides applied."""
+
+import re
+import struct
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from inference_events.agents.unity.documents import parse_body
+from inference_events.errors import InputError, Reason
+from inference_events.records.base import MAX_ITEMS
+
+# Every top-level field that is read. Overrides of any other are dropped before parsing.
+READ_FIELDS = [
+    "ActuatorName",
+    "BehaviorName",
+    "BehaviorType",
+    "BrainParameters",
+    "Compression",
+    "CompressionType",
+    "DetectableTags",
+    "DeterministicInference",
+    "Grayscale",
+    "GridSize",
+    "Height",
+    "InferenceDevice",
+    "IsActive",
+    "MaxNumObservables",
+    "Model",
+    "ObservableAttributeHandling",
+    "ObservableSize",
+    "ObservationSize",
+    "ObservationStacks",
+    "ObservationType",
+    "RaysPerDirection",
+    "RenderTexture",
+    "SensorName",
+    "UseChildActuators",
+    "UseChildSensors",
+    "Width",
+]
+
+
+class Override(NamedTuple):
+    target: int
+    property_path: str
+    value: str
+    guid: str
+
+    @property
+    def has_old_name(self) -> bool:
+        field = self.property_path.partition(".Array.")[0].rpartition(".")[2]
+        return field.removeprefix("m_")[:1].islower()
+
+
+@lru_cache(maxsize=4096)
+def field_key(path: str) -> str:
+    """Old field names differ from the current ones only in `m_` and letter case."""
+    return re.sub(r"(^|\.)m_", r"\1", path).lower()
+
+
+class Fields:
+    """Paths are dotted and without `m_`, such as `BrainParameters.VectorObservationSize`."""
+
+    def __init__(self, body: bytes, overrides: tuple[Override, ...] = ()) -> None:
+        self._values = dict(_flatten(parse_body(body)))
+        for override in overrides:
+            key = field_key(override.property_path)
+            self._values[key] = override.value
+            self._values[f"{key}.guid"] = override.guid
+
+    def text(self, path: str, default: str = "") -> str:
+        value = self._values.get(path.lower(), default)
+        return value if isinstance(value, str) else default
+
+    def guid(self, path: str) -> str:
+        return self.text(f"{path}.guid")
+
+    def number(self, path: str, default: int = 0) -> int:
+        text = self.text(path) or str(default)
+        if not re.fullmatch(r"-?[0-9]{1,10}", text):
+            raise _invalid(path, "a whole number")
+        return int(text)
+
+    def length(self, path: str, saved_length: int | None = None) -> int:
+        saved = self._values.get(path.lower())
+        if saved_length is None:
+            saved_length = len(saved) if isinstance(saved, list) else 0
+        length = self.number(f"{path}.Array.size", saved_length)
+        if not 0 <= length <= MAX_ITEMS:
+            raise _invalid(path, f"a list of at most {MAX_ITEMS:,} items")
+        return length
+
+    def numbers(self, path: str) -> list[int]:
+        """An int array is saved as hex, and overridden item by item in decimal."""
+        try:
+            saved = [item for (item,) in struct.iter_unpack("<i", bytes.fromhex(self.text(path)))]
+        except (ValueError, struct.error):
+            raise _invalid(path, "a list of whole numbers") from None
+        length = self.length(path, len(saved))
+        saved += (saved[-1:] or [0]) * (length - len(saved))  # As the Inspector grows an array.
+        return [self.number(f"{path}.Array.data[{i}]", saved[i]) for i in range(length)]
+
+
+def _flatten(mapping: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
+    items = []
+    for name, value in mapping.items():
+        key = prefix + field_key(name)
+        items += _flatten(value, f"{key}.") if isinstance(value, dict) else [(key, value)]
+    return items
+
+
+def _invalid(path: str, expected: str) -> InputError:
+    problem = f"has a component whose {path} is not {expected}"
+    return InputError(Reason.INVALID_VALUE, problem, "Set it again in the Inspector.")

@@ -1,0 +1,85 @@
+"""Which ML-Agents and which runtime a project has, from its package files."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from inference_events.agents.scan import Scan
+from inference_events.errors import InputError, Reason
+from inference_events.files import MIB, read_text
+from inference_events.records import Runtime
+from inference_events.runtimes import UNITY_PACKAGES, runtime_of
+
+_ML_AGENTS = "com.unity.ml-agents"
+_VERSION = re.compile(r"(?:^|#v?)((?:[0-9]{1,9}\.){2}[0-9][-\w.]{0,40})$", re.ASCII)
+
+
+class Packages(NamedTuple):
+    ml_agents_version: str | None = None
+    runtime: Runtime | None = None
+
+
+def read_packages(root: Path, scan: Scan) -> Packages:
+    """The lock file says what was resolved; without it, what ML-Agents asks for is taken."""
+    folder = root / "Packages"
+    declared = _dependencies(_read(folder / "manifest.json", scan))
+    locked = _dependencies(_read(folder / "packages-lock.json", scan))
+    source = _field(locked.get(_ML_AGENTS), "version") or declared.get(_ML_AGENTS)
+    package = _local_package(folder, source)
+    version = _version(source) or _version(package.get("version"))
+    wanted = _dependencies(locked.get(_ML_AGENTS)) or _dependencies(package)
+    default = runtime_of(version or "")
+    # A project may hold a second runtime for other uses. Agents run on ML-Agents' own.
+    candidates = (
+        [item for item in UNITY_PACKAGES if item in wanted]
+        or [item for item, name in UNITY_PACKAGES.items() if default and name == default.name]
+        or [item for item in UNITY_PACKAGES if item in locked or item in declared]
+    )
+    if not candidates:
+        return Packages(version)
+    chosen = candidates[0]
+    stated = (_field(locked.get(chosen), "version"), declared.get(chosen), wanted.get(chosen))
+    runtime_version = next(filter(None, map(_version, stated)), default and default.version)
+    return Packages(version, Runtime(name=UNITY_PACKAGES[chosen], version=runtime_version or None))
+
+
+def _local_package(folder: Path, source: Any) -> dict[str, Any]:
+    """The `package.json` of an embedded or `file:` package, which may be on another machine."""
+    is_local = isinstance(source, str) and source.startswith("file:")
+    relative = source.removeprefix("file:").replace("\\", "/") if is_local else _ML_AGENTS
+    if not relative.startswith("//"):  # Windows would connect to that host.
+        with suppress(InputError, OSError, ValueError):
+            return _parse(folder / relative / "package.json")
+    return {}
+
+
+def _read(path: Path, scan: Scan) -> dict[str, Any]:
+    if path.exists():
+        with scan.surviving(path):
+            return _parse(path)
+    return {}
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    text = read_text(path, 16 * MIB)
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(Reason.INVALID_JSON, "is not valid JSON", "Correct it.") from error
+    return content if isinstance(content, dict) else {}
+
+
+def _field(entry: Any, name: str) -> Any:
+    return entry.get(name) if isinstance(entry, dict) else None
+
+
+def _dependencies(entry: Any) -> dict[str, Any]:
+    found = _field(entry, "dependencies")
+    return found if isinstance(found, dict) else {}
+
+
+def _version(source: Any) -> str | None:
+    match = _VERSION.search(source) if isinstance(source, str) else None
+    return match[1] if match else None

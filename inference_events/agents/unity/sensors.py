@@ -1,0 +1,139 @@
+"""The sensors that each of ML-Agents' components creates. A shape is never invented."""
+
+from collections.abc import Callable
+
+from inference_events.agents.unity.assets import Assets
+from inference_events.agents.unity.fields import Fields
+from inference_events.agents.unity.scripts import BUILT_IN
+from inference_events.agents.unity.tree import Component
+from inference_events.records import ObservationSpec, SensorType
+
+_FLAGS_BY_RANK = {1: (1,), 2: (4, 1), 3: (1, 2, 2)}
+_COMPRESSED_VISUAL = 2
+# Where a sensor of unknown name sorts. A custom sensor could be anywhere, and is put first.
+_NAME_STARTS: dict[SensorType | None, str] = {
+    "reflection": "ObservableAttribute:",
+    "physics_body": "PhysicsBodySensor:",
+}
+
+
+def component_sensors(component: Component, assets: Assets) -> list[ObservationSpec]:
+    """Nothing for a component that is not one of ML-Agents' sensors."""
+    create = _SENSORS.get(BUILT_IN.get(component.script_guid, ""))
+    return create(component.fields(), component, assets) if create else []
+
+
+def agent_vector(size: int, stacks: int) -> ObservationSpec:
+    return _sensor("vector", f"VectorSensor_size{size}", (size,)).stacked(stacks)
+
+
+def unity_order(sensor: ObservationSpec) -> tuple[object, ...]:
+    return name_order(sensor.name or _NAME_STARTS.get(sensor.sensor_type, ""))
+
+
+def name_order(name: str) -> tuple[object, ...]:
+    """.NET's invariant culture: punctuation, digits, letters, and lower case first in a tie."""
+    return [
+        (char.isalnum(), char != " ", char != "_", char) for char in name.lower()
+    ], name.swapcase()
+
+
+def _sensor(
+    sensor_type: SensorType,
+    name: str | None,
+    shape: tuple[int, ...] | None,
+    *,
+    is_png: bool = False,
+    is_goal: bool = False,
+) -> ObservationSpec:
+    return ObservationSpec(
+        name=name,
+        shape=shape,
+        sensor_type=sensor_type,
+        compression="png" if is_png else "none",
+        observation_type="goal_signal" if is_goal else "default",
+        dimension_flags=_FLAGS_BY_RANK[len(shape)] if shape else None,
+    )
+
+
+def _stacked(sensor: ObservationSpec, fields: Fields) -> list[ObservationSpec]:
+    return [sensor.stacked(fields.number("ObservationStacks", 1))]
+
+
+def _vector(fields: Fields, *_: object) -> list[ObservationSpec]:
+    size, is_goal = fields.number("ObservationSize"), fields.number("ObservationType") == 1
+    unnamed = f"VectorSensor_size{size}" + ("_GoalSignal" if is_goal else "")
+    name = fields.text("SensorName", "VectorSensor") or unnamed
+    return _stacked(_sensor("vector", name, (size,), is_goal=is_goal), fields)
+
+
+def _rays(fields: Fields, *_: object) -> list[ObservationSpec]:
+    size = (fields.length("DetectableTags") + 2) * (2 * fields.number("RaysPerDirection", 3) + 1)
+    name = fields.text("SensorName", "RayPerceptionSensor")
+    return _stacked(_sensor("ray_perception", name, (size,)), fields)
+
+
+def _image(
+    fields: Fields, sensor_type: SensorType, default_name: str, size: tuple[int, int] | None
+) -> list[ObservationSpec]:
+    sensor = _sensor(
+        sensor_type,
+        fields.text("SensorName", default_name),
+        size and (1 if fields.number("Grayscale") else 3, *size),
+        is_png=fields.number("Compression", 1) == 1,
+        is_goal=fields.number("ObservationType") == 1,
+    )
+    return _stacked(sensor, fields)
+
+
+def _camera(fields: Fields, *_: object) -> list[ObservationSpec]:
+    size = fields.number("Height", 84), fields.number("Width", 84)
+    return _image(fields, "camera", "CameraSensor", size)
+
+
+def _render_texture(fields: Fields, _: Component, assets: Assets) -> list[ObservationSpec]:
+    size = assets.texture_size(fields.guid("RenderTexture"))
+    return _image(fields, "render_texture", "RenderTextureSensor", size)
+
+
+def _buffer(fields: Fields, *_: object) -> list[ObservationSpec]:
+    shape = fields.number("MaxNumObservables"), fields.number("ObservableSize")
+    return [_sensor("buffer", fields.text("SensorName", "BufferSensor"), shape)]
+
+
+def _grid(fields: Fields, *_: object) -> list[ObservationSpec]:
+    size = fields.number("GridSize.x", 16), fields.number("GridSize.z", 16)
+    sensor = _sensor(
+        "grid",
+        fields.text("SensorName", "GridSensor") + "-OneHot",
+        (fields.length("DetectableTags"), *size),
+        is_png=fields.number("CompressionType", 1) == 1,
+    )
+    return _stacked(sensor, fields)
+
+
+def _match3(fields: Fields, *_: object) -> list[ObservationSpec]:
+    # The board's size, and whether it has special types at all, is up to a script.
+    name = fields.text("SensorName", "Match3 Sensor")
+    is_png = fields.number("ObservationType") == _COMPRESSED_VISUAL
+    return [
+        _sensor("match3", f"{name} ({part})", None, is_png=is_png) for part in ("cells", "special")
+    ]
+
+
+def _physics_body(fields: Fields, component: Component, _: Assets) -> list[ObservationSpec]:
+    # Its size follows from the joints that it finds at run time.
+    after_body = component.root_body_name and f"PhysicsBodySensor:{component.root_body_name}"
+    return [_sensor("physics_body", fields.text("SensorName") or after_body or None, None)]
+
+
+_SENSORS: dict[str, Callable[[Fields, Component, Assets], list[ObservationSpec]]] = {
+    "VectorSensor": _vector,
+    "RaySensor": _rays,
+    "CameraSensor": _camera,
+    "RenderTextureSensor": _render_texture,
+    "BufferSensor": _buffer,
+    "GridSensor": _grid,
+    "Match3Sensor": _match3,
+    "PhysicsBodySensor": _physics_body,
+}
