@@ -1,0 +1,81 @@
+"""The codes, and the wording that all findings share: the problem, then what to change."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Literal
+
+from inference_events.errors import InputError
+from inference_events.records import Finding, Severity
+
+Code = Literal[
+    "model-missing",
+    "model-unreadable",
+    "model-unused",
+    "file-unreadable",
+    "not-compared",
+    "tensor-missing",
+    "tensor-dangling",
+    "input-unexpected",
+    "api-version",
+    "memory-size",
+    "fixed-batch",
+    "observation-shape",
+    "observation-inputs",
+    "observation-unknown",
+    "action-size",
+    "action-order",
+    "action-columns",
+    "action-unknown",
+    "format-unsupported",
+    "external-weights",
+    "operator-unsupported",
+    "operator-form",
+    "opset-version",
+    "ir-version",
+    "runtime-unlisted",
+    "run-failed",
+    "run-skipped",
+    "run-nan",
+    "run-range",
+    "run-time",
+]
+
+# A damaged model can have any number of names, and a stored message has a limit.
+_MAX_LISTED = 40
+_MAX_PART_LENGTH = 2000
+
+
+def finding(
+    severity: Severity, code: Code, problem: str, advice: str, culprit: str = ""
+) -> Finding:
+    """`problem` and `advice` may be stored, so a behavior name or a path goes into `culprit`."""
+    message = f"{problem[:_MAX_PART_LENGTH]}. {advice[:_MAX_PART_LENGTH]}"
+    return Finding(code=code, severity=severity, message=message, culprit=culprit)
+
+
+error = partial(finding, "error")
+warning = partial(finding, "warning")
+info = partial(finding, "info")
+
+
+def unreadable(code: Code, cause: InputError) -> Finding:
+    return warning(code, f"The file {cause.problem}", cause.advice, cause.culprit)
+
+
+def listed(items: Iterable[object]) -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    words = list(map(str, items))
+    if len(words) > _MAX_LISTED:
+        words[_MAX_LISTED:] = [f"{len(words) - _MAX_LISTED} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def sizes(values: Iterable[int | None] | None) -> str:
+    """`[3, 84, 84]`, with `?` for what is not known."""
+    if values is None:
+        return "[?]"
+    return f"[{', '.join('?' if value is None else str(value) for value in values)}]"

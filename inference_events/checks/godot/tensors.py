@@ -1,0 +1,94 @@
+"""The tensors that the plugin feeds and reads by name, after its `ONNXInference.cs`."""
+
+from collections.abc import Iterator, Sequence
+
+from inference_events.checks.case import Case
+from inference_events.checks.findings import error, info, listed, sizes
+from inference_events.checks.sensors import RETRAIN, described, length, width_differs
+from inference_events.formats.graph import Graph
+from inference_events.frameworks.godot_rl import STATE_NAMES
+from inference_events.records import Finding, ObservationSpec, Port
+
+
+def check_tensors(case: Case) -> Iterator[Finding]:
+    graph = case.graph
+    if case.framework != "godot-rl" or not (names := missing(graph)):
+        return
+    advice = "Export it with the exporter of godot-rl, or add these tensors."
+    if graph.input("state_outs"):
+        advice = (
+            "The exporter merged state_ins into state_outs. "
+            "Export again with dynamo=False, or with an older PyTorch."
+        )
+    yield error(
+        "tensor-missing",
+        f"The model lacks {listed(names)}, which the Godot plugin looks up by name; it was made "
+        f"by {case.producer}, with the inputs {listed(port.name for port in graph.inputs)} "
+        f"and the outputs {listed(port.name for port in graph.outputs)}",
+        advice,
+    )
+
+
+def check_inputs(case: Case) -> Iterator[Finding]:
+    if not case.follows("godot-rl"):
+        return
+    ports = _observation_ports(case.graph)
+    for port in ports:
+        if (port.shape and len(port.shape) != 2) or port.dtype not in (None, "float32"):
+            yield error(
+                "observation-shape",
+                f"The model's {port.name} takes {port.dtype} {sizes(port.shape)}, but the plugin "
+                "sends every observation as float32 [1, length]",
+                "Export it with a flat input, and reshape inside the model.",
+            )
+    others = [port.name for port in ports if port.name != "obs"]
+    if others and case.agent and case.agent.has_old_addon:
+        problem = f"The model takes {listed(others)}, but this copy of the addon feeds only obs"
+        yield error("input-unexpected", problem, "Update the godot_rl_agents addon.")
+    state = case.graph.input("state_ins")
+    if state and state.shape and len(state.shape) != 1:
+        problem = f"The model's state_ins takes {sizes(state.shape)}, but the plugin sends [1]"
+        yield error("memory-size", problem, "The plugin keeps no memory. Train without it.")
+
+
+def check_observations(case: Case) -> Iterator[Finding]:
+    ports = case.model.interface.observation_specs
+    if not case.follows("godot-rl") or case.agent is None or not ports:
+        return
+    if case.agent.observation_specs is not None:
+        yield from _compare(case.agent.observation_specs, ports)
+    elif case.agent.framework == "godot-rl":
+        advice = "Make sure that get_obs() returns as many values: only the running game knows."
+        yield info("observation-inputs", f"The model takes {described(ports)}", advice)
+
+
+def missing(graph: Graph) -> list[str]:
+    absent = [] if _observation_ports(graph) else ["obs"]
+    absent += [] if graph.input("state_ins") else ["state_ins"]
+    outputs = ("output", "state_outs")
+    return absent + [name for name in outputs if not (graph.output(name) and graph.produces(name))]
+
+
+def _observation_ports(graph: Graph) -> list[Port]:
+    return [port for port in graph.inputs if not port.name.startswith(STATE_NAMES)]
+
+
+def _compare(
+    sensors: Sequence[ObservationSpec], ports: Sequence[ObservationSpec]
+) -> Iterator[Finding]:
+    """Each key of `get_obs()` feeds the input of its name. A lone input takes them all."""
+    if len(ports) > 1 and {sensor.name for sensor in sensors} != {port.name for port in ports}:
+        problem = f"The agent gives {described(sensors)}, but the model takes {described(ports)}"
+        yield error("observation-shape", problem, f"Inputs are fed by name. {RETRAIN}")
+        return
+    for port in ports:
+        feeding = [sensor for sensor in sensors if len(ports) == 1 or sensor.name == port.name]
+        known = [sensor for sensor in feeding if length(sensor) is not None]
+        total, width = sum(length(sensor) or 0 for sensor in known), length(port)
+        if width is None or total == width:
+            continue
+        if total < width and len(known) < len(feeding):
+            problem = f"The model's {port.name} leaves {width - total} values for unsized sensors"
+            yield info("observation-unknown", problem, "State their shapes to have them compared.")
+        else:
+            yield width_differs(known, port.name, width)

@@ -1,0 +1,125 @@
+"""A model's outputs, read as its engine would read them."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inference_events.checks.case import Case
+from inference_events.checks.findings import error, listed, sizes, warning
+from inference_events.checks.godot.columns import expects_log_stds, spans
+from inference_events.checks.run.feeds import Tensors
+from inference_events.frameworks.ml_agents import ACTION_OUTPUTS, spelled
+from inference_events.records import Finding
+
+_MAX_SHOWN = 6
+_ROUNDING = 1e-4
+
+
+def action_outputs(case: Case, outputs: Tensors) -> list[str]:
+    """The outputs that the engine reads, each with a row per agent."""
+    match case.model.interface.framework:
+        case "ml-agents":
+            return list(_unity_outputs(case, outputs).values())
+        case "godot-rl":
+            return ["output"] if "output" in outputs else []
+    return []
+
+
+def non_finite(case: Case, steps: list[Tensors]) -> list[str]:
+    """Outputs with NaN or infinity. A logit may be minus infinity: that action is never taken."""
+    continuous = _unity_outputs(case, steps[0]).get("continuous")
+    return sorted(
+        {
+            name
+            for outputs in steps
+            for name, values in outputs.items()
+            if values.dtype.kind == "f"
+            and not (np.isfinite(values) | (np.isneginf(values) & (name != continuous))).all()
+        }
+    )
+
+
+def out_of_range(case: Case, steps: list[Tensors]) -> Iterator[Finding]:
+    """For ML-Agents alone: a Godot model gives logits and means, which have no bounds."""
+    names = _unity_outputs(case, steps[0])
+    rows = {
+        kind: np.concatenate([_rows(outputs[name]) for outputs in steps])
+        for kind, name in names.items()
+    }
+    if "continuous" in rows and (peak := np.abs(rows["continuous"]).max(initial=0)) > 1 + _ROUNDING:
+        problem = f"Continuous actions reach {peak:.3g} in size, but agents expect -1 to 1"
+        yield warning("run-range", problem, "Clamp them in the model or in OnActionReceived.")
+    branches = case.model.interface.action_spec.branch_sizes
+    if "discrete" not in rows or not branches or case.model.interface.api_version == 2:
+        return
+    chosen = rows["discrete"]
+    advice = "Under API 3, output one chosen index for each branch, not logits."
+    if chosen.shape[1] != len(branches):
+        problem = f"The model gives {chosen.shape[1]} values for the branches {sizes(branches)}"
+        yield error("run-range", problem, advice)
+    elif ((chosen < 0) | (chosen >= branches) | (chosen % 1 != 0)).any():
+        span = f"{chosen.min():.3g} to {chosen.max():.3g}"
+        problem = f"Discrete actions run from {span}, but the branches are {sizes(branches)}"
+        yield error("run-range", problem, advice)
+
+
+def decision(case: Case, outputs: Tensors) -> str:
+    """The first agent's actions in words."""
+    parts = {kind: _rows(outputs[name])[0] for kind, name in _unity_outputs(case, outputs).items()}
+    branches = case.model.interface.action_spec.branch_sizes
+    is_logits = case.model.interface.api_version == 2 and "discrete" in parts
+    if is_logits and branches and sum(branches) == len(parts["discrete"]):
+        logits = np.split(parts["discrete"], list(accumulate(branches[:-1])))
+        parts["discrete"] = np.array([branch.argmax() for branch in logits])
+    parts = parts or _godot_decision(case, outputs) or dict(list(outputs.items())[:1])
+    return listed(f"{name} {_numbers(values)}" for name, values in parts.items())
+
+
+def _unity_outputs(case: Case, outputs: Tensors) -> dict[str, str]:
+    """The output that holds each kind of action."""
+    if case.model.interface.framework != "ml-agents":
+        return {}
+    prefix = "deterministic_" if case.agent and case.agent.deterministic else ""
+    names = {
+        name.removesuffix("_actions"): prefix + name if prefix + name in outputs else name
+        for name in ACTION_OUTPUTS
+    }
+    is_continuous = case.model.interface.action_spec.num_continuous_actions
+    for choice in (names, {"continuous" if is_continuous else "discrete": "action"}):
+        found = {kind: spelled(case.graph, name) for kind, name in choice.items()}
+        if found := {kind: name for kind, name in found.items() if name in outputs}:
+            return found
+    return {}
+
+
+def _godot_decision(case: Case, outputs: Tensors) -> Tensors:
+    agent = case.agent
+    if not (case.follows("godot-rl") and agent and agent.action_spec and "output" in outputs):
+        return {}
+    row, actions, is_old = (
+        _rows(outputs["output"])[0],
+        agent.action_spec.actions,
+        agent.has_old_addon,
+    )
+    parts: Tensors = {}
+    layout = spans(actions, has_log_stds=expects_log_stds(actions, len(row), is_old=is_old))
+    for index, (action, start, size, _) in enumerate(layout):
+        values = row[start : start + size]
+        if action.kind == "continuous":
+            values = values if is_old else values.clip(-1, 1)
+        elif values.size:
+            values = values[:1].round() if is_old else np.array([values.argmax()])
+        parts[action.name or f"action {index}"] = values
+    return parts
+
+
+def _rows(values: NDArray[Any]) -> NDArray[Any]:
+    return values.reshape(len(values), values.size // len(values))
+
+
+def _numbers(values: NDArray[Any]) -> str:
+    shown = [f"{v:.2f}" if v % 1 else f"{v:.0f}" for v in values.ravel()[:_MAX_SHOWN].tolist()]
+    return f"[{', '.join(shown + ['...'] * (values.size > _MAX_SHOWN))}]"

@@ -1,0 +1,1 @@
+"""What ML-Agents and Unity's runtimes ask of a model."""

@@ -1,0 +1,132 @@
+"""An agent's sensors against a model's inputs. Only shapes can be compared."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from inference_events.checks.case import Case
+from inference_events.checks.findings import counted, error, info, listed
+from inference_events.checks.matching import left_over, same_sizes
+from inference_events.checks.sensors import (
+    RETRAIN,
+    described,
+    label,
+    length,
+    shape_differs,
+    width_differs,
+)
+from inference_events.records import Finding, ObservationSpec, SensorType
+
+_Specs = Sequence[ObservationSpec]
+
+_VECTOR = "vector_observation"
+# Without a shape, these are still one sensor of a known rank. Any other may be several, or none.
+_RANKS: dict[SensorType | None, int] = {
+    "vector": 1,
+    "ray_perception": 1,
+    "physics_body": 1,
+    "buffer": 2,
+    "camera": 3,
+    "render_texture": 3,
+    "grid": 3,
+}
+
+
+def check_observations(case: Case) -> Iterator[Finding]:
+    agent, interface = case.agent, case.model.interface
+    if not case.follows("ml-agents") or agent is None or agent.observation_specs is None:
+        return
+    sensors, ports = agent.observation_specs, interface.observation_specs
+    is_open = agent.may_have_more_sensors
+    has_old_names = any(not str(port.name).startswith("obs_") for port in ports)
+    is_api_2 = interface.api_version == 2 or (interface.api_version != 3 and has_old_names)
+    if is_api_2:
+        is_open |= not all(map(_rank, sensors))
+    certain = [sensor for sensor in sensors if _rank(sensor) or not is_open]
+    errors = list((_compare_api_2 if is_api_2 else _compare_api_3)(certain, ports, is_open))
+    # An agent may have no [Observable] member after all, so that alone is no difference.
+    unread = [s for s in sensors if length(s) is None and s.sensor_type != "reflection"]
+    rest = _unexplained(sensors, ports)
+    if errors:
+        yield from errors
+    elif unread or (is_open and rest):
+        yield _unknown([sensor for sensor in sensors if length(sensor) is None], rest)
+
+
+def _compare_api_3(sensors: _Specs, ports: _Specs, is_open: bool) -> Iterator[Finding]:
+    names = [f"obs_{index}" for index in range(len(sensors))]
+    return _compare(dict(zip(names, sensors, strict=True)), ports, is_open)
+
+
+def _compare_api_2(sensors: _Specs, ports: _Specs, is_open: bool) -> Iterator[Finding]:
+    """API 2 joins all flat sensors into one input, and numbers the images apart."""
+    flat = [sensor for sensor in sensors if _rank(sensor) == 1]
+    known = [sensor for sensor in flat if length(sensor) is not None]
+    total = sum(length(sensor) or 0 for sensor in known)
+    width = next((length(port) for port in ports if port.name == _VECTOR), 0)
+    may_grow = is_open or len(known) < len(flat)
+    if width is not None and (total > width or (total < width and not may_grow)):
+        yield width_differs(known, _VECTOR, width)
+    tables = {f"obs_{i}": sensor for i, sensor in enumerate(sensors) if _rank(sensor) == 2}
+    images = [sensor for sensor in sensors if (_rank(sensor) or 0) > 2]
+    named = {f"visual_observation_{k}": sensor for k, sensor in enumerate(images)}
+    yield from _compare(tables | named, [port for port in ports if port.name != _VECTOR], is_open)
+
+
+def _compare(
+    sensors: dict[str, ObservationSpec], ports: _Specs, is_open: bool
+) -> Iterator[Finding]:
+    """`sensors` are keyed by the input that each feeds, unless unread ones come between."""
+    given = list(sensors.values())
+    if is_open and left_over(given, ports, _fits) is not None:
+        return
+    names = [str(port.name) for port in ports]
+    if len(given) != len(ports) or not (is_open or names == list(sensors)):
+        more = " that can be read" if is_open else ""
+        problem = (
+            f"The agent has {counted(len(given), 'sensor')}{more} ({described(given)}), "
+            f"but the model has {counted(len(ports), 'input')} for sensors ({described(ports)})"
+        )
+        if not is_open and (absent := [name for name in sensors if name not in names]):
+            problem += f" and lacks {listed(absent)}"
+        yield error("observation-shape", problem, RETRAIN)
+        return
+    unequal = [pair for pair in zip(given, ports, strict=True) if not _fits(*pair)]
+    if unequal and Counter(s.shape for s in given) == Counter(port.shape for port in ports):
+        yield error(
+            "observation-shape",
+            f"The agent gives {described(given)}, but the model takes these shapes in another "
+            f"order: {described(ports)}",
+            "Unity sorts sensors by name, and stacking renames them. Restore the names and stacks.",
+        )
+    else:
+        yield from (shape_differs(sensor, port) for sensor, port in unequal)
+
+
+def _unexplained(sensors: _Specs, ports: _Specs) -> list[ObservationSpec]:
+    """The inputs, or the part of API 2's flat input, that no sensor of known shape feeds."""
+    known = [sensor for sensor in sensors if length(sensor) is not None]
+    rest = []
+    if vector := next((port for port in ports if port.name == _VECTOR), None):
+        width = (length(vector) or 0) - sum(length(s) or 0 for s in known if _rank(s) == 1)
+        rest = [ObservationSpec(name=f"part of {_VECTOR}", shape=(width,))] if width > 0 else []
+        known = [sensor for sensor in known if _rank(sensor) != 1]
+    return rest + (left_over(known, [port for port in ports if port != vector], _fits) or [])
+
+
+def _unknown(unread: _Specs, rest: _Specs) -> Finding:
+    source = listed(map(label, unread)) if unread else "any sensor in an unread script"
+    return info(
+        "observation-unknown",
+        f"Only the running game knows the size of {source}; "
+        f"the model leaves {described(rest) if rest else 'no input'} for that",
+        "To be sure, record a demonstration and check the model with it as --agent.",
+    )
+
+
+def _rank(sensor: ObservationSpec) -> int | None:
+    return len(sensor.shape) if sensor.shape else _RANKS.get(sensor.sensor_type)
+
+
+def _fits(sensor: ObservationSpec, port: ObservationSpec) -> bool:
+    has_rank = not port.shape or _rank(sensor) in (None, len(port.shape))
+    return has_rank and same_sizes(sensor.shape, port.shape)
