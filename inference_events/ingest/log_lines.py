@@ -1,0 +1,152 @@
+"""A log as numbered lines, however it is packed."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BufferedIOBase
+from itertools import chain
+
+import msgspec
+
+from inference_events.errors import InputError, Reason
+from inference_events.files import MIB, refuse_lfs_pointer, too_large
+
+MAX_LINE_BYTES = MIB
+MAX_DOCUMENT_BYTES = 256 * MIB
+# A log of one line repeated shrinks about 250 times, and gzip's best is 1,030.
+MAX_INFLATION = 500
+
+_PIECE_BYTES = 65536
+_GZIP = b"\x1f\x8b"
+GZIP_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
+_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# An array of objects, or an object that is spread over lines.
+_DOCUMENT = re.compile(rb'\s*(?:\[\s*[{\]]|\{[^\n]*\n\s*")')
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|NaN|-?Infinity')
+
+
+class LogFile:
+    def __init__(self, file: BufferedIOBase, *, may_grow: bool) -> None:
+        self._file = file
+        self._may_grow = may_grow
+        self._is_bomb = _inflates_too_far(file)
+        # Both are about the latest pass.
+        self.is_half_written = False
+        self.damage: InputError | None = None
+
+    @property
+    def position_bytes(self) -> int:
+        return self._file.tell()
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line that is not blank, with its number. An array's items count as lines.
+
+        Damage to the file as a whole ends the lines, and what came before it still counts.
+        """
+        self.is_half_written, self.damage = False, None
+        try:
+            if self._is_bomb:
+                problem = f"inflates to more than {MAX_INFLATION} times its size"
+                raise InputError(Reason.TOO_LARGE, problem, "Unpack it first, if it is a log.")
+            blocks = self._blocks()
+            head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+            refuse_lfs_pointer(head)
+            if head.startswith(_UTF16) or b"{\0" in head[:8]:
+                raise InputError.not_utf8()
+            yield from _items(head, blocks) if _is_document(head) else self._split(head, blocks)
+        except InputError as error:
+            self.damage = error
+
+    def _blocks(self) -> Iterator[bytes]:
+        stream, block = unpacked(self._file), bytearray()
+        try:
+            # Small reads lose little of a gzip file that was cut short.
+            while piece := stream.read1(_PIECE_BYTES):
+                block += piece
+                if len(block) >= MIB:
+                    yield bytes(block)
+                    block.clear()
+        except GZIP_DAMAGE as error:
+            yield bytes(block)
+            problem = "is a gzip file that is cut short or damaged"
+            raise InputError(Reason.CORRUPT, problem, "Copy or pack it again.") from error
+        yield bytes(block)
+
+    def _split(self, head: bytes, blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+        number, rest = 0, b""
+        for block in chain([head], blocks):
+            *lines, rest = _without_nan(rest + block).split(b"\n")
+            rest = rest[: MAX_LINE_BYTES + 1]  # Enough to be refused as too long.
+            for number, line in enumerate(lines, number + 1):  # noqa: B020
+                if line and (line := _trim(line)):
+                    yield number, line
+        if rest := _trim(rest):
+            self.is_half_written = self._may_grow and _is_unfinished(rest)
+            if not self.is_half_written:
+                yield number + 1, rest
+
+
+def _trim(line: bytes) -> bytes:
+    # Files that were joined have a byte order mark in the middle.
+    return line.strip().removeprefix(codecs.BOM_UTF8)[: MAX_LINE_BYTES + 1]
+
+
+def _without_nan(text: bytes) -> bytes:
+    """Python's `json` writes NaN and Infinity, which JSON lacks. They count as not known."""
+    if b"NaN" not in text and b"Infinity" not in text:
+        return text
+    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", text)
+
+
+def _is_unfinished(line: bytes) -> bool:
+    """Whether the line opens a value that it does not close."""
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError) as error:
+        is_open = line.startswith((b"{", b"[")) and "trailing characters" not in str(error)
+        return is_open and len(line) <= MAX_LINE_BYTES
+    return False
+
+
+def _is_document(head: bytes) -> bool:
+    first, _, others = head.lstrip().partition(b"\n")
+    return bool(_DOCUMENT.match(head)) and (not others.strip() or _is_unfinished(first))
+
+
+def _items(head: bytes, blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    text = bytearray(head)
+    for block in blocks:
+        text += block
+        if len(text) > MAX_DOCUMENT_BYTES:
+            raise too_large(MAX_DOCUMENT_BYTES)
+    try:
+        is_array = head.lstrip().startswith(b"[")
+        array = _without_nan(bytes(text) if is_array else b"[" + text + b"]")
+        items = msgspec.json.decode(array, type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError) as error:
+        advice = "Repair it, or write one event on each line."
+        problem = f"is not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
+        raise InputError(Reason.INVALID_JSON, problem, advice) from error
+    # Without their layout, the items are the lines that the same events would make.
+    for number, item in enumerate(items, 1):
+        yield number, msgspec.json.format(item, indent=-1)
+
+
+def unpacked(file: BufferedIOBase) -> BufferedIOBase:
+    file.seek(0)
+    is_packed = file.read(2) == _GZIP
+    file.seek(0)
+    return gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
+
+
+def _inflates_too_far(file: BufferedIOBase) -> bool:
+    """Found ahead of the lines, since inflating is far quicker than reading them."""
+    stream = unpacked(file)
+    with suppress(*GZIP_DAMAGE):
+        while stream is not file and stream.read(MIB):
+            if stream.tell() > MAX_INFLATION * file.tell() + 4 * MIB:
+                return True
+    return False

@@ -1,0 +1,94 @@
+"""One model file to its event. This is all that a worker process runs."""
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from inference_events.builder import assemble_event, behavior_name, load_model
+from inference_events.errors import InputError, Reason, reading
+from inference_events.files import MIB
+from inference_events.ingest.batch import Refusal
+from inference_events.ingest.sources import Source, stamp_of
+from inference_events.privacy import Privacy
+from inference_events.records import Agent, InferenceEvent, Training
+from inference_events.store.ids import digest
+
+_QUIET_SECONDS = 1
+# These can mend without any change to the file.
+_OUTSIDE_CAUSES = {Reason.UNREADABLE, Reason.EXTERNAL_WEIGHTS}
+
+# Once glibc has freed a block this large, it stops handing each model's memory back to the system
+# only to fault it in again for the next. That is a third of the time for models of 1 MB.
+bytes(16 * MIB)
+
+
+class Reading(NamedTuple):
+    """A file that is still being written has neither an event nor a refusal."""
+
+    event: InferenceEvent | None = None
+    refusal: Refusal | None = None
+    signature: int | None = None
+    companions: tuple[str, ...] = ()
+
+
+def behavior_of(source: Source) -> str:
+    return behavior_name(Path(source.path), source.checkpoint and source.checkpoint.behavior)
+
+
+def read_model(privacy: Privacy, source: Source) -> Reading:
+    try:
+        result = _read(privacy, source)
+    except InputError as error:
+        _let_settle(source)
+        is_own_fault = error.reason not in _OUTSIDE_CAUSES
+        signature = source.signature(privacy) if is_own_fault else None
+        result = Reading(refusal=Refusal(error, _fingerprint(source, error)), signature=signature)
+    return result if [stamp_of(source.path)] == source.stamps else Reading()
+
+
+def crashed(source: Source) -> Reading:
+    problem = "ended the process that read it, perhaps for lack of memory"
+    error = InputError(Reason.CRASH, problem, "Try `inspect` on it.").at(source.path)
+    return Reading(refusal=Refusal(error, _fingerprint(source, error)))
+
+
+def _read(privacy: Privacy, source: Source) -> Reading:
+    model = load_model(Path(source.path))
+    training = occurred_at = None
+    if checkpoint := source.checkpoint:
+        run_hash = privacy.hash(checkpoint.run)
+        training = Training(run_hash=run_hash, step=checkpoint.step, reward=checkpoint.reward)
+        if checkpoint.created_at is not None:
+            occurred_at = datetime.fromtimestamp(checkpoint.created_at, UTC)
+    with reading(source.path):
+        event = assemble_event(
+            model,
+            Agent(behavior=behavior_of(source)),
+            origin="training" if training else "file",
+            privacy=privacy,
+            occurred_at=occurred_at,
+            training=training,
+        )
+    companions = tuple(map(str, model.file.external_files))
+    return Reading(event, None, source.signature(privacy, companions), companions)
+
+
+def _let_settle(source: Source) -> None:
+    """Give a writer that has just touched the file a moment to touch it again."""
+    if stamp := source.stamps[0]:
+        age_seconds = time.time() - stamp[1] / 1e9
+        if 0 <= age_seconds < _QUIET_SECONDS:
+            time.sleep(_QUIET_SECONDS - age_seconds)
+
+
+def _fingerprint(source: Source, error: InputError) -> int:
+    """By content, so that a fresh checkout of the same bad file does not fail a run again."""
+    content = ""
+    if error.reason != Reason.TOO_LARGE and os.path.isfile(source.path):
+        with suppress(OSError), open(source.path, "rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(error.problem, source.size_bytes, content)

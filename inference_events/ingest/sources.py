@@ -1,0 +1,47 @@
+"""A source is what `ingest` reads as a whole: a model file, a log or a project."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from inference_events import __version__
+from inference_events.folders import Project
+from inference_events.ingest.training import Checkpoint
+from inference_events.privacy import Privacy
+from inference_events.store.ids import digest
+
+STANDARD_INPUT = "-"
+
+Stamp = tuple[int, int, int]
+
+
+@dataclass(slots=True)
+class Source:
+    path: str
+    hash: str
+    # The argument that it was found under, so that a later run can tell when it is gone.
+    root_id: int
+    stamps: list[Stamp | None]
+    checkpoint: Checkpoint | None = None
+    project: Project | None = None
+    # The signature that the store had for it when the run began.
+    previous: int | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(stamp[0] for stamp in self.stamps if stamp)
+
+    def signature(self, privacy: Privacy, companions: Iterable[str] = ()) -> int:
+        """Changes with anything that could make reading the source again worthwhile."""
+        files = self.project.files if self.project else None
+        stamps = [*self.stamps, *map(stamp_of, sorted(companions))]
+        return digest(__version__, privacy.keep_names, stamps, self.checkpoint, files)
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """Size and times. Copying can keep the time of change of content, but not that of status."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

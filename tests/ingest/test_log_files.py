@@ -1,0 +1,172 @@
+"""Logs as people and programs write them."""
+
+import gzip
+import io
+import json
+import os
+import random
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.data import unity_event
+from inference_events import InputError, Privacy, build_event
+from inference_events.ingest import log_lines
+from inference_events.ingest.log_events import LineReader
+from tests.conftest import SAMPLES
+from tests.ingest.support import line, lines, put
+
+TWO = [unity_event(0), unity_event(1)]
+SPELLINGS = {
+    "windows": ("\ufeff" + lines("\n", 0, " \n", 1, "\n")).replace("\n", "\r\n").encode(),
+    "joined": ("\ufeff" + line(0) + "\ufeff" + line(1)).encode(),
+    "gzip": gzip.compress(line(0).encode()) + gzip.compress(line(1).encode()),
+    "array": json.dumps(TWO).encode(),
+    "indented array": ("\ufeff" + json.dumps(TWO, indent=2).replace("\n", "\r\n")).encode(),
+    "lower case": re.sub(r'"\w+":', lambda key: key[0].lower(), lines(0, 1)).encode(),
+    "NaN": (line(0, Note='"NaN', Loss=float("nan")) + line(1, Max=[-float("inf")])).encode(),
+    "NaN in an array": json.dumps([item | {"Loss": float("nan")} for item in TWO]).encode(),
+    "numbers with a point": re.sub(r'(?<=: )"?(\d)"?(?=,)', r"\1.0", lines(0, 1)).encode(),
+    "extra fields": (line(0, labels=[1], Session={"a": None}) + line(1, names=5)).encode(),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_events(cli, ingest, sql, spelling):
+    put("clean.txt", lines(0, 1))
+    cli("ingest", "clean.txt", "--db", "clean.db")
+    put("a é/Events.JSON", SPELLINGS[spelling])
+    assert ingest("a é") == {"stored": 2}
+    profiles = "SELECT profile_id FROM events ORDER BY 1"
+    assert sql(profiles) == sql(profiles, "--db", "clean.db")
+
+
+def test_what_inspect_prints_is_an_event(cli, ingest, sql):
+    printed = cli("inspect", SAMPLES / "Hybrid.onnx", "--format", "json", "--label", "a=own")
+    put("event.json", printed.out)
+    assert ingest(".", "--label", "a=batch", "--label", "b=batch") == {"stored": 1}
+    assert sql("SELECT event_id, origin FROM events") == [(printed.json["event_id"], "record")]
+    assert sql("SELECT key, value FROM labels ORDER BY 1") == [("a", "own"), ("b", "batch")]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input_is_a_log_whose_last_line_cannot_wait(ingest, monkeypatch, pack):
+    def feed(text):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(pack(text.encode()))))
+        return ingest("-")
+
+    assert feed(lines(0, 0, '{"Behav')) == {"stored": 2, "rejected": 1}
+    assert "standard input:3" in ingest.err
+    assert feed(lines(0, 0, 1)) == {"stored": 1}
+
+
+def test_in_a_folder_other_json_is_passed_over_but_by_name_it_is_refused(ingest):
+    put("package.json", '{\n  "name": "game"\n}')
+    put("metrics.jsonl", '{"step": 1}\n')
+    put("broken.json", "{")
+    put("Player.log", "Sending " + line())
+    assert ingest() == {}
+    assert ingest("package.json") == {"rejected": 1}
+    assert "is no event" in ingest.err
+
+
+@pytest.mark.parametrize(
+    ("content", "reason", "cause"),
+    [
+        (line().encode("utf-16"), "encoding", "UTF-16"),
+        (line().encode("utf-16-be"), "encoding", "UTF-16"),
+        (line().replace("ONNX", "Créé à").encode("cp1252"), "encoding", "UTF-8"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "lfs-pointer", "git lfs pull"),
+        (json.dumps(TWO, indent=1)[:-9].encode(), "invalid-json", "not valid JSON"),
+        (lines(0, 1).replace("\n", "\r").encode(), "invalid-json", "line feed"),
+        (b"\x1f\x8bnonsense", "corrupt", "gzip"),
+        (gzip.compress(b"\n" * 40_000_000), "too-large", "inflates"),
+        (line(Pad="x" * 3_000_000).encode(), "too-large", "limit of 1 MiB"),
+        (line(Deep=0).replace("0}\n", "[" * 100_000 + "\n").encode(), "too-large", "nested"),
+        (line(MemorySize=10**30).encode(), "invalid-value", "memory_size"),
+        (line(BarracudaModelSource="a\0").encode(), "invalid-value", "NUL"),
+        (line(occurred_at="03/04/2026").encode(), "invalid-value", "ambiguous"),
+        (line(event_id=[1]).encode(), "invalid-value", "event_id"),
+        (b'{"schema_version": 2, "behavior_hash": 0, "model": 0}', "unsupported-format", "newer"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_named_once(ingest, sql, content, reason, cause):
+    path = put("events.jsonl", content)
+    assert ingest(path) == {"rejected": 1}
+    assert cause in ingest.err
+    assert sql("SELECT reason FROM rejections") == [(reason,)]
+    os.utime(path, (0, 0))
+    assert ingest(path) == {"unchanged": 1}
+
+
+def test_nan_in_a_text_stays(ingest, sql):
+    ingest(put("events.jsonl", line(BarracudaModelSource='a\\" NaN', MemorySize=float("nan"))))
+    assert sql("SELECT model_source, memory_size FROM events") == [('a\\" NaN', None)]
+
+
+def test_utf16_is_noticed_in_a_folder(ingest):
+    put("events.json", line().encode("utf-16"))
+    assert ingest() == {"rejected": 1}
+
+
+def test_a_document_past_the_limit_is_refused(ingest, monkeypatch):
+    monkeypatch.setattr(log_lines, "MAX_DOCUMENT_BYTES", 2**20)
+    put("events.json", json.dumps(TWO * 2000))
+    assert ingest() == {"rejected": 1}
+
+
+def test_a_gzip_file_that_is_cut_short_gives_its_lines_now_and_the_rest_later(ingest, event_count):
+    packed = gzip.compress(lines(*range(300)).encode())
+    put("events.jsonl.gz", packed[: len(packed) // 2])
+    counts = ingest()
+    assert counts["rejected"] == 1
+    assert 0 < counts["stored"] < 300
+    put("events.jsonl.gz", packed)
+    assert ingest() == {"stored": 300 - counts["stored"]}
+
+
+def test_a_flood_of_bad_lines_is_kept_whole_but_not_printed_whole(ingest):
+    assert ingest(put("events.jsonl", "x\n" * 500)) == {"rejected": 500}
+    assert len(ingest.err.splitlines()) == 51
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2026-03-01T10:00:00Z",
+        "2026-03-01 11:00+01:00",
+        "2026-03-01T10:00:00.0000000Z",
+        "1 March 2026 10:00",
+        1772359200,
+        1772359200000,
+    ],
+)
+def test_times_in_other_spellings_mean_the_same(time):
+    read = LineReader(Privacy(), {}).read(line(occurred_at=time).encode())
+    assert read[1] == "2026-03-01T10:00:00.000000Z"
+
+
+def _replace_somewhere(value, new, chance):
+    if not isinstance(value, dict | list) or not value or chance.random() < 0.15:
+        return new
+    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    changed = value.copy()
+    changed[key] = _replace_somewhere(value[key], new, chance)
+    return changed
+
+
+_OWN = build_event(SAMPLES / "Hybrid.onnx").model_dump(mode="json")
+_JSON = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists)
+
+
+@given(st.sampled_from([_OWN, TWO[0] | {"event_id": 1, "occurred_at": 1}]), _JSON, st.integers())
+def test_any_value_anywhere_gives_an_event_or_a_named_refusal(event, value, seed):
+    changed = json.dumps(_replace_somewhere(event, value, random.Random(seed))).encode()
+    try:
+        outcome = LineReader(Privacy(), {}).read(changed)[2].id
+    except InputError as error:
+        outcome = error.advice
+    assert outcome
