@@ -1,0 +1,1 @@
+"""Answers from the store: reports, the dashboard, diffs and exports."""

@@ -1,0 +1,44 @@
+"""The dashboard asks the reports, so the two cannot disagree."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from inference_events.reports.catalog import REPORTS
+from inference_events.reports.display import Row
+from inference_events.reports.filters import Filters
+from inference_events.reports.request import Request
+
+if TYPE_CHECKING:
+    from inference_events.store import EventStore
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Cut(Generic[_T]):
+    """The start of a list, and the length of all of it."""
+
+    items: list[_T]
+    total: int
+
+
+def cut(items: Iterable[_T], limit: int) -> Cut[_T]:
+    rest = iter(items)
+    first = list(islice(rest, limit))
+    return Cut(first, len(first) + sum(1 for _ in rest))
+
+
+@dataclass(frozen=True)
+class Source:
+    store: "EventStore"
+    filters: Filters
+
+    def rows(self, report: str, **options: Any) -> Iterator[Row]:
+        request = Request(self.filters, **options)
+        with self.store.stream(REPORTS[report].sql(request), request.parameters) as (names, rows):
+            yield from (dict(zip(names, row, strict=True)) for row in rows)
+
+    def first(self, report: str, limit: int) -> Cut[Row]:
+        return cut(self.rows(report), limit)

@@ -1,0 +1,132 @@
+"""One side of a diff, from a file or from the store, described in the same terms either way."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from inference_events.builder import load_model
+from inference_events.errors import InputError, Reason
+from inference_events.formats.graph import ModelFile
+from inference_events.formats.onnx import inferred_outputs
+from inference_events.frameworks.interface import natural_order, observation, size_per_agent
+from inference_events.frameworks.ml_agents import OBSERVATION_NAME, bare
+from inference_events.records import ActionSpec, InferenceEvent, Model, ObservationSpec, Port
+
+if TYPE_CHECKING:
+    from inference_events.store import EventStore
+
+_PREFIX = re.compile(r"[0-9a-f]{1,64}|unity:[!-~]{1,128}", re.IGNORECASE)
+_MATCHES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Side:
+    """The specs are the graph's own wherever those are known, and else an agent's."""
+
+    model: Model
+    observations: tuple[ObservationSpec, ...]
+    actions: ActionSpec
+    spec_origin: Literal["agent", "model"] = "model"
+    file: ModelFile | None = None
+
+    @property
+    def is_unity_hash(self) -> bool:
+        return self.model.hash.startswith("unity:")
+
+    @property
+    def has_graph(self) -> bool:
+        return self.model.inputs is not None and self.model.outputs is not None
+
+
+def is_hash_prefix(text: str) -> bool:
+    """A file wins over a prefix of the same spelling."""
+    return bool(_PREFIX.fullmatch(text)) and not Path(text).is_file()
+
+
+def is_nn(model: Model) -> bool:
+    """Barracuda's format has no opset, and states no type for an output."""
+    outputs = model.outputs or ()
+    return bool(outputs) and model.opset is None and not any(port.dtype for port in outputs)
+
+
+def from_file(path: Path) -> Side:
+    loaded = load_model(path)
+    model, interface = loaded.record, loaded.interface
+    is_vague = any(port.shape is None or None in port.shape[1:] for port in model.outputs or ())
+    if is_vague and model.framework != "ml-agents" and loaded.file.format_name == "onnx":
+        model = model.model_copy(update={"outputs": inferred_outputs(loaded.file)})
+    return Side(model, interface.observation_specs, interface.action_spec, file=loaded.file)
+
+
+def from_store(store: "EventStore", prefix: str) -> Side:
+    """Raises `InputError` unless exactly one stored model's hash starts with `prefix`."""
+    event = _best_event(store, _whole_hash(store, prefix))
+    model = event.model
+    if event.spec_origin == "model" or model.inputs is None:
+        return Side(model, event.observation_specs, event.action_spec, event.spec_origin)
+    if model.framework != "ml-agents":  # Its inputs and outputs decide.
+        return Side(model, (), ActionSpec())
+    return Side(model, _observations(model), _actions(model, event.action_spec), "agent")
+
+
+def _whole_hash(store: "EventStore", prefix: str) -> str:
+    rows = store.query(
+        """SELECT DISTINCT model_hash FROM profiles
+        WHERE substr(lower(model_hash), 1, :length) = CAST(:prefix AS text)
+            OR substr(lower(model_hash), 1, :length + 6) = 'unity:' || CAST(:prefix AS text)
+        ORDER BY model_hash""",
+        {"prefix": prefix.lower(), "length": len(prefix)},
+    )
+    found: list[str] = [row["model_hash"] for row in rows]
+    if prefix in found:
+        return prefix
+    if len(found) == 1:
+        return found[0]
+    problem = f"is neither a file nor the start of a model's hash in {store}"
+    advice = "`inference-events report models` lists the stored ones."
+    if found:
+        shown = ", ".join(whole[: len(prefix) + 12] for whole in found[:_MATCHES_SHOWN])
+        more = ", ..." if len(found) > _MATCHES_SHOWN else ""
+        problem = f"starts the hashes of {len(found)} models ({shown}{more})"
+        advice = "Give more of the hash."
+    raise InputError(Reason.INVALID_VALUE, problem, advice).at(prefix)
+
+
+def _best_event(store: "EventStore", model_hash: str) -> InferenceEvent:
+    """One whose specs were read off the graph, or else that of the latest agent."""
+    (profile,) = store.query(
+        """SELECT profile_id, last_seen FROM profiles WHERE model_hash = :hash
+        ORDER BY spec_origin DESC, last_seen DESC, profile_id LIMIT 1""",
+        {"hash": model_hash},
+    )
+    return next(store.events("profile_id = :profile_id AND occurred_at = :last_seen", profile))
+
+
+def _observations(model: Model) -> tuple[ObservationSpec, ...]:
+    ports = _by_name(model.inputs)
+    channels_last = is_nn(model) or model.producer == "tf2onnx"
+    names = sorted(filter(OBSERVATION_NAME.fullmatch, ports), key=natural_order)
+    return tuple(observation(ports[name], channels_last=channels_last) for name in names)
+
+
+def _actions(model: Model, agent: ActionSpec) -> ActionSpec:
+    """The agent's word counts only where the model's inputs and outputs bear it out."""
+    masks, outputs = _by_name(model.inputs).get("action_masks"), _by_name(model.outputs)
+    total = size_per_agent(masks) if masks else 0
+    branches = agent.branch_sizes if agent.total_branch_size == total else None
+    continuous = agent.num_continuous_actions or None
+    if port := outputs.get("continuous_actions"):
+        continuous = continuous if size_per_agent(port) in (None, continuous) else None
+    elif masks:
+        continuous = 0
+    return ActionSpec(
+        num_continuous_actions=continuous,
+        branch_sizes=() if total == 0 else branches,
+        total_branch_size=total,
+    )
+
+
+def _by_name(ports: tuple[Port, ...] | None) -> dict[str, Port]:
+    renamed = (port.model_copy(update={"name": bare(port.name)}) for port in ports or ())
+    return {port.name: port for port in renamed}

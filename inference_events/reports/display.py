@@ -1,0 +1,111 @@
+"""A report's values as people read them, in a table or on the dashboard."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from humanize import naturalsize
+
+Row = Mapping[str, Any]
+
+_HASH_DIGITS = 12
+_NAME_LENGTH = 24
+_PATH_LENGTH = 44
+
+
+def cell(row: Row, column: str) -> object:
+    """The value of a column, or of one of those in `_DERIVED`."""
+    return _DERIVED[column](row) if column in _DERIVED else row[column]
+
+
+def clip(text: str, length: int) -> str:
+    """Cut out the middle, since names and paths tend to differ at their ends."""
+    head = length // 3
+    return text if len(text) <= length else f"{text[:head]}…{text[head + 1 - length :]}"
+
+
+def short_hash(full: str | None) -> str | None:
+    return full and full[: _HASH_DIGITS + (len("unity:") if full.startswith("unity:") else 0)]
+
+
+def size(count: int | None) -> str | None:
+    return None if count is None else naturalsize(count).replace("Bytes", "B")
+
+
+def many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def minute(time: str | None) -> str | None:
+    return time and time[:16].replace("T", " ")
+
+
+def period(row: Row) -> str:
+    first, last = minute(row["first_seen"]), minute(row["last_seen"])
+    return f"{first} UTC" if first == last else f"{first} to {last} UTC"
+
+
+def name(row: Row, subject: str, length: int = _NAME_LENGTH) -> str | None:
+    """The name of a behavior or a run if it was kept, and else the start of its hash."""
+    kept = row[f"{subject}_name"]
+    return clip(kept, length) if kept else short_hash(row[f"{subject}_hash"])
+
+
+def location(row: Row, length: int = _PATH_LENGTH) -> str | None:
+    line = f":{row['line']}" if row.get("line") else ""
+    path: str | None = row["location"]
+    if not path:
+        return f"{short_hash(row['location_hash'])}{line}"
+    if row.get("project"):
+        path = path.removeprefix(row["project"]).lstrip("/\\")
+    if len(path) > length:
+        end = path[1 - length :]
+        path = "…" + re.sub(r"^[^/\\]+(?=[/\\])", "", end)  # Half a folder's name tells nothing.
+    return path + line
+
+
+def change(span: Row) -> str:
+    return ", ".join([span["change"], *(["back"] if span["swap_back"] else [])])
+
+
+def severity(problem: Row) -> str:
+    return "rejected" if problem["kind"] == "rejection" else str(problem["severity"])
+
+
+def problem_counts(overview: Row) -> str:
+    kinds = "error", "warning", "rejection"
+    counts = [many(overview[f"{kind}s"], kind) for kind in kinds if overview[f"{kind}s"]]
+    return ", ".join(counts) or "none"
+
+
+def hides_names(row: Row) -> bool:
+    """Whether a hash stands where a name or a path could."""
+    names = {"behavior_hash": "behavior_name", "location_hash": "location"}
+    return any(row.get(hashed) and not row[clear] for hashed, clear in names.items())
+
+
+def project(row: Row) -> str | None:
+    path = row["project"]
+    folder = path and clip(re.split(r"[/\\]", path)[-1], _NAME_LENGTH)
+    return folder or short_hash(row["project_hash"])
+
+
+_DERIVED: dict[str, Callable[[Row], object]] = {
+    "model": lambda row: short_hash(row["model_hash"]),
+    "behavior": lambda row: name(row, "behavior"),
+    "run": lambda row: name(row, "run"),
+    "project": project,
+    "location": location,
+    "weights": lambda row: size(row["weight_size_bytes"]),
+    "file_size": lambda row: size(row["file_size_bytes"]),
+    "change": lambda row: change(row) + (" +" if row["side_by_side"] else ""),
+    "severity": severity,
+    "device": lambda row: row["device"] or "(unknown)",
+    "runtime": lambda row: row["runtime"] or "(unknown)",
+    "producer": lambda row: row["producer"] or "(unknown)",
+    "label": lambda row: "(none)" if row["label"] is None else row["label"],
+    "first_day": lambda row: row["first_seen"][:10],
+    "last_day": lambda row: row["last_seen"][:10],
+    "first_seen": lambda row: minute(row["first_seen"]),
+    "last_seen": lambda row: minute(row["last_seen"]),
+}

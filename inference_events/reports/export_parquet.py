@@ -1,0 +1,95 @@
+"""Parquet for DuckDB, Spark and warehouses: the event's own structure, in real types."""
+
+from datetime import datetime
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from inference_events.records import InferenceEvent
+from inference_events.reports.export_rows import Location, Profile, Row, chunks
+from inference_events.reports.filters import Filters
+from inference_events.store import EventStore
+
+_EVENTS_IN_ROW_GROUP = 20_000
+_TIME = pa.timestamp("us", tz="UTC")
+_SCALARS = {"string": pa.string(), "integer": pa.int64(), "number": pa.float64()}
+_LOCATION = {
+    "location_hash": pa.string(),
+    "project_hash": pa.string(),
+    "is_referenced": pa.bool_(),
+    "agent_count": pa.int64(),
+    "first_seen": _TIME,
+    "last_seen": _TIME,
+    "ended_at": _TIME,
+}
+
+
+def write(store: EventStore, filters: Filters, file: BinaryIO) -> int:
+    schema = _schema(with_names=store.privacy.keep_names)
+    rows = chain.from_iterable(chunks(store, filters, _prepare))
+    count = 0
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        while group := list(islice(rows, _EVENTS_IN_ROW_GROUP)):
+            writer.write_table(_table(group, schema))
+            count += len(group)
+    return count
+
+
+def _schema(*, with_names: bool) -> Any:
+    """Derived from the event's own schema, so that a new field cannot be forgotten."""
+    described = InferenceEvent.model_json_schema()
+    fields = list(_type(described, described["$defs"]))
+    location = dict(_LOCATION)
+    if with_names:
+        fields += [pa.field(name, pa.string()) for name in ("behavior_name", "run_name")]
+        location |= {"location": pa.string(), "project": pa.string()}
+    return pa.schema([*fields, pa.field("locations", pa.list_(pa.struct(location)))])
+
+
+def _type(described: dict[str, Any], definitions: dict[str, Any]) -> Any:
+    match described:
+        case {"$ref": reference}:
+            return _type(definitions[reference.rpartition("/")[2]], definitions)
+        case {"anyOf": [value, {"type": "null"}]}:
+            return _type(value, definitions)
+        case {"properties": fields}:
+            return pa.struct({name: _type(field, definitions) for name, field in fields.items()})
+        case {"additionalProperties": value}:
+            return pa.map_(pa.string(), _type(value, definitions))
+        case {"items": item}:
+            return pa.list_(_type(item, definitions))
+        case {"format": "date-time"}:
+            return _TIME
+    return _SCALARS[described["type"]]
+
+
+def _prepare(profile: Profile) -> dict[str, Any]:
+    fields = profile.event.model_dump(exclude={"event_id", "occurred_at"})
+    return fields | {"behavior_name": profile.behavior_name, "run_name": profile.run_name}
+
+
+def _table(rows: list[Row[dict[str, Any]]], schema: Any) -> Any:
+    profiles = {id(row.shared): row.shared for row in rows}
+    places = {key: place for place, key in enumerate(profiles)}
+    table = pa.Table.from_pylist(list(profiles.values()), schema)
+    table = table.take([places[id(row.shared)] for row in rows])
+    own = {
+        "event_id": [row.event_id for row in rows],
+        "occurred_at": [datetime.fromisoformat(row.occurred_at) for row in rows],
+        "locations": [list(map(_typed, row.locations or ())) for row in rows],
+    }
+    for name, values in own.items():
+        column = pa.array(values, schema.field(name).type)
+        table = table.set_column(schema.get_field_index(name), name, column)
+    return table
+
+
+def _typed(location: Location) -> Location:
+    casts: dict[Any, Any] = {_TIME: datetime.fromisoformat, pa.bool_(): bool}
+    return location | {
+        name: casts[type_](location[name])
+        for name, type_ in _LOCATION.items()
+        if type_ in casts and location[name] is not None
+    }

@@ -1,0 +1,42 @@
+import re
+
+from inference_events import EventStore
+from inference_events.errors import Reason
+from tests.conftest import ROOT, SAMPLES
+
+PAGE = (ROOT / "docs" / "sql.md").read_text("utf-8")
+
+
+def documented_views():
+    views = {}
+    for name, section in re.findall(r"^### `(\w+)`\n(.*?)(?=^#|\Z)", PAGE, re.DOTALL | re.M):
+        first_cells = re.findall(r"^\| (`.*?) \|", section, re.M)
+        views[name] = re.findall(r"`(\w+)`", " ".join(first_cells))
+    views["events"] += views["profiles"][: views["profiles"].index("profile_id") + 1]
+    return views
+
+
+def test_the_reference_lists_every_view_and_column_in_order(db):
+    listing = "SELECT name FROM sqlite_master WHERE type = 'view'"
+    if db.startswith("postgres"):
+        listing = "SELECT viewname AS name FROM pg_views WHERE schemaname = current_schema()"
+    views = {}
+    with EventStore() as store:
+        store.upgrade()
+        for row in store.query(listing):
+            with store.stream(f"SELECT * FROM {row['name']}") as (columns, _):
+                views[row["name"]] = columns
+    assert documented_views() == views
+
+
+def test_the_reference_lists_every_reason_for_a_rejection():
+    (row,) = re.findall(r"^\| `reason` \|(.*)", PAGE, re.M)
+    assert re.findall(r"`(.+?)`", row) == list(Reason)
+
+
+def test_the_advice_on_times_and_parameters_holds_on_both_databases(cli, db, sql):
+    cli("record", SAMPLES / "Godot.onnx", "--at", "2026-01-31")
+    statement = """SELECT occurred_at, substr(CAST(day AS text), 1, 7) FROM events
+        WHERE occurred_at >= :day AND NOT occurred_at < :day AND CAST(:name AS text) IS NOT NULL"""
+    rows = sql(statement, "-p", "day=2026-01-31", "-p", "name=x")
+    assert rows == [("2026-01-31T00:00:00.000000Z", "2026-01")]

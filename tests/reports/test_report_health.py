@@ -1,0 +1,84 @@
+"""`problems` and `batches`."""
+
+from pathlib import Path
+
+from tests.agents import unity_project as unity
+from tests.conftest import SAMPLES
+from tests.ingest.support import lines, put
+from tests.reports.stores import game, hash_of, model, time
+
+
+def troubled(stores):
+    misfit = (SAMPLES / "Continuous.onnx").read_bytes()
+    game(**{"A.onnx": misfit, "Lost.unity": unity.agent(name="Lost", model="Gone.onnx")})
+    put("events.jsonl", lines(0, "{broken\n", 1))
+    stores.ingest(".", at="2026-01-01")
+
+
+def test_problems_lists_findings_and_rejections_with_the_errors_first(stores):
+    troubled(stores)
+    rows = stores.values("severity kind code behavior_name line location", "problems")
+    assert sorted(set(rows), key=rows.index) == [
+        ("error", "finding", "action-size", "Runner", None, _path("Game/Assets/Main.unity")),
+        ("error", "rejection", "invalid-json", None, 2, _path("events.jsonl")),
+        ("error", "rejection", "model-missing", None, None, _path("Game/Assets/Lost.unity")),
+        ("warning", "finding", "model-missing", "Lost", None, _path("Game/Assets/Lost.unity")),
+    ]
+    [overview] = stores.report()
+    assert overview["problems"] == len(rows)
+    assert sum(overview[kind] for kind in ("errors", "warnings", "rejections")) == len(rows)
+    table = stores.run("report", "problems").out
+    assert "rejected  invalid-json" in table
+    assert "events.jsonl:2" in table
+
+
+def test_a_filter_keeps_the_findings_that_it_is_about(stores):
+    troubled(stores)
+
+    def codes(*filters):
+        return set(stores.values("kind code", "problems", *filters))
+
+    assert codes("--behavior", "Lost") == {("finding", "model-missing")}
+    assert codes("--model", hash_of("Game/Assets/A.onnx")) == {("finding", "action-size")}
+    assert codes("--origin", "log") == codes("--since", "2026-01-02") == set()
+    assert codes("--until", "2026-01-01") == codes()
+
+
+def test_a_problem_that_was_mended_is_gone(stores):
+    game(**{"A.onnx": (SAMPLES / "Continuous.onnx").read_bytes()})
+    put("Broken.onnx", b"")
+    stores.ingest(".", at="2026-01-01")
+    assert set(stores.values("code", "problems")) == {("action-size",), ("empty",)}
+    game()
+    model("Broken.onnx")
+    stores.ingest(".", at="2026-01-02")
+    assert stores.report("problems") == []
+    assert stores.run("report", "problems").err == "No problems.\n"
+
+
+def test_a_finding_that_only_informs_is_no_problem(stores):
+    game()
+    put("Game/Packages/manifest.json", "{}")
+    stores.ingest("Game", at="2026-01-01")
+    severities = stores.run("query", "SELECT DISTINCT severity FROM findings", "--format", "json")
+    assert severities.json == [{"severity": "info"}]
+    assert stores.report("problems") == []
+
+
+def test_batches_tell_what_each_run_did_the_latest_first(stores):
+    model("shelf/A.onnx")
+    put("shelf/Empty.onnx", b"")
+    stores.ingest("shelf", at="2026-01-01")
+    model("shelf/Copy/A.onnx")
+    stores.ingest("shelf", at="2026-01-02")
+    columns = "batch_id started_at status read stored duplicate rejected unchanged"
+    assert stores.values(columns, "batches") == [
+        (2, time("2026-01-02"), "done", 1, 0, 1, 0, 2),
+        (1, time("2026-01-01"), "done", 2, 1, 0, 1, 0),
+    ]
+    assert stores.values("batch_id", "batches", "--since", "12h") == [(2,)]
+    assert stores.values("batch_id", "batches", "--until", "2026-01-01") == [(1,)]
+
+
+def _path(name):
+    return str(Path(name).resolve())

@@ -1,0 +1,151 @@
+import json
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+
+from inference_events.reports import spans
+from tests.agents import unity_project as unity
+from tests.ingest.support import line, put
+from tests.reports.stores import game, hash_of, model, time, train
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def play(stores, models, step=timedelta(hours=1)):
+    """Unity's events for one behavior, whose models are the numbers from 0 to 4."""
+    times = (f"{START + step * n:%Y-%m-%dT%H:%M:%SZ}" for n in range(len(models)))
+    put("log.jsonl", "".join(line(m, occurred_at=t) for m, t in zip(models, times, strict=True)))
+    stores.ingest("log.jsonl", at="2026-12-01")
+
+
+def unity_hash(number):
+    return f"unity:{json.loads(line(number))['ModelHash']}"
+
+
+def test_each_change_is_named(stores):
+    hashes = [
+        model("0.onnx"),
+        model("1.onnx", seed=1),
+        model("2.onnx", hidden=32),
+        model("3.onnx", hidden=32, observations=[[9]]),
+    ]
+    for day, number in enumerate([0, 0, 1, 2, 3], 1):
+        stores.record(f"{number}.onnx", f"2026-01-0{day}")
+    assert stores.values("model_hash change first_seen last_seen events", "history") == [
+        (hashes[0], "first", time("2026-01-01"), time("2026-01-02"), 2),
+        (hashes[1], "new weights", time("2026-01-03"), time("2026-01-03"), 1),
+        (hashes[2], "new network", time("2026-01-04"), time("2026-01-04"), 1),
+        (hashes[3], "new specs", time("2026-01-05"), time("2026-01-05"), 1),
+    ]
+    assert set(stores.values("swap_back side_by_side in_place", "history")) == {(0, 0, 0)}
+
+
+def test_a_swap_back_is_a_span_of_its_own_and_a_new_device_is_none(stores):
+    a, b = model("a.onnx"), model("b.onnx", seed=1)
+    uses = [("a", "cpu"), ("a", "gpu"), ("b", "cpu"), ("a", "cpu"), ("a", "gpu")]
+    for day, (name, device) in enumerate(uses, 1):
+        stores.record(f"{name}.onnx", f"2026-01-0{day}", "--device", device)
+    columns = "model_hash change swap_back side_by_side events"
+    expected = [(a, "first", 0, 0, 2), (b, "new weights", 0, 0, 1), (a, "new weights", 1, 0, 2)]
+    assert stores.values(columns, "history") == expected
+    assert stores.values(columns, "history", "--model", "a.onnx") == expected[::2]
+    assert stores.values("model_hash change events", "history", "--since", "2026-01-03") == [
+        (b, "first", 1),
+        (a, "new weights", 2),
+    ]
+    assert "new weights, back" in stores.run("report", "history").out.splitlines()[-1]
+
+
+def test_behaviors_do_not_end_each_others_spans(stores):
+    model("a.onnx")
+    model("b.onnx", seed=1)
+    for day, name in enumerate("abab", 1):
+        stores.record(f"{name}.onnx", f"2026-01-0{day}", behavior=name.upper())
+    assert stores.values("behavior_name change side_by_side events", "history") == [
+        ("A", "first", 0, 2),
+        ("B", "first", 0, 2),
+    ]
+
+
+def test_specs_that_an_agent_gave_are_compared_only_with_an_agents(stores):
+    model("a.onnx")
+    stores.record("a.onnx", "2026-01-01")
+    for day, sensor in ((2, "rays"), (3, "grid")):
+        put("agent.yaml", f"observations: [{{name: {sensor}, shape: [8]}}]")
+        stores.record("a.onnx", f"2026-01-0{day}", "--agent", "agent.yaml")
+    assert stores.values("change", "history") == [("first",), ("same model",), ("new specs",)]
+
+
+def test_a_model_that_is_both_recorded_and_in_a_project_is_one_span(stores):
+    model("old.onnx", observations=[[9]])
+    stores.record("old.onnx", "2026-01-01")
+    stores.record(game() / "Assets/A.onnx", "2026-01-02")
+    stores.ingest("Game", at="2026-01-03")
+    stores.record("Game/Assets/A.onnx", "2026-01-04")
+    assert stores.values("change side_by_side in_place events", "history") == [
+        ("first", 0, 0, 1),
+        ("new specs", 0, 1, 3),
+    ]
+
+
+def test_unitys_events_do_not_tell_weights_from_a_network(stores):
+    play(stores, [0, 1])
+    assert stores.values("change", "history") == [("first",), ("unknown",)]
+
+
+def test_a_projects_spans_last_while_ingest_finds_them(stores):
+    for day, name in enumerate("AABBAA", 1):
+        game(f"{name}.onnx")
+        stores.ingest("Game", at=f"2026-01-0{day}")
+    a, b = hash_of("Game/Assets/A.onnx"), hash_of("Game/Assets/B.onnx")
+    columns = "model_hash first_seen last_seen swap_back side_by_side in_place"
+    assert stores.values(columns, "history") == [
+        (a, time("2026-01-01"), time("2026-01-02"), 0, 0, 0),
+        (b, time("2026-01-03"), time("2026-01-04"), 0, 0, 0),
+        (a, time("2026-01-05"), time("2026-01-06"), 1, 0, 1),
+    ]
+
+
+def test_projects_that_share_a_behaviors_name_run_side_by_side(stores):
+    stores.ingest(game("A.onnx"), at="2026-01-01")
+    stores.ingest(game("B.onnx", root="Other"), at="2026-01-02")
+    assert stores.values("side_by_side in_place", "history") == [(1, 1), (1, 1)]
+
+
+def test_a_second_scene_with_another_model_runs_side_by_side(stores):
+    stores.ingest(game(), at="2026-01-01")
+    stores.ingest(game(**{"Trial.unity": unity.agent(model="B.onnx")}), at="2026-01-02")
+    Path("Game/Assets/Trial.unity").unlink()
+    stores.ingest("Game", at="2026-01-03")
+    assert stores.values("side_by_side in_place", "history") == [(1, 1), (1, 0)]
+
+
+def test_checkpoints_count_only_when_asked_for(stores):
+    train({100: 1, 200: 2})
+    stores.ingest("results", at="2026-04-01")
+    assert stores.report("history") == []
+    assert stores.values("change events uses", "history", "--origin", "training") == [
+        ("first", 1, 0),
+        ("new weights", 1, 0),
+    ]
+
+
+@pytest.mark.parametrize("sampled", [0, 10_000], ids=["sliced", "sampled"])
+def test_models_that_keep_taking_turns_are_one_span_each(stores, monkeypatch, sampled):
+    monkeypatch.setattr(spans, "_SAMPLED_EVENTS", sampled)
+    play(stores, [0, 1] * (spans.MAX_SPANS + 1) + [2, 3] * spans.MAX_SPANS)
+    rows = stores.values("model_hash side_by_side events", "history")
+    assert rows[:2] == [(unity_hash(n), 1, spans.MAX_SPANS + 1) for n in (0, 1)]
+    assert rows[2:] == [(unity_hash(n), 0, 1) for n in (2, 3)] * spans.MAX_SPANS
+
+
+@pytest.mark.parametrize("step", [timedelta(seconds=7), timedelta(minutes=7), timedelta(hours=7)])
+def test_wide_slices_still_find_the_swaps_and_count_every_event(stores, monkeypatch, step):
+    monkeypatch.setattr(spans, "_MAX_SLICES", 200)
+    models = [0] * 130 + [1] * 110 + [0] * 90 + [2] * 70 + [1] * 100
+    play(stores, models, step)
+    assert stores.values("model_hash events", "history") == [
+        (unity_hash(number), len(list(run))) for number, run in groupby(models)
+    ]
