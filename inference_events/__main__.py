@@ -1,0 +1,4 @@
+from inference_events.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""`diff`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from inference_events.cli.options import DbOption, FormatOption, open_store
+from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
+
+if TYPE_CHECKING:
+    from inference_events.reports.diff_sides import Side
+
+_TENSORS_SHOWN = 20
+_VERDICTS = {
+    "same-model": "Same model: B has A's network and weights.",
+    "retrained": "Retrained: B has A's network, with other weights.",
+    "another-network": "Another network: B is built differently from A.",
+    "unknown": "Unknown: the hashes cannot tell whether these are the same model.",
+}
+_ANSWERS = {
+    True: ("B can replace A without changing the agent.", "green"),
+    False: ("B cannot replace A without changing the agent.", "red"),
+    None: ("It is unknown whether B can replace A without changing the agent.", "yellow"),
+}
+_HELP = "A model file, or the start of a stored model's hash."
+
+
+def diff(
+    a: Annotated[str, typer.Argument(metavar="A", help=_HELP)],
+    b: Annotated[str, typer.Argument(metavar="B", help=_HELP)],
+    db: DbOption = None,
+    output: FormatOption = Format.TABLE,
+) -> None:
+    """Compare two models: what changed, and can B replace A?"""
+    from inference_events.reports.diff import compare
+
+    result = compare(_side(a, db), _side(b, db))
+    if output is Format.TABLE:
+        _print_diff(result)
+    else:
+        print_object(result, output)
+
+
+def _side(text: str, db: str | None) -> "Side":
+    from inference_events.reports.diff_sides import from_file, from_store, is_hash_prefix
+
+    if not is_hash_prefix(text):
+        return from_file(Path(text))
+    with open_store(db) as store:
+        return from_store(store, text)
+
+
+def _print_diff(result: dict[str, Any]) -> None:
+    say(_VERDICTS[result["verdict"]], bold=True)
+    answer, color = _ANSWERS[result["can_replace"]]
+    say(answer, color=color, bold=True)
+    for objection in result["objections"]:
+        say(f"  {objection['answer']}: {objection['message']}")
+    say()
+    print_fields((key.upper(), _identity(result[key])) for key in "ab")
+    differences = result["differences"]
+    _section(("field", "A", "B"), [[_text(value) for value in d.values()] for d in differences])
+    _section(("operator", "A", "B"), [list(row.values()) for row in result["operators"] or ()])
+    if result["tensors"]:
+        _print_tensors(**result["tensors"])
+
+
+def _identity(side: dict[str, Any]) -> str:
+    digits = 18 if side["hash"].startswith("unity:") else 12
+    stored = "stored, with an agent's specs" if side["spec_origin"] == "agent" else "stored"
+    return f"{side['hash'][:digits]}  {side['path'] or stored}"
+
+
+def _print_tensors(unchanged: int, changes: list[dict[str, Any]]) -> None:
+    rows = []
+    for change in changes[:_TENSORS_SHOWN]:
+        sides = [change["a"], change["b"]]
+        names = dict.fromkeys(side["name"] for side in sides if side)
+        forms = [side and f"{side['dtype']} {side['shape']}" for side in sides]
+        rows.append([" -> ".join(names), change["change"], *forms])
+    _section(("tensor", "change", "A", "B"), rows)
+    if changes:
+        more = " `--format json` lists them all." if len(changes) > len(rows) else ""
+        say(f"{len(changes):,} of {len(changes) + unchanged:,} tensors differ.{more}")
+
+
+def _section(columns: tuple[str, ...], rows: list[list[Any]]) -> None:
+    if rows:
+        say()
+        print_rows(columns, rows, Format.TABLE)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value)).replace("None", "?") or "none"
+    return f"{value:,}" if isinstance(value, int) else "none" if value is None else str(value)

@@ -1,0 +1,58 @@
+"""`export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inference_events.cli.filters import (
+    BehaviorFilter,
+    LabelFilter,
+    ModelFilter,
+    OriginFilter,
+    SinceFilter,
+    UntilFilter,
+    parse_filters,
+)
+from inference_events.cli.options import DbOption, open_store
+from inference_events.cli.render import tell
+
+
+def export(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A .jsonl, .jsonl.gz, .csv or .parquet; - is JSON Lines on stdout."
+        ),
+    ],
+    since: SinceFilter = None,
+    until: UntilFilter = None,
+    behavior: BehaviorFilter = None,
+    model: ModelFilter = None,
+    origin: OriginFilter = None,
+    label: LabelFilter = None,
+    unity: Annotated[
+        bool, typer.Option("--unity", help="Spell the JSON Lines as Unity's own event.")
+    ] = False,
+    keep_names: Annotated[
+        bool, typer.Option("--keep-names", help="Also write the names and paths that were kept.")
+    ] = False,
+    db: DbOption = None,
+) -> None:
+    """Write events to a file, oldest first."""
+    from inference_events.reports.export import choose_writer, export_file
+
+    filters = parse_filters(since, until, behavior, model, origin, label)
+    try:
+        write = choose_writer(".jsonl" if file == "-" else file, unity=unity)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="FILE") from error
+    with open_store(db, keep_names=keep_names) as store:
+        if file == "-":
+            count = write(store, filters, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        else:
+            count = export_file(store, filters, write, Path(file))
+    place = "standard output" if file == "-" else file
+    tell(f"Exported {count:,} event{'' if count == 1 else 's'} to {place}")

@@ -1,0 +1,92 @@
+"""The filters that `report` and `export` share."""
+
+import os
+import re
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inference_events.cli.options import parse_pairs, parsed
+from inference_events.reports.filters import Filters
+from inference_events.times import parse_time_or_age
+
+_TIME_OF_DAY = re.compile(r"\d(:|T)\d|\d ?[ap]m|\d{9}", re.IGNORECASE)
+
+
+class Origin(StrEnum):
+    RECORD = "record"
+    FILE = "file"
+    TRAINING = "training"
+    UNITY_PROJECT = "unity-project"
+    GODOT_PROJECT = "godot-project"
+    LOG = "log"
+
+
+SinceFilter = Annotated[
+    str | None,
+    typer.Option("--since", metavar="TIME", help="From this time (UTC), or an age such as 7d."),
+]
+UntilFilter = Annotated[
+    str | None,
+    typer.Option(
+        "--until", metavar="TIME", help="Before this time or age. A date includes that whole day."
+    ),
+]
+BehaviorFilter = Annotated[
+    str | None,
+    typer.Option("--behavior", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."),
+]
+ModelFilter = Annotated[
+    str | None,
+    typer.Option("--model", metavar="HASH|FILE", help="The start of a hash, or a model file."),
+]
+OriginFilter = Annotated[
+    Origin | None, typer.Option("--origin", case_sensitive=False, help="Where events came from.")
+]
+LabelFilter = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="KEY=VALUE", help="Events with this label. Repeatable."),
+]
+
+
+def parse_filters(
+    since: str | None,
+    until: str | None,
+    behavior: str | None,
+    model: str | None,
+    origin: Origin | None,
+    labels: list[str] | None,
+) -> Filters:
+    start, end = parsed("--since", since, parse_time_or_age), parsed("--until", until, _parse_end)
+    if start and end and start >= end:
+        raise typer.BadParameter("it must be before --until", param_hint="--since")
+    return Filters(
+        since=start,
+        until=end,
+        behavior=behavior,
+        model=None if model is None else _model_prefix(model),
+        origin=origin.value if origin else None,
+        labels=parse_pairs("--label", labels),
+    )
+
+
+def _parse_end(text: str) -> datetime:
+    end = parse_time_or_age(text)
+    is_date = end.time() == time.min and not _TIME_OF_DAY.search(text)
+    return end + timedelta(days=1) if is_date else end
+
+
+def _model_prefix(text: str) -> str:
+    if os.path.isfile(text):
+        from inference_events.builder import load_model
+
+        return load_model(Path(text)).record.hash
+    if re.fullmatch(r"[0-9a-fA-F]{1,64}", text):
+        return text.lower()
+    if text.startswith("unity:"):
+        return text
+    problem = f"{text!r} is neither a file nor the start of a hash; `report models` lists them"
+    raise typer.BadParameter(problem, param_hint="--model")

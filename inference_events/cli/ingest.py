@@ -1,0 +1,86 @@
+"""`ingest`, once or on a schedule."""
+
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from inference_events.cli.options import (
+    DbOption,
+    FormatOption,
+    KeepNamesOption,
+    LabelOption,
+    open_store,
+    parse_labels,
+    usage,
+)
+from inference_events.cli.render import Format, print_object, say, tell
+from inference_events.errors import StoreUnavailableError
+from inference_events.times import now, parse_duration
+
+
+def ingest(
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH...", help="Folders, projects, models, logs, or - for stdin."),
+    ],
+    every: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Keep running, such as every 10m.")
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Processes that read models. [default: as needed]"),
+    ] = None,
+    label: LabelOption = None,
+    keep_names: KeepNamesOption = False,
+    db: DbOption = None,
+    output: FormatOption = Format.TABLE,
+) -> None:
+    """Store what is new in folders, projects and logs. Safe to kill and to run again."""
+    from inference_events.cli.ingest_progress import watching
+    from inference_events.ingest import ingest as run_batch
+
+    labels = parse_labels(label)
+
+    def run() -> int:
+        with open_store(db, keep_names=keep_names) as store, watching() as observer:
+            summary = run_batch(store, paths, labels=labels, jobs=jobs, observer=observer)
+        _print_summary(asdict(summary), Format.JSONL if every and output is Format.JSON else output)
+        return summary.rejected
+
+    if every is None:
+        raise typer.Exit(1 if run() else 0)
+    with usage("--every"):
+        interval_seconds = parse_duration(every).total_seconds()
+        if not 0 < interval_seconds <= 30 * 86400:
+            raise ValueError("must be more than nothing and at most 30 days")
+        if "-" in paths:
+            raise ValueError("standard input can be read only once")
+    with suppress(KeyboardInterrupt):
+        _repeat(run, interval_seconds)
+
+
+def _repeat(run: Callable[[], object], interval_seconds: float) -> None:
+    while True:
+        due = time.monotonic() + interval_seconds
+        try:
+            run()
+        except StoreUnavailableError as error:
+            tell(f"warning: {error}", color="yellow")
+        time.sleep(max(0, due - time.monotonic()))
+
+
+def _print_summary(summary: dict[str, int], output: Format) -> None:
+    if output is Format.TABLE:
+        line = "read {read:,}: {stored:,} stored, {duplicate:,} duplicate, {rejected:,} rejected"
+        line += "; {unchanged:,} unchanged" + (
+            ", {waiting:,} waiting" if summary["waiting"] else ""
+        )
+        say(f"{now():%Y-%m-%d %H:%M:%S}Z {line.format_map(summary)}")
+    else:
+        print_object(summary, output)
+    sys.stdout.flush()  # A service's log should not lag by a buffer.

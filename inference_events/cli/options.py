@@ -1,0 +1,86 @@
+"""Options that several commands share. A value that cannot be read is wrong usage."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from inference_events.cli.render import Format
+from inference_events.errors import InputError
+from inference_events.privacy import Privacy
+
+if TYPE_CHECKING:
+    from inference_events.store import EventStore
+
+_T = TypeVar("_T")
+
+DbOption = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="PATH|URL",
+        help="A SQLite file or a postgresql:// URL. "
+        "[default: $INFERENCE_EVENTS_DB, or else inference-events.db]",
+    ),
+]
+FormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+]
+KeepNamesOption = Annotated[
+    bool, typer.Option("--keep-names", help="Also store the clear text of names and paths.")
+]
+LabelOption = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="KEY=VALUE", help="A label of your own. Repeatable."),
+]
+AgentOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--agent", metavar="FILE", help="A spec file, prefab, demo or Godot controller script."
+    ),
+]
+
+
+def open_store(db: str | None, *, keep_names: bool = False) -> "EventStore":
+    from inference_events.store import EventStore
+
+    return EventStore(db, privacy=Privacy.from_environment(keep_names=keep_names))
+
+
+@contextmanager
+def usage(option: str) -> Iterator[None]:
+    """Blame `option` for a value that is refused."""
+    try:
+        yield
+    except (ValueError, OverflowError, InputError) as error:
+        raise typer.BadParameter(str(error), param_hint=option) from error
+
+
+def parsed(option: str, text: str | None, parse: Callable[[str], _T]) -> _T | None:
+    with usage(option):
+        return None if text is None else parse(text)
+
+
+def parse_pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    with usage(option):
+        for text in texts or ():
+            key, equals, value = text.partition("=")
+            if not key.strip() or not equals:
+                raise ValueError(f"{text!r} is not KEY=VALUE")
+            if pairs.setdefault(key.strip(), value) != value:
+                raise ValueError(f"{key!r} is given twice, with different values")
+    return pairs
+
+
+def parse_labels(texts: list[str] | None) -> dict[str, str]:
+    if not texts:
+        return {}
+    from pydantic import TypeAdapter
+
+    from inference_events.records import Labels, validating
+
+    with usage("--label"), validating("label", "Change it."):
+        return TypeAdapter(Labels).validate_python(parse_pairs("--label", texts))

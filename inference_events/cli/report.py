@@ -1,0 +1,90 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inference_events.cli.filters import (
+    BehaviorFilter,
+    LabelFilter,
+    ModelFilter,
+    OriginFilter,
+    SinceFilter,
+    UntilFilter,
+    parse_filters,
+)
+from inference_events.cli.options import DbOption, FormatOption, open_store
+from inference_events.cli.render import Format, print_rows, tell
+from inference_events.reports.catalog import REPORTS
+from inference_events.reports.filters import Filters
+from inference_events.reports.request import Period, Request
+from inference_events.reports.sql import inline
+from inference_events.reports.usage import DIMENSIONS
+
+_BY = f"{'|'.join(DIMENSIONS)}[:KEY]"
+_NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
+
+
+def report(
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help=_NAMES)] = None,
+    by: Annotated[
+        str | None, typer.Option("--by", metavar="WHAT", help=f"Split `usage` by {_BY}.")
+    ] = None,
+    per: Annotated[
+        Period | None,
+        typer.Option(case_sensitive=False, help="The period of `usage`. [default: day]"),
+    ] = None,
+    since: SinceFilter = None,
+    until: UntilFilter = None,
+    behavior: BehaviorFilter = None,
+    model: ModelFilter = None,
+    origin: OriginFilter = None,
+    label: LabelFilter = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Write the dashboard.")
+    ] = None,
+    show_sql: Annotated[
+        bool, typer.Option("--show-sql", help="Print the query instead. Needs no database.")
+    ] = False,
+    db: DbOption = None,
+    output: FormatOption = Format.TABLE,
+) -> None:
+    """Answer a common question, or write the dashboard."""
+    if html and (name or show_sql):
+        raise typer.BadParameter("it takes no NAME and no --show-sql", param_hint="--html")
+    name = (name or "overview").lower()
+    if name not in REPORTS:
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
+    if name != "usage" and (by or per):
+        raise typer.BadParameter("it is for `report usage`", param_hint="--by" if by else "--per")
+    request = _request(parse_filters(since, until, behavior, model, origin, label), by, per)
+    if show_sql:
+        print(inline(REPORTS[name].sql(request), request.parameters))
+        return
+    with open_store(db) as store:
+        if html:
+            from inference_events.reports.dashboard import write_dashboard
+
+            write_dashboard(store, request.filters, html)
+            tell(f"Wrote {html}")
+        elif output is not Format.TABLE:
+            with store.stream(REPORTS[name].sql(request), request.parameters) as (columns, rows):
+                print_rows(columns, rows, output)
+        else:
+            from inference_events.cli.report_view import print_report
+
+            print_report(store, name, request)
+        if not store.query("SELECT 1 FROM profiles LIMIT 1"):
+            tell(
+                f"{store}: has no events yet. Run `inference-events record MODEL` or "
+                "`inference-events ingest FOLDER` first."
+            )
+
+
+def _request(filters: Filters, by: str | None, per: Period | None) -> Request:
+    dimension, colon, key = (by or "").partition(":")
+    dimension, key = dimension.lower(), key.strip()
+    if by is not None and (dimension not in DIMENSIONS or (colon and dimension != "label")):
+        raise typer.BadParameter(f"{by!r} is not one of {_BY}", param_hint="--by")
+    return Request(filters, dimension or None, key or None, per or Period.DAY)

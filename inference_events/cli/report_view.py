@@ -1,0 +1,95 @@
+"""A report for a person to read. The rows go to stdout, and the notes on them to stderr."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from inference_events.cli.render import Format, print_fields, print_rows, say, tell
+from inference_events.reports.catalog import REPORTS, Report
+from inference_events.reports.display import (
+    Row,
+    cell,
+    hides_names,
+    many,
+    minute,
+    period,
+    problem_counts,
+    size,
+)
+from inference_events.reports.request import Request
+
+if TYPE_CHECKING:
+    from inference_events.store import EventStore
+
+_BEHAVIORS_IN_OVERVIEW = 8
+_WIDE_TERMINAL = 110
+_SUMMED = ("events", "uses", "file_size_bytes")
+_HASHED = "Names and paths show as hashes unless they were stored with --keep-names."
+
+
+def print_report(store: "EventStore", name: str, request: Request) -> None:
+    if name == "overview":
+        _print_overview(store, request)
+    else:
+        _print_table(store, REPORTS[name], request)
+
+
+def _print_table(store: "EventStore", report: Report, request: Request) -> None:
+    totals: Counter[str] = Counter()
+
+    def summing(rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            sums = {key: row[key] or 0 for key in _SUMMED if key in row}
+            totals.update(sums, rows=1, hashed=hides_names(row))
+            yield row
+
+    # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
+    is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
+    with store.stream(report.sql(request), request.parameters) as (columns, values):
+        rows = (dict(zip(columns, row, strict=True)) for row in values)
+        _print_cells(report.columns(is_narrow=is_narrow) or columns, summing(rows))
+    if not totals:
+        tell(report.if_empty + (" under these filters." if request.filters.where()[1] else "."))
+        return
+    parts = [many(totals[key], key[:-1]) for key in ("rows", "events", "uses") if key in totals]
+    if "file_size_bytes" in totals:
+        parts.append(f"{size(totals['file_size_bytes'])} in all")
+    tell(f"{', '.join(parts)}. {report.counts}")
+    if totals["hashed"]:
+        tell(_HASHED)
+
+
+def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
+    cells = ([cell(row, column) for column in columns] for row in rows)
+    print_rows(columns, cells, Format.TABLE, brief=True)
+    sys.stdout.flush()  # In a log of both streams, the notes would come before the rows.
+
+
+def _print_overview(store: "EventStore", request: Request) -> None:
+    overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
+    [row] = store.query(overview.sql(request), request.parameters)
+    batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
+    print_fields(
+        {
+            "Events": f"{row['events']:,} ({many(row['uses'], 'use')})",
+            "Seen": period(row) if row["events"] else "never",
+            "Behaviors": f"{row['behaviors']:,}",
+            "Models": f"{row['models']:,} ({row['used_models']:,} used)",
+            "Training": many(row["runs"], "run"),
+            "Unused": f"{many(row['unused_files'], 'file')}, {size(row['unused_bytes'])}",
+            "Problems": problem_counts(row),
+            "Last batch": batch or "none",
+        }.items()
+    )
+    if row["behaviors"]:
+        say()
+        say("Most used behaviors", color="cyan", bold=True)
+        sql = f"{behaviors.sql(request)} LIMIT {_BEHAVIORS_IN_OVERVIEW}"
+        rows = store.query(sql, request.parameters)
+        _print_cells(behaviors.columns(is_narrow=True), rows)
+        if any(map(hides_names, rows)):
+            tell(_HASHED)
+    tell(overview.counts)
+    tell(f"More: report {'|'.join(list(REPORTS)[1:])}")
