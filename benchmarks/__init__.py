@@ -1,0 +1,1 @@
+"""Ratios measured side by side. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,82 @@
+"""Seeded synthetic inputs, for benchmarks and tests."""
+
+import json
+import random
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from inference_events.privacy import Privacy
+
+_START = datetime(2026, 1, 1, tzinfo=UTC)
+_YEAR = timedelta(days=365)
+
+
+def unity_event(model: int = 0, device: int = 0) -> dict[str, Any]:
+    """Unity's event for one of many models: five to a behavior, and half under each runtime."""
+    behavior = model // 5
+    engine, version = ("Sentis", "2.1.0") if behavior % 2 else ("Barracuda", "3.0.0")
+    sensors = [("RayPerceptionSensor", 3, 35 + behavior), ("VectorSensor_size8", 1, 8)]
+    return {
+        "BehaviorName": Privacy().hash(f"Behavior{behavior}"),
+        f"{engine}ModelSource": "ONNX",
+        f"{engine}ModelVersion": 4 if engine == "Sentis" else "4",
+        f"{engine}ModelProducer": "pytorch v2.2.1" if model % 3 else "pytorch v1.11.0",
+        f"{engine}PackageVersion": version,
+        "InferenceDevice": device,
+        "ObservationSpecs": [
+            {
+                "SensorName": name,
+                "CompressionType": "None",
+                "BuiltInSensorType": kind,
+                "ObservationType": 0,
+                "DimensionInfos": [{"Size": size, "Flags": 1}],
+            }
+            for name, kind, size in sensors
+        ],
+        "ActionSpec": {"NumContinuousActions": 2, "NumDiscreteActions": 2, "BranchSizes": [3, 2]},
+        "ActuatorInfos": [
+            {"BuiltInActuatorType": 1, "NumContinuousActions": 2, "NumDiscreteActions": 2}
+        ],
+        "MemorySize": 0,
+        "TotalWeightSizeBytes": 80_000 + 1000 * model,
+        "ModelHash": f"{random.Random(model).getrandbits(128):032x}",
+    }
+
+
+def unity_lines(count: int, *, models: int = 500, ids: bool = True, seed: int = 0) -> Iterator[str]:
+    """A year of events in order of time, each of a random model on a random device."""
+    chance = random.Random(seed)
+    bodies = [
+        json.dumps(unity_event(model, device), separators=(",", ":"))[1:]
+        for model in range(models)
+        for device in range(4)
+    ]
+    for number in range(count):
+        event_id = f'"event_id":"{UUID(int=chance.getrandbits(128), version=4)}",' if ids else ""
+        time = f'"occurred_at":"{_START + _YEAR * number / count:%Y-%m-%dT%H:%M:%S.%f}Z",'
+        yield f"{{{event_id}{time if ids else ''}{chance.choice(bodies)}\n"
+
+
+def write_unity_log(path: Path, count: int, **options: Any) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(unity_lines(count, **options))
+    return path
+
+
+def write_models(folder: Path, count: int, *, hidden: int = 16) -> list[Path]:
+    """Checkpoints of one network, a hundred to a folder. At `hidden=500` each is about 1 MB."""
+    import numpy as np
+
+    from sample_models.generate import ml_agents_model
+
+    model = ml_agents_model(continuous=2, branches=(3, 2), hidden=hidden)
+    bias = next(item for item in model.graph.initializer if item.name.endswith("bias"))
+    paths = [folder / f"team{n // 100}" / f"Agent{n}.onnx" for n in range(count)]
+    for number, path in enumerate(paths):
+        bias.raw_data = np.full(bias.dims, number, np.float32).tobytes()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(model.SerializeToString())
+    return paths

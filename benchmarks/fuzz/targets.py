@@ -1,0 +1,128 @@
+"""What is mutated, and how it is read. A kind of file is a line in `TARGETS`."""
+
+import gzip
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from benchmarks import data
+from benchmarks.fuzz.mutations import mutate_bytes, mutate_graph
+from inference_events import EventStore, InputError, build_event, read_agent
+from inference_events.ingest import Observer, ingest
+from tests.agents import godot_project as godot
+from tests.agents import unity_project as unity
+from tests.conftest import CORPUS, SAMPLES
+
+
+def as_model(path: Path) -> None:
+    build_event(path).model_dump_json()
+
+
+def as_agent(path: Path) -> None:
+    build_event(SAMPLES / "Barracuda.nn", agent=read_agent(path)).model_dump_json()
+
+
+def as_project(path: Path) -> None:
+    scan = unity.scan(Path(path.parts[0]))
+    for placement in scan.placements:
+        placement.agent.model_dump_json()
+    if scan.errors:
+        raise next(iter(scan.errors.values()))
+
+
+class _Strict(Observer):
+    def rejected(self, error: InputError) -> None:
+        raise error
+
+
+def as_log(path: Path) -> None:
+    """Into one store, so that each mutant also meets the logs and ids of those before it."""
+    with EventStore("events.db") as store:
+        ingest(store, [path], observer=_Strict())
+
+
+def _logs() -> list[bytes]:
+    own = [build_event(path).model_dump(mode="json") for path in sorted(SAMPLES.glob("[HG]*.onnx"))]
+    for number, event in enumerate(own):
+        event |= {"event_id": str(number), "occurred_at": "2026-01-31T09:30:00Z"}
+    lines = ["".join(data.unity_lines(2, models=10, ids=ids)) for ids in (True, False)]
+    logs = encoded(*lines, json.dumps(own[0]), json.dumps(own, indent=1))
+    return [*logs, gzip.compress(logs[0], mtime=0)]
+
+
+def files(pattern: str, max_bytes: int, holding: bytes = b"") -> list[bytes]:
+    paths = sorted([*SAMPLES.glob(pattern), *CORPUS.rglob(pattern)])
+    contents = (path.read_bytes() for path in paths if path.stat().st_size <= max_bytes)
+    return [content for content in contents if holding in content]
+
+
+def encoded(*texts: str) -> list[bytes]:
+    return [text.encode() for text in texts]
+
+
+_UNITY_SCENE = (
+    unity.instance(
+        5,
+        "P.prefab",
+        (unity.BEHAVIOR, "m_Model", "B.onnx"),
+        (unity.BEHAVIOR, "m_BrainParameters.m_ActionSpec.BranchSizes.Array.size", 3),
+        removed=("m_RemovedComponents", 103),
+    )
+    + unity.stripped(1, 50, 5, unity.ROOT)
+    + unity.component(60, 50, unity.CAMERA, "m_ObservationStacks: 2", "m_Width: 20")
+    + unity.component(61, 50, unity.guid("Nose.cs"))
+)
+_GODOT_SCENE = godot.scene(
+    godot.sync(control_mode=2, onnx_model_path='"res://onnx/a.onnx"'),
+    godot.node('name="P" parent="." instance=<player.tscn>', robot="<player.tscn>"),
+    godot.node('name="Brain" parent="P"', gears=4, policy_name='"player"'),
+)
+_NOSE = "/* A sensor. */ public class Nose<T> : Organ { } // class Organ : SensorComponent"
+_CSHARP = (
+    "public partial class Brain : AIControllerSharp3D { Dictionary get_action_space() { return "
+    'new() { { "a", new Dictionary { ["size"] = 2, ["action_type"] = "discrete" } } }; } }'
+)
+_JSON = '{"behavior": "A", "runtime": "sentis-2.1.0", "observations": [{"shape": [3, 8, 8]}]}'
+_MANIFEST = '{"dependencies": {"com.unity.ml-agents": "file:../ml", "com.unity.sentis": "2.1.0"}}'
+
+
+class Target(NamedTuple):
+    name: str
+    path: str
+    read: Callable[[Path], None]
+    seeds: Callable[[], list[bytes]]
+    mutate: Callable[[bytes, Random], bytes] = mutate_bytes
+
+
+# fmt: off
+TARGETS = [
+    Target("Barracuda", "a.nn", as_model, partial(files, "*.nn", 110_000)),
+    Target("ONNX bytes", "a.onnx", as_model, partial(files, "*.onnx", 30_000)),
+    Target("ONNX graph", "a.onnx", as_model, partial(files, "*.onnx", 110_000), mutate_graph),
+    Target("demo", "a.demo", as_agent, lambda: [d[:1500] for d in files("*.demo", 3_000_000)]),
+    Target("YAML spec", "a.yaml", as_agent, partial(files, "*.yaml", 10_000)),
+    Target("JSON spec", "a.json", as_agent, partial(encoded, _JSON)),
+    Target("Unity prefab", "U/Assets/P.prefab", as_project,
+           partial(files, "*.prefab", 25_000, unity.PARAMETERS.encode())),
+    Target("Unity scene", "U/Assets/S.unity", as_project,
+           partial(encoded, unity.HEADER + _UNITY_SCENE)),
+    Target("Unity script", "U/Assets/Nose.cs", as_project, partial(encoded, _NOSE)),
+    Target("Unity manifest", "U/Packages/manifest.json", as_project, partial(encoded, _MANIFEST)),
+    Target("Godot scene", "G/main.tscn", as_project,
+           lambda: encoded(_GODOT_SCENE) * 5 + files("*.tscn", 6_000, b"onnx_model_path")),
+    Target("GDScript", "G/brain.gd", as_project, partial(encoded, godot.CONTROLLER)),
+    Target("Godot C#", "a.cs", as_agent, partial(encoded, _CSHARP)),
+    Target("log", "a.jsonl", as_log, _logs),
+]
+# fmt: on
+
+
+def prepare() -> None:
+    """The sound projects that a mutated file is a part of."""
+    assets = {"P.prefab": unity.agent(), "S.unity": _UNITY_SCENE, "Nose.cs": _NOSE}
+    unity.write(assets, root=Path("U"))
+    scenes = {"main.tscn": _GODOT_SCENE, "player.tscn": godot.scene(godot.controller())}
+    godot.write(scenes, root=Path("G"))
