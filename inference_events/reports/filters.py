@@ -1,7 +1,7 @@
 """Which events a report or an export is about."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -77,6 +77,12 @@ class Filters:
         if self.until:
             parts.append((f"{before} < :until", {"until": format_time(self.until)}))
         return _all(*parts)
+
+
+def among(column: str, values: Iterable[object]) -> Condition:
+    """`column` is one of the values. Postgres takes no empty list, so NULL stands for one."""
+    parameters = {f"{column}{n}": value for n, value in enumerate(values)}
+    return f"{column} IN ({', '.join(f':{name}' for name in parameters) or 'NULL'})", parameters
 
 
 def _starts(column: str, parameter: str, prefix: str) -> Condition:

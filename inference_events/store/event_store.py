@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from uuid import UUID
 
 from inference_events.errors import StoreError
@@ -24,6 +24,8 @@ DEFAULT_PATH = "inference-events.db"
 
 _EVENTS_AT_ONCE = 2000
 _PROFILES_KEPT = 4000
+
+_T = TypeVar("_T")
 
 
 class EventStore:
@@ -84,24 +86,40 @@ class EventStore:
         self, where: str = "1 = 1", parameters: Mapping[str, object] | None = None
     ) -> "Iterator[InferenceEvent]":
         """Stream the events that meet a condition on the `events` view, oldest first."""
+        for chunk in self.chunks(where, parameters, lambda examples: examples):
+            for event_id, time, example in chunk:
+                own = {"event_id": UUID(event_id), "occurred_at": datetime.fromisoformat(time)}
+                yield example.model_copy(update=own)
+
+    def chunks(
+        self,
+        where: str,
+        parameters: Mapping[str, object] | None,
+        prepare: "Callable[[dict[int, InferenceEvent]], Mapping[int, _T]]",
+    ) -> Iterator[list[tuple[str, str, _T]]]:
+        """Each event's id, time and prepared profile, for this package's own use.
+
+        `prepare` gets an event of each new profile, by profile id. The order is oldest first,
+        and the same in any store.
+        """
         from inference_events.store.reads import events_by_profile
 
         sql = f"""SELECT event_id, occurred_at, profile_id FROM events WHERE {where}
             ORDER BY occurred_at, profile_id, event_id"""
-        examples: dict[int, InferenceEvent] = {}
+        prepared: dict[int, _T] = {}
         with self.stream(sql, parameters) as (_, rows):
             while chunk := list(islice(rows, _EVENTS_AT_ONCE)):
-                if len(examples) > _PROFILES_KEPT:
-                    examples.clear()
-                with self.reading() as tx:
-                    examples |= events_by_profile(tx, {row[2] for row in chunk} - examples.keys())
-                for event_id, time, profile_id in chunk:
-                    if example := examples.get(profile_id):  # Unless it was pruned meanwhile.
-                        own = {
-                            "event_id": UUID(event_id),
-                            "occurred_at": datetime.fromisoformat(time),
-                        }
-                        yield example.model_copy(update=own)
+                if len(prepared) > _PROFILES_KEPT:
+                    prepared.clear()
+                if new := {row[2] for row in chunk} - prepared.keys():
+                    with self.reading() as tx:
+                        examples = events_by_profile(tx, new)
+                    prepared.update(prepare(examples))
+                yield [
+                    (event_id, time, prepared[profile_id])
+                    for event_id, time, profile_id in chunk
+                    if profile_id in prepared  # Unless it was pruned meanwhile.
+                ]
 
     def query(
         self, sql: str, parameters: Mapping[str, object] | None = None

@@ -12,6 +12,7 @@ import pytest
 from inference_events import EventStore, InferenceEvent
 from inference_events.errors import StoreUnavailableError
 from inference_events.reports import export_jsonl, export_rows
+from inference_events.store import event_store
 from tests.conftest import ROOT, SAMPLES
 
 FORMATS = ["e.jsonl", "e.jsonl.gz", "e.csv", "e.parquet"]
@@ -54,8 +55,8 @@ def test_the_extension_decides_in_any_case(cli, events):
 
 
 def test_chunks_and_a_full_cache_lose_no_event(cli, events, monkeypatch):
-    monkeypatch.setattr(export_rows, "_EVENTS_AT_ONCE", 1)
-    monkeypatch.setattr(export_rows, "_PROFILES_KEPT", 0)
+    monkeypatch.setattr(event_store, "_EVENTS_AT_ONCE", 1)
+    monkeypatch.setattr(event_store, "_PROFILES_KEPT", 0)
     monkeypatch.setattr("inference_events.reports.export_parquet._EVENTS_IN_ROW_GROUP", 2)
     assert lines(cli("export", "-").out) == events
     cli("export", "e.parquet")

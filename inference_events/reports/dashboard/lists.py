@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from inference_events.reports.dashboard.source import Source
+from inference_events.reports.filters import among
 from inference_events.reports.sql import counted, statement
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ def specs(source: Source, model_hashes: list[str]) -> dict[str, "InferenceEvent"
     """For each model, an event like its latest use. Each event carries all of its specs."""
     if not model_hashes:
         return {}
-    hashes = {f"hash{n}": model_hash for n, model_hash in enumerate(model_hashes)}
+    is_shown, hashes = among("model_hash", model_hashes)
     sql = statement(
         """
         SELECT (
@@ -30,13 +31,8 @@ def specs(source: Source, model_hashes: list[str]) -> dict[str, "InferenceEvent"
             SELECT profile_id, first_seen, row_number() OVER (
                 PARTITION BY model_hash ORDER BY is_use DESC, last_seen DESC, profile_id
             ) AS place
-            FROM counted WHERE model_hash IN ({_marks(hashes)})""",
+            FROM counted WHERE {is_shown}""",
     )
     rows = source.store.query(sql, source.filters.where()[1] | hashes)
-    ids = {f"id{n}": row["event_id"] for n, row in enumerate(rows)}
-    events = source.store.events(f"event_id IN ({_marks(ids) or 'NULL'})", ids)
+    events = source.store.events(*among("event_id", (row["event_id"] for row in rows)))
     return {event.model.hash: event for event in events}
-
-
-def _marks(parameters: dict[str, str]) -> str:
-    return ", ".join(f":{name}" for name in parameters)
