@@ -7,7 +7,7 @@ from inference_events.files import MIB, read_bytes
 from inference_events.formats import barracuda, onnx
 from inference_events.formats.graph import ModelFile
 from inference_events.formats.lookalikes import explain, is_lookalike
-from inference_events.records.base import MAX_ITEMS
+from inference_events.records.base import MAX_ITEMS, validating
 
 MAX_MODEL_BYTES = 2048 * MIB  # Protobuf's own limit. External weights do not count.
 
@@ -21,7 +21,8 @@ def read_model_file(path: Path) -> ModelFile:
         for matches, read in _FORMATS:
             if matches(data):
                 try:
-                    return _within_limits(read(data, path))
+                    with validating("model", "Export the model again."):
+                        return _within_limits(read(data, path))
                 except InputError as error:
                     # No format has a signature, so another kind of file may start like one.
                     if error.reason == Reason.EXTERNAL_WEIGHTS or not is_lookalike(data, path):

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from inference_events.errors import InputError, Reason
 from inference_events.formats.barracuda_layers import ACTIVATIONS, LAYER_TYPES
-from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text
-from inference_events.records import Port, validating
+from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text, damaged
+from inference_events.records import Port
 
 _VERSIONS = range(16, 21)
 _WEIGHT_TYPES = {0: ("float32", 4), 1: ("float16", 2)}
@@ -49,15 +49,14 @@ def read(data: bytes, path: Path) -> ModelFile:
     weights = _read_weights(cursor, version, [item for _, datasets in layers for item in datasets])
     source, source_version, producer = _read_trailer(cursor)
     name, _, producer_version = producer.partition(" v")
-    with validating("model", "Export the model again."):
-        ports = [_port(*item) for item in inputs]
-        ports += [_port(name, shape) for shape, name, _ in memories]
-        graph = Graph(
-            inputs=tuple(ports),
-            outputs=tuple(Port(name=name) for name in outputs),
-            nodes=tuple(node for node, _ in layers),
-            weights=weights,
-        )
+    ports = [_port(*item) for item in inputs]
+    ports += [_port(name, shape) for shape, name, _ in memories]
+    graph = Graph(
+        inputs=tuple(ports),
+        outputs=tuple(Port(name=name) for name in outputs),
+        nodes=tuple(node for node, _ in layers),
+        weights=weights,
+    )
     return ModelFile(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),
@@ -74,11 +73,7 @@ def read(data: bytes, path: Path) -> ModelFile:
 
 
 def _damaged() -> InputError:
-    return InputError(
-        Reason.CORRUPT,
-        "is cut short or damaged (it starts as a Barracuda model, but its counts exceed its size)",
-        "Export or copy the model again.",
-    )
+    return damaged("it starts as a Barracuda model, but its counts exceed its size")
 
 
 class _Cursor:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from blake3 import blake3
 
+from inference_events.errors import InputError, Reason
 from inference_events.records import Port
 
 # Tensors up to this size keep their bytes: ML-Agents states its specs in small constants.
@@ -139,6 +140,12 @@ class ModelFile:
     @property
     def weights(self) -> list[Tensor]:
         return [weight for graph in self.graphs for weight in graph.weights.values()]
+
+
+def damaged(what: str) -> InputError:
+    return InputError(
+        Reason.CORRUPT, f"is cut short or damaged ({what})", "Export or copy the model again."
+    )
 
 
 def clean_text(text: str | bytes) -> str:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from inference_events.errors import InputError, Reason
-from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text
+from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text, damaged
 from inference_events.formats.onnx_schema import model_class
-from inference_events.formats.onnx_tensors import TensorReader, damaged, dtype_name, string_tensor
-from inference_events.records import Port, validating
+from inference_events.formats.onnx_tensors import TensorReader, dtype_name, string_tensor
+from inference_events.records import Port
 
 if TYPE_CHECKING:
     from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
@@ -48,17 +48,16 @@ def matches(data: bytes) -> bool:
 def read(data: bytes, path: Path) -> ModelFile:
     proto = _parse(data)
     reader = _GraphReader(TensorReader(path.parent))
-    with validating("model", "Export the model again."):
-        graph = reader.graph(proto.graph)
-        functions = {
-            clean_text(f"{function.domain}.{function.name}:{function.overload}"): reader.body(
-                [Port(name=clean_text(name)) for name in function.input],
-                [Port(name=clean_text(name)) for name in function.output],
-                function.node,
-                {},
-            )
-            for function in proto.functions
-        }
+    graph = reader.graph(proto.graph)
+    functions = {
+        clean_text(f"{function.domain}.{function.name}:{function.overload}"): reader.body(
+            [Port(name=clean_text(name)) for name in function.input],
+            [Port(name=clean_text(name)) for name in function.output],
+            function.node,
+            {},
+        )
+        for function in proto.functions
+    }
     return ModelFile(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),

@@ -12,7 +12,7 @@ from blake3 import blake3
 
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB, refuse_lfs_pointer
-from inference_events.formats.graph import Tensor, clean_text
+from inference_events.formats.graph import Tensor, clean_text, damaged
 
 if TYPE_CHECKING:
     from onnx import SparseTensorProto, TensorProto
@@ -61,12 +61,6 @@ _DATA_TYPES = {
 
 def dtype_name(data_type: int) -> str:
     return _DATA_TYPES[data_type].name if data_type in _DATA_TYPES else f"type{data_type}"
-
-
-def damaged(what: str) -> InputError:
-    return InputError(
-        Reason.CORRUPT, f"is cut short or damaged ({what})", "Export or copy the model again."
-    )
 
 
 def string_tensor(shape: tuple[int, ...], strings: list[bytes]) -> Tensor:
