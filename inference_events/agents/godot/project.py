@@ -49,15 +49,15 @@ class _Reader:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._scan = Scan()
-        self.scripts = Scripts(project, self._scan)
+        files = {
+            path.relative_to(project.root).as_posix(): path for path in map(Path, project.files)
+        }
+        self.scripts = Scripts(files, self._scan)
         self._scenes = Expansions(self._scan, self._expand)
         self._node_count = 0
         self._runtime = Runtime(name=GODOT_RUNTIME, version=self._pinned_runtime())
-        self._files = {
-            Path(file).relative_to(project.root).as_posix(): Path(file) for file in project.files
-        }
         # Most games are made on Windows, where a path in another letter case works.
-        self._files = {name.lower(): path for name, path in self._files.items()} | self._files
+        self._files = {name.lower(): path for name, path in files.items()} | files
         self._actions = cache(self._read_actions)
 
     def scan(self) -> Scan:

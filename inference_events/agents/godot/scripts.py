@@ -10,7 +10,6 @@ from inference_events.agents.godot.action_space import defines_action_space
 from inference_events.agents.godot.scenes import MODEL_PATH, SceneNode
 from inference_events.agents.scan import Scan
 from inference_events.files import MIB, read_text
-from inference_events.folders import Project
 
 MAX_SCRIPT_BYTES = 16 * MIB
 
@@ -36,12 +35,11 @@ def read_source(path: Path) -> str:
 
 
 class Scripts:
-    def __init__(self, project: Project, scan: Scan) -> None:
+    def __init__(self, files: dict[str, Path], scan: Scan) -> None:
+        """`files` are all of the project's, by their path from its root."""
         self._scan = scan
         self._paths = {
-            Path(file).relative_to(project.root).as_posix(): Path(file)
-            for file in project.files
-            if file.lower().endswith((".gd", ".cs"))
+            name: path for name, path in files.items() if name.lower().endswith((".gd", ".cs"))
         }
         self._source = cache(self._read_source)
         self._lineage = cache(self._read_lineage)

@@ -50,6 +50,7 @@ class Scripts:
     def __init__(self, paths: dict[str, Path]) -> None:
         self._paths = paths
         self._by_class = {path.stem: path for path in paths.values()}
+        self._source = cache(_read_source)
         self._lineage = cache(self._read_lineage)
 
     def role(self, guid: str) -> Role:
@@ -89,9 +90,9 @@ class Scripts:
             path = path if is_beside else self._by_class.get(name)
         return name, sources
 
-    @staticmethod
-    def _source(path: Path) -> str:
-        with suppress(OSError):
-            if path.is_file():
-                return path.read_text("utf-8-sig", errors="replace")
-        return ""
+
+def _read_source(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file():
+            return path.read_text("utf-8-sig", errors="replace")
+    return ""
