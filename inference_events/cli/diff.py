@@ -67,9 +67,10 @@ def _print_diff(result: dict[str, Any]) -> None:
 
 
 def _identity(side: dict[str, Any]) -> str:
-    digits = 18 if side["hash"].startswith("unity:") else 12
+    from inference_events.reports.display import short_hash
+
     stored = "stored, with an agent's specs" if side["spec_origin"] == "agent" else "stored"
-    return f"{side['hash'][:digits]}  {side['path'] or stored}"
+    return f"{short_hash(side['hash'])}  {side['path'] or stored}"
 
 
 def _print_tensors(unchanged: int, changes: list[dict[str, Any]]) -> None:

@@ -41,6 +41,7 @@ def export(
     db: DbOption = None,
 ) -> None:
     """Write events to a file, oldest first."""
+    from inference_events.reports.display import many
     from inference_events.reports.export import choose_writer, export_file
 
     filters = parse_filters(since, until, behavior, model, origin, label)
@@ -55,4 +56,4 @@ def export(
         else:
             count = export_file(store, filters, write, Path(file))
     place = "standard output" if file == "-" else file
-    tell(f"Exported {count:,} event{'' if count == 1 else 's'} to {place}")
+    tell(f"Exported {many(count, 'event')} to {place}")

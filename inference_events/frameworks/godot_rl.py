@@ -7,19 +7,23 @@ from inference_events.frameworks.interface import (
     observation,
     size_per_agent,
 )
-from inference_events.records import ActionSpec
+from inference_events.records import ActionSpec, Port
 
 # Some exporter versions name the state input after the state output.
-STATE_NAMES = ("state_ins", "state_outs")
+_STATE_NAMES = ("state_ins", "state_outs")
 
 
 def matches(graph: Graph) -> bool:
-    return any(port.name in STATE_NAMES for port in (*graph.inputs, *graph.outputs))
+    return any(port.name in _STATE_NAMES for port in (*graph.inputs, *graph.outputs))
+
+
+def observation_ports(graph: Graph) -> list[Port]:
+    return [port for port in graph.inputs if not port.name.startswith(_STATE_NAMES)]
 
 
 def read(file: ModelFile) -> Interface:
     graph = file.graph
-    ports = [port for port in graph.inputs if not port.name.startswith(STATE_NAMES)]
+    ports = observation_ports(graph)
     state = graph.input("state_ins")
     # In the official exporters `state_ins` is one dummy number that passes straight through.
     is_memory = state is not None and len(state.shape or ()) > 1 and size_per_agent(state) != 1

@@ -3,7 +3,6 @@
 from inference_events.records.agent import Agent
 from inference_events.records.base import Hash, Labels, Lenient, Record, Time, validating
 from inference_events.records.event import (
-    USE_ORIGINS,
     Device,
     InferenceEvent,
     Origin,
@@ -22,7 +21,6 @@ from inference_events.records.specs import (
 )
 
 __all__ = [
-    "USE_ORIGINS",
     "Action",
     "ActionSpec",
     "Actuator",

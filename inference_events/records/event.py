@@ -13,9 +13,6 @@ from inference_events.records.specs import ActionSpec, Actuator, ObservationSpec
 Origin = Literal["record", "file", "training", "unity-project", "godot-project", "log"]
 Device = Literal["default", "cpu", "gpu", "burst", "compute_shader", "pixel_shader"]
 
-# A file that lies in a folder or in a training run's output is not a use.
-USE_ORIGINS: tuple[Origin, ...] = ("record", "unity-project", "godot-project", "log")
-
 
 class Runtime(Lenient):
     """The library that runs the model in the game."""

@@ -6,8 +6,8 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import error, info, listed, sizes
 from inference_events.checks.sensors import RETRAIN, described, length, width_differs
 from inference_events.formats.graph import Graph
-from inference_events.frameworks.godot_rl import STATE_NAMES
-from inference_events.records import Finding, ObservationSpec, Port
+from inference_events.frameworks.godot_rl import observation_ports
+from inference_events.records import Finding, ObservationSpec
 
 
 def check_tensors(case: Case) -> Iterator[Finding]:
@@ -32,7 +32,7 @@ def check_tensors(case: Case) -> Iterator[Finding]:
 def check_inputs(case: Case) -> Iterator[Finding]:
     if not case.follows("godot-rl"):
         return
-    ports = _observation_ports(case.graph)
+    ports = observation_ports(case.graph)
     for port in ports:
         if (port.shape and len(port.shape) != 2) or port.dtype not in (None, "float32"):
             yield error(
@@ -63,14 +63,10 @@ def check_observations(case: Case) -> Iterator[Finding]:
 
 
 def missing(graph: Graph) -> list[str]:
-    absent = [] if _observation_ports(graph) else ["obs"]
+    absent = [] if observation_ports(graph) else ["obs"]
     absent += [] if graph.input("state_ins") else ["state_ins"]
     outputs = ("output", "state_outs")
     return absent + [name for name in outputs if not (graph.output(name) and graph.produces(name))]
-
-
-def _observation_ports(graph: Graph) -> list[Port]:
-    return [port for port in graph.inputs if not port.name.startswith(STATE_NAMES)]
 
 
 def _compare(
