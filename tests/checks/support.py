@@ -12,6 +12,7 @@ from inference_events.builder import load_model
 from inference_events.checks import check_model
 from inference_events.records import Action, ActionSpec, Agent, ObservationSpec, Runtime
 from tests.conftest import ROOT
+from tests.formats.support import save
 
 MANUAL = (ROOT / "docs" / "check.md").read_text("utf-8")
 DOCUMENTED = {
@@ -43,13 +44,6 @@ class Findings(list):
     def message(self, code):
         (message,) = [item.message for item in self if item.code == code]
         return message
-
-
-def save(model, path="model.onnx"):
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
-    return path
 
 
 def findings_of(model, agent=None, runtime=None, run=False):

@@ -14,12 +14,12 @@ from tests.checks.support import (
     model_of,
     plain_model,
     renamed,
-    save,
     stating,
     unity_agent,
     write,
 )
 from tests.conftest import SAMPLES
+from tests.formats.support import save
 
 BODY = ObservationSpec(sensor_type="physics_body")
 CUSTOM = ObservationSpec(sensor_type="unknown")

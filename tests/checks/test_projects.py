@@ -15,12 +15,12 @@ from tests.checks.support import (
     Findings,
     godot_project,
     plain_model,
-    save,
     unity_agent,
     unity_project,
     unity_scene,
     write,
 )
+from tests.formats.support import save
 
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 

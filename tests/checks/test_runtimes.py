@@ -11,10 +11,10 @@ from tests.checks.support import (
     graph_of,
     model_of,
     plain_model,
-    save,
     with_external_weights,
 )
 from tests.conftest import SAMPLES
+from tests.formats.support import save
 
 
 def test_each_importer_has_as_many_operators_as_its_source_handles():

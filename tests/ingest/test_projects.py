@@ -1,26 +1,13 @@
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, put
+from tests.reports.stores import game, hash_of
 
 AGENTS = "FROM events JOIN locations USING (event_id) WHERE origin LIKE '%-project'"
-
-
-def game(model="A.onnx", **assets):
-    models = {"A.onnx": model_bytes(0), "B.onnx": model_bytes(1)}
-    return unity.write({"Main.unity": unity.agent(model=model)} | models | assets)
-
-
-@pytest.fixture
-def hash_of(cli):
-    return lambda name: cli("inspect", f"Game/Assets/{name}", "--format", "json").json["model"][
-        "hash"
-    ]
 
 
 def test_equal_agents_are_one_event_with_their_places_and_counts(ingest, sql):
@@ -50,13 +37,13 @@ def test_an_unchanged_moved_or_copied_project_adds_nothing(ingest, sql):
     ]
 
 
-def test_swaps_and_a_swap_back_can_be_told_by_time(ingest, sql, hash_of):
+def test_swaps_and_a_swap_back_can_be_told_by_time(ingest, sql):
     moments = []
     for model in ("A.onnx", "B.onnx", "A.onnx"):
         game(model)
         ingest()
         moments += sql("SELECT max(finished_at) FROM batches")[0]
-    expected = [(hash_of(name),) for name in ("A.onnx", "B.onnx", "A.onnx")]
+    expected = [(hash_of(f"Game/Assets/{name}"),) for name in ("A.onnx", "B.onnx", "A.onnx")]
     at = f"SELECT model_hash {AGENTS} AND first_seen <= :t AND (ended_at IS NULL OR ended_at > :t)"
     assert [row for moment in moments for row in sql(at, "-p", f"t={moment}")] == expected
     assert sql(f"SELECT model_hash {AGENTS} ORDER BY occurred_at") == expected

@@ -4,19 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from inference_events import build_event
 from inference_events.privacy import Privacy
 from sample_models.generate import godot_model
 from tests.agents import godot_project as godot
 from tests.conftest import ROOT, SAMPLES
+from tests.reports.stores import hash_of
 from tests.reports.test_export_moving import write_run
 
 PAGE = (ROOT / "docs" / "cookbook.md").read_text("utf-8")
 QUERIES = dict(re.findall(r"^## (.+?)\n.*?^```sql\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
-
-
-def hash_of(path):
-    return build_event(path).model.hash
 
 
 @pytest.fixture

@@ -6,19 +6,15 @@ from onnx import TensorProto, helper
 
 from sample_models.generate import barracuda_model, godot_model, ml_agents_model
 from tests.conftest import SAMPLES
+from tests.formats.support import save
 
 HYBRID = {"observations": [[28], [6]], "continuous": 2, "branches": [2, 3]}
-
-
-def save(name, model):
-    Path(name).write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
-    return name
 
 
 @pytest.fixture
 def diff(cli):
     def run(a, b):
-        return cli("diff", save("a.onnx", a), save("b.onnx", b), "--format", "json").json
+        return cli("diff", save(a, "a.onnx"), save(b, "b.onnx"), "--format", "json").json
 
     return run
 
@@ -191,7 +187,7 @@ def test_real_models_of_several_formats_and_apis(cli, corpus, a, b, expected):
 
 def test_the_terminal_form_leads_with_the_verdict_and_escapes_names(cli):
     other = rename(onnx.load(SAMPLES / "Godot.onnx"), {"obs": "\x1b[2J"})
-    out = cli("diff", SAMPLES / "Godot.onnx", save("b.onnx", other)).out
+    out = cli("diff", SAMPLES / "Godot.onnx", save(other, "b.onnx")).out
     assert out.splitlines()[:3] == [
         "Another network: B is built differently from A.",
         "B cannot replace A without changing the agent.",

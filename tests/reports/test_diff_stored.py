@@ -7,7 +7,8 @@ from inference_events import EventStore, build_event
 from inference_events.records import ActionSpec, Model, ObservationSpec
 from sample_models.generate import ml_agents_model
 from tests.conftest import SAMPLES
-from tests.reports.test_diff import HYBRID, save
+from tests.formats.support import save
+from tests.reports.test_diff import HYBRID
 
 MODEL = SAMPLES / "Hybrid.onnx"
 
@@ -38,7 +39,7 @@ def add_unity_model(model_hash, shapes=((28,), (6,))):
 
 
 def test_a_stored_model_is_found_by_a_prefix_in_any_case(record, diff):
-    old, new = record(MODEL), record(save("new.onnx", ml_agents_model(**HYBRID, seed=1)))
+    old, new = record(MODEL), record(save(ml_agents_model(**HYBRID, seed=1), "new.onnx"))
     result = diff(old[:8].upper(), new[:8])
     assert (result["verdict"], result["can_replace"]) == ("retrained", True)
     assert (result["a"]["hash"], result["b"]["hash"], result["tensors"]) == (old, new, None)
@@ -47,11 +48,11 @@ def test_a_stored_model_is_found_by_a_prefix_in_any_case(record, diff):
 def test_an_agents_names_are_no_difference_from_the_graphs(record, diff):
     stored = record(MODEL, "--agent", SAMPLES / "Hybrid.yaml")
     assert diff(stored, MODEL)["differences"] == []
-    wider = diff(stored, save("b.onnx", ml_agents_model(**HYBRID, hidden=32)))
+    wider = diff(stored, save(ml_agents_model(**HYBRID, hidden=32), "b.onnx"))
     assert wider["can_replace"] is True
     fields = [item["field"] for item in wider["differences"]]
     assert fields == ["weight_count", "weight_size_bytes", "file_size_bytes"]
-    swapped = save("c.onnx", ml_agents_model(**HYBRID | {"branches": [3, 2]}))
+    swapped = save(ml_agents_model(**HYBRID | {"branches": [3, 2]}), "c.onnx")
     assert diff(stored, swapped)["can_replace"] is False
 
 
@@ -60,9 +61,9 @@ def test_an_agent_that_does_not_fit_its_model_does_not_speak_for_it(record, diff
         "observations: [{shape: [9]}]\nactions: [{kind: continuous, size: 7}]", "utf-8"
     )
     stored = record(MODEL, "--agent", "wrong.yaml")
-    wider = save("b.onnx", ml_agents_model(**HYBRID, hidden=32))
+    wider = save(ml_agents_model(**HYBRID, hidden=32), "b.onnx")
     assert diff(stored, wider)["can_replace"] is None
-    assert diff(stored, save("c.onnx", ml_agents_model(**HYBRID, seed=1)))["can_replace"] is True
+    assert diff(stored, save(ml_agents_model(**HYBRID, seed=1), "c.onnx"))["can_replace"] is True
     record(MODEL)
     assert diff(stored, wider)["can_replace"] is True
 
