@@ -18,7 +18,7 @@ from inference_events.ingest import ingest
 from inference_events.privacy import Privacy
 from inference_events.records import Agent
 from inference_events.reports.dashboard import write_dashboard
-from inference_events.reports.filters import Filters
+from inference_events.store.filters import Filters
 from sample_models.generate import ml_agents_model
 from tests.agents import unity_project as unity
 from tests.ingest.support import put

@@ -27,8 +27,8 @@ def as_agent(path: Path) -> None:
 
 def as_project(path: Path) -> None:
     scan = unity.scan(Path(path.parts[0]))
-    for placement in scan.placements:
-        placement.agent.model_dump_json()
+    for located in scan.located_agents:
+        located.agent.model_dump_json()
     if scan.errors:
         raise next(iter(scan.errors.values()))
 

@@ -5,20 +5,20 @@ from os import PathLike
 from pathlib import Path
 
 from inference_events.agents import demo, godot, spec_file, unity
-from inference_events.agents.scan import Placement, Scan
+from inference_events.agents.scan import LocatedAgent, Scan
 from inference_events.errors import InputError, Reason, reading
 from inference_events.folders import Project
 from inference_events.privacy import bare_behavior
 from inference_events.records import Agent
 
-__all__ = ["Placement", "Scan", "read_agent", "scan_project"]
+__all__ = ["LocatedAgent", "Scan", "read_agent", "scan_project"]
 
-_READERS: dict[str, Callable[[Path], list[Placement]]] = {
+_READERS: dict[str, Callable[[Path], list[LocatedAgent]]] = {
     ".prefab": unity.read_file,
     ".unity": unity.read_file,
-    ".demo": lambda path: [Placement(demo.read(path), path)],
-    ".gd": lambda path: [Placement(godot.read_script(path), path)],
-    ".cs": lambda path: [Placement(godot.read_script(path), path)],
+    ".demo": lambda path: [LocatedAgent(demo.read(path), path)],
+    ".gd": lambda path: [LocatedAgent(godot.read_script(path), path)],
+    ".cs": lambda path: [LocatedAgent(godot.read_script(path), path)],
 }
 
 
@@ -45,15 +45,15 @@ def scan_project(project: Project) -> Scan:
 
 
 def _choose(
-    placements: list[Placement], behavior: str | None, model: str | PathLike[str] | None
+    located_agents: list[LocatedAgent], behavior: str | None, model: str | PathLike[str] | None
 ) -> Agent:
-    if not placements:
+    if not located_agents:
         advice = "Give a prefab with a Behavior Parameters component that is not Heuristic Only."
         raise InputError(Reason.INVALID_VALUE, "holds no agent", advice)
-    named = [p for p in placements if behavior and p.agent.behavior == bare_behavior(behavior)]
-    placements = named or placements
-    using = [p for p in placements if model and p.model_path == Path(model).resolve()]
-    agents = {placement.agent for placement in using or placements}
+    named = [p for p in located_agents if behavior and p.agent.behavior == bare_behavior(behavior)]
+    located_agents = named or located_agents
+    using = [p for p in located_agents if model and p.model_path == Path(model).resolve()]
+    agents = {located.agent for located in using or located_agents}
     if len(agents) > 1:  # Two teams often differ in nothing but the names of their sensors.
         agents = set(map(_without_sensor_names, agents))
     if len(agents) > 1:

@@ -14,7 +14,7 @@ CONFLICT_MARK = "\n<<<<<<< "
 
 
 @dataclass(frozen=True)
-class Placement:
+class LocatedAgent:
     """Equal agents in one scene or prefab."""
 
     agent: Agent
@@ -34,7 +34,7 @@ class Placement:
 
 @dataclass
 class Scan:
-    placements: list[Placement] = field(default_factory=list)
+    located_agents: list[LocatedAgent] = field(default_factory=list)
     referenced_models: set[Path] = field(default_factory=set)
     errors: dict[str, InputError] = field(default_factory=dict)
     # Scenes and prefabs whose agents are not known, or not all of them.

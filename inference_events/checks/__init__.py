@@ -1,15 +1,18 @@
 """Does a model fit its agent and its runtime? A check is a function and a line in `fit._CHECKS`."""
 
-from inference_events.checks.fit import check_model, check_placement
+from inference_events.checks.fit import check_agent, check_model
 from inference_events.checks.paths import check
-from inference_events.checks.results import CheckResult, Place, Verdict, verdict_of
+from inference_events.checks.results import CheckResult, Location, Verdict, verdict_of
 
 __all__ = [
     "CheckResult",
+    "Location",
     "Place",
     "Verdict",
     "check",
+    "check_agent",
     "check_model",
-    "check_placement",
     "verdict_of",
 ]
+
+Place = Location  # Its name in release 0.1.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import PureWindowsPath
 
-from inference_events.agents import Placement
+from inference_events.agents import LocatedAgent
 from inference_events.builder import LoadedModel
 from inference_events.checks import general
 from inference_events.checks.case import Case
@@ -52,8 +52,8 @@ def check_model(
     return _check(Case(model, agent, runtime or (agent.runtime if agent else None)), run)
 
 
-def check_placement(
-    placement: Placement,
+def check_agent(
+    located: LocatedAgent,
     model: LoadedModel | None,
     *,
     runtime: Runtime | None = None,
@@ -64,10 +64,10 @@ def check_placement(
     No message holds a behavior name or a path; `Finding.with_names` adds those for display.
     """
     if model is None:
-        return [_no_model(placement)]
-    agent = placement.agent
-    findings = _check(Case(model, agent, runtime or agent.runtime, placement.agent_count), run)
-    if placement.is_use or all(item.severity != "error" for item in findings):
+        return [_no_model(located)]
+    agent = located.agent
+    findings = _check(Case(model, agent, runtime or agent.runtime, located.agent_count), run)
+    if located.is_use or all(item.severity != "error" for item in findings):
         return findings
     # A scene that trains a changed agent often still names the last model, and that is no fault.
     problem = "The scene names this model but does not run it, so its errors count as warnings"
@@ -89,20 +89,20 @@ def _check(case: Case, run: bool) -> list[Finding]:
     return sorted(findings, key=lambda item: _SEVERITIES.index(item.severity))
 
 
-def _no_model(placement: Placement) -> Finding:
-    reference = placement.model_reference
-    if placement.model_path:
+def _no_model(located: LocatedAgent) -> Finding:
+    reference = located.model_reference
+    if located.model_path:
         advice = "Run `check` on the file to see why."
         return warning("model-unreadable", "The model's file cannot be read", advice, reference)
     problem = "The agent's model is not in the project" if reference else "The agent has no model"
     remedy = "Restore the file, or assign another model." if reference else "Assign one."
     if PureWindowsPath(reference).anchor:
         remedy = "Name the model by a res:// path, which works on every machine."
-    if placement.needs_model:
+    if located.needs_model:
         return error("model-missing", problem, f"It cannot run without it. {remedy}", reference)
-    if placement.is_base:
+    if located.is_base:
         advice = "This is harmless where the scenes and prefabs built on this one set their own."
-    elif placement.agent.framework == "ml-agents":
+    elif located.agent.framework == "ml-agents":
         advice = f"Unless a script sets one, Unity falls back to the heuristic. {remedy}"
     else:
         advice = f"The scene is not saved in ONNX mode, so it still starts. {remedy}"

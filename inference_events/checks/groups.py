@@ -4,28 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from inference_events.agents import Placement
+from inference_events.agents import LocatedAgent
 from inference_events.builder import LoadedModel, load_model
 from inference_events.checks.findings import unreadable
-from inference_events.checks.fit import check_placement
-from inference_events.checks.results import CheckResult, Place, shown
+from inference_events.checks.fit import check_agent
+from inference_events.checks.results import CheckResult, Location, shown
 from inference_events.errors import InputError
 from inference_events.records import Finding, Runtime
 from inference_events.runtimes import GODOT_RUNTIME
 
 
 def check_grouped(
-    placements: Iterable[Placement], runtime: Runtime | None, run: bool
+    located_agents: Iterable[LocatedAgent], runtime: Runtime | None, run: bool
 ) -> list[CheckResult]:
     """One result for all agents that share a behavior, a model and their findings."""
-    by_model: dict[Path | str, list[Placement]] = defaultdict(list)
-    for placement in placements:
-        by_model[placement.model_path or placement.model_reference].append(placement)
+    by_model: dict[Path | str, list[LocatedAgent]] = defaultdict(list)
+    for located in located_agents:
+        by_model[located.model_path or located.model_reference].append(located)
     return [result for users in by_model.values() for result in _check_users(users, runtime, run)]
 
 
 def _check_users(
-    users: list[Placement], runtime: Runtime | None, run: bool
+    users: list[LocatedAgent], runtime: Runtime | None, run: bool
 ) -> Iterator[CheckResult]:
     """`users` share one model, which is read once."""
     path, reference = users[0].model_path, users[0].model_reference
@@ -35,11 +35,11 @@ def _check_users(
     except InputError as error:
         model = error
     # Grouped before any run, since no two runs take the same time.
-    groups: dict[tuple[str | None, tuple[Finding, ...]], list[Placement]] = defaultdict(list)
+    groups: dict[tuple[str | None, tuple[Finding, ...]], list[LocatedAgent]] = defaultdict(list)
     for user in users:
         groups[user.agent.behavior, _findings(user, model, runtime, run=False)].append(user)
     for (behavior, findings), group in groups.items():
-        places = _places(group)
+        places = _locations(group)
         yield CheckResult.of(
             places[0].location,
             behavior,
@@ -50,7 +50,7 @@ def _check_users(
 
 
 def _findings(
-    placement: Placement,
+    located: LocatedAgent,
     model: LoadedModel | InputError | None,
     runtime: Runtime | None,
     *,
@@ -59,15 +59,15 @@ def _findings(
     if isinstance(model, InputError):
         return (unreadable("model-unreadable", model),)
     # A folder may hold games of both engines, and a runtime belongs to one.
-    if runtime and (runtime.name == GODOT_RUNTIME) != (placement.agent.framework == "godot-rl"):
+    if runtime and (runtime.name == GODOT_RUNTIME) != (located.agent.framework == "godot-rl"):
         runtime = None
-    return tuple(check_placement(placement, model, runtime=runtime, run=run))
+    return tuple(check_agent(located, model, runtime=runtime, run=run))
 
 
-def _places(placements: list[Placement]) -> tuple[Place, ...]:
+def _locations(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:
     """Scenes first, as they are what a game runs."""
     counts: dict[Path, int | None] = {}
-    for placement in sorted(placements, key=lambda item: item.location.suffix == ".prefab"):
-        so_far, count = counts.get(placement.location, 0), placement.agent_count
-        counts[placement.location] = None if so_far is None or count is None else so_far + count
-    return tuple(Place(location=shown(path), agent_count=n) for path, n in counts.items())
+    for located in sorted(located_agents, key=lambda item: item.location.suffix == ".prefab"):
+        so_far, count = counts.get(located.location, 0), located.agent_count
+        counts[located.location] = None if so_far is None or count is None else so_far + count
+    return tuple(Location(location=shown(path), agent_count=n) for path, n in counts.items())

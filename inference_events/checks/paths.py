@@ -117,9 +117,11 @@ class _Checker:
             return within is None or any(path and path.is_relative_to(within) for path in paths)
 
         scan = scan_project(project)
-        placements = [item for item in scan.placements if is_wanted(item.location, item.model_path)]
-        self.behaviors.update(item.agent.behavior or "" for item in placements)
-        named = (item for item in placements if self.behavior in (None, item.agent.behavior))
+        located_agents = [
+            item for item in scan.located_agents if is_wanted(item.location, item.model_path)
+        ]
+        self.behaviors.update(item.agent.behavior or "" for item in located_agents)
+        named = (item for item in located_agents if self.behavior in (None, item.agent.behavior))
         results = check_grouped(named, self.runtime, self.run)
         # A scene is also unread when a prefab in it is, so then every failure may matter.
         if any(map(is_wanted, scan.unread)):

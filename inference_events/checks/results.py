@@ -14,7 +14,7 @@ _UNREADABLE: set[Code] = {"model-unreadable", "file-unreadable"}
 _UNKNOWN: set[Code] = {"model-missing", "model-unused", "observation-unknown", "action-unknown"}
 
 
-class Place(Record):
+class Location(Record):
     """A scene or prefab. `agent_count` is null where scripts spawn the agents."""
 
     location: str
@@ -29,7 +29,7 @@ class CheckResult(Record):
     model: str | None
     verdict: Verdict
     findings: tuple[Finding, ...]
-    places: tuple[Place, ...] = ()
+    places: tuple[Location, ...] = ()
 
     @classmethod
     def of(
@@ -38,7 +38,7 @@ class CheckResult(Record):
         behavior: str | None,
         model: str | None,
         findings: Iterable[Finding],
-        places: tuple[Place, ...] = (),
+        places: tuple[Location, ...] = (),
     ) -> Self:
         """A result is for its owner's eyes, so its findings get their names back."""
         named = tuple(item.with_names() for item in findings)

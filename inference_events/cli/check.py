@@ -14,7 +14,7 @@ from inference_events.cli.options import AgentOption, FormatOption, parsed
 from inference_events.cli.render import Format, Row, print_rows, say, tell
 
 if TYPE_CHECKING:
-    from inference_events.checks import CheckResult, Place
+    from inference_events.checks import CheckResult, Location
     from inference_events.records import Finding, Runtime
 
 _COLORS = {"mismatch": "red", "unknown": "yellow", "fits": "green"}
@@ -22,7 +22,7 @@ _COLORS |= {"error": "red", "warning": "yellow"}
 _CSV_COLUMNS = ("subject", "behavior", "model", "verdict", "code", "severity", "message")
 # These say what the check covered, so one mention serves all the results that share it.
 _NOTES = ("not-compared", "runtime-unlisted")
-_MAX_PLACES = 3
+_MAX_LOCATIONS = 3
 _INDENT = " " * 10
 
 
@@ -101,9 +101,9 @@ def _print_for_people(results: Sequence["CheckResult"], strict: bool) -> None:
     for result in results:
         title = ", ".join(filter(None, (result.behavior, result.model))) or result.subject
         say(f"{result.verdict:<{len(_INDENT)}}{title}", color=_COLORS[result.verdict], bold=True)
-        for place in result.places[:_MAX_PLACES]:
-            say(f"{_INDENT}{_describe(place)}")
-        if (rest := len(result.places) - _MAX_PLACES) > 0:
+        for location in result.places[:_MAX_LOCATIONS]:
+            say(f"{_INDENT}{_describe(location)}")
+        if (rest := len(result.places) - _MAX_LOCATIONS) > 0:
             say(f"{_INDENT}and in {rest} more")
         for finding in result.findings:
             if finding not in notes:
@@ -116,9 +116,9 @@ def _print_for_people(results: Sequence["CheckResult"], strict: bool) -> None:
     say(_summary(results, strict), bold=True)
 
 
-def _describe(place: "Place") -> str:
-    agents = {None: "spawned agents", 1: "1 agent"}.get(place.agent_count)
-    return f"{agents or f'{place.agent_count} agents'} in {place.location}"
+def _describe(location: "Location") -> str:
+    agents = {None: "spawned agents", 1: "1 agent"}.get(location.agent_count)
+    return f"{agents or f'{location.agent_count} agents'} in {location.location}"
 
 
 def _print_finding(finding: "Finding") -> None:

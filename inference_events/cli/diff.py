@@ -9,7 +9,7 @@ from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
 
 if TYPE_CHECKING:
-    from inference_events.reports.diff_sides import Side
+    from inference_events.diff.sides import Side
 
 _TENSORS_SHOWN = 20
 _VERDICTS = {
@@ -33,7 +33,7 @@ def diff(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Compare two models: what changed, and can B replace A?"""
-    from inference_events.reports.diff import compare
+    from inference_events.diff.compare import compare
 
     result = compare(_side(a, db), _side(b, db))
     if output is Format.TABLE:
@@ -43,7 +43,7 @@ def diff(
 
 
 def _side(text: str, db: str | None) -> "Side":
-    from inference_events.reports.diff_sides import from_file, from_store, is_hash_prefix
+    from inference_events.diff.sides import from_file, from_store, is_hash_prefix
 
     if not is_hash_prefix(text):
         return from_file(Path(text))

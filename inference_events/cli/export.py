@@ -41,8 +41,8 @@ def export(
     db: DbOption = None,
 ) -> None:
     """Write events to a file, oldest first."""
+    from inference_events.export.files import choose_writer, export_file
     from inference_events.reports.display import many
-    from inference_events.reports.export import choose_writer, export_file
 
     filters = parse_filters(since, until, behavior, model, origin, label)
     try:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from inference_events.cli.options import parse_pairs, parsed
-from inference_events.reports.filters import Filters
+from inference_events.store.filters import Filters
 from inference_events.times import parse_time_or_age
 
 _TIME_OF_DAY = re.compile(r"\d(:|T)\d|\d ?[ap]m|\d{9}", re.IGNORECASE)

@@ -17,10 +17,10 @@ from inference_events.cli.filters import (
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.filters import Filters
 from inference_events.reports.request import Period, Request
 from inference_events.reports.sql import inline
 from inference_events.reports.usage import DIMENSIONS
+from inference_events.store.filters import Filters
 
 _BY = f"{'|'.join(DIMENSIONS)}[:KEY]"
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())

@@ -44,6 +44,6 @@ def _read(batch: Batch, found: Survey, jobs: int | None) -> None:
 
         store_project(batch, source)
     for log in found.logs:
-        from inference_events.ingest.logs import store_log
+        from inference_events.ingest.logs.reading import store_log
 
         store_log(batch, log)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from inference_events.errors import InputError, StoreError
+from inference_events.ids import digest
 from inference_events.store import EventStore, batches, progress
 from inference_events.store.database import Transaction
-from inference_events.store.ids import digest
 from inference_events.store.names import add_names
 from inference_events.text import for_database
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from inference_events.builder import assemble_event, behavior_name, load_model
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB
+from inference_events.ids import digest
 from inference_events.ingest.batch import Refusal
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.privacy import Privacy
 from inference_events.records import Agent, InferenceEvent, Training
-from inference_events.store.ids import digest
 
 _QUIET_SECONDS = 1
 # These can mend without any change to the file.

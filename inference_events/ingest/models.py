@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 
+from inference_events import ids
 from inference_events.ingest.batch import Batch, Commit
 from inference_events.ingest.model_files import Reading, behavior_of, crashed, read_model
 from inference_events.ingest.sources import Source
 from inference_events.ingest.workers import map_in_processes
 from inference_events.records import InferenceEvent
-from inference_events.store import ids, places, removal, writes
-from inference_events.store.places import Sighting
-from inference_events.store.profiles import Entry, Known, Profile
+from inference_events.records.entry import Entry, Known, Profile
+from inference_events.store import locations, removal, writes
+from inference_events.store.locations import Sighting
 from inference_events.store.progress import SourceState
 from inference_events.times import format_time
 
@@ -60,7 +61,7 @@ def _store(batch: Batch, commit: Commit, results: Sequence[tuple[Source, Reading
             event_id = events.add(source, result.event)
             sightings[Sighting(source.hash, commit.hash(source.path), event_id)] = None
     events.write()
-    places.set_locations(commit.tx, refusals.keys(), sightings)
+    locations.set_locations(commit.tx, refusals.keys(), sightings)
     commit.counts["unchanged"] += len(commit.reject_once(refusals))
 
 

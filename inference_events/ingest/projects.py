@@ -7,23 +7,24 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from inference_events.agents import Placement, Scan, scan_project
+from inference_events import ids
+from inference_events.agents import LocatedAgent, Scan, scan_project
 from inference_events.builder import LoadedModel, assemble_event, load_model
-from inference_events.checks import check_placement
+from inference_events.checks import check_agent
 from inference_events.errors import InputError, Reason
 from inference_events.folders import Project, is_model_name
 from inference_events.ingest.batch import Batch, Commit, Refusal
 from inference_events.ingest.sources import Source
 from inference_events.records import Finding, Origin
-from inference_events.store import ids, places, progress, writes
-from inference_events.store.places import PlacedFinding, Sighting
-from inference_events.store.profiles import Entry, Known, Profile
+from inference_events.records.entry import Entry, Known, Profile
+from inference_events.store import locations, progress, writes
+from inference_events.store.locations import PlacedFinding, Sighting
 
 
 class _Examined(NamedTuple):
     """`profile` is None for an agent that runs no model."""
 
-    placement: Placement
+    located: LocatedAgent
     profile: Profile | None
     findings: list[Finding]
 
@@ -42,21 +43,21 @@ def store_project(batch: Batch, source: Source) -> None:
             _store(batch, commit, source, scan, examined)
             models = map(Path, filter(is_model_name, project.files))
             referenced = {commit.hash(str(path)): path in scan.referenced_models for path in models}
-            places.set_project_models(commit.tx, commit.hash(source.path), referenced)
+            locations.set_project_models(commit.tx, commit.hash(source.path), referenced)
     batch.observer.advanced(source.size_bytes)
 
 
 def _examine(batch: Batch, project: Project, scan: Scan) -> Iterator[_Examined]:
     origin: Origin = "unity-project" if project.engine == "unity" else "godot-project"
     load = cache(_load)
-    for placement in scan.placements:
-        model = load(placement.model_path)
-        with scan.surviving(placement.location):
+    for located in scan.located_agents:
+        model = load(located.model_path)
+        with scan.surviving(located.location):
             profile = None
-            if model and placement.is_use:
-                event = assemble_event(model, placement.agent, origin=origin, privacy=batch.privacy)
+            if model and located.is_use:
+                event = assemble_event(model, located.agent, origin=origin, privacy=batch.privacy)
                 profile = Profile(event, batch.labels)
-            yield _Examined(placement, profile, check_placement(placement, model))
+            yield _Examined(located, profile, check_agent(located, model))
 
 
 def _load(path: Path | None) -> LoadedModel | None:
@@ -72,18 +73,18 @@ def _store(
     event_ids = _add_events(commit, list(profiles.values()))
     agent_counts: dict[Sighting, int | None] = {}
     findings: dict[PlacedFinding, None] = {}
-    for placement, profile, found in examined:
-        location_hash = commit.hash(str(placement.location))
-        behavior_hash = commit.hash(placement.agent.behavior or "")
+    for located, profile, found in examined:
+        location_hash = commit.hash(str(located.location))
+        behavior_hash = commit.hash(located.agent.behavior or "")
         event_id = event_ids[profile.id] if profile else None
         findings |= {PlacedFinding(location_hash, behavior_hash, event_id, f): None for f in found}
         if event_id:
             sighting = Sighting(source.hash, location_hash, event_id)
-            others, own = agent_counts.get(sighting, 0), placement.agent_count
+            others, own = agent_counts.get(sighting, 0), located.agent_count
             agent_counts[sighting] = None if others is None or own is None else others + own
     unread = {batch.privacy.hash(str(path)) for path in scan.unread}
-    places.set_locations(commit.tx, [source.hash], agent_counts, unread)
-    places.set_findings(commit.tx, source.hash, findings, unread)
+    locations.set_locations(commit.tx, [source.hash], agent_counts, unread)
+    locations.set_findings(commit.tx, source.hash, findings, unread)
     errors = {str(error): error for error in (*scan.errors.values(), *_missing_models(scan))}
     refusals = [Refusal(e, ids.digest(batch.privacy.hash(text))) for text, e in errors.items()]
     commit.reject_once({source.hash: refusals})
@@ -109,7 +110,7 @@ def _find(commit: Commit, profile: Profile) -> tuple[str, bool]:
             break
         latest = event_id, known[event_id]
     behavior_hash = profile.event.behavior_hash
-    if latest and not places.is_superseded(
+    if latest and not locations.is_superseded(
         commit.tx, latest[0], behavior_hash, latest[1].occurred_at
     ):
         return latest[0], False
@@ -117,13 +118,13 @@ def _find(commit: Commit, profile: Profile) -> tuple[str, bool]:
 
 
 def _missing_models(scan: Scan) -> Iterator[InputError]:
-    for placement in scan.placements:
-        is_dangling = placement.model_reference and not placement.model_path
+    for located in scan.located_agents:
+        is_dangling = located.model_reference and not located.model_path
         # Whatever builds on a base prefab may give it a model that exists.
-        if is_dangling and placement.is_use and not placement.is_base:
+        if is_dangling and located.is_use and not located.is_base:
             yield InputError(
                 Reason.MODEL_MISSING,
                 "names a model that is not in the project",
                 "Restore the file, or assign another model.",
-                f"{placement.model_reference}, for {placement.agent.behavior}",
-            ).at(placement.location)
+                f"{located.model_reference}, for {located.agent.behavior}",
+            ).at(located.location)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from inference_events import __version__
 from inference_events.folders import Project
+from inference_events.ids import digest
 from inference_events.ingest.training import Checkpoint
 from inference_events.privacy import Privacy
-from inference_events.store.ids import digest
 
 STANDARD_INPUT = "-"
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from inference_events.errors import InputError
 from inference_events.folders import MODEL_SUFFIXES, Listing, Project, is_model_name, walk
-from inference_events.ingest import log_files
+from inference_events.ids import digest
 from inference_events.ingest.batch import Batch, Refusal
+from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
 from inference_events.ingest.training import Runs
-from inference_events.store import batches, places, progress
-from inference_events.store.ids import digest
+from inference_events.store import batches, locations, progress
 from inference_events.store.progress import SourceState
 
 # Textures and sounds change all day, and change no agent.
@@ -43,8 +43,8 @@ class Survey:
         with batch.commit() as commit:
             commit.counts["unchanged"] += len(self.unchanged)
             commit.states |= self.rerooted
-            places.confirm(commit.tx, [source.hash for source in self.unchanged])
-            places.close(commit.tx, self.vanished)
+            locations.confirm(commit.tx, [source.hash for source in self.unchanged])
+            locations.close(commit.tx, self.vanished)
             batches.resolve(commit.tx, dict.fromkeys(self.vanished, ()))
             progress.forget_sources(commit.tx, batch.machine_id, self.vanished)
             failed = self.unreadable + self.missing

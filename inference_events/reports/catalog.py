@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from inference_events.reports import health, history, inventory, overview, places, usage
+from inference_events.reports import files, health, history, inventory, overview, usage
 from inference_events.reports.request import Request
 
 
@@ -57,14 +57,14 @@ REPORTS = {
         "No checkpoints of a training run",
     ),
     "unused": Report(
-        places.unused,
+        files.unused,
         "Models in a project that nothing refers to",
         "Counts files, which are no uses. A model that is loaded by a computed path may be listed.",
         "[model] file_size project location",
         "No unused models in a project",
     ),
     "duplicates": Report(
-        places.duplicates,
+        files.duplicates,
         "One model in several places",
         "Counts files, which are no uses. Copies hold the same model, but their bytes may differ.",
         "model copies file_size location",

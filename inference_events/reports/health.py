@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from inference_events.reports.filters import Filters
 from inference_events.reports.request import Request
 from inference_events.reports.sql import statement
+from inference_events.store.filters import Filters
 
 
 def problems(request: Request) -> str:

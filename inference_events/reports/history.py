@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from inference_events.reports.filters import Filters
 from inference_events.reports.request import Request
 from inference_events.reports.spans import IN_ORDER, OVERLAPS, spans
 from inference_events.reports.sql import LOCATED, later, statement
+from inference_events.store.filters import Filters
 
 
 def history(request: Request) -> str:

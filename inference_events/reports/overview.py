@@ -1,7 +1,7 @@
 """The headline figures, as one row."""
 
+from inference_events.reports.files import files
 from inference_events.reports.health import current_problems
-from inference_events.reports.places import files
 from inference_events.reports.request import Request
 from inference_events.reports.sql import counted, statement
 

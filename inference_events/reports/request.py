@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from inference_events.reports.filters import Filters
+from inference_events.store.filters import Filters
 
 
 class Period(StrEnum):

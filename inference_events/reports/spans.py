@@ -8,7 +8,7 @@ that overlap another are sliced at all, and the busier they are, the wider their
 Flags are tested with `<> 0`. Postgres expects `= 1` to keep one row in 200, and joins in loops.
 """
 
-from inference_events.reports.filters import Filters
+from inference_events.store.filters import Filters
 
 # A version that comes back more often runs beside the others, and is shown as one span.
 MAX_SPANS = 5

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from inspect import cleandoc
 from textwrap import indent
 
-from inference_events.reports.filters import Filters
+from inference_events.store.filters import Filters
 
 # An event's time is its first sighting. Each later ingest moves only `locations.last_seen`.
 # Here and elsewhere, CROSS JOIN tells SQLite to start from the side that is written first.

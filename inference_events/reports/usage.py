@@ -1,8 +1,8 @@
 """Events over time. Each event is in exactly one row, so the rows add up to the total."""
 
-from inference_events.reports.filters import Filters
 from inference_events.reports.request import Period, Request
 from inference_events.reports.sql import later, statement
+from inference_events.store.filters import Filters
 
 # What `--by` takes: the columns that it adds, and what each is in the `profiles` view.
 DIMENSIONS = {

@@ -63,7 +63,8 @@ class EventStore:
         `names` are the clear texts behind its hashes, kept only if `privacy` says so.
         Raises `InputError` if its id is taken by other content.
         """
-        from inference_events.store import profiles, writes
+        from inference_events.records import entry as profiles
+        from inference_events.store import writes
 
         if event.hash_key_id != self.privacy.hash_key_id:
             raise StoreError("The event was hashed under another key. Give both one `privacy`.")

@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import BindParameter, bindparam, case, select
 
+from inference_events.records.entry import Entry, Known, Profile
 from inference_events.store import tables
 from inference_events.store.database import Transaction
-from inference_events.store.profiles import Entry, Known, Profile
 from inference_events.store.tables import events, profiles, pruned
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from inference_events.errors import Reason
 from tests.agents.godot_project import SYNC, controller, node, scene, sync, write
-from tests.agents.unity_project import placements, scan
+from tests.agents.unity_project import located_agents, scan
 
 A, B = '"onnx/a.onnx"', '"onnx/b.onnx"'
 INFERRING = sync(control_mode=2, onnx_model_path=A)
@@ -13,15 +13,15 @@ MAIN = scene(INFERRING, controller())
 def in_scene(text, others=None):
     result = scan(write({"levels/main.tscn": text} | (others or {})))
     assert not result.errors
-    return placements(result, "main.tscn")
+    return located_agents(result, "main.tscn")
 
 
 def uses(found):
     return [(p.model_path and p.model_path.name, p.is_use, p.needs_model) for p in found]
 
 
-def actions(placement):
-    return [(action.name, action.size) for action in placement.agent.action_spec.actions]
+def actions(located):
+    return [(action.name, action.size) for action in located.agent.action_spec.actions]
 
 
 def test_equal_controllers_are_counted_and_keep_their_declared_action_order():
@@ -167,7 +167,7 @@ def test_a_bad_file_is_reported_by_name_and_the_rest_is_read(name, content, reas
     result = scan(write({name: content, "main.tscn": MAIN}))
     (error,) = result.errors.values()
     assert (error.reason, error.path.endswith(name)) == (reason, True)
-    assert [placement.location.name for placement in result.placements] == ["main.tscn"]
+    assert [located.location.name for located in result.located_agents] == ["main.tscn"]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_a_project_past_a_limit_is_refused(monkeypatch, limit):
 
 def test_both_policies_of_multi_agent_simple_have_their_own_models(corpus):
     result = scan(corpus / "godot-examples/MultiAgentSimple")
-    found = placements(result, "game_scene_onnx_inference.tscn")
+    found = located_agents(result, "game_scene_onnx_inference.tscn")
     assert [(p.agent.behavior, p.model_path.parent.name, p.is_use) for p in found] == [
         ("player", "player_onnx", True),
         ("platform", "platform_onnx", True),
@@ -208,10 +208,10 @@ def test_both_policies_of_multi_agent_simple_have_their_own_models(corpus):
 def test_real_scenes_give_their_models_without_any_script(corpus, project, scenes):
     result = scan(corpus / "godot-examples" / project)
     assert not result.errors
-    assert {p.location.stem for p in result.placements if p.is_use and p.model_path} == scenes
+    assert {p.location.stem for p in result.located_agents if p.is_use and p.model_path} == scenes
 
 
 def test_a_path_from_its_authors_machine_is_a_missing_model(corpus):
-    (found,) = scan(corpus / "godot-examples/MultiLevelRobot").placements
+    (found,) = scan(corpus / "godot-examples/MultiLevelRobot").located_agents
     assert (found.model_path, found.needs_model) == (None, True)
     assert found.model_reference.endswith(r"examples\robot.onnx")

@@ -146,7 +146,7 @@ def test_a_damaged_manifest_is_reported_and_the_agents_are_still_read():
     (root / "Packages/manifest.json").write_bytes(b"{")
     result = scan(root)
     assert [error.reason for error in result.errors.values()] == [Reason.INVALID_JSON]
-    assert result.placements[0].agent.runtime is None
+    assert result.located_agents[0].agent.runtime is None
 
 
 def test_a_prefab_copied_out_of_its_project_is_still_an_agent():

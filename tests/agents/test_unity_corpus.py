@@ -4,7 +4,7 @@ import pytest
 
 from inference_events import build_event, read_agent
 from tests.agents import unity_project
-from tests.agents.unity_project import placements
+from tests.agents.unity_project import located_agents
 
 scan = cache(unity_project.scan)
 EXAMPLES = "unity-examples/Assets/ML-Agents/Examples"
@@ -92,9 +92,9 @@ def test_an_official_example_is_read_and_agrees_with_its_model(
 ):
     folder, name = prefab.split("/")
     found = next(
-        placement
-        for placement in placements(examples, f"{name}.prefab")
-        if folder in placement.location.parts and placement.agent.behavior == behavior
+        located
+        for located in located_agents(examples, f"{name}.prefab")
+        if folder in located.location.parts and located.agent.behavior == behavior
     )
     assert shapes(found.agent) == sensors
     assert sizes(found.agent) == (actions or (None, None))
@@ -118,24 +118,24 @@ def test_an_official_example_is_read_and_agrees_with_its_model(
     ],
 )
 def test_a_scene_gets_its_model_through_an_override(examples, prefab, scene, count):
-    (base,) = placements(examples, f"{prefab}.prefab")
-    (placed,) = placements(examples, f"{scene}.unity")
+    (base,) = located_agents(examples, f"{prefab}.prefab")
+    (placed,) = located_agents(examples, f"{scene}.unity")
     assert (base.model_path, base.is_base) == (None, True)
     assert (placed.model_path.name, placed.agent_count) == (f"{scene}.onnx", count)
 
 
 def test_a_model_that_only_a_scripts_field_holds_is_referenced_but_not_placed(examples):
     assert "BigWallJump.onnx" in {path.name for path in examples.referenced_models}
-    assert not any("BigWallJump" in placement.model_reference for placement in examples.placements)
+    assert not any("BigWallJump" in located.model_reference for located in examples.located_agents)
 
 
 def test_a_rigid_body_sensor_is_named_after_its_root_body(examples):
-    (found,) = placements(examples, "Crawler.unity")
+    (found,) = located_agents(examples, "Crawler.unity")
     assert found.agent.observation_specs[0].name == "PhysicsBodySensor:Body"
 
 
 def test_a_render_texture_sensor_takes_its_size_from_the_asset(examples):
-    specs = [p.agent.observation_specs[0] for p in placements(examples, "GridWorldColab.unity")]
+    specs = [p.agent.observation_specs[0] for p in located_agents(examples, "GridWorldColab.unity")]
     assert {(spec.sensor_type, spec.shape) for spec in specs} == {
         ("camera", (3, 64, 84)),
         ("render_texture", (3, 64, 84)),
@@ -144,11 +144,11 @@ def test_a_render_texture_sensor_takes_its_size_from_the_asset(examples):
 
 def test_the_examples_are_read_whole_and_run_on_sentis(examples):
     assert not examples.errors
-    assert {str(p.agent.runtime) for p in examples.placements} == {"sentis-1.3.0-pre.3"}
+    assert {str(p.agent.runtime) for p in examples.located_agents} == {"sentis-1.3.0-pre.3"}
 
 
 def test_volleyball_runs_on_barracuda(corpus):
-    (found,) = placements(scan(corpus / "unity-volleyball"), "Volleyball.unity")
+    (found,) = located_agents(scan(corpus / "unity-volleyball"), "Volleyball.unity")
     assert (found.agent.runtime.name, found.agent_count) == ("barracuda", 16)
     assert (shapes(found.agent), sizes(found.agent)) == ([(11,)], (0, (3, 3, 3, 2)))
 

@@ -13,7 +13,7 @@ from tests.agents.unity_project import (
     game_object,
     guid,
     instance,
-    placements,
+    located_agents,
     reference,
     scan,
     stripped,
@@ -33,11 +33,11 @@ def in_scene(scene, **prefabs):
     assets = {f"{name}.prefab": text for name, text in ({"Agent": agent()} | prefabs).items()}
     result = scan(write(assets | {"Main.unity": scene}))
     assert not result.errors
-    return placements(result, "Main.unity")
+    return located_agents(result, "Main.unity")
 
 
-def shapes(placement):
-    return [spec.shape for spec in placement.agent.observation_specs]
+def shapes(located):
+    return [spec.shape for spec in located.agent.observation_specs]
 
 
 def reasons(result):
@@ -153,14 +153,14 @@ def test_an_agent_added_to_a_mesh_is_found():
 
 def test_only_a_scene_needs_its_model_and_an_instanced_prefab_is_a_base():
     assets = {"P.prefab": agent("m_BehaviorType: 2"), "S.unity": instance(5, "P.prefab")}
-    found = scan(write(assets)).placements
+    found = scan(write(assets)).located_agents
     assert [(p.is_base, p.needs_model) for p in found] == [(True, False), (False, True)]
 
 
 def test_a_missing_model_is_named_by_its_path_or_else_its_guid():
     root = write({"1.prefab": agent(), "2.prefab": agent(model="Gone.onnx")})
     (root / "Assets/A.onnx").unlink()
-    assert [(p.model_reference, p.model_path) for p in scan(root).placements] == [
+    assert [(p.model_reference, p.model_path) for p in scan(root).located_agents] == [
         ("Assets/A.onnx", None),
         (f"GUID {guid('Gone.onnx')}", None),
     ]
@@ -206,7 +206,7 @@ def test_a_bad_scene_is_reported_by_name_and_the_rest_is_read(content, reason):
     result = scan(write({"Bad.unity": content, "P.prefab": agent()}))
     assert reasons(result) == {"Bad.unity": reason}
     assert [path.name for path in result.unread] == ["Bad.unity"]
-    assert [placement.location.name for placement in result.placements] == ["P.prefab"]
+    assert [located.location.name for located in result.located_agents] == ["P.prefab"]
 
 
 def test_a_cycle_is_reported_by_its_names_and_the_rest_is_read():
@@ -214,7 +214,7 @@ def test_a_cycle_is_reported_by_its_names_and_the_rest_is_read():
     result = scan(write(assets | {"Main.unity": agent() + instance(5, "X.prefab")}))
     (error,) = result.errors.values()
     assert (error.reason, error.culprit) == (Reason.CYCLE, "X.prefab > Y.prefab > X.prefab")
-    assert len(placements(result, "Main.unity")) == 1
+    assert len(located_agents(result, "Main.unity")) == 1
     assert {path.name for path in result.unread} == {"X.prefab", "Y.prefab", "Main.unity"}
 
 

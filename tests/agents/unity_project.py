@@ -106,5 +106,5 @@ def scan(root):
     return scan_project(project)
 
 
-def placements(result, name):
-    return [placement for placement in result.placements if placement.location.name == name]
+def located_agents(result, name):
+    return [located for located in result.located_agents if located.location.name == name]

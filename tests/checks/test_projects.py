@@ -8,7 +8,7 @@ import pytest
 from inference_events import InputError
 from inference_events.agents import scan_project
 from inference_events.builder import load_model
-from inference_events.checks import Place, check, check_placement
+from inference_events.checks import Location, check, check_agent
 from inference_events.folders import walk
 from sample_models.generate import godot_model, ml_agents_model
 from tests.checks.support import (
@@ -83,8 +83,8 @@ def test_equal_agents_are_one_result_and_errors_come_first(game):
     wide, good = check(game)
     assert verdicts([wide, good]) == [("Wide", "mismatch"), ("Secret", "fits")]
     assert good.places == (
-        Place(location=str(game / "Assets/Good/Main.unity"), agent_count=3),
-        Place(location=str(game / "Assets/Good/Agent.prefab"), agent_count=1),
+        Location(location=str(game / "Assets/Good/Main.unity"), agent_count=3),
+        Location(location=str(game / "Assets/Good/Agent.prefab"), agent_count=1),
     )
     assert (good.subject, good.model) == (good.places[0].location, str(game / "Assets/Secret.onnx"))
 
@@ -201,9 +201,9 @@ def test_a_godot_projects_own_runtime_decides_the_limit():
 def test_no_finding_for_the_store_holds_a_name_or_a_path(model):
     project = unity_project(model)
     unity_scene(project / "Assets/Secret.unity", size=9)
-    (placement,) = scan_project(walk(project).projects[0]).placements
-    loaded = load_model(placement.model_path) if model not in (None, b"damaged") else None
-    found = Findings(check_placement(placement, loaded))
+    (located,) = scan_project(walk(project).projects[0]).located_agents
+    loaded = load_model(located.model_path) if model not in (None, b"damaged") else None
+    found = Findings(check_agent(located, loaded))
     assert found
     assert not any("Secret" in item.model_dump_json() for item in found)
 

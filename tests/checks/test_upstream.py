@@ -2,8 +2,8 @@
 
 import pytest
 
-from inference_events.agents import Placement
-from inference_events.checks import check_placement
+from inference_events.agents import LocatedAgent
+from inference_events.checks import check_agent
 from tests.checks.support import Findings, findings_of, unity_agent
 
 C = "continuous2vis8vec2action_v1_0.onnx"
@@ -71,8 +71,8 @@ def test_an_upstream_case_gives_exactly_its_errors(
 
 
 def test_an_agent_without_a_model_is_reported(tmp_path):
-    placement = Placement(unity_agent([[8], A, Z], 2), tmp_path)
-    assert Findings(check_placement(placement, None)).warnings == ["model-missing"]
+    located = LocatedAgent(unity_agent([[8], A, Z], 2), tmp_path)
+    assert Findings(check_agent(located, None)).warnings == ["model-missing"]
 
 
 @pytest.mark.parametrize("name", [D, D_NN])

@@ -20,7 +20,8 @@ from tests.processes import finish, start, wait_until
 from tests.store.support import execute
 
 SHORT_COMMITS = """
-from inference_events.ingest import logs, models
+from inference_events.ingest import models
+from inference_events.ingest.logs import reading as logs
 logs.LINES_PER_COMMIT, models.FILES_PER_COMMIT = 40, 5
 """
 # Runs `{fault}` just before the nth statement or commit.

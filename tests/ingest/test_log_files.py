@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from benchmarks.data import unity_event
 from inference_events import InputError, Privacy, build_event
-from inference_events.ingest import log_lines
-from inference_events.ingest.log_events import LineReader
+from inference_events.ingest.logs import lines as log_lines
+from inference_events.wire.decoder import LineReader
 from tests.conftest import SAMPLES
 from tests.ingest.support import line, lines, put
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.ingest import logs
+from inference_events.ingest.logs import reading as logs
 from tests.ingest.support import append, line, lines, put
 
 BAD = "{not json}\n"

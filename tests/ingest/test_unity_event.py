@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.data import unity_event
 from inference_events import Privacy
-from inference_events.ingest.log_events import LineReader
+from inference_events.wire.decoder import LineReader
 
 
 def read(engine="Barracuda", version="3.0.0", privacy=None, **fields):

@@ -11,7 +11,8 @@ import pytest
 
 from inference_events import EventStore, InferenceEvent
 from inference_events.errors import StoreUnavailableError
-from inference_events.reports import export_jsonl, export_rows
+from inference_events.export import jsonl as export_jsonl
+from inference_events.export import rows as export_rows
 from inference_events.store import event_store
 from tests.conftest import ROOT, SAMPLES
 
@@ -57,7 +58,7 @@ def test_the_extension_decides_in_any_case(cli, events):
 def test_chunks_and_a_full_cache_lose_no_event(cli, events, monkeypatch):
     monkeypatch.setattr(event_store, "_EVENTS_AT_ONCE", 1)
     monkeypatch.setattr(event_store, "_PROFILES_KEPT", 0)
-    monkeypatch.setattr("inference_events.reports.export_parquet._EVENTS_IN_ROW_GROUP", 2)
+    monkeypatch.setattr("inference_events.export.parquet._EVENTS_IN_ROW_GROUP", 2)
     assert lines(cli("export", "-").out) == events
     cli("export", "e.parquet")
     assert pq.read_metadata("e.parquet").num_row_groups == 2
@@ -166,6 +167,6 @@ def test_an_unknown_extension_is_wrong_usage(cli, arguments):
 
 
 def test_parquet_without_pyarrow_names_the_extra(cli, monkeypatch):
-    monkeypatch.delitem(sys.modules, "inference_events.reports.export_parquet", raising=False)
+    monkeypatch.delitem(sys.modules, "inference_events.export.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "inference-events[parquet]" in cli("export", "e.parquet", status=1).err

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from inference_events.reports.export_rows import LOCATION_FIELDS
+from inference_events.export.rows import LOCATION_FIELDS
 from sample_models.generate import ml_agents_model
 from tests.conftest import SAMPLES
 from tests.reports.test_export_unity import CHW, unity_line

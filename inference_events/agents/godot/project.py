@@ -12,7 +12,7 @@ from inference_events.agents.godot.action_space import read_action_space
 from inference_events.agents.godot.control import Rules
 from inference_events.agents.godot.scenes import Scene, SceneNode, read_scene, unquote
 from inference_events.agents.godot.scripts import Role, Scripts, read_source
-from inference_events.agents.scan import MAX_OBJECTS, Placement, Scan, too_many_objects
+from inference_events.agents.scan import MAX_OBJECTS, LocatedAgent, Scan, too_many_objects
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB, read_text
 from inference_events.folders import Project, enclosing_project, is_model_name
@@ -69,7 +69,7 @@ class _Reader:
         for path, scene in scenes.items():
             with self._scan.surviving(path):
                 sync = next(iter(syncs[path]), None)
-                self._scan.placements += self._placements(path, scene, sync, rules)
+                self._scan.located_agents += self._agents_in(path, scene, sync, rules)
         models = map(Path, filter(is_model_name, files))
         self._scan.referenced_models.update(p for p in models if self.scripts.mention(p.name))
         return self._scan
@@ -118,9 +118,9 @@ class _Reader:
             return Path(outside) if is_model_name(name) and os.path.isfile(outside) else None
         return self._files.get(name) or self._files.get(name.lower())
 
-    def _placements(
+    def _agents_in(
         self, path: Path, scene: Scene, sync: SceneNode | None, rules: Rules
-    ) -> list[Placement]:
+    ) -> list[LocatedAgent]:
         controllers = self._with_role(scene, "controller")
         is_spawned = sync is not None and not controllers
         if is_spawned:
@@ -132,7 +132,7 @@ class _Reader:
             if (choice := rules.choose(node, sync))
         )
         return [
-            Placement(
+            LocatedAgent(
                 agent=agent,
                 location=path,
                 agent_count=None if is_spawned else count,

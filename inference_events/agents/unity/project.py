@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from inference_events.agents.expansion import Expansions
-from inference_events.agents.scan import Placement, Scan
+from inference_events.agents.scan import LocatedAgent, Scan
 from inference_events.agents.unity.assets import Assets
 from inference_events.agents.unity.behavior import Behavior, read_behavior
 from inference_events.agents.unity.documents import GUID, read_asset
@@ -35,7 +35,7 @@ def scan(project: Project) -> Scan:
     return reader.finish()
 
 
-def read_file(path: Path) -> list[Placement]:
+def read_file(path: Path) -> list[LocatedAgent]:
     """The agents in one prefab or scene, with what its project adds, if it has one."""
     path = path.resolve()
     siblings = [str(meta) for meta in path.parent.glob("*.meta")]
@@ -44,7 +44,7 @@ def read_file(path: Path) -> list[Placement]:
     result = reader.finish()
     if path in result.unread:
         raise next(reversed(result.errors.values()))
-    return result.placements
+    return result.located_agents
 
 
 class _Reader:
@@ -64,7 +64,7 @@ class _Reader:
             self._trees.forget(path)
         with self._scan.surviving(path):
             counts = self._behaviors(tree.root) if tree else {}
-            self._scan.placements += [
+            self._scan.located_agents += [
                 self._place(behavior, count, path, is_scene) for behavior, count in counts.items()
             ]
 
@@ -72,9 +72,9 @@ class _Reader:
         self._referenced_guids.update(GUID.findall(data))
 
     def finish(self) -> Scan:
-        self._scan.placements = [
-            replace(placement, is_base=placement.location in self._trees.instanced)
-            for placement in self._scan.placements
+        self._scan.located_agents = [
+            replace(located, is_base=located.location in self._trees.instanced)
+            for located in self._scan.located_agents
         ]
         self._scan.referenced_models = {
             path
@@ -110,10 +110,12 @@ class _Reader:
                 counts.update([behavior] if behavior else [])
         return counts
 
-    def _place(self, behavior: Behavior, count: int, location: Path, is_scene: bool) -> Placement:
+    def _place(
+        self, behavior: Behavior, count: int, location: Path, is_scene: bool
+    ) -> LocatedAgent:
         path = self._assets.paths.get(behavior.model_guid)
         reference = behavior.model_guid and f"GUID {behavior.model_guid}"
-        return Placement(
+        return LocatedAgent(
             agent=behavior.agent,
             location=location,
             agent_count=count,

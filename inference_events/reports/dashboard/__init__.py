@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, BinaryIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from inference_events import __version__
+from inference_events.export.files import export_file
 from inference_events.reports import display
 from inference_events.reports.dashboard import lists, panels, timeline
-from inference_events.reports.dashboard.source import Source
-from inference_events.reports.export import export_file
-from inference_events.reports.filters import Filters
+from inference_events.reports.dashboard.answers import Answers
+from inference_events.store.filters import Filters
 from inference_events.times import format_time, now
 
 if TYPE_CHECKING:
@@ -30,9 +30,9 @@ def write_dashboard(store: "EventStore", filters: Filters, path: Path) -> None:
 
 
 def _write(store: "EventStore", filters: Filters, file: BinaryIO) -> int:
-    source = Source(store, filters)
-    [overview] = source.rows("overview")
-    models = source.first("models", lists.MAX_MODELS)
+    answers = Answers(store, filters)
+    [overview] = answers.rows("overview")
+    models = answers.first("models", lists.MAX_MODELS)
     script = _asset("script.js")
     page = _templates().get_template("page.html")
     text = page.render(
@@ -43,16 +43,16 @@ def _write(store: "EventStore", filters: Filters, file: BinaryIO) -> int:
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         filters=_described(filters),
         overview=overview,
-        usage=panels.usage(source),
-        devices=panels.shares(source, "device"),
-        runtimes=panels.shares(source, "runtime"),
-        sizes=panels.sizes(source),
-        runs=panels.rewards(source),
-        timeline=timeline.timeline(source),
-        problems=source.first("problems", lists.MAX_PROBLEMS),
-        unused=source.first("unused", lists.MAX_UNUSED),
+        usage=panels.usage(answers),
+        devices=panels.shares(answers, "device"),
+        runtimes=panels.shares(answers, "runtime"),
+        sizes=panels.sizes(answers),
+        runs=panels.rewards(answers),
+        timeline=timeline.timeline(answers),
+        problems=answers.first("problems", lists.MAX_PROBLEMS),
+        unused=answers.first("unused", lists.MAX_UNUSED),
         models=models,
-        specs=lists.specs(source, [row["model_hash"] for row in models.items]),
+        specs=lists.specs(answers, [row["model_hash"] for row in models.items]),
     )
     return file.write(text.encode("utf-8"))
 

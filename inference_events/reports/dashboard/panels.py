@@ -9,7 +9,7 @@ from math import ceil
 from markupsafe import Markup
 
 from inference_events.reports.dashboard import charts
-from inference_events.reports.dashboard.source import Cut, Source, cut
+from inference_events.reports.dashboard.answers import Answers, Cut, cut
 from inference_events.reports.display import Row
 from inference_events.reports.request import Period
 
@@ -50,8 +50,8 @@ class Run:
     chart: Markup
 
 
-def usage(source: Source) -> Usage | None:
-    days = {date.fromisoformat(row["day"]).toordinal(): row for row in source.rows("usage")}
+def usage(answers: Answers) -> Usage | None:
+    days = {date.fromisoformat(row["day"]).toordinal(): row for row in answers.rows("usage")}
     if not days:
         return None
     last = max(days)
@@ -70,9 +70,9 @@ def usage(source: Source) -> Usage | None:
     )
 
 
-def shares(source: Source, dimension: str) -> Shares | None:
+def shares(answers: Answers, dimension: str) -> Shares | None:
     uses: Counter[str] = Counter()
-    for row in source.rows("usage", by=dimension, per=Period.TOTAL):
+    for row in answers.rows("usage", by=dimension, per=Period.TOTAL):
         words = row[dimension], row.get(f"{dimension}_version")
         uses[" ".join(filter(None, words)) or "unknown"] += row["uses"]
     parts = (+uses).most_common()
@@ -82,18 +82,18 @@ def shares(source: Source, dimension: str) -> Shares | None:
     return Shares(charts.ring([n for _, n in parts]), parts, uses.total()) if parts else None
 
 
-def sizes(source: Source) -> Markup | None:
+def sizes(answers: Answers) -> Markup | None:
     bounds = list(_SIZE_CLASSES.values())
-    known = (n for row in source.rows("models") if (n := row["weight_size_bytes"]) is not None)
+    known = (n for row in answers.rows("models") if (n := row["weight_size_bytes"]) is not None)
     classes = Counter(bisect_right(bounds, size) - 1 for size in known)
     counts = [classes[place] for place in range(len(bounds))]
     return charts.bars(list(_SIZE_CLASSES), [counts], 340, 140) if classes else None
 
 
-def rewards(source: Source) -> Cut[Run]:
+def rewards(answers: Answers) -> Cut[Run]:
     """The runs that a project uses come first, and then the newest."""
     runs: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in source.rows("training"):
+    for row in answers.rows("training"):
         if row["step"] is not None and row["reward"] is not None:
             runs[row["run_hash"], row["behavior_hash"]].append(row)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from inference_events.reports.dashboard.source import Cut, Source, cut
+from inference_events.reports.dashboard.answers import Answers, Cut, cut
 from inference_events.reports.display import Row, minute
 from inference_events.times import format_time
 
@@ -32,10 +32,10 @@ class Timeline:
     ticks: list[str | None]
 
 
-def timeline(source: Source) -> Timeline | None:
+def timeline(answers: Answers) -> Timeline | None:
     """The latest spans of the most used behaviors."""
     by_behavior: dict[str, list[Row]] = defaultdict(list)
-    for row in source.rows("history"):
+    for row in answers.rows("history"):
         by_behavior[row["behavior_hash"]].append(row)
     if not by_behavior:
         return None

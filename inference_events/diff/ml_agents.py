@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from inference_events.diff.objections import Objection, Shape, shape_text, shapes_text
+from inference_events.diff.sides import Side
 from inference_events.frameworks.ml_agents import bare
-from inference_events.reports.diff_objections import Objection, Shape, shape_text, shapes_text
-from inference_events.reports.diff_sides import Side
 
 _ASK_CHECK = "Run `check` on B with the agent."
 

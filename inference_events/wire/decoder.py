@@ -12,17 +12,17 @@ from uuid import UUID
 
 import msgspec
 
+from inference_events import ids
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB
-from inference_events.ingest import unity_event
-from inference_events.ingest.log_attachments import Attachments, read_attachments
-from inference_events.ingest.log_lines import MAX_LINE_BYTES
+from inference_events.ingest.logs.attachments import Attachments, read_attachments
+from inference_events.ingest.logs.lines import MAX_LINE_BYTES
 from inference_events.privacy import Privacy
 from inference_events.records import InferenceEvent, validating
 from inference_events.records.base import fold_key
-from inference_events.store import ids
-from inference_events.store.profiles import Profile
+from inference_events.records.entry import Profile
 from inference_events.times import respell_time
+from inference_events.wire import unity_read
 
 _CONTENTS_KEPT_BYTES = 16 * MIB
 _ADVICE = "Repair or remove the line."
@@ -86,7 +86,7 @@ class LineReader:
     ) -> _Content:
         values = {name: _decode(fields[name]) for name in layout.content}
         with validating("event", _ADVICE):
-            values, clear_name = (values, None) if layout.is_own else unity_event.read(values)
+            values, clear_name = (values, None) if layout.is_own else unity_read.read(values)
             _refuse_newer(values)
             event = InferenceEvent.model_validate(values | _PLACEHOLDERS)
         rehash = self._second_step(event)
@@ -129,7 +129,7 @@ def _layout(keys: tuple[str, ...]) -> _Layout:
     if not is_own and not {"behaviorname", "modelhash"} & spelled.keys():
         problem = "is no event: it has neither behavior_hash and model, nor Unity's BehaviorName"
         raise InputError(Reason.INVALID_VALUE, problem, _ADVICE)
-    wanted = _OWN_KEYS if is_own else unity_event.KEYS
+    wanted = _OWN_KEYS if is_own else unity_read.KEYS
     attachments = ("locations", "names") if is_own else ()
     return _Layout(
         is_own,

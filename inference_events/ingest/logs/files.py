@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from inference_events.ingest.log_lines import GZIP_DAMAGE, LogFile, unpacked
+from inference_events.ingest.logs.lines import GZIP_DAMAGE, LogFile, unpacked
 from inference_events.ingest.sources import STANDARD_INPUT
 
 _HEAD_BYTES = 65536

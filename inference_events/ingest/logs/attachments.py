@@ -8,7 +8,7 @@ from pydantic import Field
 from inference_events.ingest.batch import Commit
 from inference_events.records import Hash, InferenceEvent, Lenient, Time, validating
 from inference_events.records.base import Count
-from inference_events.store import places
+from inference_events.store import locations
 from inference_events.times import format_time
 
 
@@ -64,11 +64,11 @@ def store_attachments(
     for event_id, attachments in by_event.items():
         for item in attachments.locations if event_id in new_ids else ():
             source_hash = (attachments.is_agent and item.project_hash) or item.location_hash
-            sighting = places.Sighting(source_hash, item.location_hash, event_id)
+            sighting = locations.Sighting(source_hash, item.location_hash, event_id)
             seen = format_time(item.first_seen), format_time(item.last_seen)
             ended_at = format_time(item.ended_at) if item.ended_at else None
-            spans.append(places.Span(sighting, item.agent_count, *seen, ended_at))
+            spans.append(locations.Span(sighting, item.agent_count, *seen, ended_at))
             if item.project_hash and item.is_referenced is not None:
                 project_models[item.location_hash] = item.project_hash, item.is_referenced
-    places.add_spans(commit.tx, spans)
-    places.add_project_models(commit.tx, project_models)
+    locations.add_spans(commit.tx, spans)
+    locations.add_project_models(commit.tx, project_models)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from inference_events.reports import diff_ml_agents, diff_ports
-from inference_events.reports.diff_objections import Objection, shape_text
-from inference_events.reports.diff_sides import Side, is_nn
-from inference_events.reports.diff_tensors import compare_tensors
+from inference_events.diff import ml_agents, ports
+from inference_events.diff.objections import Objection, shape_text
+from inference_events.diff.sides import Side, is_nn
+from inference_events.diff.tensors import compare_tensors
 
-Verdict = Literal["same-model", "retrained", "another-network", "unknown"]
+Relation = Literal["same-model", "retrained", "another-network", "unknown"]
 
 _ACTION_FACTS = {"num_continuous_actions", "branch_sizes", "total_branch_size"}
 # Unity's event words and counts these in its own way, so they compare only with their like.
@@ -51,7 +51,7 @@ def _objections(a: Side, b: Side) -> Iterator[Objection]:
     if old != new:
         yield Objection("no", "framework", f"A follows the convention {old}, and B {new}.")
     elif a.model.hash != b.model.hash:
-        yield from (diff_ml_agents if old == "ml-agents" else diff_ports).objections(a, b)
+        yield from (ml_agents if old == "ml-agents" else ports).objections(a, b)
 
 
 def _runtime_notes(a: Side, b: Side) -> Iterator[Objection]:
@@ -76,7 +76,7 @@ def _ir_version(side: Side) -> int:
     return int(version) if len(version) < 10 and version.isdecimal() else 0
 
 
-def _verdict(a: Side, b: Side, objections: list[Objection]) -> Verdict:
+def _verdict(a: Side, b: Side, objections: list[Objection]) -> Relation:
     if a.is_unity_hash or b.is_unity_hash:
         # Unity's hash covers few weights or none, so only a difference in shape proves anything.
         topics = {objection.topic for objection in objections if objection.answer == "no"}
@@ -119,8 +119,8 @@ def _facts(side: Side, other: Side) -> dict[str, Any]:
                 facts["observations"] = shapes
             facts |= side.actions.model_dump(mode="json", include=_ACTION_FACTS, exclude_none=True)
     elif side.has_graph:
-        for field, ports in (("inputs", side.model.inputs), ("outputs", side.model.outputs)):
-            facts[field] = [f"{p.name} {p.dtype or '?'} {shape_text(p.shape)}" for p in ports or ()]
+        for field, items in (("inputs", side.model.inputs), ("outputs", side.model.outputs)):
+            facts[field] = [f"{p.name} {p.dtype or '?'} {shape_text(p.shape)}" for p in items or ()]
     if model["memory_size"] is not None:
         facts["memory_size"] = model["memory_size"]
     if side.is_unity_hash == other.is_unity_hash:

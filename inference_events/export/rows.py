@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from inference_events.records import InferenceEvent
-from inference_events.reports.filters import Filters, among
 from inference_events.store import EventStore
+from inference_events.store.filters import Filters, among
 
 T = TypeVar("T")
 Location = dict[str, Any]

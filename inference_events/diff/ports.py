@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from inference_events.diff.objections import Objection, shape_text
+from inference_events.diff.sides import Side
 from inference_events.records import Port
-from inference_events.reports.diff_objections import Objection, shape_text
-from inference_events.reports.diff_sides import Side
 
 _GODOT_OUTPUTS = ("output", "state_outs")
 

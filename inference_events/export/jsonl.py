@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple
 
-from inference_events.reports.export_rows import LOCATION_FIELDS, Profile, Row, chunks
-from inference_events.reports.export_unity import unity_fields
-from inference_events.reports.filters import Filters
+from inference_events.export.rows import LOCATION_FIELDS, Profile, Row, chunks
 from inference_events.store import EventStore
+from inference_events.store.filters import Filters
+from inference_events.wire.unity_write import unity_fields
 
 
 class _Shared(NamedTuple):

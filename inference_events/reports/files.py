@@ -1,8 +1,8 @@
 """Model files, where they lie now."""
 
-from inference_events.reports.filters import Filters
 from inference_events.reports.request import Request
 from inference_events.reports.sql import LOCATED, statement
+from inference_events.store.filters import Filters
 
 
 def unused(request: Request) -> str:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
-from inference_events.reports.filters import Filters
 from inference_events.reports.request import Request
+from inference_events.store.filters import Filters
 
 if TYPE_CHECKING:
     from inference_events.store import EventStore
@@ -31,7 +31,7 @@ def cut(items: Iterable[_T], limit: int) -> Cut[_T]:
 
 
 @dataclass(frozen=True)
-class Source:
+class Answers:
     store: "EventStore"
     filters: Filters
 

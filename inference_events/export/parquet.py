@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from inference_events.export.rows import Location, Profile, Row, chunks
 from inference_events.records import InferenceEvent
-from inference_events.reports.export_rows import Location, Profile, Row, chunks
-from inference_events.reports.filters import Filters
 from inference_events.store import EventStore
+from inference_events.store.filters import Filters
 
 _EVENTS_IN_ROW_GROUP = 20_000
 _TIME = pa.timestamp("us", tz="UTC")

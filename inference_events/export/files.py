@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from uuid import uuid4
 
 from inference_events.errors import InputError, Reason
-from inference_events.reports.filters import Filters
+from inference_events.store.filters import Filters
 
 if TYPE_CHECKING:
     from inference_events.store import EventStore
@@ -20,10 +20,10 @@ Writer = Callable[["EventStore", Filters, BinaryIO], int]
 
 # A module is imported when it is asked for, since pyarrow is slow to load and may be absent.
 _FORMATS = {
-    ".jsonl": "export_jsonl",
-    ".jsonl.gz": "export_jsonl",
-    ".csv": "export_csv",
-    ".parquet": "export_parquet",
+    ".jsonl": "jsonl",
+    ".jsonl.gz": "jsonl",
+    ".csv": "csv",
+    ".parquet": "parquet",
 }
 
 
@@ -35,7 +35,7 @@ def choose_writer(name: str, *, unity: bool = False) -> Writer:
     if unity and not extension.startswith(".jsonl"):
         raise ValueError("--unity writes JSON Lines, so the name must end in .jsonl or .jsonl.gz")
     try:
-        module = import_module(f"inference_events.reports.{_FORMATS[extension]}")
+        module = import_module(f"inference_events.export.{_FORMATS[extension]}")
     except ImportError as error:
         if extension != ".parquet":
             raise

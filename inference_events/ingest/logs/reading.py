@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from inference_events import ids
 from inference_events.errors import InputError, reading
 from inference_events.ingest.batch import Batch, Commit, Refusal
-from inference_events.ingest.log_attachments import Attachments, store_attachments
-from inference_events.ingest.log_events import LineReader
-from inference_events.ingest.log_files import open_log
-from inference_events.ingest.log_lines import LogFile
-from inference_events.ingest.log_plan import (
+from inference_events.ingest.logs.attachments import Attachments, store_attachments
+from inference_events.ingest.logs.files import open_log
+from inference_events.ingest.logs.lines import LogFile
+from inference_events.ingest.logs.plan import (
     REJECTED,
     TAKEN,
     UNREAD,
@@ -19,9 +19,10 @@ from inference_events.ingest.log_plan import (
     rejected_in,
 )
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
-from inference_events.store import batches, ids, progress, writes
-from inference_events.store.profiles import Entry, Known, conflict
+from inference_events.records.entry import Entry, Known, conflict
+from inference_events.store import batches, progress, writes
 from inference_events.store.progress import Log, SourceState
+from inference_events.wire.decoder import LineReader
 
 LINES_PER_COMMIT = 50_000
 

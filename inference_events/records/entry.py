@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from inference_events.errors import InputError, Reason
+from inference_events.ids import digest
 from inference_events.records import InferenceEvent
-from inference_events.store.ids import digest
 from inference_events.times import format_time
 
 _SPEC_FIELDS = {"spec_origin", "action_spec", "observation_specs", "actuators"}

@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 from pydantic_core import to_jsonable_python
 
-from inference_events.reports.export_rows import Profile, chunks
-from inference_events.reports.filters import Filters
+from inference_events.export.rows import Profile, chunks
 from inference_events.store import EventStore
+from inference_events.store.filters import Filters
 from inference_events.text import for_spreadsheet
 
 # Each column by its name in the views, with its place in the event.

@@ -1,0 +1,1 @@
+"""Event logs to the store, each line exactly once."""
