@@ -3,9 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from inference_events.lazy import lazy_names
+
 if TYPE_CHECKING:
     from inference_events.agents import read_agent
     from inference_events.builder import build_event
+    from inference_events.checks import check
+    from inference_events.diff import diff
     from inference_events.errors import (
         InferenceEventsError,
         InputError,
@@ -13,15 +17,19 @@ if TYPE_CHECKING:
         StoreError,
         StoreUnavailableError,
     )
+    from inference_events.export import export
+    from inference_events.ingest import ingest
     from inference_events.privacy import Privacy
     from inference_events.records import Agent, InferenceEvent
     from inference_events.store import EventStore
+    from inference_events.store.filters import Filters
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",
     "EventStore",
+    "Filters",
     "InferenceEvent",
     "InferenceEventsError",
     "InputError",
@@ -30,26 +38,38 @@ __all__ = [
     "StoreError",
     "StoreUnavailableError",
     "build_event",
+    "check",
+    "diff",
+    "export",
+    "ingest",
     "read_agent",
 ]
 
-_HOMES = {
-    "Agent": "records",
-    "EventStore": "store",
-    "InferenceEvent": "records",
-    "InferenceEventsError": "errors",
-    "InputError": "errors",
-    "Privacy": "privacy",
-    "QueryError": "errors",
-    "StoreError": "errors",
-    "StoreUnavailableError": "errors",
-    "build_event": "builder",
-    "read_agent": "agents",
-}
+_find = lazy_names(
+    __name__,
+    {
+        "Agent": "records",
+        "EventStore": "store",
+        "Filters": "store.filters",
+        "InferenceEvent": "records",
+        "InferenceEventsError": "errors",
+        "InputError": "errors",
+        "Privacy": "privacy",
+        "QueryError": "errors",
+        "StoreError": "errors",
+        "StoreUnavailableError": "errors",
+        "build_event": "builder",
+        "check": "checks",
+        "read_agent": "agents",
+    },
+)
 
 
 def __getattr__(name: str) -> object:
-    # Imports are most of a command's time, so each name is loaded on first use.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    # Each of these is a package that can be called as its function.
+    is_package = name in ("diff", "export", "ingest")
+    return import_module(f"{__name__}.{name}") if is_package else _find(name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

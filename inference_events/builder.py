@@ -16,6 +16,7 @@ from inference_events.formats.graph import ModelFile
 from inference_events.formats.hashing import hash_model
 from inference_events.frameworks import read_interface
 from inference_events.frameworks.interface import Interface
+from inference_events.games import game_at
 from inference_events.privacy import Privacy, bare_behavior
 from inference_events.records import (
     Agent,
@@ -50,11 +51,14 @@ def build_event(
     labels: Mapping[str, str] | None = None,
     occurred_at: datetime | None = None,
     privacy: Privacy | None = None,
+    game: str | None = None,
+    release: str | None = None,
 ) -> InferenceEvent:
     """Build the event for one use of the model at `path`. Nothing is stored.
 
-    `behavior` and `device` win over the agent's. `privacy` defaults to the environment's
-    settings. Raises `InputError` if the file or a value is refused.
+    `behavior` and `device` win over the agent's. `game` defaults to that of the project which the
+    file lies in, and `privacy` to the environment's settings. Raises `InputError` if the file or
+    a value is refused.
     """
     path = Path(path)
     model = load_model(path)
@@ -70,6 +74,8 @@ def build_event(
             privacy=privacy or Privacy.from_environment(),
             labels=labels,
             occurred_at=occurred_at,
+            game=game or game_at(path),
+            release=release,
         )
 
 
@@ -100,6 +106,8 @@ def assemble_event(
     labels: Mapping[str, str] | None = None,
     occurred_at: datetime | None = None,
     training: Training | None = None,
+    game: str | None = None,
+    release: str | None = None,
 ) -> InferenceEvent:
     """The agent's own specs win; the graph supplies what the agent leaves unsaid."""
     observations, actions = agent.observation_specs, agent.action_spec
@@ -121,6 +129,8 @@ def assemble_event(
             spec_origin="model" if observations is None and actions is None else "agent",
             training=training,
             labels=dict(labels or {}),
+            game_hash=privacy.hash(game) if game else None,
+            release=release,
         )
 
 

@@ -74,6 +74,17 @@ def walk(root: Path) -> Listing:
     return listing
 
 
+def project_root(folder: str) -> tuple[Engine, str] | None:
+    """The nearest project whose folder is or holds `folder`, without listing its files."""
+    for candidate in (Path(folder), *Path(folder).parents):
+        if os.path.isfile(candidate / "project.godot"):
+            return "godot", str(candidate)
+        marks = (candidate / "ProjectSettings", candidate / "Packages" / "manifest.json")
+        if os.path.isdir(candidate / "Assets") and any(map(os.path.exists, marks)):
+            return "unity", str(candidate)
+    return None
+
+
 def enclosing_project(path: Path) -> Project | None:
     """The project that holds `path`, if any."""
     for folder in path.parents:

@@ -10,7 +10,12 @@ _NAMESPACE = UUID("6f1d5c0e-6a52-4c0b-9d0f-3b8e2f7a41c9")
 
 def digest(*parts: object) -> int:
     """63 bits, which fit a signed column."""
-    return shorten(blake3(json.dumps(parts).encode("ascii")).digest(8))
+    return digest_json(json.dumps(parts))
+
+
+def digest_json(parts: str) -> int:
+    """The `digest` of parts that are already spelled as `json.dumps` would spell them."""
+    return int.from_bytes(blake3(parts.encode("ascii")).digest(8)) >> 1
 
 
 def shorten(fingerprint: bytes) -> int:

@@ -41,7 +41,7 @@ class Privacy:
         return self.rehash("inference-events hash key")[:16] if self.hash_key else None
 
     def hash(self, name: str) -> str:
-        """Hash a behavior name, a run name or a path."""
+        """Hash a path, or the name of a game, a behavior or a run."""
         return self.rehash(_hmac(_UNITY_KEY, name))
 
     def rehash(self, public_hash: str) -> str:

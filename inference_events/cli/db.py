@@ -25,7 +25,7 @@ def prune(
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
-    """Remove old events. `ingest` will not bring them back."""
+    """Remove old events, except those of files and agents that are still in place."""
     with usage("--before"):
         time = parse_time_or_age(before)
     with open_store(db) as store:

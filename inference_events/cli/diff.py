@@ -1,18 +1,15 @@
 """`diff`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 import typer
 
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
 
-if TYPE_CHECKING:
-    from inference_events.diff.sides import Side
-
 _TENSORS_SHOWN = 20
-_VERDICTS = {
+_RELATIONS = {
     "same-model": "Same model: B has A's network and weights.",
     "retrained": "Retrained: B has A's network, with other weights.",
     "another-network": "Another network: B is built differently from A.",
@@ -33,26 +30,19 @@ def diff(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Compare two models: what changed, and can B replace A?"""
-    from inference_events.diff.compare import compare
+    from inference_events.diff import diff as compare
+    from inference_events.diff.sides import is_hash_prefix
 
-    result = compare(_side(a, db), _side(b, db))
+    with open_store(db) if is_hash_prefix(a) or is_hash_prefix(b) else nullcontext() as store:
+        result = compare(a, b, store=store)
     if output is Format.TABLE:
         _print_diff(result)
     else:
         print_object(result, output)
 
 
-def _side(text: str, db: str | None) -> "Side":
-    from inference_events.diff.sides import from_file, from_store, is_hash_prefix
-
-    if not is_hash_prefix(text):
-        return from_file(Path(text))
-    with open_store(db) as store:
-        return from_store(store, text)
-
-
 def _print_diff(result: dict[str, Any]) -> None:
-    say(_VERDICTS[result["verdict"]], bold=True)
+    say(_RELATIONS[result["verdict"]], bold=True)
     answer, color = _ANSWERS[result["can_replace"]]
     say(answer, color=color, bold=True)
     for objection in result["objections"]:

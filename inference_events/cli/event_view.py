@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 _OPERATORS_SHOWN = 6
 
 
-def print_event(event: "InferenceEvent", behavior: str) -> None:
+def print_event(event: "InferenceEvent", behavior: str, game: str | None) -> None:
     say(behavior, bold=True)
-    print_fields((name, value) for name, value in _facts(event) if value)
+    facts = [("Game", game), ("Release", event.release), *_facts(event)]
+    print_fields((name, value) for name, value in facts if value)
     _section(
         f"Observations, from the {event.spec_origin}",
         ("name", "shape", "sensor"),

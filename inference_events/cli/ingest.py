@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -12,15 +13,23 @@ import typer
 from inference_events.cli.options import (
     DbOption,
     FormatOption,
+    GameOption,
     KeepNamesOption,
     LabelOption,
+    ReleaseOption,
     open_store,
     parse_labels,
+    parse_name,
     usage,
 )
 from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.errors import StoreUnavailableError
 from inference_events.times import now, parse_duration
+
+
+class _LogIdentity(StrEnum):
+    CONTENT = "content"
+    PATH = "path"
 
 
 def ingest(
@@ -35,7 +44,13 @@ def ingest(
         int | None,
         typer.Option(min=1, metavar="N", help="Processes that read models. [default: as needed]"),
     ] = None,
+    game: GameOption = None,
+    release: ReleaseOption = None,
     label: LabelOption = None,
+    log_identity: Annotated[
+        _LogIdentity,
+        typer.Option(case_sensitive=False, help="What tells logs without ids or times apart."),
+    ] = _LogIdentity.CONTENT,
     keep_names: KeepNamesOption = False,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
@@ -45,10 +60,20 @@ def ingest(
     from inference_events.ingest import ingest as run_batch
 
     labels = parse_labels(label)
+    game, release = parse_name("--game", game), parse_name("--release", release)
 
     def run() -> int:
         with open_store(db, keep_names=keep_names) as store, watching() as observer:
-            summary = run_batch(store, paths, labels=labels, jobs=jobs, observer=observer)
+            summary = run_batch(
+                store,
+                paths,
+                labels=labels,
+                game=game,
+                release=release,
+                log_identity=log_identity.value,
+                jobs=jobs,
+                observer=observer,
+            )
         _print_summary(asdict(summary), Format.JSONL if every and output is Format.JSON else output)
         return summary.rejected
 
@@ -77,9 +102,9 @@ def _repeat(run: Callable[[], object], interval_seconds: float) -> None:
 def _print_summary(summary: dict[str, int], output: Format) -> None:
     if output is Format.TABLE:
         line = "read {read:,}: {stored:,} stored, {duplicate:,} duplicate, {rejected:,} rejected"
-        line += "; {unchanged:,} unchanged" + (
-            ", {waiting:,} waiting" if summary["waiting"] else ""
-        )
+        line += "; {unchanged:,} unchanged"
+        line += ", {waiting:,} waiting" if summary["waiting"] else ""
+        line += "; text lines passed over: {text_lines:,}" if summary["text_lines"] else ""
         say(f"{now():%Y-%m-%d %H:%M:%S}Z {line.format_map(summary)}")
     else:
         print_object(summary, output)

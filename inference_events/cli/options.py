@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from inference_events.store import EventStore
 
 _T = TypeVar("_T")
+_MAX_NAME_LENGTH = 200
 
 DbOption = Annotated[
     str | None,
@@ -34,6 +35,16 @@ KeepNamesOption = Annotated[
 LabelOption = Annotated[
     list[str] | None,
     typer.Option("--label", metavar="KEY=VALUE", help="A label of your own. Repeatable."),
+]
+GameOption = Annotated[
+    str | None,
+    typer.Option(
+        "--game", metavar="NAME", help="The game. [default: the name in the project's settings]"
+    ),
+]
+ReleaseOption = Annotated[
+    str | None,
+    typer.Option("--release", metavar="NAME", help="The game's version, tag or build number."),
 ]
 AgentOption = Annotated[
     Path | None,
@@ -84,3 +95,11 @@ def parse_labels(texts: list[str] | None) -> dict[str, str]:
 
     with usage("--label"), validating("label", "Change it."):
         return TypeAdapter(Labels).validate_python(parse_pairs("--label", texts))
+
+
+def parse_name(option: str, text: str | None) -> str | None:
+    """An empty name is mostly a variable that CI left unset, which must not pass unnoticed."""
+    with usage(option):
+        if text is not None and not 0 < len(text.strip()) <= _MAX_NAME_LENGTH:
+            raise ValueError(f"it must have 1 to {_MAX_NAME_LENGTH} characters")
+    return text and text.strip()

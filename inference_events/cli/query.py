@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from inference_events.cli.options import DbOption, FormatOption, open_store, parse_pairs
-from inference_events.cli.render import Format, print_rows
+from inference_events.cli.render import Format, print_rows, tell
 from inference_events.errors import reading
 from inference_events.privacy import Privacy, bare_behavior
 
@@ -26,11 +26,15 @@ def query(
         with reading("standard input"):
             sql = sys.stdin.buffer.read().decode("utf-8-sig")
     with open_store(db) as store, store.stream(sql, parameters) as (columns, rows):
+        if store.query_warning:
+            tell(f"warning: {store.query_warning}", color="yellow")
         print_rows(columns, rows, output)
 
 
 def hash_name(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A behavior, run or absolute path.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="A game, behavior, run or full path.")
+    ],
 ) -> None:
     """Print a name's hash, for use in other SQL clients."""
     print(Privacy.from_environment().hash(bare_behavior(name)))

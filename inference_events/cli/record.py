@@ -11,10 +11,13 @@ from inference_events.cli.options import (
     AgentOption,
     DbOption,
     FormatOption,
+    GameOption,
     KeepNamesOption,
     LabelOption,
+    ReleaseOption,
     open_store,
     parse_labels,
+    parse_name,
     parsed,
 )
 from inference_events.cli.render import Format, print_object, say
@@ -51,6 +54,8 @@ def record(
     behavior: _Behavior = None,
     device: _DeviceOption = None,
     agent: AgentOption = None,
+    game: GameOption = None,
+    release: ReleaseOption = None,
     label: LabelOption = None,
     at: _At = None,
     keep_names: KeepNamesOption = False,
@@ -58,9 +63,9 @@ def record(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Store one use of a model."""
-    event, name = _build(model, behavior, device, agent, label, at)
+    event, name, game = _build(model, behavior, device, agent, game, release, label, at)
     with open_store(db, keep_names=keep_names) as store:
-        store.add(event, names=[name])
+        store.add(event, names=filter(None, [name, game]))
     if output is Format.TABLE:
         say(f"Recorded {name} (model {event.model.hash[:12]}) as {event.event_id} in {store}")
     else:
@@ -72,14 +77,16 @@ def inspect(
     behavior: _Behavior = None,
     device: _DeviceOption = None,
     agent: AgentOption = None,
+    game: GameOption = None,
+    release: ReleaseOption = None,
     label: LabelOption = None,
     at: _At = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Show the event that `record` would store. Needs no database."""
-    event, name = _build(model, behavior, device, agent, label, at)
+    event, name, game = _build(model, behavior, device, agent, game, release, label, at)
     if output is Format.TABLE:
-        print_event(event, name)
+        print_event(event, name, game)
     else:
         print_object(event.model_dump(mode="json"), output)
 
@@ -89,11 +96,16 @@ def _build(
     behavior: str | None,
     device: _Device | None,
     agent_file: Path | None,
+    game: str | None,
+    release: str | None,
     labels: list[str] | None,
     at: str | None,
-) -> "tuple[InferenceEvent, str]":
+) -> "tuple[InferenceEvent, str, str | None]":
+    """The event, and the clear names of its behavior and its game."""
     from inference_events.builder import behavior_name, build_event
+    from inference_events.games import game_at
 
+    game = parse_name("--game", game) or game_at(model) or game_at(agent_file or model)
     agent = None
     if agent_file:
         from inference_events.agents import read_agent
@@ -106,5 +118,7 @@ def _build(
         agent=agent,
         labels=parse_labels(labels),
         occurred_at=parsed("--at", at, parse_time),
+        game=game,
+        release=parse_name("--release", release),
     )
-    return event, behavior_name(model, behavior, agent)
+    return event, behavior_name(model, behavior, agent), game

@@ -1,12 +1,17 @@
 """Is B the same model as A, can it take A's place, and what differs? See docs/diff.md."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 from inference_events.diff import ml_agents, ports
 from inference_events.diff.objections import Objection, shape_text
-from inference_events.diff.sides import Side, is_nn
+from inference_events.diff.sides import Side, from_file, from_store, is_hash_prefix, is_nn
 from inference_events.diff.tensors import compare_tensors
+
+if TYPE_CHECKING:
+    from inference_events.store import EventStore
 
 Relation = Literal["same-model", "retrained", "another-network", "unknown"]
 
@@ -26,16 +31,30 @@ _FILE_FACTS = (
 )
 
 
+def diff(
+    a: str | PathLike[str], b: str | PathLike[str], *, store: "EventStore | None" = None
+) -> dict[str, Any]:
+    """Compare two models, and return what `diff --format json` prints. Raises `InputError`.
+
+    Each is a file or, given a `store`, the start of a stored model's hash.
+    """
+    sides = (
+        from_store(store, text) if store and is_hash_prefix(text) else from_file(Path(text))
+        for text in (fspath(a), fspath(b))
+    )
+    return compare(*sides)
+
+
 def compare(a: Side, b: Side) -> dict[str, Any]:
     """The diff as JSON. `can_replace` is None where only the agent can tell."""
     objections = [*_objections(a, b), *_runtime_notes(a, b)]
     answers = {objection.answer for objection in objections}
-    verdict = _verdict(a, b, objections)
+    relation = _relation(a, b, objections)
     tensors = None
     if a.file and b.file:
-        tensors = compare_tensors(a.file, b.file, is_one_network=verdict != "another-network")
+        tensors = compare_tensors(a.file, b.file, is_one_network=relation != "another-network")
     return {
-        "verdict": verdict,
+        "verdict": relation,
         "can_replace": False if "no" in answers else None if "unknown" in answers else True,
         "objections": [objection._asdict() for objection in objections],
         "a": _identity(a),
@@ -76,7 +95,7 @@ def _ir_version(side: Side) -> int:
     return int(version) if len(version) < 10 and version.isdecimal() else 0
 
 
-def _verdict(a: Side, b: Side, objections: list[Objection]) -> Relation:
+def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
     if a.is_unity_hash or b.is_unity_hash:
         # Unity's hash covers few weights or none, so only a difference in shape proves anything.
         topics = {objection.topic for objection in objections if objection.answer == "no"}

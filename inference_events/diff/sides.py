@@ -16,7 +16,7 @@ from inference_events.records import ActionSpec, InferenceEvent, Model, Observat
 if TYPE_CHECKING:
     from inference_events.store import EventStore
 
-_PREFIX = re.compile(r"[0-9a-f]{1,64}|unity:[!-~]{1,128}", re.IGNORECASE)
+_PREFIX = re.compile(r"(sha256:)?[0-9a-f]{1,64}|unity:[!-~]{1,128}", re.IGNORECASE)
 _MATCHES_SHOWN = 5
 
 
@@ -63,6 +63,10 @@ def from_store(store: "EventStore", prefix: str) -> Side:
     """Raises `InputError` unless exactly one stored model's hash starts with `prefix`."""
     event = _best_event(store, _whole_hash(store, prefix))
     model = event.model
+    if model.is_unknown or event.spec_origin is None:
+        problem = "is a model that only short events name, so nothing is known of it"
+        advice = "Ingest or record its file first."
+        raise InputError(Reason.MODEL_MISSING, problem, advice).at(prefix)
     if event.spec_origin == "model" or model.inputs is None:
         return Side(model, event.observation_specs, event.action_spec, event.spec_origin)
     if model.framework != "ml-agents":  # Its inputs and outputs decide.
@@ -72,7 +76,7 @@ def from_store(store: "EventStore", prefix: str) -> Side:
 
 def _whole_hash(store: "EventStore", prefix: str) -> str:
     rows = store.query(
-        """SELECT DISTINCT model_hash FROM profiles
+        """SELECT DISTINCT model_hash FROM setups
         WHERE substr(lower(model_hash), 1, :length) = CAST(:prefix AS text)
             OR substr(lower(model_hash), 1, :length + 6) = 'unity:' || CAST(:prefix AS text)
         ORDER BY model_hash""",
@@ -95,12 +99,13 @@ def _whole_hash(store: "EventStore", prefix: str) -> str:
 
 def _best_event(store: "EventStore", model_hash: str) -> InferenceEvent:
     """One whose specs were read off the graph, or else that of the latest agent."""
-    (profile,) = store.query(
-        """SELECT profile_id, last_seen FROM profiles WHERE model_hash = :hash
-        ORDER BY spec_origin DESC, last_seen DESC, profile_id LIMIT 1""",
+    (setup,) = store.query(
+        """SELECT setup_id, last_seen FROM setups WHERE model_hash = :hash
+        ORDER BY file_sha256 IS NULL, spec_origin DESC NULLS LAST, last_seen DESC, setup_id
+        LIMIT 1""",
         {"hash": model_hash},
     )
-    return next(store.events("profile_id = :profile_id AND occurred_at = :last_seen", profile))
+    return next(store.events("setup_id = :setup_id AND occurred_at = :last_seen", setup))
 
 
 def _observations(model: Model) -> tuple[ObservationSpec, ...]:

@@ -1,1 +1,13 @@
-"""Events to files."""
+"""Events to files. See docs/export.md."""
+
+from typing import TYPE_CHECKING
+
+from inference_events.lazy import lazy_names, make_callable
+
+if TYPE_CHECKING:
+    from inference_events.export.files import export
+
+__all__ = ["export"]
+
+__getattr__ = lazy_names(__name__, {"export": "files"})
+make_callable(__name__)

@@ -5,14 +5,17 @@ import csv
 import io
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from operator import attrgetter
 from typing import BinaryIO
 
 from pydantic_core import to_jsonable_python
 
-from inference_events.export.rows import Profile, chunks
+from inference_events.export.rows import chunks
+from inference_events.records import InferenceEvent
 from inference_events.store import EventStore
 from inference_events.store.filters import Filters
+from inference_events.store.reads import Example
 from inference_events.text import for_spreadsheet
 
 # Each column by its name in the views, with its place in the event.
@@ -50,33 +53,50 @@ _COLUMNS = {
     "run_hash": "training.run_hash",
     "training_step": "training.step",
     "training_reward": "training.reward",
-    "labels": "labels",
 }
+# Programs may count on the places of the columns, so those of later releases come last.
+_LAST_COLUMNS = ("game_hash", "release", "platform")
 
 
 def write(store: EventStore, filters: Filters, file: BinaryIO) -> int:
-    names = ["behavior_name", "run_name"] if store.privacy.keep_names else []
-    header = ["schema_version", "event_id", "occurred_at", *_COLUMNS, *names, "locations"]
+    names, last_names = [], []
+    if store.privacy.keep_names:
+        names, last_names = ["behavior_name", "run_name"], ["game_name"]
+    header = ["schema_version", "event_id", "occurred_at", *_COLUMNS, "labels", *names, "locations"]
+    header += [*_LAST_COLUMNS, *last_names, "session_id", "agent_count"]
     file.write(codecs.BOM_UTF8 + f"{_cells(header)}\r\n".encode())  # Excel goes by the BOM.
 
-    def prepare(profile: Profile) -> tuple[int, str]:
-        values = [_value(profile, path) for path in _COLUMNS.values()]
-        return profile.event.schema_version, _cells(values + [getattr(profile, n) for n in names])
+    def prepare(example: Example) -> tuple[int, str, str, str]:
+        event = example.event
+        last = [getattr(event, name) for name in _LAST_COLUMNS]
+        return (
+            event.schema_version,
+            _cells(_value(event, path) for path in _COLUMNS.values()),
+            "".join(f"{_cell(example.names[name])}," for name in names),
+            _cells(last + [example.names[name] for name in last_names]),
+        )
 
+    cell = lru_cache(4096)(_cell)
     count = 0
     for chunk in chunks(store, filters, prepare):
         lines = (
-            f"{version},{event_id},{time},{shared},{_cells([locations]) if locations else ''}\r\n"
-            for event_id, time, (version, shared), locations in chunk
+            f"{version},{event.event_id},{event.occurred_at},{shared},{cell(event.labels_json)},"
+            f"{clear}{_cell(locations)},{last},{cell(event.session_id)},{cell(event.agent_count)}\r\n"
+            for event, locations in chunk
+            for version, shared, clear, last in [event.setup]
         )
         file.write("".join(lines).encode())
         count += len(chunk)
     return count
 
 
-def _value(profile: Profile, path: str) -> object:
-    has_part = getattr(profile.event, path.partition(".")[0]) is not None
-    return to_jsonable_python(attrgetter(path)(profile.event)) if has_part else None
+def _value(event: InferenceEvent, path: str) -> object:
+    has_part = getattr(event, path.partition(".")[0]) is not None
+    return to_jsonable_python(attrgetter(path)(event)) if has_part else None
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else _cells([value])
 
 
 def _cells(values: Iterable[object]) -> str:

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
@@ -25,6 +26,25 @@ _FORMATS = {
     ".csv": "csv",
     ".parquet": "parquet",
 }
+
+
+def export(
+    store: "EventStore",
+    path: str | os.PathLike[str],
+    filters: Filters | None = None,
+    *,
+    unity: bool = False,
+) -> int:
+    """Write events to a .jsonl, .jsonl.gz, .csv or .parquet file, and return how many.
+
+    Raises `InputError` if the file cannot be written, and leaves it as it was.
+    """
+    try:
+        write = choose_writer(os.fspath(path), unity=unity)
+    except ValueError as error:
+        raise InputError(Reason.UNSUPPORTED_FORMAT, str(error), "Give another name.") from error
+    filters = replace(filters or Filters(), privacy=store.privacy)
+    return export_file(store, filters, write, Path(path))
 
 
 def choose_writer(name: str, *, unity: bool = False) -> Writer:

@@ -2,78 +2,94 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
-from inference_events.export.rows import LOCATION_FIELDS, Profile, Row, chunks
+from inference_events.export.rows import LOCATION_FIELDS, OWN_FIELDS, Location, chunks
 from inference_events.store import EventStore
+from inference_events.store.event_store import StoredEvent
 from inference_events.store.filters import Filters
+from inference_events.store.reads import Example
 from inference_events.wire.unity_write import unity_fields
 
 
 class _Shared(NamedTuple):
-    """A line's text before its id and after its time, and the names behind its hashes."""
+    """What a setup's lines have before their id, after their time and after their labels."""
 
     start: str
-    rest: str
-    names: dict[str, str]
+    middle: str
+    end: str = ""
+    names: dict[str, str] | None = None
 
 
 def write(store: EventStore, filters: Filters, file: BinaryIO) -> int:
-    return _write(store, filters, file, _prepare, _extras)
+    return _write(store, filters, file, _prepare, _ending)
 
 
 def write_unity(store: EventStore, filters: Filters, file: BinaryIO) -> int:
-    def prepare(profile: Profile) -> _Shared:
-        return _Shared("", _members(unity_fields(profile.event)), {})
+    def prepare(example: Example) -> _Shared:
+        return _Shared("", _members(unity_fields(example.event)))
 
-    return _write(store, filters, file, prepare, lambda _: "")
+    return _write(store, filters, file, prepare, lambda *_: "")
 
 
 def _write(
     store: EventStore,
     filters: Filters,
     file: BinaryIO,
-    prepare: Callable[[Profile], _Shared],
-    extras: Callable[[Row[_Shared]], str],
+    prepare: Callable[[Example], _Shared],
+    ending: Callable[[StoredEvent[_Shared], list[Location] | None], str],
 ) -> int:
     count = 0
     for chunk in chunks(store, filters, prepare):
         # Pydantic leaves out a fraction of zero.
         lines = (
-            f'{{{row.shared.start}"event_id":"{row.event_id}",'
-            f'"occurred_at":"{row.occurred_at.replace(".000000", "")}",'
-            f"{row.shared.rest}{extras(row)}}}\n"
-            for row in chunk
+            f'{{{event.setup.start}"event_id":"{event.event_id}",'
+            f'"occurred_at":"{event.occurred_at.replace(".000000", "")}",'
+            f"{event.setup.middle}{ending(event, locations)}}}\n"
+            for event, locations in chunk
         )
         file.write("".join(lines).encode("ascii"))
         count += len(chunk)
     return count
 
 
-def _prepare(profile: Profile) -> _Shared:
-    event = profile.event
-    fields = event.model_dump(mode="json", exclude={"event_id", "occurred_at"})
+def _prepare(example: Example) -> _Shared:
+    event, names = example
+    fields = event.model_dump(mode="json", exclude=OWN_FIELDS)
     start = _members({"schema_version": fields.pop("schema_version")})
-    names = {event.behavior_hash: profile.behavior_name}
+    end = _members({name: fields.pop(name) for name in ("game_hash", "release", "platform")})
+    by_hash = {event.behavior_hash: names["behavior_name"], event.game_hash: names["game_name"]}
     if event.training:
-        names[event.training.run_hash] = profile.run_name
-    return _Shared(f"{start},", _members(fields), _known(names))
+        by_hash[event.training.run_hash] = names["run_name"]
+    return _Shared(f"{start},", _members(fields), end, _known(by_hash))
 
 
-def _extras(row: Row[_Shared]) -> str:
+def _ending(event: StoredEvent[_Shared], locations: list[Location] | None) -> str:
     extras: dict[str, Any] = {}
-    names = row.shared.names
-    if row.locations:
-        extras["locations"] = [{key: at[key] for key in LOCATION_FIELDS} for at in row.locations]
+    names = event.setup.names or {}
+    if locations:
+        extras["locations"] = [{key: at[key] for key in LOCATION_FIELDS} for at in locations]
         kinds = ("location", "project")
-        places = {at[f"{kind}_hash"]: at.get(kind) for at in row.locations for kind in kinds}
-        names = names | _known(places)
+        paths = {at[f"{kind}_hash"]: at.get(kind) for at in locations for kind in kinds}
+        names = names | _known(paths)
     if names:
         extras["names"] = names
-    return f",{_members(extras)}" if extras else ""
+    labels, launch = _labels(event.labels_json), _launch(event.session_id, event.agent_count)
+    return f",{labels},{event.setup.end},{launch}{f',{_members(extras)}' if extras else ''}"
 
 
-def _known(names: dict[str, str | None]) -> dict[str, str]:
+@lru_cache(4096)
+def _labels(stored: str) -> str:
+    return _members({"labels": json.loads(stored)})
+
+
+@lru_cache(4096)
+def _launch(session_id: str | None, agent_count: int | None) -> str:
+    return _members({"session_id": session_id, "agent_count": agent_count})
+
+
+def _known(names: dict[Any, str | None]) -> dict[str, str]:
     return {key: name for key, name in names.items() if name is not None}
 
 

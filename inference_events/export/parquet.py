@@ -1,5 +1,6 @@
 """Parquet for DuckDB, Spark and warehouses: the event's own structure, in real types."""
 
+import json
 from datetime import datetime
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -7,10 +8,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from inference_events.export.rows import Location, Profile, Row, chunks
+from inference_events.export.rows import OWN_FIELDS, Location, Row, chunks
 from inference_events.records import InferenceEvent
 from inference_events.store import EventStore
 from inference_events.store.filters import Filters
+from inference_events.store.reads import Example
 
 _EVENTS_IN_ROW_GROUP = 20_000
 _TIME = pa.timestamp("us", tz="UTC")
@@ -41,11 +43,15 @@ def _schema(*, with_names: bool) -> Any:
     """Derived from the event's own schema, so that a new field cannot be forgotten."""
     described = InferenceEvent.model_json_schema()
     fields = list(_type(described, described["$defs"]))
+    # Programs may count on the places of the columns, so those of later releases come last.
+    end = [field.name for field in fields].index("labels") + 1
+    fields, later = fields[:end], fields[end:]
     location = dict(_LOCATION)
     if with_names:
         fields += [pa.field(name, pa.string()) for name in ("behavior_name", "run_name")]
+        later.append(pa.field("game_name", pa.string()))
         location |= {"location": pa.string(), "project": pa.string()}
-    return pa.schema([*fields, pa.field("locations", pa.list_(pa.struct(location)))])
+    return pa.schema([*fields, pa.field("locations", pa.list_(pa.struct(location))), *later])
 
 
 def _type(described: dict[str, Any], definitions: dict[str, Any]) -> Any:
@@ -65,20 +71,24 @@ def _type(described: dict[str, Any], definitions: dict[str, Any]) -> Any:
     return _SCALARS[described["type"]]
 
 
-def _prepare(profile: Profile) -> dict[str, Any]:
-    fields = profile.event.model_dump(exclude={"event_id", "occurred_at"})
-    return fields | {"behavior_name": profile.behavior_name, "run_name": profile.run_name}
+def _prepare(example: Example) -> dict[str, Any]:
+    return example.event.model_dump(exclude=OWN_FIELDS) | example.names
 
 
 def _table(rows: list[Row[dict[str, Any]]], schema: Any) -> Any:
-    profiles = {id(row.shared): row.shared for row in rows}
-    places = {key: place for place, key in enumerate(profiles)}
-    table = pa.Table.from_pylist(list(profiles.values()), schema)
-    table = table.take([places[id(row.shared)] for row in rows])
+    events = [event for event, _ in rows]
+    setups = {id(event.setup): event.setup for event in events}
+    places = {key: place for place, key in enumerate(setups)}
+    table = pa.Table.from_pylist(list(setups.values()), schema)
+    table = table.take([places[id(event.setup)] for event in events])
+    labels = {text: json.loads(text) for text in {event.labels_json for event in events}}
     own = {
-        "event_id": [row.event_id for row in rows],
-        "occurred_at": [datetime.fromisoformat(row.occurred_at) for row in rows],
-        "locations": [list(map(_typed, row.locations or ())) for row in rows],
+        "event_id": [event.event_id for event in events],
+        "occurred_at": [datetime.fromisoformat(event.occurred_at) for event in events],
+        "labels": [labels[event.labels_json] for event in events],
+        "session_id": [event.session_id for event in events],
+        "agent_count": [event.agent_count for event in events],
+        "locations": [list(map(_typed, locations or ())) for _, locations in rows],
     }
     for name, values in own.items():
         column = pa.array(values, schema.field(name).type)

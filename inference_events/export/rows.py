@@ -1,20 +1,27 @@
 """Stored events in chunks, for every export format.
 
-Most events differ from many others only in id and time. What they share, their profile, is
-turned into a format's own form once, which is what makes a large export fast.
+Most events share their setup with many others. A format turns each setup into its own form once,
+which is what makes a large export fast.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar
 
-from inference_events.records import InferenceEvent
-from inference_events.store import EventStore
-from inference_events.store.filters import Filters, among
+from sqlalchemy import select
+
+from inference_events.origins import SCANNED_ORIGINS
+from inference_events.store import EventStore, views
+from inference_events.store.event_store import StoredEvent
+from inference_events.store.filters import Filters
+from inference_events.store.reads import Example
 
 T = TypeVar("T")
+# It also has `location` and `project`, in clear text, if names are asked for.
 Location = dict[str, Any]
+Row = tuple[StoredEvent[T], list[Location] | None]
 
+OWN_FIELDS = {"event_id", "occurred_at", "labels", "session_id", "agent_count"}
 LOCATION_FIELDS = (
     "location_hash",
     "project_hash",
@@ -26,58 +33,32 @@ LOCATION_FIELDS = (
 )
 
 
-class Profile(NamedTuple):
-    """An event that stands for all of its profile. The names are None unless asked for."""
-
-    event: InferenceEvent
-    behavior_name: str | None
-    run_name: str | None
-
-
-class Row(NamedTuple, Generic[T]):
-    """A location also has `location` and `project`, in clear text, if names are asked for."""
-
-    event_id: str
-    occurred_at: str
-    shared: T
-    locations: list[Location] | None
-
-
 def chunks(
-    store: EventStore, filters: Filters, prepare: Callable[[Profile], T]
+    store: EventStore, filters: Filters, prepare: Callable[[Example], T]
 ) -> Iterator[list[Row[T]]]:
-    """The events, oldest first, in an order that is the same in any store."""
+    """The events with their locations, oldest first. Names are None unless they are asked for."""
 
-    def prepare_all(examples: Mapping[int, InferenceEvent]) -> dict[int, tuple[str, T]]:
-        names = _names(store, examples) if store.privacy.keep_names else {}
-        return {
-            id_: (event.origin, prepare(Profile(event, *names.get(id_, (None, None)))))
-            for id_, event in examples.items()
-        }
+    def prepare_setup(example: Example) -> T:
+        if not store.privacy.keep_names:
+            example = example._replace(names=dict.fromkeys(example.names))
+        return prepare(example)
 
-    for chunk in store.chunks(*filters.where(), prepare_all):
-        located = [id_ for id_, _, (origin, _) in chunk if origin not in ("record", "log")]
-        found = _locations(store, located)
-        yield [Row(id_, time, shared, found.get(id_)) for id_, time, (_, shared) in chunk]
-
-
-def _names(
-    store: EventStore, profile_ids: Collection[int]
-) -> dict[int, tuple[str | None, str | None]]:
-    where, parameters = among("profile_id", profile_ids)
-    sql = f"SELECT profile_id, behavior_name, run_name FROM profiles WHERE {where}"
-    with store.stream(sql, parameters) as (_, rows):
-        return {id_: (behavior, run) for id_, behavior, run in rows}
+    for chunk in store.chunks(*filters.where(), prepare_setup):
+        scanned = [event.event_id for event in chunk if event.origin in SCANNED_ORIGINS]
+        found = _locations(store, scanned)
+        yield [(event, found.get(event.event_id)) for event in chunk]
 
 
 def _locations(store: EventStore, event_ids: Collection[str]) -> dict[str, list[Location]]:
+    if not event_ids:
+        return {}
+    columns = views.locations.c
+    names = LOCATION_FIELDS + (("location", "project") if store.privacy.keep_names else ())
+    order = ("location_hash", "first_seen", "last_seen", "ended_at", "project_hash", "agent_count")
+    statement = select(columns.event_id, *(columns[name] for name in names))
+    statement = statement.order_by(*(columns[name].nulls_last() for name in order))
     found = defaultdict(list)
-    if event_ids:
-        columns = LOCATION_FIELDS + (("location", "project") if store.privacy.keep_names else ())
-        where, parameters = among("event_id", event_ids)
-        sql = f"""SELECT event_id, {", ".join(columns)} FROM locations WHERE {where}
-            ORDER BY location_hash, first_seen, last_seen, ended_at NULLS LAST,
-                project_hash NULLS LAST, agent_count NULLS LAST"""
-        for row in store.query(sql, parameters):
-            found[row.pop("event_id")].append(row)
+    with store.reading() as tx:
+        for event_id, *values in tx.execute(statement.where(tx.among(columns.event_id, event_ids))):
+            found[event_id].append(dict(zip(names, values, strict=True)))
     return found

@@ -4,20 +4,27 @@ import platform
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal, Self
 
 from inference_events.errors import InputError, StoreError
 from inference_events.ids import digest
+from inference_events.ingest.rejections import Rejection
 from inference_events.store import EventStore, batches, progress
 from inference_events.store.database import Transaction
 from inference_events.store.names import add_names
 from inference_events.text import for_database
 
+LogIdentity = Literal["content", "path"]
+
+# Files and projects make up one current state, so their writers take turns. Logs need not.
+SCANS = digest("scans")
+
 
 @dataclass(frozen=True)
 class Summary:
-    """`read` is `stored` + `duplicate` + `rejected`. The last two count files and projects."""
+    """`read` is `stored` + `duplicate` + `rejected`. `unchanged` and `waiting` count sources."""
 
     batch_id: int
     read: int
@@ -26,6 +33,17 @@ class Summary:
     rejected: int = 0
     unchanged: int = 0
     waiting: int = 0
+    text_lines: int = 0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user says of all that a run reads."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    game: str | None = None
+    release: str | None = None
+    log_identity: LogIdentity = "content"
 
 
 class Observer:
@@ -40,18 +58,11 @@ class Observer:
     def waiting(self, path: str) -> None: ...
 
 
-class Refusal(NamedTuple):
-    """`fingerprint` stands for the refused content."""
-
-    error: InputError
-    fingerprint: int
-
-
 class Batch:
-    def __init__(self, store: EventStore, labels: Mapping[str, str], observer: Observer) -> None:
+    def __init__(self, store: EventStore, settings: Settings, observer: Observer) -> None:
         self.store = store
         self.privacy = store.privacy
-        self.labels = labels
+        self.settings = settings
         self.observer = observer
         # File times mean something only on the machine that saw them.
         self.machine_id = digest(self.privacy.hash(platform.node()))
@@ -76,9 +87,11 @@ class Batch:
         return Summary(self._id, read, **self._counts)
 
     @contextmanager
-    def commit(self) -> Iterator["Commit"]:
-        """Nothing is counted or reported before it is committed."""
+    def commit(self, lock: int | None = None) -> Iterator["Commit"]:
+        """A transaction that holds `lock`. Nothing is counted or reported before it commits."""
         with self.store.writing() as tx:
+            if lock:
+                tx.lock(lock)
             commit = Commit(self, tx)
             yield commit
             batches.reject(tx, self._id, commit.rejections)
@@ -100,14 +113,15 @@ class Commit:
         self.counts: Counter[str] = Counter()
         self.states: dict[str, progress.SourceState] = {}
         self.names: dict[str, str] = {}
-        self.rejections: list[batches.Rejection] = []
+        self.rejections: list[batches.RejectionRow] = []
         self.errors: list[InputError] = []
         self.waiting_paths: list[str] = []
         self._privacy = batch.privacy
+        self._hash = lru_cache(16)(batch.privacy.hash)  # A log's bad lines all have one path.
 
     def hash(self, name: str) -> str:
         """Hash a name or a path, and keep the clear text if the user asked for that."""
-        hashed = self._privacy.hash(name)
+        hashed = self._hash(name)
         if self._privacy.keep_names:
             self.names[hashed] = name
         return hashed
@@ -116,27 +130,26 @@ class Commit:
         self.counts["waiting"] += 1
         self.waiting_paths.append(path)
 
-    def reject(self, source_hash: str, refusal: Refusal) -> None:
-        error = refusal.error
-        location_hash = self.hash(error.path or "")
+    def reject(self, source_hash: str, rejection: Rejection) -> None:
+        error, fingerprint = rejection
+        where = source_hash, self.hash(error.path or "")
         detail = for_database(error.detail(with_names=False))
-        facts = refusal.fingerprint, error.reason.value, detail, error.line
-        self.rejections.append(batches.Rejection(source_hash, location_hash, *facts))
+        self.rejections.append((fingerprint, *where, error.reason.value, detail, error.line))
         self.count_rejected(error)
 
     def count_rejected(self, error: InputError) -> None:
         self.counts["rejected"] += 1
         self.errors.append(error)
 
-    def reject_once(self, refusals: Mapping[str, Sequence[Refusal]]) -> set[str]:
-        """Make these the sources' open rejections. One that is on record fails no later run.
+    def reject_once(self, rejections: Mapping[str, Sequence[Rejection]]) -> set[str]:
+        """Make these the open rejections of their sources.
 
-        Returns the sources that have such a one.
+        One that an earlier run stored is not counted again. Returns the sources that have one.
         """
-        standing = {key: {item.fingerprint for item in items} for key, items in refusals.items()}
+        standing = {key: {item.fingerprint for item in items} for key, items in rejections.items()}
         on_record = batches.resolve(self.tx, standing)
-        for source_hash, items in refusals.items():
-            for refusal in items:
-                if (source_hash, refusal.fingerprint) not in on_record:
-                    self.reject(source_hash, refusal)
+        for source_hash, items in rejections.items():
+            for rejection in items:
+                if (source_hash, rejection.fingerprint) not in on_record:
+                    self.reject(source_hash, rejection)
         return {source_hash for source_hash, _ in on_record}

@@ -12,7 +12,7 @@ from inference_events.builder import assemble_event, behavior_name, load_model
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB
 from inference_events.ids import digest
-from inference_events.ingest.batch import Refusal
+from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.privacy import Privacy
 from inference_events.records import Agent, InferenceEvent, Training
@@ -27,10 +27,10 @@ bytes(16 * MIB)
 
 
 class Reading(NamedTuple):
-    """A file that is still being written has neither an event nor a refusal."""
+    """A file that is still being written has neither an event nor a rejection."""
 
     event: InferenceEvent | None = None
-    refusal: Refusal | None = None
+    rejection: Rejection | None = None
     signature: int | None = None
     companions: tuple[str, ...] = ()
 
@@ -46,14 +46,16 @@ def read_model(privacy: Privacy, source: Source) -> Reading:
         _let_settle(source)
         is_own_fault = error.reason not in _OUTSIDE_CAUSES
         signature = source.signature(privacy) if is_own_fault else None
-        result = Reading(refusal=Refusal(error, _fingerprint(source, error)), signature=signature)
+        result = Reading(
+            rejection=Rejection(error, _fingerprint(source, error)), signature=signature
+        )
     return result if [stamp_of(source.path)] == source.stamps else Reading()
 
 
 def crashed(source: Source) -> Reading:
     problem = "ended the process that read it, perhaps for lack of memory"
     error = InputError(Reason.CRASH, problem, "Try `inspect` on it.").at(source.path)
-    return Reading(refusal=Refusal(error, _fingerprint(source, error)))
+    return Reading(rejection=Rejection(error, _fingerprint(source, error)))
 
 
 def _read(privacy: Privacy, source: Source) -> Reading:

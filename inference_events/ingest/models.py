@@ -7,14 +7,15 @@ from functools import partial
 from itertools import count
 
 from inference_events import ids
-from inference_events.ingest.batch import Batch, Commit
+from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.model_files import Reading, behavior_of, crashed, read_model
 from inference_events.ingest.sources import Source
 from inference_events.ingest.workers import map_in_processes
 from inference_events.records import InferenceEvent
-from inference_events.records.entry import Entry, Known, Profile
-from inference_events.store import locations, removal, writes
-from inference_events.store.locations import Sighting
+from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.store import adoption, locations, removal, writes
+from inference_events.store.known import Known, known
+from inference_events.store.locations import Location
 from inference_events.store.progress import SourceState
 from inference_events.times import format_time
 
@@ -34,7 +35,7 @@ def store_models(batch: Batch, sources: list[Source], jobs: int | None) -> None:
         batch.observer.advanced(source.size_bytes)
         is_due = len(pending) >= FILES_PER_COMMIT or time.monotonic() > deadline
         if is_due or source is sources[-1]:
-            with batch.commit() as commit:
+            with batch.commit(SCANS) as commit:
                 _store(batch, commit, pending)
             pending, deadline = [], time.monotonic() + _SECONDS_PER_COMMIT
 
@@ -47,70 +48,96 @@ def _read_all(batch: Batch, sources: list[Source], jobs: int | None) -> Iterator
 
 def _store(batch: Batch, commit: Commit, results: Sequence[tuple[Source, Reading]]) -> None:
     events = _FileEvents(batch, commit, [result.event for _, result in results if result.event])
-    sightings: dict[Sighting, int | None] = {}
-    refusals = {}
+    found: dict[Location, int | None] = {}
+    rejections = {}
     for source, result in results:
-        if not result.event and not result.refusal:
+        if not result.event and not result.rejection:
             commit.wait_for(source.path)
             continue
-        refusals[source.hash] = [result.refusal] if result.refusal else []
-        companions = list(map(batch.privacy.hash, result.companions)) or None
-        state = SourceState(source.root_id, result.signature, companions=companions)
-        commit.states[source.hash] = state
+        rejections[source.hash] = [result.rejection] if result.rejection else []
+        commit.states[source.hash] = SourceState(
+            source.root_id,
+            result.signature,
+            companions=list(map(batch.privacy.hash, result.companions)) or None,
+            project_hash=source.project_hash,
+        )
         if result.event:
             event_id = events.add(source, result.event)
-            sightings[Sighting(source.hash, commit.hash(source.path), event_id)] = None
+            found[Location(event_id, source.hash, commit.hash(source.path))] = None
     events.write()
-    locations.set_locations(commit.tx, refusals.keys(), sightings)
-    commit.counts["unchanged"] += len(commit.reject_once(refusals))
+    locations.set_locations(commit.tx, rejections.keys(), found)
+    commit.counts["unchanged"] += len(commit.reject_once(rejections))
 
 
 class _FileEvents:
-    """Some bytes' events are numbered from 0. Only a checkpoint can need more than the first."""
+    """The events of one commit's files.
+
+    An event id is the file's hash plus a counter, because identical files can be different
+    checkpoints, and because a file can come back after its event was pruned.
+    """
 
     def __init__(self, batch: Batch, commit: Commit, events: list[InferenceEvent]) -> None:
-        self._labels = batch.labels
+        self._labels = LabelSet({}, batch.settings.labels)
+        self._release = batch.settings.release
         self._commit = commit
         self._known: dict[str, Known | None] = {_numbered(event, 0): None for event in events}
-        self._known |= writes.known(commit.tx, self._known)
+        self._known |= known(commit.tx, self._known)
         self._entries: dict[str, Entry] = {}
-        self._withdrawn: list[str] = []
+        self._completed: dict[str, Known] = {}
+        self._games: dict[str, str] = {}
 
     def add(self, source: Source, event: InferenceEvent) -> str:
-        event_id, known = self._find(event)
-        self._commit.counts["duplicate" if known else "stored"] += 1
-        self._commit.hash(behavior_of(source))
+        commit = self._commit
+        event_id, earlier = self._find(event)
+        commit.counts["duplicate" if earlier else "stored"] += 1
+        commit.hash(behavior_of(source))
         if source.checkpoint:
-            self._commit.hash(source.checkpoint.run)
-        if known and not _completes(event, known):
-            return event_id
-        if known:
-            self._withdrawn.append(event_id)
+            commit.hash(source.checkpoint.run)
+        game_hash = commit.hash(source.game) if source.game else None
         has_time = source.checkpoint and source.checkpoint.created_at is not None
-        time = format_time(event.occurred_at) if has_time else known and known.occurred_at
-        entry = Entry(event_id, time, Profile(event, known.labels if known else self._labels))
-        self._entries[event_id] = entry
-        self._known[event_id] = Known.of(entry, self._commit.tx.now)
+        time = format_time(event.occurred_at) if has_time else None
+        if not earlier:
+            self._put(Entry(event_id, time, Content(event, game_hash, self._release), self._labels))
+        elif _completes(event, earlier):
+            if event_id not in self._entries:
+                self._completed[event_id] = earlier
+            content = Content(event, earlier.facts["game_hash"], earlier.facts["release"])
+            self._put(
+                Entry(event_id, time or earlier.occurred_at, content, LabelSet(earlier.labels))
+            )
+        if game_hash and earlier and not earlier.is_pruned and not earlier.facts["game_hash"]:
+            self._games.setdefault(event_id, game_hash)
         return event_id
 
     def write(self) -> None:
-        removal.withdraw(self._commit.tx, self._withdrawn)
-        writes.add_entries(self._commit.tx, list(self._entries.values()))
+        tx, entries = self._commit.tx, self._entries
+        removal.withdraw(tx, self._completed)
+        entries |= adoption.take_out(tx, self._games.keys() - entries.keys())
+        entries |= {
+            key: adoption.with_game(entries[key], game) for key, game in self._games.items()
+        }
+        writes.add_entries(tx, list(entries.values()))
+
+    def _put(self, entry: Entry) -> None:
+        self._entries[entry.event_id] = entry
+        self._known[entry.event_id] = Known.of(entry, self._commit.tx.now)
 
     def _find(self, event: InferenceEvent) -> tuple[str, Known | None]:
-        pruned = None
+        """The id of the file's event, and that event if the store has it."""
+        tx = self._commit.tx
         for number in count():
             event_id = _numbered(event, number)
             if event_id not in self._known:
-                self._known[event_id] = writes.known(self._commit.tx, [event_id]).get(event_id)
-            known = self._known[event_id]
-            if known is None:
+                self._known[event_id] = known(tx, [event_id]).get(event_id)
+            earlier = self._known[event_id]
+            # Format 0001 also pruned what was in place, and promised not to bring that back.
+            if earlier is None or (
+                locations.is_in_place(tx, event_id)
+                if earlier.is_pruned
+                else _is_same(event, earlier)
+            ):
                 break
-            if known.is_pruned:
-                pruned = event_id, known
-            elif _is_same(event, known):
-                return event_id, known
-        return pruned or (event_id, None)
+        return event_id, earlier
 
 
 def _numbered(event: InferenceEvent, number: int) -> str:
@@ -118,18 +145,19 @@ def _numbered(event: InferenceEvent, number: int) -> str:
     return ids.event_id("file", event.model.file_sha256 or "", event.model.hash, number)
 
 
-def _is_same(event: InferenceEvent, known: Known) -> bool:
+def _is_same(event: InferenceEvent, earlier: Known) -> bool:
     if event.training is None:
         return True
-    steps = {event.training.step, known.training_step} - {None}
-    return (known.origin, known.behavior_hash) == ("training", event.behavior_hash) and len(
-        steps
-    ) < 2
+    facts = earlier.facts
+    is_checkpoint = facts["origin"] == "training" and facts["behavior_hash"] == event.behavior_hash
+    return is_checkpoint and len({event.training.step, facts["training_step"]} - {None}) < 2
 
 
-def _completes(event: InferenceEvent, known: Known) -> bool:
+def _completes(event: InferenceEvent, earlier: Known) -> bool:
     """The trainer writes rewards only at its end, long after a nightly run saw the checkpoint."""
-    if event.training is None or known.is_pruned:
+    if event.training is None or earlier.is_pruned:
         return False
-    had = {"step": known.training_step, "reward": known.training_reward}
-    return any(had[key] is None and getattr(event.training, key) is not None for key in had)
+    return any(
+        earlier.facts[f"training_{name}"] is None and getattr(event.training, name) is not None
+        for name in ("step", "reward")
+    )

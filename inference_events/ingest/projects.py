@@ -1,6 +1,6 @@
 """A project's agents to the store. Equal agents make one event, with a location for each scene."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -13,51 +13,65 @@ from inference_events.builder import LoadedModel, assemble_event, load_model
 from inference_events.checks import check_agent
 from inference_events.errors import InputError, Reason
 from inference_events.folders import Project, is_model_name
-from inference_events.ingest.batch import Batch, Commit, Refusal
+from inference_events.ingest.batch import SCANS, Batch, Commit
+from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source
 from inference_events.records import Finding, Origin
-from inference_events.records.entry import Entry, Known, Profile
-from inference_events.store import locations, progress, writes
-from inference_events.store.locations import PlacedFinding, Sighting
+from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.store import adoption, locations, progress, projects, writes
+from inference_events.store.database import Transaction
+from inference_events.store.known import Known, known
+from inference_events.store.locations import LocatedFinding, Location
 
 
 class _Examined(NamedTuple):
-    """`profile` is None for an agent that runs no model."""
+    """`content` is None for an agent that runs no model."""
 
     located: LocatedAgent
-    profile: Profile | None
+    content: Content | None
     findings: list[Finding]
 
 
 def store_project(batch: Batch, source: Source) -> None:
-    project = source.project
+    project, game = source.project, source.game
     assert project, "the survey gives every project's source its files"
+    assert game, "and its game"
+    game_hash = batch.privacy.hash(game)
     scan = scan_project(project)
-    examined = list(_examine(batch, project, scan))
-    with batch.commit() as commit:
-        state = progress.load_sources(commit.tx, batch.machine_id, [source.hash]).get(source.hash)
-        if (state and state.signature) != source.previous:
-            # Another run has read it since, and what this one saw may be the older state.
+    examined = list(_examine(batch, project, scan, game_hash))
+    contents = {item.content.id: item.content for item in examined if item.content}
+    with batch.commit(SCANS) as commit:
+        _adopt(commit.tx, source, game_hash, contents.values())
+    with batch.commit(SCANS) as commit:
+        if _is_overtaken(batch, commit.tx, source):
             commit.counts["unchanged"] += 1
         else:
-            _store(batch, commit, source, scan, examined)
+            event_ids = _add_events(batch, commit, game_hash, contents.values())
+            _store(batch, commit, source, scan, examined, event_ids)
             models = map(Path, filter(is_model_name, project.files))
             referenced = {commit.hash(str(path)): path in scan.referenced_models for path in models}
             locations.set_project_models(commit.tx, commit.hash(source.path), referenced)
     batch.observer.advanced(source.size_bytes)
 
 
-def _examine(batch: Batch, project: Project, scan: Scan) -> Iterator[_Examined]:
+def _is_overtaken(batch: Batch, tx: Transaction, source: Source) -> bool:
+    """Whether another run has come to the project since. This one may have seen an older state."""
+    state = progress.load_source(tx, source.hash).get(batch.machine_id)
+    is_read = state is not None and state.signature != source.previous
+    return is_read or projects.is_claimed_elsewhere(tx, batch.machine_id, source.hash)
+
+
+def _examine(batch: Batch, project: Project, scan: Scan, game_hash: str) -> Iterator[_Examined]:
     origin: Origin = "unity-project" if project.engine == "unity" else "godot-project"
     load = cache(_load)
     for located in scan.located_agents:
         model = load(located.model_path)
         with scan.surviving(located.location):
-            profile = None
+            content = None
             if model and located.is_use:
                 event = assemble_event(model, located.agent, origin=origin, privacy=batch.privacy)
-                profile = Profile(event, batch.labels)
-            yield _Examined(located, profile, check_agent(located, model))
+                content = Content(event, game_hash, batch.settings.release)
+            yield _Examined(located, content, check_agent(located, model))
 
 
 def _load(path: Path | None) -> LoadedModel | None:
@@ -67,54 +81,87 @@ def _load(path: Path | None) -> LoadedModel | None:
 
 
 def _store(
-    batch: Batch, commit: Commit, source: Source, scan: Scan, examined: list[_Examined]
+    batch: Batch,
+    commit: Commit,
+    source: Source,
+    scan: Scan,
+    examined: list[_Examined],
+    event_ids: Mapping[int, str],
 ) -> None:
-    profiles = {item.profile.id: item.profile for item in examined if item.profile}
-    event_ids = _add_events(commit, list(profiles.values()))
-    agent_counts: dict[Sighting, int | None] = {}
-    findings: dict[PlacedFinding, None] = {}
-    for located, profile, found in examined:
+    agent_counts: dict[Location, int | None] = {}
+    findings: dict[LocatedFinding, None] = {}
+    for located, content, found in examined:
         location_hash = commit.hash(str(located.location))
         behavior_hash = commit.hash(located.agent.behavior or "")
-        event_id = event_ids[profile.id] if profile else None
-        findings |= {PlacedFinding(location_hash, behavior_hash, event_id, f): None for f in found}
+        event_id = event_ids[content.id] if content else None
+        findings |= {LocatedFinding(event_id, location_hash, behavior_hash, f): None for f in found}
         if event_id:
-            sighting = Sighting(source.hash, location_hash, event_id)
-            others, own = agent_counts.get(sighting, 0), located.agent_count
-            agent_counts[sighting] = None if others is None or own is None else others + own
+            location = Location(event_id, source.hash, location_hash)
+            others, own = agent_counts.get(location, 0), located.agent_count
+            agent_counts[location] = None if others is None or own is None else others + own
     unread = {batch.privacy.hash(str(path)) for path in scan.unread}
     locations.set_locations(commit.tx, [source.hash], agent_counts, unread)
     locations.set_findings(commit.tx, source.hash, findings, unread)
     errors = {str(error): error for error in (*scan.errors.values(), *_missing_models(scan))}
-    refusals = [Refusal(e, ids.digest(batch.privacy.hash(text))) for text, e in errors.items()]
-    commit.reject_once({source.hash: refusals})
+    rejections = [Rejection(e, ids.digest(batch.privacy.hash(text))) for text, e in errors.items()]
+    commit.reject_once({source.hash: rejections})
     commit.states[source.hash] = progress.SourceState(
         source.root_id, source.signature(batch.privacy)
     )
 
 
-def _add_events(commit: Commit, profiles: list[Profile]) -> dict[int, str]:
-    found = {profile.id: _find(commit, profile) for profile in profiles}
-    new = [Entry(found[p.id][0], None, p) for p in profiles if found[p.id][1]]
+def _adopt(tx: Transaction, source: Source, game_hash: str, contents: Iterable[Content]) -> None:
+    if adoption.has_gameless_agents(tx):
+        equal = {
+            event_id
+            for content in contents
+            for event_id, event in _series(tx, content.gameless_id)[0]
+            if not event.is_pruned and event.facts["game_hash"] in (None, game_hash)
+        }
+        adoption.adopt_agents(tx, source.hash, game_hash, equal)
+
+
+def _add_events(
+    batch: Batch, commit: Commit, game_hash: str, contents: Collection[Content]
+) -> dict[int, str]:
+    labels = LabelSet({}, batch.settings.labels)
+    event_ids, new = {}, []
+    for content in contents:
+        event_ids[content.id], is_new = _find(commit.tx, content, game_hash)
+        if is_new:
+            new.append(Entry(event_ids[content.id], None, content, labels))
     writes.add_entries(commit.tx, new)
-    commit.counts.update(stored=len(new), duplicate=len(profiles) - len(new))
-    return {profile_id: event_id for profile_id, (event_id, _) in found.items()}
+    commit.counts.update(stored=len(new), duplicate=len(contents) - len(new))
+    return event_ids
 
 
-def _find(commit: Commit, profile: Profile) -> tuple[str, bool]:
-    """The agent's event, and whether it is new. A model that is swapped back in makes another."""
-    latest: tuple[str, Known] | None = None
+def _find(tx: Transaction, content: Content, game_hash: str) -> tuple[str, bool]:
+    """The id of an agent's event, and whether it is new. A model that comes back makes another."""
+    # An event that got its game later keeps the id that it had without one.
+    adopted, _ = _series(tx, content.gameless_id)
+    own, free_id = _series(tx, content.gameless_id, game_hash)
+    earlier = [
+        item for item in adopted + own if item[1].facts.get("game_hash", game_hash) == game_hash
+    ]
+    if earlier:
+        event_id, event = earlier[-1]
+        since, behavior_hash = event.occurred_at, content.event.behavior_hash
+        if locations.is_in_place(tx, event_id) or (
+            since and not locations.has_later_agent(tx, game_hash, behavior_hash, since)
+        ):
+            return event_id, False
+    return free_id, True
+
+
+def _series(tx: Transaction, *agent: int | str) -> tuple[list[tuple[str, Known]], str]:
+    """An agent's events, whose ids are numbered from 0, and the id that the next would have."""
+    events = []
     for number in count():
-        event_id = ids.event_id("agent", profile.content_id, number)
-        if not (known := writes.known(commit.tx, [event_id])):
+        event_id = ids.event_id("agent", *agent, number)
+        if not (found := known(tx, [event_id])):
             break
-        latest = event_id, known[event_id]
-    behavior_hash = profile.event.behavior_hash
-    if latest and not locations.is_superseded(
-        commit.tx, latest[0], behavior_hash, latest[1].occurred_at
-    ):
-        return latest[0], False
-    return event_id, True
+        events.append((event_id, found[event_id]))
+    return events, event_id
 
 
 def _missing_models(scan: Scan) -> Iterator[InputError]:

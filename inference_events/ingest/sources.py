@@ -24,8 +24,17 @@ class Source:
     stamps: list[Stamp | None]
     checkpoint: Checkpoint | None = None
     project: Project | None = None
+    game: str | None = None
+    # The project whose folder a model file lies in.
+    project_hash: str | None = None
+    # Anything else that decides how it is read.
+    variant: str | None = None
     # The signature that the store had for it when the run began.
     previous: int | None = None
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path == STANDARD_INPUT else self.path
 
     @property
     def size_bytes(self) -> int:
@@ -35,7 +44,8 @@ class Source:
         """Changes with anything that could make reading the source again worthwhile."""
         files = self.project.files if self.project else None
         stamps = [*self.stamps, *map(stamp_of, sorted(companions))]
-        return digest(__version__, privacy.keep_names, stamps, self.checkpoint, files)
+        context = self.checkpoint, self.game, self.project_hash, self.variant
+        return digest(__version__, privacy.keep_names, stamps, files, context)
 
 
 def stamp_of(path: str) -> Stamp | None:

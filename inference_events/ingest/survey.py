@@ -1,154 +1,135 @@
-"""What lies under the given paths, and which of it has changed. No model is opened here."""
+"""Which of the sources that a run has found must be read, and which are gone."""
 
-import glob
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from inference_events.errors import InputError
-from inference_events.folders import MODEL_SUFFIXES, Listing, Project, is_model_name, walk
+from inference_events.folders import walk
 from inference_events.ids import digest
-from inference_events.ingest.batch import Batch, Refusal
+from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.logs import files as log_files
-from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
-from inference_events.ingest.training import Runs
-from inference_events.store import batches, locations, progress
+from inference_events.ingest.rejections import Rejection
+from inference_events.ingest.search import Found, find_sources
+from inference_events.ingest.sources import Source
+from inference_events.store import batches, locations, progress, projects
 from inference_events.store.progress import SourceState
-
-# Textures and sounds change all day, and change no agent.
-_UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json")
-_PROJECT_SUFFIXES = (*MODEL_SUFFIXES, *_UNITY_SUFFIXES, ".cs", ".csproj", ".gd", ".tscn", ".scn")
 
 
 @dataclass
 class Survey:
+    """`models`, `projects` and `logs` are the sources that must be read."""
+
+    found: Found
+    states: dict[str, SourceState]
     models: list[Source] = field(default_factory=list)
     projects: list[Source] = field(default_factory=list)
     logs: list[Source] = field(default_factory=list)
     unchanged: list[Source] = field(default_factory=list)
-    unreadable: list[tuple[Source, InputError]] = field(default_factory=list)
-    missing: list[tuple[Source, InputError]] = field(default_factory=list)
     # Unchanged sources that were last found under another argument.
     rerooted: dict[str, SourceState] = field(default_factory=dict)
-    vanished: list[str] = field(default_factory=list)
+    # Long files that were searched for events in vain, which the next run need not repeat.
+    searched: dict[str, SourceState] = field(default_factory=dict)
+    vanished: dict[str, SourceState] = field(default_factory=dict)
 
     @property
     def changed(self) -> list[Source]:
         return [*self.models, *self.projects, *self.logs]
 
     def settle(self, batch: Batch) -> None:
-        """Store what is known without reading anything."""
-        with batch.commit() as commit:
+        """Store what is known without reading anything, and make this run's state the current."""
+        found = self.found
+        lost_scans = [state for state in self.vanished.values() if state.line_count is None]
+        has_scans = found.models or found.projects or lost_scans
+        with batch.commit(SCANS if has_scans else None) as commit:
+            tx = commit.tx
             commit.counts["unchanged"] += len(self.unchanged)
-            commit.states |= self.rerooted
-            locations.confirm(commit.tx, [source.hash for source in self.unchanged])
-            locations.close(commit.tx, self.vanished)
-            batches.resolve(commit.tx, dict.fromkeys(self.vanished, ()))
-            progress.forget_sources(commit.tx, batch.machine_id, self.vanished)
-            failed = self.unreadable + self.missing
-            commit.states |= {source.hash: SourceState(source.root_id) for source, _ in failed}
-            again = commit.reject_once({source.hash: [Refusal(e, 0)] for source, e in failed})
-            # A mistyped path or an unmounted drive must not pass for a quiet night.
-            for source, error in self.missing:
-                if source.hash in again:
-                    commit.count_rejected(error)
+            locations.confirm(tx, [source.hash for source in self.unchanged])
+            projects.end(tx, self.vanished)
+            progress.forget_sources(tx, batch.machine_id, self.vanished)
+            batches.resolve(tx, dict.fromkeys(self.searched, ()))
+            ended = set()
+            if found.projects:
+                ended = projects.make_current(tx, found.projects, set(found.models))
+            commit.states |= {k: v for k, v in self.rerooted.items() if k not in ended}
+            commit.states |= self.searched
+            self._reject_failures(commit)
+
+    def _reject_failures(self, commit: Commit) -> None:
+        failed = self.found.unreadable + self.found.missing
+        commit.states |= {
+            source.hash: self.states.get(source.hash, SourceState(0))._replace(
+                root_id=source.root_id, signature=None
+            )
+            for source, _ in failed
+        }
+        again = commit.reject_once({source.hash: [Rejection(e, 0)] for source, e in failed})
+        # A mistyped path or an unmounted drive must not pass for a quiet night.
+        for source, error in self.found.missing:
+            if source.hash in again:
+                commit.count_rejected(error)
 
 
 def survey(batch: Batch, arguments: Iterable[str]) -> Survey:
-    surveyor = _Surveyor(batch)
-    for argument in arguments:
-        # Windows shells and schedulers leave wildcards to the program.
-        matches = [] if os.path.lexists(argument) else sorted(glob.glob(argument))
-        for path in matches or [argument]:
-            surveyor.add(path)
-    return surveyor.finish()
+    found = find_sources(batch.privacy, batch.settings, arguments)
+    if found.projects:
+        with batch.commit(SCANS) as commit:
+            games = {key: commit.hash(source.game or "") for key, source in found.projects.items()}
+            projects.claim(commit.tx, batch.machine_id, games)
+    with batch.store.reading() as tx:
+        states = progress.load_sources(tx, batch.machine_id)
+    return _Sorter(batch, found, states).sort()
 
 
-class _Surveyor:
-    def __init__(self, batch: Batch) -> None:
+class _Sorter:
+    def __init__(self, batch: Batch, found: Found, states: dict[str, SourceState]) -> None:
         self._privacy = batch.privacy
-        with batch.store.reading() as tx:
-            self._states = progress.load_sources(tx, batch.machine_id)
-        self._found = Survey()
-        self._runs = Runs()
-        self._root_ids: set[int] = set()
-        self._seen: set[str] = set()
+        self._survey = Survey(found, states)
+        self._states = states
+        self._seen = {source.hash for source, _ in found.unreadable}
         self._files_by_hash = cache(self._hash_files)
 
-    def add(self, argument: str) -> None:
-        is_stream = log_files.is_stream(argument)
-        path = argument if is_stream else os.path.realpath(argument)
-        root_id = digest(self._privacy.hash(path))
-        if is_stream:
-            self._found.logs.append(Source(path, self._privacy.hash(STANDARD_INPUT), root_id, []))
-            return
-        try:
-            os.stat(path)
-        except OSError as error:
-            refusal = InputError.unreadable(error).at(path)
-            self._found.missing.append((self._source(path, root_id), refusal))
-            return
-        self._root_ids.add(root_id)
-        if os.path.isdir(path):
-            self._add_folder(walk(Path(path)), root_id)
-        elif is_model_name(argument) or not log_files.is_meant_as_log(path):
-            self._add_model(path, root_id)
-        else:
-            self._sort(self._source(path, root_id), self._found.logs)
-
-    def finish(self) -> Survey:
-        self._found.vanished = [
-            source_hash
-            for source_hash, state in self._states.items()
-            if state.root_id in self._root_ids and source_hash not in self._seen
+    def sort(self) -> Survey:
+        result, found = self._survey, self._survey.found
+        logs = [s for s in found.logs.values() if s.hash in found.named or self._holds_events(s)]
+        result.models = [source for source in found.models.values() if self._has_changed(source)]
+        result.projects = [
+            source for source in found.projects.values() if self._has_changed(source)
         ]
-        return self._found
+        result.logs = [*filter(self._has_changed, logs), *found.streams]
+        result.vanished = {
+            source_hash: state
+            for source_hash, state in self._states.items()
+            if state.root_id in found.root_ids and source_hash not in self._seen
+        }
+        return result
 
-    def _add_folder(self, listing: Listing, root_id: int) -> None:
-        for path in listing.files:
-            if is_model_name(path):
-                self._add_model(path, root_id)
-            elif log_files.may_be_log(path):
-                source = self._source(path, root_id)
-                state = self._states.get(source.hash)
-                is_known = state and state.signature == source.signature(self._privacy)
-                if is_known or log_files.holds_events(path):
-                    self._sort(source, self._found.logs)
-        for project in listing.projects:
-            self._sort(self._project_source(project, root_id), self._found.projects)
-        for error in listing.errors:
-            source = self._source(error.path or "", root_id)
-            self._seen.add(source.hash)
-            self._found.unreadable.append((source, error))
+    def _holds_events(self, source: Source) -> bool:
+        state = self._states.get(source.hash)
+        signature = source.signature(self._privacy)
+        if state and state.signature == signature:
+            return True
+        in_vain = digest(signature, "no events")
+        if not state or state.signature != in_vain:
+            if log_files.holds_events(source.path):
+                return True
+            if source.size_bytes <= log_files.HEAD_BYTES:
+                return False
+            self._survey.searched[source.hash] = SourceState(source.root_id, in_vain, line_count=0)
+        self._seen.add(source.hash)
+        return False
 
-    def _add_model(self, path: str, root_id: int) -> None:
-        source = self._source(path, root_id)
-        source.checkpoint = self._runs.checkpoint(path)
-        self._sort(source, self._found.models)
-
-    def _source(self, path: str, root_id: int) -> Source:
-        return Source(path, self._privacy.hash(path), root_id, [stamp_of(path)])
-
-    def _project_source(self, project: Project, root_id: int) -> Source:
-        path = str(project.root)
-        project.files = [name for name in project.files if name.lower().endswith(_PROJECT_SUFFIXES)]
-        stamps = list(map(stamp_of, project.files))
-        return Source(path, self._privacy.hash(path), root_id, stamps, project=project)
-
-    def _sort(self, source: Source, changed: list[Source]) -> None:
-        if source.hash in self._seen:  # One argument lies inside another.
-            return
+    def _has_changed(self, source: Source) -> bool:
         self._seen.add(source.hash)
         state = self._states.get(source.hash)
         source.previous = state.signature if state else None
         if not state or state.signature != self._signature(source, state):
-            changed.append(source)
-            return
-        self._found.unchanged.append(source)
+            return True
+        self._survey.unchanged.append(source)
         if state.root_id != source.root_id:
-            self._found.rerooted[source.hash] = state._replace(root_id=source.root_id)
+            self._survey.rerooted[source.hash] = state._replace(root_id=source.root_id)
+        return False
 
     def _signature(self, source: Source, state: SourceState) -> int:
         # The store has only hashes of a model's external weights, so they are found by hash.

@@ -1,14 +1,9 @@
 """Frozen pydantic records: the words that every other part speaks. No I/O."""
 
+from inference_events.origins import Origin
 from inference_events.records.agent import Agent
-from inference_events.records.base import Hash, Labels, Lenient, Record, Time, validating
-from inference_events.records.event import (
-    Device,
-    InferenceEvent,
-    Origin,
-    Runtime,
-    Training,
-)
+from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
+from inference_events.records.event import Device, InferenceEvent, Runtime, Training
 from inference_events.records.findings import Finding, Severity
 from inference_events.records.model import Framework, Model, Port
 from inference_events.records.specs import (
@@ -41,6 +36,7 @@ __all__ = [
     "Runtime",
     "SensorType",
     "Severity",
+    "Tag",
     "Time",
     "Training",
     "validating",

@@ -45,8 +45,15 @@ def _as_label_value(value: object) -> object:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
+def _as_tag(value: object) -> object:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return str(value) if is_number else None if value == "" else value
+
+
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_refuse_nul)]
 Key = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_refuse_nul)]
+# A release, a platform or a session id. A build number counts as text, and "" as not known.
+Tag = Annotated[Key | None, BeforeValidator(_as_tag)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 Shape = Annotated[tuple[Count | None, ...], Field(max_length=MAX_RANK)]
 Items = Annotated[tuple[_T, ...], Field(max_length=MAX_ITEMS)]

@@ -1,35 +1,41 @@
-"""An event in the form that it is written in: an id, a time, and a profile that many share."""
+"""An event in the form that the store takes, cut into what it shares and what is its own.
 
+A log of a million events has a few thousand contents, so each is validated and hashed once.
+"""
+
+import json
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
-from inference_events.errors import InputError, Reason
 from inference_events.ids import digest
 from inference_events.records import InferenceEvent
 from inference_events.times import format_time
 
 _SPEC_FIELDS = {"spec_origin", "action_spec", "observation_specs", "actuators"}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class Profile:
-    """All of `event` but its id and time. `extra_labels` yield to the event's own."""
+class Content:
+    """All of an event but its id, time, labels, session and agent count.
 
-    __slots__ = ("content_id", "event", "id", "labels", "model_id", "spec_id")
+    `game_hash` and `release` are defaults, for an event that states none.
+    """
 
-    def __init__(self, event: InferenceEvent, extra_labels: Mapping[str, str] | None = None):
+    __slots__ = ("columns", "event", "gameless_id", "id")
+
+    def __init__(
+        self, event: InferenceEvent, game_hash: str | None = None, release: str | None = None
+    ) -> None:
         self.event = event
-        self.labels = dict(sorted({**(extra_labels or {}), **event.labels}.items()))
+        model, runtime, training = event.model, event.runtime, event.training
         # Defaults are left out, so that a field which a later release adds changes no id.
-        self.model_id = digest(event.model.model_dump_json(exclude_defaults=True))
-        self.spec_id = digest(event.model_dump_json(include=_SPEC_FIELDS, exclude_defaults=True))
-        self.content_id = digest(*self.columns().values())
-        self.id = digest(self.content_id, self.labels)
-
-    def columns(self) -> dict[str, object]:
-        event, runtime, training = self.event, self.event.runtime, self.event.training
-        return {
-            "model_id": self.model_id,
-            "spec_id": self.spec_id,
+        specs = event.model_dump_json(include=_SPEC_FIELDS, exclude_defaults=True)
+        facts: dict[str, Any] = {
+            "model_id": (
+                None if model.is_unknown else digest(model.model_dump_json(exclude_defaults=True))
+            ),
+            "spec_id": event.spec_origin and digest(specs),
             "origin": event.origin,
             "behavior_hash": event.behavior_hash,
             "inference_device": event.inference_device,
@@ -39,57 +45,44 @@ class Profile:
             "training_step": training and training.step,
             "training_reward": training and training.reward,
         }
+        shipping = {
+            "file_sha256": model.file_sha256 if model.is_unknown else None,
+            "game_hash": event.game_hash or game_hash,
+            "release": event.release or release,
+            "platform": event.platform,
+        }
+        self.columns = facts | shipping
+        # Format 0001 had the first kind of id alone, and its events must keep theirs.
+        self.id = self.gameless_id = digest(*facts.values())
+        if any(shipping.values()):
+            self.id = digest(self.gameless_id, *shipping.values())
 
 
-class Entry(NamedTuple):
-    """An entry without a time takes that of its transaction."""
+class LabelSet:
+    """An event's labels. `stated` are its own, and `values` has the defaults too."""
+
+    __slots__ = ("stated", "text", "values")
+
+    def __init__(self, stated: Mapping[str, str], defaults: Mapping[str, str] | None = None):
+        self.stated = stated
+        self.values = dict(sorted({**(defaults or {}), **stated}.items()))
+        self.text = _as_json(self.values)
+
+
+@dataclass(slots=True)
+class Entry:
+    """A time that is None becomes that of the transaction which stores the entry."""
 
     event_id: str
     occurred_at: str | None
-    profile: Profile
+    content: Content
+    labels: LabelSet
+    session_id: str | None = None
+    agent_count: int | None = None
+    recorded_at: str | None = None
 
     @classmethod
     def of(cls, event: InferenceEvent) -> Self:
-        return cls(str(event.event_id), format_time(event.occurred_at), Profile(event))
-
-
-class Known(NamedTuple):
-    """What the store has under an id. Of a pruned event it has only the id."""
-
-    occurred_at: str | None = None
-    content_id: int | None = None
-    labels: dict[str, str] | None = None
-    origin: str | None = None
-    behavior_hash: str | None = None
-    training_step: int | None = None
-    training_reward: float | None = None
-
-    @classmethod
-    def of(cls, entry: Entry, now: str) -> Self:
-        profile, event = entry.profile, entry.profile.event
-        step, reward = (
-            (event.training.step, event.training.reward) if event.training else (None,) * 2
-        )
-        facts = profile.content_id, profile.labels, event.origin, event.behavior_hash
-        return cls(entry.occurred_at or now, *facts, step, reward)
-
-    @property
-    def is_pruned(self) -> bool:
-        return self.occurred_at is None
-
-    def contradicts(self, entry: Entry) -> bool:
-        """Whether the entry states something else. What it leaves unsaid is no conflict."""
-        event = entry.profile.event
-        # The ids of other origins come from content, and their times from the first sighting.
-        if self.is_pruned or not {self.origin, event.origin} & {"record", "log"}:
-            return False
-        return (
-            self.content_id != entry.profile.content_id
-            or entry.occurred_at not in (None, self.occurred_at)
-            or not event.labels.items() <= (self.labels or {}).items()
-        )
-
-
-def conflict(event_id: str) -> InputError:
-    problem = f"reuses the id {event_id} of a stored event, with other content"
-    return InputError(Reason.CONFLICT, problem, "Give each event an id of its own.")
+        own = str(event.event_id), format_time(event.occurred_at)
+        labels = LabelSet(event.labels)
+        return cls(*own, Content(event), labels, event.session_id, event.agent_count)

@@ -4,13 +4,13 @@ import re
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, model_validator
 
-from inference_events.records.base import Count, Hash, Items, Labels, Lenient, Text, Time
+from inference_events.origins import Origin
+from inference_events.records.base import Count, Hash, Items, Labels, Lenient, Tag, Text, Time
 from inference_events.records.model import Model
 from inference_events.records.specs import ActionSpec, Actuator, ObservationSpec
 
-Origin = Literal["record", "file", "training", "unity-project", "godot-project", "log"]
 Device = Literal["default", "cpu", "gpu", "burst", "compute_shader", "pixel_shader"]
 
 
@@ -51,6 +51,19 @@ class InferenceEvent(Lenient):
     action_spec: ActionSpec
     observation_specs: Items[ObservationSpec]
     actuators: Items[Actuator] | None = None
-    spec_origin: Literal["agent", "model"]
+    spec_origin: Literal["agent", "model"] | None
     training: Training | None = None
     labels: Labels = Field(default_factory=dict)
+    game_hash: Hash | None = None
+    release: Tag = None
+    platform: Tag = None
+    session_id: Tag = None
+    agent_count: Count | None = None
+
+    @model_validator(mode="after")
+    def _specs_have_an_origin(self) -> Self:
+        if self.spec_origin is None and (
+            self.observation_specs or self.actuators is not None or self.action_spec != ActionSpec()
+        ):
+            raise ValueError("spec_origin may be null only if no specs are given")
+        return self

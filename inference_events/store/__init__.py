@@ -1,4 +1,4 @@
-"""Events in SQLite or Postgres. Only `sqlite.py` and `postgres.py` know which."""
+"""Events in SQLite or Postgres. Only `sqlite/` and `postgres/` know which."""
 
 from inference_events.store.event_store import EventStore
 

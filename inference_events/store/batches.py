@@ -1,25 +1,17 @@
-"""Runs of `ingest`, and what they refused."""
+"""Runs of `ingest`, and what they rejected."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from sqlalchemy import select
 
 from inference_events.store.database import Transaction
 from inference_events.store.tables import batches, rejections
 
-_COUNTS = ("stored", "duplicate", "rejected", "unchanged", "waiting")
+_COUNTS = ("stored", "duplicate", "rejected", "unchanged", "waiting", "text_lines")
 
-
-class Rejection(NamedTuple):
-    """`fingerprint` stands for the refused content, to tell whether it has changed."""
-
-    source_hash: str
-    location_hash: str
-    fingerprint: int
-    reason: str
-    detail: str
-    line: int | None
+# The columns of `tables.rejections` from `fingerprint` to `line`.
+RejectionRow = tuple[int, str, str, str, str, int | None]
 
 
 def start(tx: Transaction) -> int:
@@ -37,19 +29,23 @@ def finish(tx: Transaction, batch_id: int, status: Literal["done", "stopped"]) -
     tx.execute(batches.update().where(batches.c.id == batch_id).values(ending))
 
 
-def reject(tx: Transaction, batch_id: int, new: Sequence[Rejection]) -> None:
-    rows = [{"batch_id": batch_id, "rejected_at": tx.now, **item._asdict()} for item in new]
-    tx.insert(rejections, rows)
+def reject(tx: Transaction, batch_id: int, rows: Sequence[RejectionRow]) -> None:
+    tx.insert(rejections, [(batch_id, *row, tx.now, None) for row in rows])
 
 
 def resolve(tx: Transaction, standing: Mapping[str, Collection[int]]) -> set[tuple[str, int]]:
-    """Resolve each source's rejections but the standing ones, and return those on record."""
+    """Resolve the open rejections of these sources, except those with a fingerprint that stands.
+
+    Returns the source and the fingerprint of each that stays open.
+    """
+    if not standing:
+        return set()
     rows = tx.execute(
         select(rejections.c.id, rejections.c.source_hash, rejections.c.fingerprint).where(
             tx.among(rejections.c.source_hash, standing), rejections.c.resolved_at.is_(None)
         )
     ).all()
-    if over := {row.id for row in rows if row.fingerprint not in standing[row.source_hash]}:
+    if over := {id_ for id_, source, fingerprint in rows if fingerprint not in standing[source]}:
         resolved = rejections.update().values(resolved_at=tx.now)
         tx.execute(resolved.where(tx.among(rejections.c.id, over)))
-    return {(row.source_hash, row.fingerprint) for row in rows if row.id not in over}
+    return {(source, fingerprint) for id_, source, fingerprint in rows if id_ not in over}

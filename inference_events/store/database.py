@@ -2,18 +2,34 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, CursorResult, Engine, Executable, TableClause
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Engine,
+    Executable,
+    FromClause,
+    Select,
+    Table,
+    select,
+)
 from sqlalchemy.exc import DBAPIError
 
 from inference_events.errors import StoreError
+from inference_events.store import tables
 from inference_events.times import format_time, now
 
 Row = tuple[Any, ...]
 Rows = tuple[list[str], Iterator[Row]]
+# A reader waits for nobody. Writers work side by side where the database can do that, and
+# upkeep, which is a migration or a prune, waits until it is alone.
+Mode = Literal["read", "write", "upkeep"]
+# From the row that is stored and the one that was offered, the values to keep.
+Update = Callable[[FromClause, FromClause], Mapping[str, ColumnElement[Any]]]
 
 
 def busy_seconds() -> int:
@@ -29,13 +45,17 @@ class Database(ABC):
     engine: Engine
     driver_error: type[Exception]
     may_hold_other_tables: bool
+    # Set by `select`, if the user's statement can do more than read the store.
+    query_warning: str | None = None
 
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
-        """A connection whose failures become a `StoreError`."""
+    def transaction(self, mode: Mode) -> Iterator["Transaction"]:
+        """Commits unless it raises. The database's failures become a `StoreError`."""
         try:
             with self.engine.connect() as connection:
-                yield connection
+                tx = self.begin(connection, mode)
+                yield tx
+                tx.commit()
         except DBAPIError as error:
             raise self.explain(error.orig or error) from None
         except self.driver_error as error:
@@ -49,44 +69,27 @@ class Database(ABC):
     def explain(self, error: BaseException) -> StoreError: ...
 
     @abstractmethod
-    def lock(self, connection: Connection) -> None:
-        """Become the one writer until the transaction ends. A dead writer holds nothing."""
-
-    @abstractmethod
-    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-        """`column IN values`, for any number of them."""
-
-    @abstractmethod
-    def copy(self, connection: Connection, table: TableClause, rows: Sequence[Row]) -> None:
-        """Add whole rows in the fastest way there is."""
+    def begin(self, connection: Connection, mode: Mode) -> "Transaction":
+        """The locks are the database's own, so a writer that dies holds nothing."""
 
     @abstractmethod
     def select(self, sql: str, parameters: Mapping[str, object]) -> AbstractContextManager[Rows]:
         """Run one of the user's statements so that it cannot write. Raises `QueryError`."""
 
 
-class Transaction:
-    """Everything that one transaction writes carries the same time."""
+class Transaction(ABC):
+    """Everything that one transaction writes carries the same time, `now`."""
 
-    def __init__(self, database: Database, connection: Connection) -> None:
-        self._database = database
-        self._connection = connection
-        self.among = database.among
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self.now = format_time(now())
 
-    def execute(self, statement: Executable) -> CursorResult[Any]:
-        return self._connection.execute(statement)
+    def execute(self, statement: Executable) -> CursorResult[*Row]:
+        return self.connection.execute(statement)
 
     def execute_many(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
-            self._connection.execute(statement, rows)
-
-    def insert(self, table: TableClause, rows: Sequence[Mapping[str, Any]]) -> None:
-        self.execute_many(table.insert(), rows)
-
-    def copy(self, table: TableClause, rows: Sequence[Row]) -> None:
-        if rows:
-            self._database.copy(self._connection, table, rows)
+            self.connection.execute(statement, rows)
 
     def delete(self, column: ColumnElement[Any], values: Collection[Any]) -> None:
         if values:
@@ -96,5 +99,79 @@ class Transaction:
         """Those of `values` that no row has."""
         if not values:
             return set()
-        present = column.table.select().with_only_columns(column).where(self.among(column, values))
-        return set(values).difference(self.execute(present).scalars())
+        present = self.execute(select(column).where(self.among(column, values)))
+        return set(values).difference(present.scalars())
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def on_conflict(self, table: Table[Any], update: Update | None) -> str:
+        """The end of an INSERT, which both databases spell alike."""
+        if update is None:
+            return "ON CONFLICT DO NOTHING"
+        options: dict[str, Any] = {
+            "dialect": self.connection.dialect,
+            "compile_kwargs": {"literal_binds": True},
+        }
+        values = update(table, table.alias("excluded")).items()
+        changes = ", ".join(f"{name} = {value.compile(**options)}" for name, value in values)
+        return f"ON CONFLICT ({', '.join(table.primary_key.c.keys())}) DO UPDATE SET {changes}"
+
+    @abstractmethod
+    def lock(self, subject: int) -> None:
+        """Wait until no other writer works on `subject`, and keep them out until the end."""
+
+    @abstractmethod
+    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+        """`column IN values`, for any number of ids or hashes."""
+
+    @abstractmethod
+    def insert(self, table: Table[Any], rows: Sequence[Row]) -> None:
+        """Add rows that have every column but a counter, with JSON as text."""
+
+    @abstractmethod
+    def merge(self, table: Table[Any], rows: Sequence[Row], update: Update | None = None) -> None:
+        """Like `insert`, for rows that other writers may add too. A stored one stays or is updated.
+
+        The rows may not be visible before the commit.
+        """
+
+    @abstractmethod
+    def create_event_tables(self) -> None: ...
+
+    @abstractmethod
+    def replace_views(self, definitions: Mapping[str, Select[*Row]]) -> None:
+        """Create `tables.occurrences` and the public views, in place of any earlier ones."""
+
+    @abstractmethod
+    def add_events(self, rows: Sequence[Row]) -> set[str]:
+        """Add rows of `tables.occurrences`, and return the ids that were taken already.
+
+        A unique key decides that. The rows may not be visible before the commit.
+        """
+
+    def find_events(self, event_ids: Collection[str]) -> Select[*Row]:
+        """The rows of `tables.occurrences` that have these ids."""
+        events = tables.occurrences
+        return select(events).where(self.among(events.c.event_id, event_ids))
+
+    @abstractmethod
+    def taken_ids(self, event_ids: Collection[str]) -> set[str]:
+        """Those that belong to an event, or to one that was pruned."""
+
+    @abstractmethod
+    def withdraw_events(self, event_ids: Collection[str]) -> None:
+        """Remove events and free their ids."""
+
+    @abstractmethod
+    def prune_events(self, before: str, kept_ids: Select[str]) -> None:
+        """Remove the events from before a time, but for some. Their ids stay taken."""
+
+
+def given_columns(table: Table[Any]) -> list[ColumnElement[Any]]:
+    return [column for column in table.c if column is not table.autoincrement_column]
+
+
+def replaced(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    """The `Update` that keeps the row which was offered."""
+    return {column.name: new.c[column.name] for column in stored.c if not column.primary_key}

@@ -1,17 +1,18 @@
 """The store as programs use it."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 from uuid import UUID
 
 from inference_events.errors import StoreError
 from inference_events.privacy import Privacy
-from inference_events.store import removal, schema, tables
+from inference_events.store import schema, tables
 from inference_events.store.database import Database, Rows, Transaction
 from inference_events.store.names import add_names
 from inference_events.store.statements import check_query, distinct_names, plain
@@ -19,13 +20,26 @@ from inference_events.times import format_time
 
 if TYPE_CHECKING:
     from inference_events.records import InferenceEvent
+    from inference_events.store.reads import Example
 
 DEFAULT_PATH = "inference-events.db"
 
 _EVENTS_AT_ONCE = 2000
-_PROFILES_KEPT = 4000
+_SETUPS_KEPT = 20_000
 
 _T = TypeVar("_T")
+
+
+class StoredEvent(NamedTuple, Generic[_T]):
+    """What is an event's own, and what a reader has made of its setup."""
+
+    event_id: str
+    occurred_at: str
+    origin: str
+    session_id: str | None
+    agent_count: int | None
+    labels_json: str
+    setup: _T
 
 
 class EventStore:
@@ -42,7 +56,7 @@ class EventStore:
         target = os.fspath(db or os.environ.get("INFERENCE_EVENTS_DB") or DEFAULT_PATH)
         self.privacy = privacy or Privacy.from_environment()
         self._database = _database_at(target.strip())
-        self._is_current = False
+        self._is_current = self._is_writable = False
 
     def __enter__(self) -> Self:
         return self
@@ -58,26 +72,30 @@ class EventStore:
         self._database.engine.dispose()
 
     def add(self, event: "InferenceEvent", *, names: Iterable[str] = ()) -> bool:
-        """Store an event and commit. False if it was there already.
+        """Store an event and commit. False if it was there already. See `add_many`."""
+        return self.add_many([event], names=names)[0]
 
-        `names` are the clear texts behind its hashes, kept only if `privacy` says so.
-        Raises `InputError` if its id is taken by other content.
+    def add_many(
+        self, events: "Iterable[InferenceEvent]", *, names: Iterable[str] = ()
+    ) -> list[bool]:
+        """Store events in one transaction. For each, the result says whether it was new.
+
+        `names` are the clear texts behind their hashes, kept only if `privacy` says so. If an id
+        is taken by other content, this raises `InputError` and stores none of them.
         """
-        from inference_events.records import entry as profiles
-        from inference_events.store import writes
+        from inference_events.records.entry import Entry
+        from inference_events.store import known, writes
 
-        if event.hash_key_id != self.privacy.hash_key_id:
+        entries = list(map(Entry.of, events))
+        if {entry.content.event.hash_key_id for entry in entries} - {self.privacy.hash_key_id}:
             raise StoreError("The event was hashed under another key. Give both one `privacy`.")
-        entry = profiles.Entry.of(event)
         with self.writing() as tx:
-            known = writes.known(tx, [entry.event_id]).get(entry.event_id)
-            if known is None:
-                writes.add_entries(tx, [entry])
-            elif known.contradicts(entry):
-                raise profiles.conflict(entry.event_id)
+            outcomes = writes.add_entries(tx, entries)
+            if "conflict" in outcomes:
+                raise known.conflict(entries[outcomes.index("conflict")].event_id)
             if self.privacy.keep_names:
                 add_names(tx, {self.privacy.hash(name): name for name in names})
-        return known is None
+        return [outcome == "stored" for outcome in outcomes]
 
     def get(self, event_id: UUID | str) -> "InferenceEvent | None":
         found = list(self.events("event_id = :id", {"id": str(UUID(str(event_id)))}))
@@ -87,39 +105,46 @@ class EventStore:
         self, where: str = "1 = 1", parameters: Mapping[str, object] | None = None
     ) -> "Iterator[InferenceEvent]":
         """Stream the events that meet a condition on the `events` view, oldest first."""
-        for chunk in self.chunks(where, parameters, lambda examples: examples):
-            for event_id, time, example in chunk:
-                own = {"event_id": UUID(event_id), "occurred_at": datetime.fromisoformat(time)}
-                yield example.model_copy(update=own)
+        for chunk in self.chunks(where, parameters, lambda example: example.event):
+            for row in chunk:
+                own = {
+                    "event_id": UUID(row.event_id),
+                    "occurred_at": datetime.fromisoformat(row.occurred_at),
+                    "labels": json.loads(row.labels_json),
+                    "session_id": row.session_id,
+                    "agent_count": row.agent_count,
+                }
+                yield row.setup.model_copy(update=own)
 
     def chunks(
         self,
         where: str,
         parameters: Mapping[str, object] | None,
-        prepare: "Callable[[dict[int, InferenceEvent]], Mapping[int, _T]]",
-    ) -> Iterator[list[tuple[str, str, _T]]]:
-        """Each event's id, time and prepared profile, for this package's own use.
+        prepare: "Callable[[Example], _T]",
+    ) -> Iterator[list[StoredEvent[_T]]]:
+        """Events, oldest first and in the same order from any store, for this package's own use.
 
-        `prepare` gets an event of each new profile, by profile id. The order is oldest first,
-        and the same in any store.
+        `prepare` is called once for each setup, not for each event.
         """
-        from inference_events.store.reads import events_by_profile
+        from inference_events.store.reads import examples
 
-        sql = f"""SELECT event_id, occurred_at, profile_id FROM events WHERE {where}
-            ORDER BY occurred_at, profile_id, event_id"""
+        sql = f"""SELECT event_id, occurred_at, origin, session_id, agent_count, labels_json,
+                setup_id
+            FROM events WHERE {where}
+            ORDER BY occurred_at, event_id"""
         prepared: dict[int, _T] = {}
         with self.stream(sql, parameters) as (_, rows):
             while chunk := list(islice(rows, _EVENTS_AT_ONCE)):
-                if len(prepared) > _PROFILES_KEPT:
+                if len(prepared) > _SETUPS_KEPT:
                     prepared.clear()
-                if new := {row[2] for row in chunk} - prepared.keys():
+                if new := {row[-1] for row in chunk} - prepared.keys():
                     with self.reading() as tx:
-                        examples = events_by_profile(tx, new)
-                    prepared.update(prepare(examples))
+                        found = examples(tx, new)
+                    prepared |= {setup_id: prepare(example) for setup_id, example in found.items()}
                 yield [
-                    (event_id, time, prepared[profile_id])
-                    for event_id, time, profile_id in chunk
-                    if profile_id in prepared  # Unless it was pruned meanwhile.
+                    StoredEvent._make((*row[:-1], prepared[row[-1]]))
+                    for row in chunk
+                    if row[-1] in prepared  # Unless it was pruned meanwhile.
                 ]
 
     def query(
@@ -137,56 +162,57 @@ class EventStore:
         with self._database.select(sql, parameters or {}) as (columns, rows):
             yield distinct_names(columns), (tuple(map(plain, row)) for row in rows)
 
+    @property
+    def query_warning(self) -> str | None:
+        """After a query: why it could have done more than read the store, if it could."""
+        return self._database.query_warning
+
     def prune(self, before: datetime) -> int:
-        """Remove the events from before a time, for good, and return how many."""
+        """Remove the events from before a time, for good, and return how many.
+
+        The event of a file or an agent stays for as long as that is in place.
+        """
+        from inference_events.store import removal
+
         self._require_current()
-        with self._locked() as tx:
+        with self._database.transaction("upkeep") as tx:
             return removal.prune(tx, format_time(before))
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to this release. False if it was current."""
-        with self._database.connect() as connection:
-            # Looking first leaves a store that is not ours as it is, journal mode included.
-            if schema.revision_of(self._database, connection) != schema.REVISIONS[-1]:
-                connection.rollback()
-                self._database.lock(connection)
-                if schema.revision_of(self._database, connection) != schema.REVISIONS[-1]:
-                    schema.migrate(connection)
-                    connection.commit()
-                    return True
-        return False
+        # Looking first leaves a store that is not ours as it is, journal mode included.
+        if self._revision() == schema.REVISIONS[-1]:
+            return False
+        with self._database.transaction("upkeep") as tx:
+            revision = schema.revision_of(self._database, tx)
+            if revision != schema.REVISIONS[-1]:
+                schema.upgrade(self._database, tx, revision)
+        return revision != schema.REVISIONS[-1]
 
-    @contextmanager
-    def reading(self) -> Iterator[Transaction]:
-        """A look at the private tables, for this package's own use."""
+    def reading(self) -> AbstractContextManager[Transaction]:
+        """A transaction that only reads, for this package's own use."""
         self._require_current()
-        with self._database.connect() as connection:
-            yield Transaction(self._database, connection)
+        return self._database.transaction("read")
 
-    @contextmanager
-    def writing(self) -> Iterator[Transaction]:
-        """The one write transaction, for this package's own use. It commits unless it raises."""
-        if not self._is_current:
+    def writing(self) -> AbstractContextManager[Transaction]:
+        """A transaction that commits unless it raises, for this package's own use."""
+        if not self._is_writable:
             self.upgrade()
             self._is_current = True
-        with self._locked() as tx:
-            self._claim_hash_key(tx)
-            yield tx
+            self._claim_hash_key()
+            self._is_writable = True
+        return self._database.transaction("write")
 
-    @contextmanager
-    def _locked(self) -> Iterator[Transaction]:
-        with self._database.connect() as connection:
-            self._database.lock(connection)
-            yield Transaction(self._database, connection)
-            connection.commit()
+    def _revision(self) -> str | None:
+        if not self._database.exists():
+            return None
+        with self._database.transaction("read") as tx:
+            return schema.revision_of(self._database, tx)
 
     def _require_current(self) -> None:
         if self._is_current:
             return
-        revision = None
-        if self._database.exists():
-            with self._database.connect() as connection:
-                revision = schema.revision_of(self._database, connection)
+        revision = self._revision()
         if revision is None:
             raise StoreError(
                 f"{self}: has no events yet. Run `inference-events record MODEL` or "
@@ -198,12 +224,15 @@ class EventStore:
             )
         self._is_current = True
 
-    def _claim_hash_key(self, tx: Transaction) -> None:
+    def _claim_hash_key(self) -> None:
         """The first writer sets the key. Hashes under two keys would never join."""
         settings, mine = tables.settings, self.privacy.hash_key_id
-        stored = tx.execute(settings.select().where(settings.c.key == "hash_key_id")).first()
+        with self.reading() as tx:
+            stored = tx.execute(settings.select().where(settings.c.key == "hash_key_id")).first()
         if stored is None:
-            tx.insert(settings, [{"key": "hash_key_id", "value": mine}])
+            with self._database.transaction("write") as tx:
+                tx.merge(settings, [("hash_key_id", mine)])
+            self._claim_hash_key()  # Another writer may have been first.
         elif stored.value != mine:
             how = "another secret key" if mine else "a secret key"
             advice = "Set INFERENCE_EVENTS_HASH_KEY to that key"

@@ -1,12 +1,13 @@
-"""Where models and agents are, and were. A location is a span of time that ends when they go."""
+"""Where models and agents are, and were. A location is open until `ingest` finds its thing gone."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import bindparam, select
 
-from inference_events.store.database import Transaction
-from inference_events.store.tables import findings, locations, profiles, project_models
+from inference_events.origins import AGENT_ORIGINS
+from inference_events.store.database import Transaction, replaced
+from inference_events.store.tables import findings, locations, project_models, setups
 
 if TYPE_CHECKING:
     from inference_events.records import Finding
@@ -14,39 +15,33 @@ if TYPE_CHECKING:
 _IS_OPEN = locations.c.ended_at.is_(None)
 
 
-class Sighting(NamedTuple):
+class Location(NamedTuple):
+    """A file is its own source. An agent's source is its project, and its location a scene."""
+
+    event_id: str
     source_hash: str
     location_hash: str
-    event_id: str
 
 
-class Span(NamedTuple):
-    sighting: Sighting
-    agent_count: int | None
-    first_seen: str
-    last_seen: str
-    ended_at: str | None = None
-
-
-class PlacedFinding(NamedTuple):
+class LocatedFinding(NamedTuple):
+    event_id: str | None
     location_hash: str
     behavior_hash: str
-    event_id: str | None
     finding: "Finding"
 
 
 def set_locations(
     tx: Transaction,
     source_hashes: Collection[str],
-    agent_counts: Mapping[Sighting, int | None],
+    agent_counts: Mapping[Location, int | None],
     unread: Collection[str] = (),
 ) -> None:
     """Make these the open locations of the sources. Those that could not be read stay open."""
-    columns = (locations.c[name] for name in Sighting._fields)
+    columns = (locations.c[name] for name in Location._fields)
     mine = tx.among(locations.c.source_hash, source_hashes)
     rows = tx.execute(select(locations.c.id, *columns).where(mine, _IS_OPEN))
-    before = {row[0]: Sighting._make(row[1:]) for row in rows}
-    stay = {id_: sighting for id_, sighting in before.items() if sighting in agent_counts}
+    before = {row[0]: Location._make(row[1:]) for row in rows}
+    stay = {id_: location for id_, location in before.items() if location in agent_counts}
     tx.execute_many(
         locations.update().where(locations.c.id == bindparam("row")),
         [{"row": k, "last_seen": tx.now, "agent_count": agent_counts[v]} for k, v in stay.items()],
@@ -54,12 +49,17 @@ def set_locations(
     if gone := [k for k in before.keys() - stay.keys() if before[k].location_hash not in unread]:
         tx.execute(locations.update().where(tx.among(locations.c.id, gone)).values(ended_at=tx.now))
     old = set(before.values())
-    add_spans(tx, [Span(k, n, tx.now, tx.now) for k, n in agent_counts.items() if k not in old])
+    new = [
+        (*key, count, tx.now, tx.now, None) for key, count in agent_counts.items() if key not in old
+    ]
+    tx.insert(locations, new)
 
 
-def add_spans(tx: Transaction, spans: Sequence[Span]) -> None:
-    rows = [span._asdict() for span in spans]
-    tx.insert(locations, [row.pop("sighting")._asdict() | row for row in rows])
+def add_locations(
+    tx: Transaction, rows: Sequence[tuple[Location, int | None, str, str, str | None]]
+) -> None:
+    """Locations from another store, each with its agent count and its first, last and end time."""
+    tx.insert(locations, [(*location, *rest) for location, *rest in rows])
 
 
 def confirm(tx: Transaction, source_hashes: Collection[str]) -> None:
@@ -75,15 +75,18 @@ def close(tx: Transaction, source_hashes: Collection[str]) -> None:
     tx.delete(project_models.c.source_hash, source_hashes)
 
 
-def is_superseded(tx: Transaction, event_id: str, behavior_hash: str, since: str | None) -> bool:
-    """Whether an agent is nowhere now, and its behavior has had another since."""
-    if tx.execute(select(1).where(locations.c.event_id == event_id, _IS_OPEN).limit(1)).first():
-        return False
+def is_in_place(tx: Transaction, event_id: str) -> bool:
+    return bool(tx.execute(select(1).where(locations.c.event_id == event_id, _IS_OPEN)).first())
+
+
+def has_later_agent(tx: Transaction, game_hash: str, behavior_hash: str, since: str) -> bool:
     later = select(1).where(
-        profiles.c.behavior_hash == behavior_hash,
-        profiles.c.origin.in_(["unity-project", "godot-project"]),
+        setups.c.game_hash == game_hash,
+        setups.c.behavior_hash == behavior_hash,
+        setups.c.origin.in_(AGENT_ORIGINS),
+        setups.c.last_seen > since,
     )
-    return since is None or bool(tx.execute(later.where(profiles.c.last_seen > since)).first())
+    return bool(tx.execute(later).first())
 
 
 def set_project_models(tx: Transaction, project_hash: str, referenced: Mapping[str, bool]) -> None:
@@ -93,16 +96,19 @@ def set_project_models(tx: Transaction, project_hash: str, referenced: Mapping[s
 
 def add_project_models(tx: Transaction, models: Mapping[str, tuple[str, bool]]) -> None:
     """Each model's location, with its project and whether anything there refers to it."""
-    tx.delete(project_models.c.location_hash, models)
-    tx.copy(project_models, [(key, owner, int(used)) for key, (owner, used) in models.items()])
+    rows = [(key, owner, int(used)) for key, (owner, used) in models.items()]
+    tx.merge(project_models, rows, replaced)
 
 
 def set_findings(
-    tx: Transaction, project_hash: str, new: Collection[PlacedFinding], unread: Collection[str]
+    tx: Transaction, project_hash: str, new: Collection[LocatedFinding], unread: Collection[str]
 ) -> None:
-    """Replace a project's findings, except in the places that could not be read."""
+    """Replace a project's findings, except in the files that could not be read."""
     mine = findings.c.source_hash == project_hash
     tx.execute(findings.delete().where(mine, ~tx.among(findings.c.location_hash, unread)))
-    rows = [item._asdict() for item in new if item.location_hash not in unread]
-    shared = {"source_hash": project_hash, "found_at": tx.now}
-    tx.insert(findings, [row.pop("finding").model_dump() | row | shared for row in rows])
+    rows = [
+        (event_id, project_hash, location, behavior, item.code, item.severity, item.message, tx.now)
+        for event_id, location, behavior, item in new
+        if location not in unread
+    ]
+    tx.insert(findings, rows)

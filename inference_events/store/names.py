@@ -8,4 +8,4 @@ from inference_events.text import for_database
 
 
 def add_names(tx: Transaction, by_hash: Mapping[str, str]) -> None:
-    tx.copy(names, [(key, for_database(by_hash[key])) for key in tx.absent(names.c.hash, by_hash)])
+    tx.merge(names, [(key, for_database(name)) for key, name in by_hash.items()])

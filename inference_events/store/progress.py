@@ -1,15 +1,24 @@
 """How far `ingest` has come: the sources that each machine has read, and the lines of each log."""
 
 from collections.abc import Collection, Mapping
+from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, or_, select
+from sqlalchemy import select, text
 
-from inference_events.store.database import Transaction
-from inference_events.store.tables import log_parts, logs, sources
+from inference_events.ids import digest
+from inference_events.store.columns import as_json
+from inference_events.store.database import Transaction, replaced
+from inference_events.store.tables import log_parts, logs, names, sources
+
+_EXTEND_LOG = text("""
+    INSERT INTO store_logs (id, head, line_count) VALUES (:id, :head, :line_count)
+    ON CONFLICT (id) DO UPDATE SET head = excluded.head, line_count = excluded.line_count
+    WHERE store_logs.line_count = :start""")
 
 
 class SourceState(NamedTuple):
+    # The argument of `ingest` that it was found under.
     root_id: int
     # None while the source must be read again, changed or not.
     signature: int | None = None
@@ -17,10 +26,16 @@ class SourceState(NamedTuple):
     line_count: int | None = None
     # The hashed paths of a model's external weights.
     companions: list[str] | None = None
+    # The project whose folder a model file lies in.
+    project_hash: str | None = None
+    # The ranges of a log's lines that were not stored, because they looked like a copy.
+    borrowed: list[list[int]] | None = None
+    # A log's size, its time of change, and the length of the NULs at its start.
+    stamp: list[int] | None = None
 
 
 class Log(NamedTuple):
-    """A fingerprint and a mark for each line that was read."""
+    """A fingerprint and a mark for each line that was read. `head` stands for its first event."""
 
     id: int
     head: int
@@ -28,35 +43,45 @@ class Log(NamedTuple):
     marks: bytes
 
 
-def load_sources(
-    tx: Transaction, machine_id: int, hashes: Collection[str] | None = None
-) -> dict[str, SourceState]:
-    statement = select(sources.c.source_hash, *(sources.c[name] for name in SourceState._fields))
-    mine = sources.c.machine_id == machine_id if hashes is None else _of(tx, machine_id, hashes)
-    return {row[0]: SourceState._make(row[1:]) for row in tx.execute(statement.where(mine))}
+_STATE = [sources.c[name] for name in SourceState._fields]
+
+
+def load_sources(tx: Transaction, machine_id: int) -> dict[str, SourceState]:
+    rows = tx.execute(
+        select(sources.c.source_hash, *_STATE).where(sources.c.machine_id == machine_id)
+    )
+    return {row[0]: SourceState._make(row[1:]) for row in rows}
+
+
+def load_source(tx: Transaction, source_hash: str) -> dict[int, SourceState]:
+    """What each machine has seen at one path."""
+    rows = tx.execute(
+        select(sources.c.machine_id, *_STATE).where(sources.c.source_hash == source_hash)
+    )
+    return {row[0]: SourceState._make(row[1:]) for row in rows}
 
 
 def save_sources(tx: Transaction, machine_id: int, states: Mapping[str, SourceState]) -> None:
-    forget_sources(tx, machine_id, states)
-    rows = [{"machine_id": machine_id, "source_hash": k, **v._asdict()} for k, v in states.items()]
-    tx.insert(sources, rows)
+    rows = [
+        (machine_id, key, *(as_json(v) if isinstance(v, list) else v for v in state))
+        for key, state in states.items()
+    ]
+    tx.merge(sources, rows, replaced)
 
 
 def forget_sources(tx: Transaction, machine_id: int, hashes: Collection[str]) -> None:
     if hashes:
-        tx.execute(sources.delete().where(_of(tx, machine_id, hashes)))
+        mine = sources.c.machine_id == machine_id
+        tx.execute(sources.delete().where(mine, tx.among(sources.c.source_hash, hashes)))
 
 
-def _of(tx: Transaction, machine_id: int, hashes: Collection[str]) -> ColumnElement[bool]:
-    return and_(sources.c.machine_id == machine_id, tx.among(sources.c.source_hash, hashes))
-
-
-def load_logs(tx: Transaction, head: int, log_id: int | None) -> list[Log]:
-    """The logs that start with one line, and one more by its id."""
+def load_logs(tx: Transaction, heads: Collection[int], log_id: int | None) -> list[Log]:
+    """The logs that have one of these heads, and one more by its id."""
+    with_head = tx.execute(select(logs.c.id).where(tx.among(logs.c.head, heads))).scalars()
     parts = tx.execute(
         select(logs.c.id, logs.c.head, log_parts.c.fingerprints, log_parts.c.marks)
         .join_from(logs, log_parts, log_parts.c.log_id == logs.c.id)
-        .where(or_(logs.c.head == head, logs.c.id == log_id))
+        .where(tx.among(logs.c.id, {*with_head, log_id or 0}))
         .order_by(logs.c.id, log_parts.c.start)
     )
     found: dict[tuple[int, int], tuple[list[bytes], list[bytes]]] = {}
@@ -67,12 +92,32 @@ def load_logs(tx: Transaction, head: int, log_id: int | None) -> list[Log]:
     return [Log(*key, *map(b"".join, lists)) for key, lists in found.items()]
 
 
-def extend_log(tx: Transaction, start: int, lines: Log) -> bool:
-    """Append lines, unless another run has taken the log past `start`."""
-    is_it = logs.c.id == lines.id
-    if (tx.execute(select(logs.c.line_count).where(is_it)).scalar() or 0) != start:
-        return False
-    tx.execute(logs.delete().where(is_it))
-    tx.copy(logs, [(lines.id, lines.head, start + len(lines.marks))])
-    tx.copy(log_parts, [(lines.id, start, lines.fingerprints, lines.marks)])
-    return True
+def free_log_id(tx: Transaction, seed: int) -> int:
+    """Two runs that meet the same new log choose the same id, so only one of them can take it."""
+    for start in count(0, 64):
+        candidates = [digest(seed, number) for number in range(start, start + 64)]
+        if free := tx.absent(logs.c.id, candidates):
+            return next(log_id for log_id in candidates if log_id in free)
+    raise AssertionError("the count has no end")
+
+
+def reader_of(tx: Transaction, log_id: int, other_than: str) -> tuple[str, str | None] | None:
+    """The hash of another path at which a log was read, and the path if names were kept."""
+    statement = (
+        select(sources.c.source_hash, names.c.name)
+        .outerjoin_from(sources, names, names.c.hash == sources.c.source_hash)
+        .where(sources.c.log_id == log_id, sources.c.source_hash != other_than)
+        .order_by(sources.c.borrowed.is_not(None), sources.c.source_hash)
+    )
+    row = tx.execute(statement.limit(1)).first()
+    return (row[0], row[1]) if row else None
+
+
+def claim_lines(tx: Transaction, log_id: int, head: int, start: int, count: int) -> bool:
+    """Take the right to add lines to a log. False if another run has taken it past `start`."""
+    values = {"id": log_id, "head": head, "start": start, "line_count": start + count}
+    return tx.execute(_EXTEND_LOG.bindparams(**values)).rowcount == 1
+
+
+def add_lines(tx: Transaction, log_id: int, start: int, fingerprints: bytes, marks: bytes) -> None:
+    tx.insert(log_parts, [(log_id, start, fingerprints, marks)])

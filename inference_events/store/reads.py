@@ -1,58 +1,61 @@
-"""Rows back to events."""
+"""Rows back to events. Only the views are read, so a role with no other rights can export."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import TableClause
+from sqlalchemy import TableClause, select
 
 from inference_events.records import InferenceEvent
-from inference_events.store import tables
+from inference_events.store import views
 from inference_events.store.database import Transaction
 
 
-def events_by_profile(tx: Transaction, profile_ids: Collection[int]) -> dict[int, InferenceEvent]:
-    """An event of each profile. Its id and time are for the caller to fill in."""
-    profiles = _rows(tx, tables.profiles, profile_ids)
-    spec_ids = {row["spec_id"] for row in profiles.values()}
-    models = _rows(tx, tables.models, {row["model_id"] for row in profiles.values()})
-    specs = _rows(tx, tables.specs, spec_ids)
-    observations = _items(tx, tables.observations, spec_ids)
-    actions = _items(tx, tables.actions, spec_ids)
-    hash_key_id = stored_settings(tx).get("hash_key_id")
+class Example(NamedTuple):
+    """An event that stands for all of a setup's, with the clear texts behind its hashes.
 
-    def build(row: dict[str, Any]) -> InferenceEvent:
-        spec = specs[row["spec_id"]]
-        runtime = {"name": row["runtime"], "version": row["runtime_version"]}
-        training = {"step": row["training_step"], "reward": row["training_reward"]}
-        content = {
-            "event_id": UUID(int=0),
-            "occurred_at": row["first_seen"],
-            "hash_key_id": hash_key_id,
-            "runtime": None if row["runtime"] is None else runtime,
-            "model": models[row["model_id"]],
-            "action_spec": spec | {"actions": actions[row["spec_id"]]},
-            "observation_specs": observations[row["spec_id"]],
-            "training": row["run_hash"] and training | {"run_hash": row["run_hash"]},
-        }
-        return InferenceEvent.model_validate(spec | row | content)
+    Its id, time, labels, session and agent count are for the caller to fill in.
+    """
 
-    return {profile_id: build(row) for profile_id, row in profiles.items()}
+    event: InferenceEvent
+    names: dict[str, str | None]
 
 
-def stored_settings(tx: Transaction) -> dict[str, str | None]:
-    return {row.key: row.value for row in tx.execute(tables.settings.select())}
+def examples(tx: Transaction, setup_ids: Collection[int]) -> dict[int, Example]:
+    """A short event comes with the model that it is joined to, if there is one by now."""
+    asked = tx.among(views.setups.c.setup_id, setup_ids)
+    rows = tx.execute(select(views.setups).where(asked)).mappings().all()
+    spec_ids = {row["spec_id"] for row in rows} - {None}
+    observations = _items(tx, views.spec_observations, spec_ids)
+    actions = _items(tx, views.spec_actions, spec_ids)
+    return {
+        row["setup_id"]: Example(
+            _event(row, observations[row["spec_id"]], actions[row["spec_id"]]),
+            {name: row[name] for name in ("game_name", "behavior_name", "run_name")},
+        )
+        for row in rows
+    }
 
 
-def _rows(tx: Transaction, table: TableClause, ids: Collection[int]) -> dict[int, dict[str, Any]]:
-    rows = tx.execute(table.select().where(tx.among(table.c.id, ids)))
-    return {row["id"]: dict(row) for row in rows.mappings()}
+def _event(row: Mapping[Any, Any], observations: list[Any], actions: list[Any]) -> InferenceEvent:
+    runtime = {"name": row["runtime"], "version": row["runtime_version"]}
+    training = {"step": row["training_step"], "reward": row["training_reward"]}
+    parts = {
+        "event_id": UUID(int=0),
+        "occurred_at": row["first_seen"],
+        "runtime": None if row["runtime"] is None else runtime,
+        "model": {name.removeprefix("model_"): value for name, value in row.items()},
+        "action_spec": {**row, "actions": actions},
+        "observation_specs": observations,
+        "training": row["run_hash"] and training | {"run_hash": row["run_hash"]},
+    }
+    return InferenceEvent.model_validate({**row, **parts})
 
 
-def _items(tx: Transaction, table: TableClause, ids: Collection[int]) -> dict[int, list[Any]]:
+def _items(tx: Transaction, view: TableClause, spec_ids: Collection[int]) -> dict[int, list[Any]]:
     items = defaultdict(list)
-    statement = table.select().where(tx.among(table.c.spec_id, ids)).order_by(table.c.position)
+    statement = select(view).where(tx.among(view.c.spec_id, spec_ids)).order_by(view.c.position)
     for row in tx.execute(statement).mappings():
         items[row["spec_id"]].append(dict(row))
     return items

@@ -1,75 +1,78 @@
 """Removing events, and all that only they needed."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
-from sqlalchemy import ColumnElement, func, select, union
+from sqlalchemy import ColumnElement, Select, exists, func, select, union
 
-from inference_events.store import tables
+from inference_events.store import rollup, tables
 from inference_events.store.database import Transaction
-from inference_events.store.tables import events, locations, profiles
+from inference_events.store.known import Known
+from inference_events.store.tables import files, findings, locations, models, setups
 
 
 def prune(tx: Transaction, before: str) -> int:
-    is_old = events.c.occurred_at < before
-    old_ids = select(events.c.event_id).where(is_old)
-    tx.execute(tables.pruned.insert().from_select(["event_id"], old_ids))
-    tx.execute(tables.findings.delete().where(tables.findings.c.event_id.in_(old_ids)))
-    # An open location stays, unseen, to tell the next ingest that its agent is nothing new.
-    tx.execute(
-        locations.delete().where(
-            locations.c.ended_at.is_not(None), locations.c.event_id.in_(old_ids)
-        )
-    )
-    count = _remove(tx, is_old)
+    """Remove the events from before a time, except those of files and agents that are in place."""
+    total = select(func.coalesce(func.sum(setups.c.event_count), 0))
+    count = tx.execute(total).scalar_one()
+    old = select(setups.c.id).where(setups.c.first_seen < before)
+    touched = tx.execute(old).scalars().all()
+    tx.prune_events(before, select(locations.c.event_id).where(locations.c.ended_at.is_(None)))
+    rollup.count_again(tx, "0001-01-01", before[:10], touched)
+    rollup.total_again(tx, touched)
+    _forget_the_past(tx, before)
+    _forget_unused_models(tx)
+    _forget_unused_names(tx)
+    return int(count - tx.execute(total).scalar_one())
+
+
+def withdraw(tx: Transaction, events: Mapping[str, Known]) -> None:
+    """Free the ids of stored events, so that fuller versions of them can be added."""
+    if not events:
+        return
+    by_day = defaultdict(set)
+    for event in events.values():
+        assert event.occurred_at, "a pruned event cannot be withdrawn"
+        by_day[event.occurred_at[:10]].add(event.setup_id)
+    tx.withdraw_events(events)
+    for day, setup_ids in by_day.items():
+        rollup.count_again(tx, day, day, setup_ids)
+    rollup.total_again(tx, set().union(*by_day.values()))
+
+
+def _forget_the_past(tx: Transaction, before: str) -> None:
+    has_event = exists().where(tables.occurrences.c.event_id == locations.c.event_id)
+    has_ended = locations.c.ended_at.is_not(None)
+    tx.execute(locations.delete().where(has_ended, (locations.c.ended_at < before) | ~has_event))
+    projects = tables.projects
+    has_agents = projects.c.project_hash.in_(select(locations.c.source_hash))
+    tx.execute(projects.delete().where(projects.c.is_current == 0, ~has_agents))
     tx.execute(tables.rejections.delete().where(tables.rejections.c.resolved_at < before))
     tx.execute(tables.batches.delete().where(tables.batches.c.finished_at < before))
-    _forget_unused_names(tx)
-    return count
 
 
-def withdraw(tx: Transaction, event_ids: Collection[str]) -> None:
-    """Make room for fuller versions of these events."""
-    if event_ids:
-        _remove(tx, tx.among(events.c.event_id, event_ids))
-
-
-def _remove(tx: Transaction, condition: ColumnElement[bool]) -> int:
-    touched = tx.execute(select(events.c.profile_id).where(condition).distinct()).scalars().all()
-    count = tx.execute(events.delete().where(condition)).rowcount
-    left = (
-        select(
-            events.c.profile_id,
-            func.count().label("event_count"),
-            func.min(events.c.occurred_at).label("first_seen"),
-            func.max(events.c.occurred_at).label("last_seen"),
-        )
-        .where(tx.among(events.c.profile_id, touched))
-        .group_by(events.c.profile_id)
-        .subquery()
+def _forget_unused_models(tx: Transaction) -> None:
+    """A model stays as long as a short event is joined to it."""
+    own_files = select(models.c.file_sha256).join_from(
+        setups, models, models.c.id == setups.c.model_id
     )
-    tx.execute(profiles.update().where(tx.among(profiles.c.id, touched)).values(event_count=0))
-    totals = {name: left.c[name] for name in ("event_count", "first_seen", "last_seen")}
-    tx.execute(profiles.update().where(profiles.c.id == left.c.profile_id).values(totals))
-    tx.execute(profiles.delete().where(profiles.c.event_count == 0))
-    for table, key, users in (
-        (tables.labels, "profile_id", profiles.c.id),
-        (tables.models, "id", profiles.c.model_id),
-        (tables.specs, "id", profiles.c.spec_id),
-        (tables.observations, "spec_id", profiles.c.spec_id),
-        (tables.actions, "spec_id", profiles.c.spec_id),
-    ):
-        unused = select(table.c[key]).except_(select(users))
-        tx.execute(table.delete().where(table.c[key].in_(unused)))
-    return count
+    _keep_only(tx, files.c.file_sha256, select(setups.c.file_sha256), own_files)
+    _keep_only(tx, models.c.id, select(setups.c.model_id), select(files.c.model_id))
+    for column in (tables.specs.c.id, tables.observations.c.spec_id, tables.actions.c.spec_id):
+        _keep_only(tx, column, select(setups.c.spec_id), select(files.c.spec_id))
 
 
 def _forget_unused_names(tx: Transaction) -> None:
     hashes = [
-        column
-        for table in (profiles, locations, tables.findings, tables.rejections)
+        select(column)
+        for table in (setups, locations, findings, tables.rejections, tables.projects)
         for column in table.c
         if column.name.endswith("_hash")
     ]
-    used = union(*map(select, [*hashes, tables.project_models.c.source_hash])).subquery()
-    unused = select(tables.names.c.hash).except_(used.select())
-    tx.execute(tables.names.delete().where(tables.names.c.hash.in_(unused)))
+    _keep_only(tx, tables.names.c.hash, *hashes, select(tables.project_models.c.source_hash))
+
+
+def _keep_only(tx: Transaction, column: ColumnElement[Any], *users: Select[Any]) -> None:
+    unused = select(column).except_(union(*users).subquery().select())
+    tx.execute(column.table.delete().where(column.in_(unused)))

@@ -2,26 +2,36 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Column, MetaData, PrimaryKeyConstraint, String, Table, inspect, select
 
 from inference_events.errors import StoreError
 from inference_events.store import tables
-from inference_events.store.database import Database
+from inference_events.store.database import Database, Transaction
 
-# The revisions in `migrations/`, oldest first. Listed here so that a current store does not
-# pay for importing Alembic.
-REVISIONS = ("0001",)
+# The revisions in `migrations/`, oldest first, with the views that came with each. They are listed
+# here so that a current store does not pay for importing Alembic.
+_NEW_VIEWS = {
+    "0001": """events occurrences profiles days models observations actions labels profile_labels
+        locations findings batches rejections""",
+    "0002": """setups setup_events setup_labels spec_observations spec_actions daily_usage
+        daily_usage_by_setup projects""",
+}
+REVISIONS = tuple(_NEW_VIEWS)
 
-_PUBLIC_NAMES = {"events", "occurrences", "profiles", "days", "models", "observations", "actions"}
-_PUBLIC_NAMES |= {"labels", "profile_labels", "locations", "findings", "batches", "rejections"}
+# As Alembic makes it.
+_version = Table(
+    "alembic_version",
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
 
 
-def revision_of(database: Database, connection: Connection) -> str | None:
+def revision_of(database: Database, tx: Transaction) -> str | None:
     """None where there is no store yet. Raises `StoreError` for one that is not ours to touch."""
-    inspector = inspect(connection)
-    names = set(inspector.get_table_names())
-    if {"alembic_version", tables.events.name} <= names:
-        revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    names = set(inspect(tx.connection).get_table_names())
+    if {_version.name, tables.settings.name} <= names:
+        revision = tx.execute(select(_version)).scalar()
         if revision not in REVISIONS:
             raise StoreError(
                 f"{database.name}: was written by a newer release, and was left alone. "
@@ -29,21 +39,55 @@ def revision_of(database: Database, connection: Connection) -> str | None:
             )
         return str(revision)
     if database.may_hold_other_tables:
-        names &= {"alembic_version", *_PUBLIC_NAMES}
+        names &= {_version.name}
     if names:
-        raise StoreError(
-            f"{database.name}: holds another program's tables ({min(names)}), and was left "
-            "alone. Give the store a file, database or schema of its own with --db."
-        )
+        raise _foreign(database, min(names))
     return None
 
 
-def migrate(connection: Connection) -> None:
-    """Run the missing revisions inside the caller's transaction."""
+def upgrade(database: Database, tx: Transaction, revision: str | None) -> None:
+    """Create the store, or run the revisions that it lacks, inside the caller's transaction.
+
+    The views hold no data, so no revision has them: they are made anew at the end.
+    """
+    from inference_events.store.views import DEFINITIONS
+
+    inspector = inspect(tx.connection)
+    present = {*inspector.get_table_names(), *inspector.get_view_names()}
+    if clashes := present & DEFINITIONS.keys() - _views_of(revision):
+        raise _foreign(database, min(clashes))
+    if revision is None:
+        tables.metadata.create_all(tx.connection, checkfirst=False)
+        tx.create_event_tables()
+        _version.create(tx.connection)
+        tx.execute(_version.insert().values(version_num=REVISIONS[-1]))
+    else:
+        _migrate(tx)
+    tx.replace_views(DEFINITIONS)
+    # A revision sets an old table aside, since Postgres cannot drop it while a view reads it.
+    for name in inspect(tx.connection).get_table_names():
+        if name.startswith("store_retired_"):
+            Table(name, MetaData()).drop(tx.connection)
+
+
+def _views_of(revision: str | None) -> set[str]:
+    """Any other view by one of our names is the user's own, and must not be replaced."""
+    revisions = REVISIONS[: REVISIONS.index(revision) + 1] if revision else ()
+    return {name for earlier in revisions for name in _NEW_VIEWS[earlier].split()}
+
+
+def _foreign(database: Database, name: str) -> StoreError:
+    return StoreError(
+        f"{database.name}: holds another program's tables ({name}), and was left alone. "
+        "Rename that, or give the store a file, database or schema of its own with --db."
+    )
+
+
+def _migrate(tx: Transaction) -> None:
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
     command.upgrade(config, "head")
 

@@ -1,88 +1,278 @@
-"""The private tables, as `migrations/` leaves them. The public views are in docs/sql.md.
+"""The private tables that both databases have. Each lays out the events themselves in its own way.
 
 An `id` that is not a counter is a digest of the row's content, so equal things are stored once.
 """
 
-import json
-from typing import Any
+from typing import TypeVar
 
-from sqlalchemy import Dialect, TableClause, column, table
-from sqlalchemy.types import NullType, TypeDecorator
+from sqlalchemy import Double, Index, LargeBinary, MetaData, Table, TypedColumns
 
-
-class _Json(TypeDecorator[Any]):
-    """JSON as text, which reads and compares alike on both databases."""
-
-    impl = NullType
-    cache_ok = True
-
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(value, ensure_ascii=False)
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else json.loads(value)
-
-
-def _table(name: str, columns: str, json_columns: str = "") -> TableClause:
-    # The columns need no types: times and UUIDs travel as text, to and from both databases.
-    types = dict.fromkeys(columns.split()) | dict.fromkeys(json_columns.split(), _Json())
-    return table(name, *(column(*item) for item in types.items()))
-
-
-settings = _table("store_settings", "key value")
-# The only clear text, written under `--keep-names` alone.
-names = _table("store_names", "hash name")
-
-models = _table(
-    "store_models",
-    """id hash framework architecture_hash file_sha256 source source_version producer
-    producer_version file_size_bytes weight_size_bytes weight_count api_version memory_size
-    fixed_batch_size opset""",
-    "operators inputs outputs",
+from inference_events.store.columns import (
+    DAY,
+    INT,
+    JSON,
+    TEXT,
+    TIME,
+    UUID,
+    counter,
+    key,
+    optional,
+    required,
 )
-specs = _table(
-    "store_specs",
-    "id spec_origin num_continuous_actions num_discrete_actions total_branch_size",
-    "branch_sizes actuators",
-)
-observations = _table(
-    "store_observations",
-    "spec_id position name sensor_type compression observation_type",
-    "shape dimension_flags",
-)
-actions = _table("store_actions", "spec_id position name kind size")
-# All of an event but its id and time, with running totals that spare reports a scan.
-profiles = _table(
-    "store_profiles",
-    """id content_id model_id spec_id origin behavior_hash inference_device runtime
-    runtime_version run_hash training_step training_reward event_count first_seen last_seen""",
-    "labels",
-)
-labels = _table("store_labels", "profile_id key value")
-events = _table("store_events", "event_id occurred_at recorded_at profile_id")
-# The ids of removed events, so that `ingest` does not bring them back.
-pruned = _table("store_pruned", "event_id")
 
-batches = _table(
-    "store_batches",
-    "id started_at finished_at status stored duplicate rejected unchanged waiting",
-)
-# A source is a model file, a log or a project, as one machine last saw it.
-sources = _table(
-    "store_sources", "machine_id source_hash root_id signature log_id line_count", "companions"
-)
-logs = _table("store_logs", "id head line_count")
-log_parts = _table("store_log_parts", "log_id start fingerprints marks")
-locations = _table(
-    "store_locations",
-    "id event_id source_hash location_hash agent_count first_seen last_seen ended_at",
-)
-project_models = _table("store_project_models", "location_hash source_hash is_referenced")
-findings = _table(
-    "store_findings",
-    "event_id source_hash location_hash behavior_hash code severity message found_at",
-)
-rejections = _table(
-    "store_rejections",
-    "id batch_id fingerprint source_hash location_hash reason detail line rejected_at resolved_at",
-)
+_Columns = TypeVar("_Columns", bound=TypedColumns)
+
+metadata = MetaData()
+
+
+def _table(name: str, columns: type[_Columns], *indexed: str) -> Table[_Columns]:
+    table = Table(name, metadata, columns)
+    for column in indexed:
+        Index(f"{name}_by_{column}", table.c[column])
+    return table
+
+
+class _Settings(TypedColumns):
+    key = key(TEXT)
+    value = optional(TEXT)
+
+
+class _Names(TypedColumns):
+    """The only clear text in the store, written under `--keep-names` alone."""
+
+    hash = key(TEXT)
+    name = required(TEXT)
+
+
+class _Models(TypedColumns):
+    id = key(INT)
+    hash = required(TEXT)
+    framework = required(TEXT)
+    architecture_hash = optional(TEXT)
+    file_sha256 = optional(TEXT)
+    source = optional(TEXT)
+    source_version = optional(TEXT)
+    producer = optional(TEXT)
+    producer_version = optional(TEXT)
+    file_size_bytes = optional(INT)
+    weight_size_bytes = optional(INT)
+    weight_count = optional(INT)
+    api_version = optional(INT)
+    memory_size = optional(INT)
+    fixed_batch_size = optional(INT)
+    opset = optional(INT)
+    operators = optional(JSON)
+    inputs = optional(JSON)
+    outputs = optional(JSON)
+
+
+class _Files(TypedColumns):
+    """The model and the graph's specs that a short event with this file is joined to.
+
+    Both are null once the file has been seen with other external weights, as either could be meant.
+    """
+
+    file_sha256 = key(TEXT)
+    model_hash = required(TEXT)
+    model_id = optional(INT)
+    spec_id = optional(INT)
+
+
+class _Specs(TypedColumns):
+    id = key(INT)
+    spec_origin = required(TEXT)
+    num_continuous_actions = optional(INT)
+    num_discrete_actions = optional(INT)
+    total_branch_size = optional(INT)
+    branch_sizes = optional(JSON)
+    actuators = optional(JSON)
+
+
+class _Observations(TypedColumns):
+    spec_id = key(INT)
+    position = key(INT)
+    name = optional(TEXT)
+    shape = optional(JSON)
+    sensor_type = optional(TEXT)
+    compression = optional(TEXT)
+    observation_type = optional(TEXT)
+    dimension_flags = optional(JSON)
+
+
+class _Actions(TypedColumns):
+    spec_id = key(INT)
+    position = key(INT)
+    name = optional(TEXT)
+    kind = required(TEXT)
+    size = optional(INT)
+
+
+class _Setups(TypedColumns):
+    """What many events share: a content and the labels that have few values. See `setups.py`."""
+
+    id = key(INT)
+    content_id = required(INT)
+    # A short event has a `file_sha256` in place of these two.
+    model_id = optional(INT)
+    spec_id = optional(INT)
+    origin = required(TEXT)
+    behavior_hash = required(TEXT)
+    inference_device = optional(TEXT)
+    runtime = optional(TEXT)
+    runtime_version = optional(TEXT)
+    run_hash = optional(TEXT)
+    training_step = optional(INT)
+    training_reward = optional(Double[float]())
+    file_sha256 = optional(TEXT)
+    game_hash = optional(TEXT)
+    release = optional(TEXT)
+    platform = optional(TEXT)
+    labels = required(JSON)
+    # 1 if its events have more labels than these, so that each holds all of its own.
+    labels_vary = required(INT)
+    event_count = required(INT)
+    first_seen = required(TIME)
+    last_seen = required(TIME)
+
+
+class _DailyUsage(TypedColumns):
+    """The rollup that reports read. It commits with the events that it counts."""
+
+    day = key(DAY)
+    setup_id = key(INT)
+    event_count = required(INT)
+    first_seen = required(TIME)
+    last_seen = required(TIME)
+
+
+class _Occurrences(TypedColumns):
+    """What is an event's own. `profile_id` and `labels` are null unless its labels vary."""
+
+    event_id = required(UUID)
+    occurred_at = required(TIME)
+    recorded_at = required(TIME)
+    setup_id = required(INT)
+    profile_id = optional(INT)
+    agent_count = optional(INT)
+    session_id = optional(TEXT)
+    labels = optional(JSON)
+
+
+class _Batches(TypedColumns):
+    id = counter()
+    started_at = required(TIME)
+    finished_at = optional(TIME)
+    status = required(TEXT)
+    stored = required(INT)
+    duplicate = required(INT)
+    rejected = required(INT)
+    unchanged = required(INT)
+    waiting = required(INT)
+    text_lines = required(INT)
+
+
+class _Sources(TypedColumns):
+    """A model file, a log or a project, as one machine last saw it. See `progress.SourceState`."""
+
+    machine_id = key(INT)
+    source_hash = key(TEXT)
+    root_id = required(INT)
+    signature = optional(INT)
+    log_id = optional(INT)
+    line_count = optional(INT)
+    companions = optional(JSON)
+    project_hash = optional(TEXT)
+    borrowed = optional(JSON)
+    stamp = optional(JSON)
+
+
+class _Logs(TypedColumns):
+    id = key(INT)
+    head = required(INT)
+    line_count = required(INT)
+
+
+class _LogParts(TypedColumns):
+    log_id = key(INT)
+    start = key(INT)
+    fingerprints = required(LargeBinary())
+    marks = required(LargeBinary())
+
+
+class _Projects(TypedColumns):
+    """A folder that holds a game. See `projects.py`."""
+
+    project_hash = key(TEXT)
+    game_hash = required(TEXT)
+    # Of the latest `ingest` that saw it: its place in the order of all, its machine and its time.
+    turn = required(INT)
+    machine_id = optional(INT)
+    last_seen = required(TIME)
+    is_current = required(INT)
+
+
+class _ProjectModels(TypedColumns):
+    """The model files that a project's engine would import. `source_hash` is the project."""
+
+    location_hash = key(TEXT)
+    source_hash = required(TEXT)
+    is_referenced = required(INT)
+
+
+class _Locations(TypedColumns):
+    id = counter()
+    event_id = required(UUID)
+    source_hash = required(TEXT)
+    location_hash = required(TEXT)
+    agent_count = optional(INT)
+    first_seen = required(TIME)
+    last_seen = required(TIME)
+    ended_at = optional(TIME)
+
+
+class _Findings(TypedColumns):
+    event_id = optional(UUID)
+    source_hash = required(TEXT)
+    location_hash = required(TEXT)
+    behavior_hash = required(TEXT)
+    code = required(TEXT)
+    severity = required(TEXT)
+    message = required(TEXT)
+    found_at = required(TIME)
+
+
+class _Rejections(TypedColumns):
+    id = counter()
+    batch_id = required(INT)
+    # Stands for the rejected content, to tell whether it has changed.
+    fingerprint = required(INT)
+    source_hash = required(TEXT)
+    location_hash = required(TEXT)
+    reason = required(TEXT)
+    detail = required(TEXT)
+    line = optional(INT)
+    rejected_at = required(TIME)
+    resolved_at = optional(TIME)
+
+
+settings = _table("store_settings", _Settings)
+names = _table("store_names", _Names)
+models = _table("store_models", _Models)
+files = _table("store_files", _Files)
+specs = _table("store_specs", _Specs)
+observations = _table("store_observations", _Observations)
+actions = _table("store_actions", _Actions)
+setups = _table("store_setups", _Setups)
+daily_usage = Table("store_daily_usage", metadata, _DailyUsage, sqlite_with_rowid=False)
+batches = _table("store_batches", _Batches)
+sources = _table("store_sources", _Sources, "source_hash")
+logs = _table("store_logs", _Logs, "head")
+log_parts = _table("store_log_parts", _LogParts)
+projects = _table("store_projects", _Projects)
+project_models = _table("store_project_models", _ProjectModels)
+locations = _table("store_locations", _Locations, "event_id", "source_hash")
+findings = _table("store_findings", _Findings, "source_hash")
+rejections = _table("store_rejections", _Rejections, "source_hash")
+
+# A view, which each database defines over its own tables of events.
+occurrences = Table("store_occurrences", MetaData(), _Occurrences)

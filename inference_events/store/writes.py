@@ -1,102 +1,137 @@
-"""Adding events. The caller holds the write lock, so what it finds absent stays so."""
+"""The one way in which events get into the store."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import BindParameter, bindparam, case, select
+from sqlalchemy import ColumnElement, FromClause, Table, case, func
 
-from inference_events.records.entry import Entry, Known, Profile
-from inference_events.store import tables
-from inference_events.store.database import Transaction
-from inference_events.store.tables import events, profiles, pruned
+from inference_events.records.entry import Content, Entry
+from inference_events.store import rollup, tables
+from inference_events.store.columns import Json, as_json
+from inference_events.store.database import Row, Transaction
+from inference_events.store.known import Known, known
+from inference_events.store.setups import Setup, choose_setups, profile_id
 
-
-def known(tx: Transaction, event_ids: Collection[str]) -> dict[str, Known]:
-    event_ids = sorted(event_ids)  # In this order each page of the index is read once.
-    facts = (profiles.c[name] for name in Known._fields[1:])
-    rows = tx.execute(
-        select(events.c.event_id, events.c.occurred_at, *facts)
-        .join_from(events, profiles, profiles.c.id == events.c.profile_id)
-        .where(tx.among(events.c.event_id, event_ids))
-    )
-    found = {row[0]: Known._make(row[1:]) for row in rows}
-    if tx.execute(pruned.select().limit(1)).first():
-        gone = tx.execute(pruned.select().where(tx.among(pruned.c.event_id, event_ids)))
-        found |= dict.fromkeys(gone.scalars(), Known())
-    return found
+Outcome = Literal["stored", "duplicate", "conflict"]
 
 
-def add_entries(tx: Transaction, entries: Sequence[Entry]) -> None:
-    """Store entries whose ids are not `known`."""
-    rows = [(id_, time or tx.now, tx.now, profile.id) for id_, time, profile in entries]
-    times: dict[int, list[str]] = defaultdict(list)
-    for _, time, _, profile_id in rows:
-        times[profile_id].append(time)
-    by_id = {entry.profile.id: entry.profile for entry in entries}
-    new = tx.absent(profiles.c.id, by_id)
-    _add_profiles(tx, [profile for profile in by_id.values() if profile.id in new], times)
-    _count(tx, {id_: times[id_] for id_ in by_id.keys() - new})
-    tx.copy(events, rows)
+def add_entries(tx: Transaction, entries: Sequence[Entry]) -> list[Outcome]:
+    """Store the entries whose ids are free, and say what became of each.
+
+    This is the last thing that a transaction does with events: they may not be visible in it.
+    """
+    if not entries:
+        return []
+    firsts = {entry.event_id: entry for entry in reversed(entries)}
+    offered = entries if len(firsts) == len(entries) else list(firsts.values())
+    chosen = choose_setups(tx, {(entry.content, entry.labels) for entry in offered})
+    rows = _rows(offered, chosen, tx.now)
+    taken = tx.add_events(rows)
+    totals = rollup.add(tx, [row for row in rows if row[0] not in taken] if taken else rows)
+    _add_setups(tx, {setup.id: setup for setup in chosen.values() if setup.id in totals}, totals)
+    if not taken and offered is entries:
+        return ["stored"] * len(entries)
+    return _outcomes(tx, entries, known(tx, taken))
 
 
-def _add_profiles(tx: Transaction, new: list[Profile], times: Mapping[int, list[str]]) -> None:
-    models = {profile.model_id: profile.event.model for profile in new}
-    new_models = tx.absent(tables.models.c.id, models)
-    tx.insert(tables.models, [{"id": id_, **models[id_].model_dump()} for id_ in new_models])
-    _add_specs(tx, new)
+def _rows(entries: Sequence[Entry], chosen: Mapping[Any, Setup], now: str) -> list[Row]:
+    """The entries as rows of `tables.occurrences`."""
+    rows = []
+    for entry in entries:
+        content, labels = entry.content, entry.labels
+        setup_id, _, _, labels_vary = chosen[content, labels]
+        rows.append(
+            (
+                entry.event_id,
+                entry.occurred_at or now,
+                entry.recorded_at or now,
+                setup_id,
+                profile_id(content, labels) if labels_vary else None,
+                entry.agent_count,
+                entry.session_id,
+                labels.text if labels_vary else None,
+            )
+        )
+    return rows
+
+
+def _outcomes(tx: Transaction, entries: Sequence[Entry], stored: dict[str, Known]) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    for entry in entries:
+        if earlier := stored.get(entry.event_id):
+            outcomes.append("conflict" if earlier.contradicts(entry) else "duplicate")
+        else:
+            stored[entry.event_id] = Known.of(entry, tx.now)
+            outcomes.append("stored")
+    return outcomes
+
+
+def _add_setups(tx: Transaction, setups: Mapping[int, Setup], totals: rollup.Totals) -> None:
     rows = [
-        {
-            "id": profile.id,
-            "content_id": profile.content_id,
-            "labels": profile.labels,
-            "event_count": len(times[profile.id]),
-            "first_seen": min(times[profile.id]),
-            "last_seen": max(times[profile.id]),
-            **profile.columns(),
-        }
-        for profile in new
+        (
+            *(setup_id, content.id, *content.columns.values()),
+            *(labels.text, int(labels_vary), *totals[setup_id]),
+        )
+        for setup_id, content, labels, labels_vary in setups.values()
     ]
-    tx.insert(profiles, rows)
-    tx.copy(tables.labels, [(p.id, *label) for p in new for label in p.labels.items()])
+    new = {setups[setup_id].content for setup_id in tx.absent(tables.setups.c.id, setups)}
+    tx.merge(tables.setups, rows, rollup.added_up)
+    _add_models(tx, new)
+    _add_specs(tx, new)
 
 
-def _add_specs(tx: Transaction, new: list[Profile]) -> None:
-    by_id = {profile.spec_id: profile.event for profile in new}
-    specs: list[dict[str, Any]] = []
-    observations: list[dict[str, Any]] = []
-    actions: list[dict[str, Any]] = []
-    for spec_id in tx.absent(tables.specs.c.id, by_id):
-        spec = by_id[spec_id].model_dump(
+def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
+    models = {content.columns["model_id"]: content.event.model for content in contents}
+    models.pop(None, None)
+    new = tx.absent(tables.models.c.id, models)
+    tx.merge(tables.models, [_row(tables.models, models[n].model_dump(), id=n) for n in new])
+    # One statement may not change a row twice, and a file can come with several contents.
+    files = {
+        (model.file_sha256, model.hash, content.columns["model_id"], _graph_spec_id(content))
+        for content in contents
+        if (model := content.event.model).file_sha256 and not model.is_unknown
+    }
+    while files:
+        distinct = {row[0]: row for row in sorted(files, key=str)}
+        tx.merge(tables.files, list(distinct.values()), _joined_unless_ambiguous)
+        files -= set(distinct.values())
+
+
+def _graph_spec_id(content: Content) -> int | None:
+    spec_id: int | None = content.columns["spec_id"]
+    return spec_id if content.event.spec_origin == "model" else None
+
+
+def _joined_unless_ambiguous(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    is_same = (stored.c.model_hash == new.c.model_hash) & stored.c.model_id.is_not(None)
+    return {
+        "model_id": case((is_same, stored.c.model_id)),
+        "spec_id": case((is_same, func.coalesce(stored.c.spec_id, new.c.spec_id))),
+    }
+
+
+def _add_specs(tx: Transaction, contents: Collection[Content]) -> None:
+    events = {content.columns["spec_id"]: content.event for content in contents}
+    events.pop(None, None)
+    specs, observations, actions = [], [], []
+    for spec_id in tx.absent(tables.specs.c.id, events):
+        spec = events[spec_id].model_dump(
             include={"spec_origin", "actuators", "action_spec", "observation_specs"}
         )
-        spec |= spec.pop("action_spec")
-        observations += _numbered(spec_id, spec.pop("observation_specs"))
-        actions += _numbered(spec_id, spec.pop("actions"))
-        specs.append({"id": spec_id, **spec})
-    tx.insert(tables.specs, specs)
-    tx.insert(tables.observations, observations)
-    tx.insert(tables.actions, actions)
+        spec |= spec["action_spec"]
+        specs.append(_row(tables.specs, spec, id=spec_id))
+        for position, item in enumerate(spec["observation_specs"]):
+            observations.append(_row(tables.observations, item, spec_id=spec_id, position=position))
+        for position, item in enumerate(spec["actions"]):
+            actions.append(_row(tables.actions, item, spec_id=spec_id, position=position))
+    tx.merge(tables.specs, specs)
+    tx.merge(tables.observations, observations)
+    tx.merge(tables.actions, actions)
 
 
-def _numbered(spec_id: int, items: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{"spec_id": spec_id, "position": n, **item} for n, item in enumerate(items)]
-
-
-def _count(tx: Transaction, times: Mapping[int, list[str]]) -> None:
-    first: BindParameter[str] = bindparam("first")
-    last: BindParameter[str] = bindparam("last")
-    statement = (
-        profiles.update()
-        .where(profiles.c.id == bindparam("profile_id"))
-        .values(
-            event_count=profiles.c.event_count + bindparam("count"),
-            first_seen=case((profiles.c.first_seen > first, first), else_=profiles.c.first_seen),
-            last_seen=case((profiles.c.last_seen < last, last), else_=profiles.c.last_seen),
-        )
+def _row(table: Table[Any], values: dict[str, Any], **key: int) -> Row:
+    values = values | key
+    return tuple(
+        as_json(values[column.name]) if isinstance(column.type, Json) else values[column.name]
+        for column in table.c
     )
-    rows = [
-        {"profile_id": id_, "count": len(new), "first": min(new), "last": max(new)}
-        for id_, new in times.items()
-    ]
-    tx.execute_many(statement, rows)

@@ -1,107 +1,152 @@
-"""One line of a log to an event, in our spelling or in Unity's.
+"""One event's JSON, in any spelling, to an entry for the store.
 
-Most lines differ from an earlier one only in id and time. So a line is first split into raw
-fields, and the rest of it is decoded and validated once for each distinct content.
+Most events differ from an earlier one only in id, time, session and labels. So the text is first
+split into raw fields, and the rest is decoded and validated once for each distinct content.
 """
 
-import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
+from xxhash import xxh3_64_digest
 
-from inference_events import ids
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB
-from inference_events.ingest.logs.attachments import Attachments, read_attachments
-from inference_events.ingest.logs.lines import MAX_LINE_BYTES
 from inference_events.privacy import Privacy
 from inference_events.records import InferenceEvent, validating
-from inference_events.records.base import fold_key
-from inference_events.records.entry import Profile
-from inference_events.times import respell_time
-from inference_events.wire import unity_read
+from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.times import parse_time
+from inference_events.wire.attachments import Attachments, read_attachments
+from inference_events.wire.fields import ADVICE, decode, read_field, read_id, read_time
+from inference_events.wire.layouts import Layout, layout_of
 
-_CONTENTS_KEPT_BYTES = 16 * MIB
-_ADVICE = "Repair or remove the line."
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_OWN_KEYS = set(map(fold_key, InferenceEvent.model_fields)) - {"eventid", "occurredat"}
-# Each line's own id and time are kept beside its profile.
-_PLACEHOLDERS = {"event_id": UUID(int=0), "occurred_at": "2000-01-01"}
+MAX_EVENT_BYTES = MIB
 
-_split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_decode: Callable[[Any], Any] = msgspec.json.Decoder().decode
+_KEPT_BYTES = 16 * MIB
+_MAX_LAYOUTS = 256
+# An entry has its own id and time, beside its content.
+_PLACEHOLDERS = {"event_id": UUID(int=0), "occurred_at": parse_time("2000-01-01")}
 
-
-class _Layout(NamedTuple):
-    """Which keys of a line mean what."""
-
-    is_own: bool
-    content: tuple[str, ...]
-    event_id: str | None
-    occurred_at: str | None
-    attachments: tuple[str, ...]
+_Fields = dict[str, msgspec.Raw]
+_split_fields = msgspec.json.Decoder(_Fields).decode
 
 
-class _Content(NamedTuple):
-    profile: Profile
-    attachments: Attachments | None
+class _Learned(NamedTuple):
+    content: Content
+    names: Attachments | None
+    # What turns the event's hashes into this store's.
     rehash: Callable[[str], str]
 
 
-class LineReader:
-    def __init__(self, privacy: Privacy, labels: Mapping[str, str]) -> None:
-        self._privacy = privacy
-        self._labels = labels
-        self._contents: dict[tuple[tuple[str, ...], bytes], _Content] = {}
-        self._kept_bytes = 0
+class _Memo(dict[bytes, Any]):
+    """What raw values were read as. It forgets them all once they fill its room."""
 
-    def read(self, line: bytes) -> tuple[str | None, str | None, Profile, Attachments | None]:
-        """The id and time, where the line states them, and all else. Raises `InputError`."""
-        if len(line) > MAX_LINE_BYTES:
-            problem = f"is longer than the limit of {MAX_LINE_BYTES // MIB} MiB for a line"
+    def __init__(self, read: Callable[[bytes], Any] | None = None, room_bytes: int = MIB) -> None:
+        self._read, self._room_bytes, self._used_bytes = read, room_bytes, 0
+
+    def __missing__(self, raw: bytes) -> Any:
+        return self.keep(raw, self._read(raw)) if self._read else None
+
+    def keep(self, raw: bytes, value: Any) -> Any:
+        self._used_bytes += len(raw) + 64
+        if self._used_bytes > self._room_bytes:
+            self.clear()
+            self._used_bytes = 0
+        self[raw] = value
+        return value
+
+
+class Decoder:
+    """`labels`, `game` and `release` are for events that state none of their own."""
+
+    def __init__(
+        self,
+        privacy: Privacy,
+        labels: Mapping[str, str],
+        game: str | None = None,
+        release: str | None = None,
+    ) -> None:
+        self._privacy = privacy
+        self._defaults = privacy.hash(game) if game else None, release
+        self._default_labels = LabelSet({}, labels)
+        self._layout = lru_cache(_MAX_LAYOUTS)(self._prepare)
+        self._contents = _Memo(room_bytes=_KEPT_BYTES)
+        self._memos = {
+            is_strict: (
+                _Memo(partial(self._read_labels, is_strict=is_strict)),
+                _Memo(partial(read_field, "session_id", is_strict=is_strict)),
+                _Memo(partial(read_field, "agent_count", is_strict=is_strict)),
+            )
+            for is_strict in (False, True)
+        }
+
+    def read(self, text: bytes) -> tuple[Entry, Attachments | None]:
+        """The entry's id is empty if the text states none. Raises `InputError`."""
+        if len(text) > MAX_EVENT_BYTES:
+            problem = f"is longer than the limit of {MAX_EVENT_BYTES // MIB} MiB for a line"
             raise InputError(Reason.TOO_LARGE, problem, "Write one event on each line.")
         try:
-            fields = _split_fields(line)
-            layout = _layout(tuple(fields))
-            key = layout.content, b"\n".join([fields[name] for name in layout.content])
-            profile, attachments, rehash = self._contents.get(key) or self._learn(
-                key, layout, fields
+            fields = _split_fields(text)
+            layout, mark, content_of, (labels, sessions, counts) = self._layout(tuple(fields))
+            key = b"\n".join(content_of(fields)) + mark
+            content, attachments, rehash = self._contents[key] or self._contents.keep(
+                key, self._learn(layout, fields)
             )
-            if layout.attachments:
-                attached = {name: _decode(fields[name]) for name in layout.attachments}
-                attachments = read_attachments(attached, profile.event, rehash)
-            event_id = layout.event_id and _read_id(_decode(fields[layout.event_id]))
-            time = layout.occurred_at and _read_time(_decode(fields[layout.occurred_at]))
+            _, _, _, _, attached, id_key, time_key, labels_key, session_key, count_key = layout
+            if attached:
+                values = {name: decode(fields[name]) for name in attached}
+                attachments = read_attachments(values, rehash)
+            entry = Entry(
+                read_id(fields[id_key]) if id_key else "",
+                read_time(fields[time_key]) if time_key else None,
+                content,
+                labels[bytes(fields[labels_key])] if labels_key else self._default_labels,
+                sessions[bytes(fields[session_key])] if session_key else None,
+                counts[bytes(fields[count_key])] if count_key else None,
+            )
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise _not_json(line, error) from error
+            raise _not_json(text, error) from error
         except RecursionError:
-            raise InputError(Reason.TOO_LARGE, "is nested too deeply", _ADVICE) from None
-        return event_id, time, profile, attachments
+            raise InputError(Reason.TOO_LARGE, "is nested too deeply", ADVICE) from None
+        return entry, attachments
 
-    def _learn(
-        self, key: tuple[tuple[str, ...], bytes], layout: _Layout, fields: dict[str, msgspec.Raw]
-    ) -> _Content:
-        values = {name: _decode(fields[name]) for name in layout.content}
-        with validating("event", _ADVICE):
-            values, clear_name = (values, None) if layout.is_own else unity_read.read(values)
-            _refuse_newer(values)
-            event = InferenceEvent.model_validate(values | _PLACEHOLDERS)
+    def _prepare(
+        self, keys: tuple[str, ...]
+    ) -> tuple[Layout, bytes, Callable[[_Fields], Any], tuple[_Memo, _Memo, _Memo]]:
+        layout = layout_of(keys)
+        wanted = [*layout.content, *layout.shipping.values()]
+        # Equal values under other keys are another content. One key alone would give no tuple.
+        mark = xxh3_64_digest(ascii(wanted).encode())
+        content_of = itemgetter(*wanted) if len(wanted) > 1 else lambda f: [f[k] for k in wanted]
+        return layout, mark, content_of, self._memos[layout.is_strict]
+
+    def _read_labels(self, raw: bytes, *, is_strict: bool) -> LabelSet:
+        stated = read_field("labels", raw, is_strict=is_strict)
+        return LabelSet(stated, self._default_labels.values) if stated else self._default_labels
+
+    def _learn(self, layout: Layout, fields: _Fields) -> _Learned:
+        shipping = {
+            name: read_field(name, bytes(fields[key]), is_strict=layout.is_strict)
+            for name, key in layout.shipping.items()
+        }
+        game = shipping.pop("game", None)
+        with validating("event", ADVICE):
+            values, behavior = layout.read({key: decode(fields[key]) for key in layout.content})
+            event = InferenceEvent.model_validate(values | shipping | _PLACEHOLDERS)
         rehash = self._second_step(event)
-        is_kept = self._privacy.keep_names
-        names = Attachments(names=(clear_name,)) if clear_name and is_kept else None
+        hashes: dict[str, object] = {}
         if event.hash_key_id != self._privacy.hash_key_id:
-            event = _rekeyed(event, self._privacy)
-        self._kept_bytes += len(key[1])
-        if self._kept_bytes > _CONTENTS_KEPT_BYTES:
-            self._contents, self._kept_bytes = {}, 0
-        self._contents[key] = _Content(Profile(event, self._labels), names, rehash)
-        return self._contents[key]
+            hashes = _rekeyed(event, self._privacy)
+        clear = {"behavior_hash": behavior, "game_hash": game}
+        hashes |= {field: self._privacy.hash(name) for field, name in clear.items() if name}
+        names = tuple(filter(None, clear.values())) if self._privacy.keep_names else ()
+        content = Content(event.model_copy(update=hashes) if hashes else event, *self._defaults)
+        return _Learned(content, Attachments(names) if names else None, rehash)
 
     def _second_step(self, event: InferenceEvent) -> Callable[[str], str]:
-        """What turns the event's hashes into this store's."""
         if event.hash_key_id == self._privacy.hash_key_id:
             return str
         if event.hash_key_id is None:
@@ -111,70 +156,28 @@ class LineReader:
         raise InputError(Reason.INVALID_VALUE, problem, advice)
 
 
-def _not_json(line: bytes, error: Exception) -> InputError:
-    try:
-        line.decode("utf-8")
-    except UnicodeDecodeError:
-        return InputError.not_utf8()
-    problem = f"is not a JSON object ({str(error).removeprefix('JSON is malformed: ')})"
-    is_joined = "trailing characters" in problem
-    advice = "End each event with a line feed, and nothing else." if is_joined else _ADVICE
-    return InputError(Reason.INVALID_JSON, problem, advice)
-
-
-@lru_cache(maxsize=256)
-def _layout(keys: tuple[str, ...]) -> _Layout:
-    spelled = {fold_key(key): key for key in keys}
-    is_own = {"behaviorhash", "model"} <= spelled.keys()
-    if not is_own and not {"behaviorname", "modelhash"} & spelled.keys():
-        problem = "is no event: it has neither behavior_hash and model, nor Unity's BehaviorName"
-        raise InputError(Reason.INVALID_VALUE, problem, _ADVICE)
-    wanted = _OWN_KEYS if is_own else unity_read.KEYS
-    attachments = ("locations", "names") if is_own else ()
-    return _Layout(
-        is_own,
-        content=tuple(key for folded, key in spelled.items() if folded in wanted),
-        event_id=spelled.get("eventid"),
-        occurred_at=spelled.get("occurredat"),
-        attachments=tuple(spelled[name] for name in attachments if name in spelled),
-    )
-
-
-def _refuse_newer(values: dict[str, Any]) -> None:
-    version = values.get("schema_version")
-    if isinstance(version, int) and version > 1:
-        problem = "is an event from a newer release"
-        raise InputError(Reason.UNSUPPORTED_FORMAT, problem, "Upgrade inference-events.")
-
-
-def _rekeyed(event: InferenceEvent, privacy: Privacy) -> InferenceEvent:
-    """Give hashes that were made under Unity's public key their secret second step."""
+def _rekeyed(event: InferenceEvent, privacy: Privacy) -> dict[str, object]:
+    """Hashes that were made under Unity's public key, after their secret second step."""
     training = event.training and event.training.model_copy(
         update={"run_hash": privacy.rehash(event.training.run_hash)}
     )
-    hashes = {"behavior_hash": privacy.rehash(event.behavior_hash), "training": training}
-    return event.model_copy(update={"hash_key_id": privacy.hash_key_id, **hashes})
+    return {
+        "hash_key_id": privacy.hash_key_id,
+        "behavior_hash": privacy.rehash(event.behavior_hash),
+        "game_hash": event.game_hash and privacy.rehash(event.game_hash),
+        "training": training,
+    }
 
 
-def _read_id(value: object) -> str | None:
-    """An id of another kind, such as a row number, stands for the same UUID every time."""
-    if isinstance(value, str) and _UUID.fullmatch(value):
-        return value
-    if value is None or value == "":
-        return None
-    if isinstance(value, bool) or not isinstance(value, str | int):
-        raise InputError(Reason.INVALID_VALUE, "has an event_id that is not text", _ADVICE)
+def _not_json(text: bytes, error: Exception) -> InputError:
     try:
-        return str(UUID(str(value).strip()))
-    except ValueError:
-        return ids.event_id("id", value)
-
-
-def _read_time(value: object) -> str | None:
-    if value is None or value == "":
-        return None
-    try:
-        return respell_time(str(value))
-    except ValueError as error:
-        problem = f"has an occurred_at that cannot be read ({error})"
-        raise InputError(Reason.INVALID_VALUE, problem, _ADVICE) from error
+        text.decode("utf-8")
+    except UnicodeDecodeError:
+        return InputError.not_utf8()
+    problem = f"is not a JSON object ({str(error).removeprefix('JSON is malformed: ')})"
+    advice = ADVICE
+    if "trailing characters" in problem:
+        advice = "End each event with a line feed, and nothing else."
+    elif not text.startswith((b"{", b"[{")) and b'{"' in text:
+        advice = "Write each event on a line of its own, with no text before it."
+    return InputError(Reason.INVALID_JSON, problem, advice)

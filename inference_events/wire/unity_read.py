@@ -28,6 +28,8 @@ _T = TypeVar("_T")
 
 _PREFIX = re.compile(r"(?i)barracuda_?|sentis_?")
 _HASHED = re.compile(r"(?i)[0-9a-f]{32}([0-9a-f]{32})?")
+# Unity's own hash has 32 digits at most, so these can only be ours.
+_OUR_MODEL_HASH = re.compile(r"(?i)(sha256:)?[0-9a-f]{64}")
 _FLOAT_BYTES = 4
 _CHANNELS_LAST_FLAGS, _CHANNELS_FIRST_FLAGS = (2, 2, 1), (1, 2, 2)
 
@@ -94,6 +96,7 @@ def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
     runtime = _runtime(" ".join(values).lower(), unity.package_version or None)
     name = None if _HASHED.fullmatch(unity.behavior_name) else bare_behavior(unity.behavior_name)
     device = unity.inference_device
+    model = _model(unity, runtime)
     fields = {
         "origin": "log",
         "behavior_hash": unity.behavior_name.lower() if name is None else Privacy().hash(name),
@@ -102,7 +105,7 @@ def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
             None if device is None else device_from_number(device, ml_agents_major(runtime))
         ),
         "runtime": runtime,
-        "model": _model(unity, runtime),
+        "model": model,
         "action_spec": _action_spec(unity.action_spec or _Actions()),
         "observation_specs": [
             _observation(item, runtime) for item in unity.observation_specs or ()
@@ -110,6 +113,8 @@ def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
         "actuators": unity.actuator_infos and list(map(_actuator, unity.actuator_infos)),
         "spec_origin": "agent",
     }
+    if not unity.observation_specs and fields["action_spec"] == ActionSpec() and model.is_unknown:
+        fields |= {"spec_origin": None, "actuators": None}  # A short event, as `export` wrote it.
     return fields, name
 
 
@@ -126,6 +131,10 @@ def _runtime(keys: str, version: str | None) -> Runtime | None:
 
 
 def _model(unity: _Event, runtime: Runtime | None) -> Model:
+    is_ours = _OUR_MODEL_HASH.fullmatch(unity.model_hash)
+    model_hash = unity.model_hash.lower() if is_ours else f"unity:{unity.model_hash}"
+    if model_hash.startswith("sha256:"):
+        return Model.of_file(model_hash.removeprefix("sha256:"))
     producer, _, producer_version = (unity.model_producer or "").partition(" v")
     facts: dict[str, object] = {
         "source": unity.model_source or None,
@@ -146,7 +155,7 @@ def _model(unity: _Event, runtime: Runtime | None) -> Model:
         facts |= {"source": "ONNX", "source_version": None, "producer": None}
         facts["api_version"] = version if version.isdecimal() else None
     memory_size = None if unity.memory_size == -1 else unity.memory_size
-    identity = {"hash": f"unity:{unity.model_hash}", "framework": "ml-agents"}
+    identity = {"hash": model_hash, "framework": "ml-agents"}
     return Model.model_validate(facts | identity | {"memory_size": memory_size})
 
 

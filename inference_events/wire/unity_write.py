@@ -26,7 +26,7 @@ def unity_fields(event: InferenceEvent) -> dict[str, Any]:
     version = event.runtime.version if event.runtime and known_major else None
     engine = "Sentis" if major == 3 else "Barracuda"
     counts_bytes = major == 3 and not (version and version_key(version) < (2,))
-    is_from_unity = model.hash.startswith("unity:")
+    is_from_unity = model.file_sha256 is None
     source, source_version, producer = _provenance(model, major, is_from_unity)
     fields = {
         "BehaviorName": event.behavior_hash,

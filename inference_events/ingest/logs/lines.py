@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import msgspec
 
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB, refuse_lfs_pointer, too_large
+from inference_events.ingest.logs.text import is_text_line
 
 MAX_LINE_BYTES = MIB
 MAX_DOCUMENT_BYTES = 256 * MIB
@@ -29,8 +31,13 @@ _STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|NaN|-?Infinity')
 
 
 class LogFile:
-    def __init__(self, file: BufferedIOBase, *, may_grow: bool) -> None:
+    """`may_hold_text` is true of an engine's log, where a line need not be an event."""
+
+    def __init__(self, file: BufferedIOBase, *, may_grow: bool, may_hold_text: bool) -> None:
+        self.may_hold_text = may_hold_text
         self._file = file
+        self._status = os.fstat(file.fileno())
+        self._nul_bytes = 0
         self._may_grow = may_grow
         self._is_bomb = _inflates_too_far(file)
         # Both are about the latest pass.
@@ -40,6 +47,11 @@ class LogFile:
     @property
     def position_bytes(self) -> int:
         return self._file.tell()
+
+    @property
+    def stamp(self) -> list[int]:
+        """Its size and time of change when it was opened, and the NULs before its first line."""
+        return [self._status.st_size, self._status.st_mtime_ns, self._nul_bytes]
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number. An array's items count as lines.
@@ -52,13 +64,24 @@ class LogFile:
                 problem = f"inflates to more than {MAX_INFLATION} times its size"
                 raise InputError(Reason.TOO_LARGE, problem, "Unpack it first, if it is a log.")
             blocks = self._blocks()
-            head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+            head = self._after_nuls(blocks).removeprefix(codecs.BOM_UTF8)
             refuse_lfs_pointer(head)
             if head.startswith(_UTF16) or b"{\0" in head[:8]:
                 raise InputError.not_utf8()
             yield from _items(head, blocks) if _is_document(head) else self._split(head, blocks)
         except InputError as error:
             self.damage = error
+
+    def _after_nuls(self, blocks: Iterator[bytes]) -> bytes:
+        """A log that is truncated under a writer which keeps its offset starts with NULs."""
+        skipped = 0
+        for block in blocks:
+            head = block.lstrip(b"\0")
+            skipped += len(block) - len(head)
+            if head:
+                self._nul_bytes = skipped
+                return head
+        return b""
 
     def _blocks(self) -> Iterator[bytes]:
         stream, block = unpacked(self._file), bytearray()
@@ -79,19 +102,21 @@ class LogFile:
         number, rest = 0, b""
         for block in chain([head], blocks):
             *lines, rest = _without_nan(rest + block).split(b"\n")
-            rest = rest[: MAX_LINE_BYTES + 1]  # Enough to be refused as too long.
+            rest = rest.lstrip(b"\0")[: MAX_LINE_BYTES + 1]  # Enough to be refused as too long.
             for number, line in enumerate(lines, number + 1):  # noqa: B020
                 if line and (line := _trim(line)):
                     yield number, line
         if rest := _trim(rest):
             self.is_half_written = self._may_grow and _is_unfinished(rest)
-            if not self.is_half_written:
+            # More may follow on an engine's last line, and it has nothing to lose by waiting.
+            is_open_text = self._may_grow and self.may_hold_text and is_text_line(rest)
+            if not self.is_half_written and not is_open_text:
                 yield number + 1, rest
 
 
 def _trim(line: bytes) -> bytes:
-    # Files that were joined have a byte order mark in the middle.
-    return line.strip().removeprefix(codecs.BOM_UTF8)[: MAX_LINE_BYTES + 1]
+    # A crash can leave NULs before a line, and files that were joined a byte order mark.
+    return line.lstrip(b"\0").strip().removeprefix(codecs.BOM_UTF8)[: MAX_LINE_BYTES + 1]
 
 
 def _without_nan(text: bytes) -> bytes:

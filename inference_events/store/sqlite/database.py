@@ -1,31 +1,25 @@
-"""SQLite: one file, in WAL mode so that readers never wait for the writer."""
+"""Opening a SQLite file, and running the user's SQL on it."""
 
-import json
 import os
 import re
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    QueuePool,
-    TableClause,
-    create_engine,
-    func,
-    select,
-)
+from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import OperationalError
 
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.database import Database, Row, Rows, busy_seconds
+from inference_events.store.database import Database, Mode, Rows, Transaction, busy_seconds
+from inference_events.store.sqlite.transaction import SqliteTransaction
 from inference_events.store.statements import READ_ONLY
 
-_CACHE_KIB = 32 * 1024
+# The first with RETURNING and MATERIALIZED.
+_OLDEST_VERSION = (3, 35)
+_CACHE_KIB = 64 * 1024
+_PAGE_BYTES = 8192
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,17}))|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 _DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
 _DESCRIBING_PRAGMAS |= {"integrity_check", "quick_check"}
@@ -53,6 +47,14 @@ class Sqlite(Database):
     may_hold_other_tables = False
 
     def __init__(self, path: str) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            found, needed = (
+                ".".join(map(str, v)) for v in (sqlite3.sqlite_version_info, _OLDEST_VERSION)
+            )
+            raise StoreError(
+                f"{path}: needs SQLite {needed} or later, and this Python has {found}. "
+                "Install a newer Python or SQLite, or give a postgresql:// URL as --db."
+            )
         self.name = path
         self._path = Path(os.path.abspath(os.path.expanduser(path)))
         self.engine = create_engine("sqlite://", creator=self._open, poolclass=QueuePool)
@@ -80,26 +82,12 @@ class Sqlite(Database):
             return StoreUnavailableError(f"{self.name}: {_TRY_LATER[code]}")
         return StoreError(f"{self.name}: {_FINAL.get(code, error)}")
 
-    def lock(self, connection: Connection) -> None:
-        # SQLite's own wait cannot be interrupted, and it skips the change of journal mode.
-        deadline = time.monotonic() + busy_seconds()
-        while True:
-            try:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                return
-            except OperationalError as error:
-                if _code(error.orig) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
-
-    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-        items = func.json_each(json.dumps(list(values))).table_valued("value")
-        return column.in_(select(items.c.value))
-
-    def copy(self, connection: Connection, table: TableClause, rows: Sequence[Row]) -> None:
-        columns, marks = ", ".join(table.c.keys()), ", ".join("?" * len(table.c))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({marks})", rows)
+    def begin(self, connection: Connection, mode: Mode) -> Transaction:
+        if mode == "read":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            _become_the_writer(connection)
+        return SqliteTransaction(connection)
 
     @contextmanager
     def select(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
@@ -121,6 +109,21 @@ class Sqlite(Database):
             if code in _TRY_LATER or code in _FINAL:
                 raise self.explain(error) from error
             raise QueryError(f"SQLite refused the query: {error}") from error
+
+
+def _become_the_writer(connection: Connection) -> None:
+    # SQLite's own wait cannot be interrupted, and it skips the change of journal mode.
+    deadline = time.monotonic() + busy_seconds()
+    while True:
+        try:
+            connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")  # For a new file alone.
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        except OperationalError as error:
+            if _code(error.orig) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
 
 
 def _code(error: BaseException | None) -> int:

@@ -1,11 +1,15 @@
-"""Postgres through psycopg 3. No message from here holds the password."""
+"""Connecting to Postgres, and running the user's SQL on it. No message holds the password.
+
+Nothing here outlasts a transaction, neither a setting nor a prepared statement. A pooler such as
+PgBouncer may give each transaction another connection.
+"""
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 from urllib.parse import quote, unquote
 
 import psycopg
@@ -13,15 +17,28 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
-from sqlalchemy import ColumnElement, Connection, TableClause, any_, create_engine, literal
+from sqlalchemy import Connection, create_engine
 from sqlalchemy.engine.interfaces import BindTyping
 
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.database import Database, Row, Rows, busy_seconds
+from inference_events.store.database import Database, Mode, Row, Rows, Transaction, busy_seconds
+from inference_events.store.postgres.transaction import PostgresTransaction
 from inference_events.store.statements import READ_ONLY, first_word, replace_parameters
 from inference_events.times import format_time
 
-_WRITER_LOCK = int.from_bytes(b"infevent")
+# Writers share this lock, and upkeep takes it for itself.
+_STORE_LOCK = int.from_bytes(b"infevent")
+_SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL jit = off"
+_REACHES_THE_SERVER = """
+    SELECT bool_or(pg_has_role(oid, 'USAGE')), bool_or(rolname = current_user AND rolsuper)
+    FROM pg_roles WHERE rolname = current_user AND rolsuper OR rolname IN (
+        'pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')"""
+# The path is pinned first, since its "$user" would come to mean the other role.
+_BECOME_A_READER = """
+    SELECT set_config('search_path', coalesce((
+        SELECT string_agg(quote_ident(name), ',') FROM unnest(current_schemas(false)) name
+    ), ''), true), set_config('role', rolname, true)
+    FROM pg_roles WHERE rolname = 'pg_read_all_data'"""
 # A pasted password may hold `@` or `/`. Digits up to a slash and an `=` are a port and options.
 _URL_PASSWORD = re.compile(r"(\w+://[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[^@]*)", re.DOTALL)
 _NAMED_PASSWORD = re.compile(r"(?i)password\s*=\s*('(?:[^'\\]|\\.)*'|[^&\s]+)")
@@ -63,11 +80,10 @@ class Postgres(Database):
             raise StoreError(f"The Postgres URL cannot be read. {advice}") from None
         defaults = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 10)}
         settings: dict[str, Any] = defaults | given | {"client_encoding": "utf8"}
-        connection = psycopg.connect(**settings)
+        connection = psycopg.connect(**settings, prepare_threshold=None)
         connection.adapters.register_loader("timestamptz", _TimeLoader)
-        connection.adapters.register_loader("uuid", TextLoader)
-        connection.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off")
-        connection.commit()
+        for kind in ("uuid", "date"):
+            connection.adapters.register_loader(kind, TextLoader)
         return connection
 
     def _redact(self, text: str) -> str:
@@ -90,29 +106,23 @@ class Postgres(Database):
             return StoreError(f"{self.name}: Postgres refused the request ({cause}).")
         return StoreUnavailableError(f"{self.name}: {problem}")
 
-    def lock(self, connection: Connection) -> None:
-        # Under a stricter default, the snapshot would date from before the wait for the lock.
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {busy_seconds() * 1000 or 1}")
-        # A machine that lost power never closes its connection.
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
-
-    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-        # Only ids and hashes come here. Left untyped, the array takes the column's type.
-        array = literal(f"{{{','.join(map(str, values))}}}")
-        return (column == any_(array)).self_group()
-
-    def copy(self, connection: Connection, table: TableClause, rows: Sequence[Row]) -> None:
-        driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
-        statement = f"COPY {table.name} ({', '.join(table.c.keys())}) FROM STDIN"
-        with driver.cursor() as cursor, cursor.copy(statement) as copy:
-            for row in rows:
-                copy.write_row(row)
+    def begin(self, connection: Connection, mode: Mode) -> Transaction:
+        # Under a stricter default, a writer would not see what was committed while it waited.
+        statements = ["SET TRANSACTION ISOLATION LEVEL READ COMMITTED", _SETTINGS]
+        if mode != "read":
+            lock = "pg_advisory_xact_lock" + ("_shared" if mode == "write" else "")
+            statements += [
+                f"SET LOCAL lock_timeout = {busy_seconds() * 1000 or 1}",
+                # A machine that lost power never closes its connection.
+                "SET LOCAL idle_in_transaction_session_timeout = '5min'",
+                f"SELECT {lock}({_STORE_LOCK})",
+            ]
+        connection.exec_driver_sql("; ".join(statements))
+        return PostgresTransaction(connection)
 
     @contextmanager
     def select(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
-        values = []
+        values: list[object] = []
 
         def bind(name: str) -> str:
             # Each use is a parameter of its own, so that each takes its type from its place.
@@ -124,9 +134,9 @@ class Postgres(Database):
             # Closing without a commit rolls back whatever a function in the query did.
             with closing(self._open()) as connection:
                 connection.read_only = True
-                connection.execute("SET LOCAL cursor_tuple_fraction = 1")
-                with _cursor(connection, sql) as cursor:
-                    cursor.execute(sql, values, binary=False)
+                connection.execute(f"{_SETTINGS}; SET LOCAL cursor_tuple_fraction = 1")
+                self._give_up_rights(connection)
+                with _run(connection, sql, values) as cursor:
                     yield [column.name for column in cursor.description or ()], iter(cursor)
         except psycopg.errors.ReadOnlySqlTransaction as error:
             raise QueryError(READ_ONLY) from error
@@ -138,12 +148,26 @@ class Postgres(Database):
             cause = error.diag.message_primary or error
             raise QueryError(f"Postgres refused the query: {cause}") from error
 
+    def _give_up_rights(self, connection: psycopg.Connection[Any]) -> None:
+        """A query could take the rights back with `set_config`, so the user is warned as well."""
+        [(reaches_files, is_superuser)] = connection.execute(_REACHES_THE_SERVER)
+        if is_superuser:
+            connection.execute(_BECOME_A_READER)
+        if reaches_files:
+            self.query_warning = (
+                "this Postgres role can reach the server's files, and a query cannot be kept "
+                "from that for certain. Run SQL that you did not write as a role that may only "
+                "read the views (docs/store.md has the grants)."
+            )
 
-def _cursor(connection: psycopg.Connection[Any], sql: str) -> psycopg.Cursor[Row]:
+
+def _run(
+    connection: psycopg.Connection[Any], sql: str, values: list[object]
+) -> psycopg.Cursor[Row]:
     """A cursor on the server streams its rows, but takes queries alone."""
     if first_word(sql) in ("explain", "show"):
-        connection.prepare_threshold = 0  # What is prepared cannot hold a second statement.
-        return psycopg.RawCursor(connection)
+        with connection.pipeline():  # In a pipeline, the text cannot hold a second statement.
+            return psycopg.RawCursor(connection).execute(sql, values)
     cursor = psycopg.RawServerCursor(connection, "query")
     cursor.itersize = 5000
-    return cursor
+    return cursor.execute(sql, values, binary=False)

@@ -1,0 +1,131 @@
+"""The sources under the given paths, each with its game. The store plays no part here."""
+
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from inference_events.errors import InputError
+from inference_events.folders import (
+    MODEL_SUFFIXES,
+    Engine,
+    Listing,
+    Project,
+    is_model_name,
+    project_root,
+    walk,
+)
+from inference_events.games import game_name
+from inference_events.ids import digest
+from inference_events.ingest.batch import Settings
+from inference_events.ingest.logs import files as log_files
+from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
+from inference_events.ingest.training import Runs
+from inference_events.privacy import Privacy
+
+# Textures and sounds change all day, and change no agent.
+_UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json")
+_PROJECT_SUFFIXES = (*MODEL_SUFFIXES, *_UNITY_SUFFIXES, ".cs", ".csproj", ".gd", ".tscn", ".scn")
+
+
+@dataclass
+class Found:
+    """Sources by their hash, so that one which lies under two arguments counts once."""
+
+    models: dict[str, Source] = field(default_factory=dict)
+    projects: dict[str, Source] = field(default_factory=dict)
+    # Files that may be logs. Those that the user named are read as logs in any case.
+    logs: dict[str, Source] = field(default_factory=dict)
+    named: set[str] = field(default_factory=set)
+    streams: list[Source] = field(default_factory=list)
+    unreadable: list[tuple[Source, InputError]] = field(default_factory=list)
+    missing: list[tuple[Source, InputError]] = field(default_factory=list)
+    root_ids: set[int] = field(default_factory=set)
+
+
+def find_sources(privacy: Privacy, settings: Settings, arguments: Iterable[str]) -> Found:
+    search = _Search(privacy, settings)
+    for argument in arguments:
+        # Windows shells and schedulers leave wildcards to the program.
+        matches = [] if os.path.lexists(argument) else sorted(glob.glob(argument))
+        for path in matches or [argument]:
+            search.add(path)
+    return search.found
+
+
+class _Search:
+    def __init__(self, privacy: Privacy, settings: Settings) -> None:
+        self.found = Found()
+        self._privacy, self._settings = privacy, settings
+        self._runs = Runs()
+        self._engines: dict[str, Engine] = {}
+        self._project_at = cache(self._find_project)
+        self._describe = cache(self._describe_project)
+
+    def add(self, argument: str) -> None:
+        is_stream = log_files.is_stream(argument)
+        path = argument if is_stream else os.path.realpath(argument)
+        root_id = digest(self._privacy.hash(path))
+        if is_stream:
+            self.found.streams.append(Source(path, self._privacy.hash(STANDARD_INPUT), root_id, []))
+            return
+        try:
+            os.stat(path)
+        except OSError as error:
+            failure = InputError.unreadable(error).at(path)
+            self.found.missing.append((self._source(path, root_id), failure))
+            return
+        self.found.root_ids.add(root_id)
+        if os.path.isdir(path):
+            self._add_folder(walk(Path(path)), root_id)
+        elif is_model_name(argument) or not log_files.is_meant_as_log(path):
+            self._add_model(path, root_id)
+        else:
+            self.found.named.add(self._add_log(path, root_id).hash)
+
+    def _add_folder(self, listing: Listing, root_id: int) -> None:
+        for project in listing.projects:
+            self._add_project(project, root_id)
+        for path in listing.files:
+            if is_model_name(path):
+                self._add_model(path, root_id)
+            elif log_files.may_be_log(path):
+                self._add_log(path, root_id)
+        self.found.unreadable += [(self._source(e.path or "", root_id), e) for e in listing.errors]
+
+    def _add_project(self, project: Project, root_id: int) -> None:
+        path = str(project.root)
+        self._engines[path] = project.engine
+        project.files = [name for name in project.files if name.lower().endswith(_PROJECT_SUFFIXES)]
+        source_hash, game = self._describe(project.engine, path)
+        stamps = list(map(stamp_of, project.files))
+        source = Source(path, source_hash, root_id, stamps, project=project, game=game)
+        self.found.projects.setdefault(source.hash, source)
+
+    def _add_model(self, path: str, root_id: int) -> None:
+        source = self._source(path, root_id)
+        source.checkpoint = self._runs.checkpoint(path)
+        project = self._project_at(os.path.dirname(path))
+        source.project_hash, source.game = project or (None, self._settings.game)
+        self.found.models.setdefault(source.hash, source)
+
+    def _add_log(self, path: str, root_id: int) -> Source:
+        source = self._source(path, root_id)
+        source.variant = self._settings.log_identity
+        return self.found.logs.setdefault(source.hash, source)
+
+    def _source(self, path: str, root_id: int) -> Source:
+        return Source(path, self._privacy.hash(path), root_id, [stamp_of(path)])
+
+    def _find_project(self, folder: str) -> tuple[str, str] | None:
+        """The hash and the game of the project that a folder lies in, even above the argument."""
+        for above in map(str, (folder, *Path(folder).parents)):
+            if above in self._engines:
+                return self._describe(self._engines[above], above)
+        root = project_root(folder)
+        return self._describe(*root) if root else None
+
+    def _describe_project(self, engine: Engine, root: str) -> tuple[str, str]:
+        return self._privacy.hash(root), self._settings.game or game_name(engine, root)

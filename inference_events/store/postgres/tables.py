@@ -1,0 +1,86 @@
+"""How Postgres lays out events: in partitions by time, so that old ones can be dropped whole.
+
+A partition is a month, or a day once the store is busy. Its name says which: `store_events_2026_03`
+or `store_events_2026_03_01`. A unique key cannot span partitions, so the ids have their own table.
+"""
+
+from sqlalchemy import Index, MetaData, Table, TypedColumns, select
+
+from inference_events.store import tables
+from inference_events.store.columns import TIME, UUID, key, optional
+
+BUSY_EVENTS_A_DAY = 100_000
+
+metadata = MetaData()
+
+
+class _EventIds(TypedColumns):
+    """An id stays when its event is pruned, so that `ingest` does not bring the event back."""
+
+    event_id = key(UUID)
+    occurred_at = optional(TIME)
+
+
+event_ids = Table("store_event_ids", metadata, _EventIds)
+events = tables.occurrences.to_metadata(metadata, name="store_events")
+events.dialect_options["postgresql"]["partition_by"] = "RANGE (occurred_at)"
+Index("store_events_by_event_id", events.c.event_id)
+Index("store_events_by_occurred_at", events.c.occurred_at)
+
+OCCURRENCES = select(events)
+
+# Two fixed partitions take the times of broken clocks, which would otherwise make thousands.
+# The function runs as the store's owner, so any role that may add events can add partitions.
+PARTITIONING = f"""
+CREATE TABLE store_events_early PARTITION OF store_events
+    FOR VALUES FROM (MINVALUE) TO ('2015-01-01 00:00Z');
+CREATE TABLE store_events_late PARTITION OF store_events
+    FOR VALUES FROM ('2100-01-01 00:00Z') TO (MAXVALUE);
+
+CREATE FUNCTION store_add_partitions(days date[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    day date;
+    month_name text;
+    known text[];
+    is_locked boolean := false;
+    is_busy boolean;
+    first date;
+    length interval;
+    chosen text;
+BEGIN
+    LOOP
+        SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
+            WHERE inhparent = 'store_events'::regclass;
+        SELECT min(d) INTO day FROM unnest(days) d WHERE d >= '2015-01-01' AND d < '2100-01-01'
+            AND NOT known && ARRAY[
+                to_char(d, '"store_events_"YYYY_MM'), to_char(d, '"store_events_"YYYY_MM_DD')];
+        EXIT WHEN day IS NULL;
+        IF NOT is_locked THEN
+            IF NOT has_table_privilege(session_user, 'store_events', 'INSERT') THEN
+                RAISE insufficient_privilege USING MESSAGE = 'permission denied for store_events';
+            END IF;
+            -- This keeps out other makers of partitions, but no reader or writer of events.
+            LOCK TABLE ONLY store_events IN SHARE UPDATE EXCLUSIVE MODE;
+            is_locked := true;
+            is_busy := EXISTS (SELECT FROM store_daily_usage u GROUP BY u.day
+                HAVING sum(event_count) >= {BUSY_EVENTS_A_DAY});
+            CONTINUE;
+        END IF;
+        month_name := to_char(day, '"store_events_"YYYY_MM');
+        IF is_busy OR EXISTS (SELECT FROM unnest(known) k WHERE starts_with(k, month_name)) THEN
+            chosen := month_name || to_char(day, '_DD');
+            first := day;
+            length := '1 day';
+        ELSE
+            chosen := month_name;
+            first := date_trunc('month', day::timestamp);
+            length := '1 month';
+        END IF;
+        EXECUTE 'CREATE TABLE ' || chosen || ' (LIKE store_events)';
+        EXECUTE 'ALTER TABLE store_events ATTACH PARTITION ' || chosen || ' FOR VALUES FROM ('
+            || quote_literal(to_char(first, 'YYYY-MM-DD "00:00Z"')) || ') TO ('
+            || quote_literal(to_char(first + length, 'YYYY-MM-DD "00:00Z"')) || ')';
+    END LOOP;
+END $$
+"""

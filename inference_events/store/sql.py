@@ -1,0 +1,73 @@
+"""The few things that SQLite and Postgres spell differently, for use in SQLAlchemy Core."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Join
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.sql.selectable import TableValuedAlias
+
+from inference_events.store.columns import DAY, TEXT
+
+
+class _Spelled(FunctionElement[Any]):
+    """A function of one argument, with a template for each database."""
+
+    inherit_cache = True
+    sqlite: str
+    postgresql: str
+
+
+@compiles(_Spelled)
+def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
+    template = element.postgresql if compiler.dialect.name == "postgresql" else element.sqlite
+    return template.format(compiler.process(element.clauses, **options))
+
+
+class _Day(_Spelled):
+    inherit_cache = True
+    type = DAY
+    sqlite = "substr({}, 1, 10)"
+    postgresql = "CAST({} AT TIME ZONE 'UTC' AS date)"
+
+
+class _Pairs(_Spelled):
+    inherit_cache = True
+    sqlite = "json_each({})"
+    postgresql = "json_each_text(CAST({} AS json))"
+
+
+class _Text(_Spelled):
+    inherit_cache = True
+    type = TEXT
+    sqlite = "CAST({} AS text)"
+    postgresql = '({}) COLLATE "C"'
+
+
+def day_of(time: ColumnElement[str]) -> ColumnElement[str]:
+    return _Day(time)
+
+
+def pairs_of(labels: ColumnElement[Any]) -> TableValuedAlias:
+    """A `key` and a `value` for each member of a JSON object."""
+    return _Pairs(labels).table_valued("key", "value", name="pairs", joins_implicitly=True)
+
+
+def as_text(value: ColumnElement[Any]) -> ColumnElement[str]:
+    """Make a computed value compare and sort as a column of text does."""
+    return _Text(value)
+
+
+class JoinInOrder(Join):
+    """An inner join that starts from its left side. SQLite has no statistics to tell it so."""
+
+    inherit_cache = True
+
+
+@compiles(JoinInOrder, "sqlite")
+def _cross_join(join: JoinInOrder, compiler: SQLCompiler, **options: Any) -> str:
+    options.pop("asfrom", None)
+    left, right = (compiler.process(s, asfrom=True, **options) for s in (join.left, join.right))
+    assert join.onclause is not None
+    return f"{left} CROSS JOIN {right} ON {compiler.process(join.onclause, **options)}"

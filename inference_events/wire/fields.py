@@ -1,0 +1,78 @@
+"""The fields that every spelling may have, each read from its raw JSON."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from pydantic import ValidationError
+
+from inference_events import ids
+from inference_events.errors import InputError, Reason
+from inference_events.records import Labels, Lenient, Tag, validating
+from inference_events.records.base import Count, Text
+from inference_events.times import respell_time
+from inference_events.wire.short import AnyCaseHash
+
+ADVICE = "Repair or remove the line."
+
+decode: Callable[[Any], Any] = msgspec.json.Decoder().decode
+
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
+_NUMBER_STARTS = b"-0123456789"
+_STARTS = {"labels": b"{", "agent_count": _NUMBER_STARTS}
+
+
+class _Shared(Lenient):
+    game: Text | None = None
+    game_hash: AnyCaseHash | None = None
+    release: Tag = None
+    platform: Tag = None
+    session_id: Tag = None
+    agent_count: Count | None = None
+    labels: Labels | None = None
+
+
+def read_field(name: str, raw: bytes, *, is_strict: bool) -> Any:
+    """The value of one of `_Shared`'s fields, or None.
+
+    Unity's event has none of them, so its writer may mean something else by the same key. Unless
+    `is_strict`, a value of another kind, such as a list, is therefore passed over.
+    """
+    if not is_strict and raw[0] not in _STARTS.get(name, b'"' + _NUMBER_STARTS):
+        return None
+    # As a number, release 1.10 would become 1.1.
+    is_tag_number = raw[0] in _NUMBER_STARTS and name not in _STARTS
+    values = {name: raw.decode("ascii") if is_tag_number else decode(raw)}
+    try:
+        return getattr(_Shared.model_validate(values), name)
+    except ValidationError:
+        with validating("event", ADVICE):
+            raise
+
+
+def read_id(raw: msgspec.Raw) -> str:
+    """Empty for none. An id of another kind, such as a row number, always gives the same UUID."""
+    value = decode(raw)
+    if isinstance(value, str) and _UUID.fullmatch(value):
+        return value
+    if value is None or value == "":
+        return ""
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise InputError(Reason.INVALID_VALUE, "has an event_id that is not text", ADVICE)
+    try:
+        return str(UUID(str(value).strip()))
+    except ValueError:
+        return ids.event_id("id", value)
+
+
+def read_time(raw: msgspec.Raw) -> str | None:
+    value = decode(raw)
+    if value is None or value == "":
+        return None
+    try:
+        return respell_time(str(value))
+    except ValueError as error:
+        problem = f"has an occurred_at that cannot be read ({error})"
+        raise InputError(Reason.INVALID_VALUE, problem, ADVICE) from error

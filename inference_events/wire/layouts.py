@@ -1,0 +1,71 @@
+"""Which spelling a line has, and which of its keys mean what. The keys alone decide."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from inference_events.errors import InputError, Reason
+from inference_events.records import InferenceEvent
+from inference_events.records.base import fold_key
+from inference_events.wire import short, unity_read
+from inference_events.wire.fields import ADVICE
+
+# A spelling's values to the fields of our event, and the behavior's name if it came in clear.
+Reader = Callable[[dict[str, Any]], tuple[dict[str, Any], str | None]]
+
+_SHIPPING = ("game", "game_hash", "release", "platform")
+_PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
+_OWN_KEYS = set(map(fold_key, InferenceEvent.model_fields.keys() - {*_SHIPPING, *_PER_LINE}))
+
+
+class Layout(NamedTuple):
+    """Keys as the line spells them. One that it lacks is None."""
+
+    read: Reader
+    is_strict: bool
+    # The keys that `read` takes, and by field those that say where the event comes from.
+    content: tuple[str, ...]
+    shipping: dict[str, str]
+    attachments: tuple[str, ...]
+    event_id: str | None
+    occurred_at: str | None
+    labels: str | None
+    session_id: str | None
+    agent_count: str | None
+
+
+def layout_of(keys: tuple[str, ...]) -> Layout:
+    spelled = {fold_key(key): key for key in keys}
+    read, wanted = _spelling(set(spelled))
+    attachments = ("locations", "names") if read is _read_own else ()
+    return Layout(
+        read,
+        read is not unity_read.read,
+        tuple(key for folded, key in spelled.items() if folded in wanted),
+        {name: spelled[fold_key(name)] for name in _SHIPPING if fold_key(name) in spelled},
+        tuple(spelled[name] for name in attachments if name in spelled),
+        *(spelled.get(fold_key(name)) for name in _PER_LINE),
+    )
+
+
+def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:
+    names_a_file = "filesha256" in keys and "actionspec" not in keys
+    if {"behaviorhash", "model"} <= keys and not names_a_file:
+        return _read_own, _OWN_KEYS
+    unity_keys = {"behaviorname", "modelhash"} & keys
+    if len(unity_keys) < 2 and keys & {"filesha256", "behavior"}:
+        return short.read, short.KEYS
+    if unity_keys:
+        return unity_read.read, unity_read.KEYS
+    problem = (
+        "is no event: it has neither behavior and file_sha256, nor behavior_hash and model, "
+        "nor Unity's BehaviorName"
+    )
+    raise InputError(Reason.INVALID_VALUE, problem, ADVICE)
+
+
+def _read_own(values: dict[str, Any]) -> tuple[dict[str, Any], None]:
+    version = values.get("schema_version")
+    if isinstance(version, int) and version > 1:
+        problem = "is an event from a newer release"
+        raise InputError(Reason.UNSUPPORTED_FORMAT, problem, "Upgrade inference-events.")
+    return values, None

@@ -1,0 +1,67 @@
+"""The short event. A game cannot read its own model, so it names the model's file by its hash."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from inference_events.privacy import Privacy, bare_behavior
+from inference_events.records import ActionSpec, Device, Hash, Lenient, Model, Runtime
+from inference_events.records.base import Text, fold_key
+
+
+def _lowered(value: object) -> object:
+    """C# and PowerShell print hashes in capitals."""
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _device(value: object) -> object:
+    """Unity's enum spells `compute_shader` as `ComputeShader`."""
+    if not isinstance(value, str):
+        return value
+    return fold_key(value.strip()).replace("shader", "_shader") or None
+
+
+def _runtime(value: object) -> object:
+    return (Runtime.parse(value) if value else None) if isinstance(value, str) else value
+
+
+AnyCaseHash = Annotated[Hash, BeforeValidator(_lowered)]
+
+
+class _Event(Lenient):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    behavior: Text | None = None
+    behavior_hash: AnyCaseHash | None = None
+    file_sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$"), BeforeValidator(_lowered)]
+    inference_device: Annotated[Device | None, BeforeValidator(_device)] = None
+    runtime: Annotated[Runtime | None, BeforeValidator(_runtime)] = None
+    origin: object = None
+    hash_key_id: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_behavior(self) -> Self:
+        if not self.behavior and not self.behavior_hash:
+            raise ValueError("a short event needs behavior or behavior_hash")
+        return self
+
+
+KEYS = set(map(fold_key, _Event.model_fields))
+
+
+def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
+    """The fields that it has of our event, and the behavior's name if it came in clear."""
+    short = _Event.model_validate(values)
+    name = bare_behavior(short.behavior) if short.behavior else None
+    fields = {
+        "origin": "live" if short.origin == "live" else "log",
+        "behavior_hash": short.behavior_hash if name is None else Privacy().hash(name),
+        "hash_key_id": short.hash_key_id,
+        "inference_device": short.inference_device,
+        "runtime": short.runtime,
+        "model": Model.of_file(short.file_sha256),
+        "action_spec": ActionSpec(),
+        "observation_specs": (),
+        "spec_origin": None,
+    }
+    return fields, name
