@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -76,6 +76,16 @@ class Graph:
     def producers(self) -> dict[str, Node]:
         return {output: node for node in self.nodes for output in node.outputs if output}
 
+    @cached_property
+    def subgraphs(self) -> list["Graph"]:
+        return [subgraph for node in self.nodes for subgraph in node.subgraphs()]
+
+    def with_weights(self, weights: dict[str, Tensor]) -> "Graph":
+        graph = replace(self, weights=weights)
+        # The nodes are the same, so what is cached of them still holds.
+        vars(graph).update(producers=self.producers, subgraphs=self.subgraphs)
+        return graph
+
     def input(self, name: str) -> Port | None:
         return next((port for port in self.inputs if port.name == name), None)
 
@@ -103,9 +113,12 @@ class Graph:
 
     def with_subgraphs(self) -> Iterator["Graph"]:
         yield self
-        for node in self.nodes:
-            for subgraph in node.subgraphs():
-                yield from subgraph.with_subgraphs()
+        for subgraph in self.subgraphs:
+            yield from subgraph.with_subgraphs()
+
+
+class Layout:
+    """Shared by files that differ only in the values of `graph.weights`, to key caches by."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +140,7 @@ class ModelFile:
     channels_last: bool = False
     external_files: tuple[Path, ...] = ()
     format_name: str = "onnx"
+    layout: Layout | None = field(default=None, compare=False)
 
     @cached_property
     def graphs(self) -> list[Graph]:

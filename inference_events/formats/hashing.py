@@ -7,10 +7,11 @@ every inner name, and the order in which a file happens to list its nodes and we
 import json
 import struct
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from blake3 import blake3
 
-from inference_events.formats.graph import Graph, ModelFile, Node, Tensor
+from inference_events.formats.graph import Graph, Layout, ModelFile, Node, Tensor
 from inference_events.records import Port
 
 
@@ -19,7 +20,32 @@ class Hashes(NamedTuple):
     architecture_hash: str
 
 
+class _Recipe(NamedTuple):
+    """How to hash any file of one layout."""
+
+    architecture: bytes
+    # In the order met: a weight of the main graph by its name, and any other by its digest.
+    weights: list[str | bytes]
+    # Unused weights of one type and shape are ordered by value, which the next file changes.
+    is_reusable: bool
+
+
+_recipes = WeakKeyDictionary[Layout, _Recipe]()
+
+
 def hash_model(file: ModelFile) -> Hashes:
+    recipe = _recipes.get(file.layout) if file.layout else None
+    if recipe is None:
+        recipe = _recipe(file)
+        if file.layout and recipe.is_reusable:
+            _recipes[file.layout] = recipe
+    weights = file.graph.weights
+    digests = (weights[item].digest if isinstance(item, str) else item for item in recipe.weights)
+    whole = blake3(recipe.architecture + b"".join(digests)).digest()
+    return Hashes(whole.hex(), recipe.architecture.hex())
+
+
+def _recipe(file: ModelFile) -> _Recipe:
     outline = _Outline()
     domains = {node.domain for node in file.nodes}
     structure = [
@@ -31,8 +57,9 @@ def hash_model(file: ModelFile) -> Hashes:
         [[name, outline.describe(file.functions[name], None)] for name in sorted(file.functions)],
     ]
     architecture = blake3(json.dumps(structure, separators=(",", ":")).encode("ascii")).digest()
-    whole = blake3(architecture + b"".join(outline.weight_digests)).digest()
-    return Hashes(whole.hex(), architecture.hex())
+    names = {id(weight): name for name, weight in file.graph.weights.items()}
+    weights = [names.get(id(weight), weight.digest) for weight in outline.weights]
+    return _Recipe(architecture, weights, not outline.is_ordered_by_value)
 
 
 class _Scope:
@@ -60,10 +87,11 @@ class _Scope:
 
 
 class _Outline:
-    """Describes structure as JSON, and sets each weight's digest aside in the order met."""
+    """Describes structure as JSON, and sets each weight aside in the order met."""
 
     def __init__(self) -> None:
-        self.weight_digests: list[bytes] = []
+        self.weights: list[Tensor] = []
+        self.is_ordered_by_value = False
 
     def describe(
         self, graph: Graph, outer: _Scope | None, roots: list[str] | None = None
@@ -79,6 +107,7 @@ class _Outline:
             while len(nodes) < len(scope.queue):
                 nodes.append(self._node(scope.queue[len(nodes)], scope))
         unused = sorted(scope.unused.values(), key=lambda w: (w.dtype, w.shape, w.digest))
+        self.is_ordered_by_value |= len({(w.dtype, w.shape) for w in unused}) < len(unused)
         ports = [list(map(_port, graph.inputs)), list(map(_port, graph.outputs))]
         return [ports, outputs, nodes, list(map(self._weight, unused))]
 
@@ -104,7 +133,7 @@ class _Outline:
 
     def _weight(self, weight: Tensor) -> object:
         # Every use counts alone, since exporters merge weights that happen to be equal.
-        self.weight_digests.append(weight.digest)
+        self.weights.append(weight)
         return ["weight", weight.dtype, weight.shape]
 
     def _attribute(self, value: object, scope: _Scope) -> object:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from inference_events.errors import InputError, Reason
 from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text, damaged
+from inference_events.formats.onnx_checkpoints import recall, remember
 from inference_events.formats.onnx_schema import model_class
 from inference_events.formats.onnx_tensors import TensorReader, dtype_name, string_tensor
 from inference_events.records import Port
@@ -46,6 +47,8 @@ def matches(data: bytes) -> bool:
 
 
 def read(data: bytes, path: Path) -> ModelFile:
+    if file := recall(data, path):
+        return file
     proto = _parse(data)
     reader = _GraphReader(TensorReader(path.parent))
     graph = reader.graph(proto.graph)
@@ -58,7 +61,7 @@ def read(data: bytes, path: Path) -> ModelFile:
         )
         for function in proto.functions
     }
-    return ModelFile(
+    file = ModelFile(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),
         size_bytes=len(data),
@@ -72,6 +75,7 @@ def read(data: bytes, path: Path) -> ModelFile:
         channels_last=proto.producer_name == "tf2onnx",
         external_files=tuple(sorted(reader.tensors.external_files)),
     )
+    return remember(file, data, proto.graph)
 
 
 def runnable_bytes(file: ModelFile) -> bytes:

@@ -1,12 +1,40 @@
 """What a graph says of its agent. A convention is a module and a line in `_FRAMEWORKS`."""
 
-from inference_events.formats.graph import ModelFile
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
+
+from inference_events.formats.graph import Graph, Layout, ModelFile
 from inference_events.frameworks import generic, godot_rl, ml_agents
 from inference_events.frameworks.interface import Interface
 
 _FRAMEWORKS = [(ml_agents.matches, ml_agents.read), (godot_rl.matches, godot_rl.read)]
 
+_Constants = dict[str, tuple[int, ...] | None]
+
+_known = WeakKeyDictionary[Layout, tuple[Interface, _Constants]]()
+
+
+@dataclass(frozen=True)
+class _WatchedGraph(Graph):
+    """Notes the values that a framework reads. It must read them all through `integers`."""
+
+    constants: _Constants = field(default_factory=dict)
+
+    def integers(self, name: str) -> tuple[int, ...] | None:
+        self.constants[name] = super().integers(name)
+        return self.constants[name]
+
 
 def read_interface(file: ModelFile) -> Interface:
-    read = next((read for matches, read in _FRAMEWORKS if matches(file.graph)), generic.read)
-    return read(file)
+    """Files of one layout share an interface, unless a constant that it was read from differs."""
+    graph = file.graph
+    if file.layout and file.layout in _known:
+        interface, constants = _known[file.layout]
+        if all(graph.integers(name) == values for name, values in constants.items()):
+            return interface
+    watched = _WatchedGraph(graph.inputs, graph.outputs, graph.nodes, graph.weights)
+    read = next((read for matches, read in _FRAMEWORKS if matches(watched)), generic.read)
+    interface = read(replace(file, graph=watched))
+    if file.layout:
+        _known[file.layout] = interface, watched.constants
+    return interface
