@@ -18,7 +18,8 @@ def beside_bare_loop(folder: Path) -> None:
         "bare": lambda: [*BARE, models, next(fresh)],
     }
     times = compare(sides, 5)
-    judge("ingest / bare", times["ingest"].seconds / times["bare"].seconds, at_most=1)
+    speedup = times["bare"].seconds / times["ingest"].seconds
+    judge("times as fast as the bare loop", speedup, at_least=1.25)
 
 
 def unchanged_rerun(folder: Path) -> None:

@@ -23,7 +23,8 @@ def beside_bare_script(folder: Path) -> None:
     times = compare(
         {"record": lambda: ours, "bare": lambda: [*BARE, model, folder / "bare.db"]}, 15
     )
-    judge("record / bare", times["record"].seconds / times["bare"].seconds, at_most=1)
+    speedup = times["bare"].seconds / times["record"].seconds
+    judge("times as fast as the bare script", speedup, at_least=2)
 
 
 def on_external_weights(folder: Path) -> None:
