@@ -4,6 +4,8 @@ import json
 import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -12,6 +14,9 @@ from inference_events.privacy import Privacy
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
 _YEAR = timedelta(days=365)
+_GAMES = ("Kart", "Soccer")
+_PLATFORMS = (("android", "burst"), ("ios", "burst"), ("windows", "compute_shader"), ("web", "cpu"))
+_TRACKS = ("bay", "desert", "forest")
 
 
 def unity_event(model: int = 0, device: int = 0) -> dict[str, Any]:
@@ -63,6 +68,45 @@ def unity_lines(count: int, *, models: int = 500, ids: bool = True, seed: int = 
 def write_unity_log(path: Path, count: int, **options: Any) -> Path:
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(unity_lines(count, **options))
+    return path
+
+
+def fleet_lines(count: int, *, seed: int = 0) -> Iterator[str]:
+    """A year of short events from two games, with a release every month.
+
+    Every 5 events there is a new session, with a new value of the label `match`. A session runs
+    the game's 5 behaviors, of which each release retrains one.
+    """
+    chance = random.Random(seed)
+    for number in range(count):
+        behavior, time = number % 5, _START + _YEAR * number / count
+        if behavior == 0:
+            game, (platform, device) = chance.choice(_GAMES), chance.choice(_PLATFORMS)
+            release = max(0, time.month - 1 - (chance.random() < 0.2))  # Some players lag behind.
+            launch = {"game": game, "release": f"1.{release}", "platform": platform}
+            launch["session_id"] = f"{chance.getrandbits(128):032x}"
+            labels = {"track": chance.choice(_TRACKS), "match": f"{chance.getrandbits(64):016x}"}
+        event = {
+            "event_id": str(UUID(int=chance.getrandbits(128), version=4)),
+            "occurred_at": f"{time:%Y-%m-%dT%H:%M:%S}Z",
+            **launch,
+            "agent_count": chance.randint(1, 12),
+            "behavior": f"Behavior{behavior}",
+            "file_sha256": _file_sha256(game, behavior, (release + behavior) // 5),
+            "inference_device": device,
+            "labels": labels,
+        }
+        yield json.dumps(event, separators=(",", ":")) + "\n"
+
+
+@cache
+def _file_sha256(*model: object) -> str:
+    return sha256(repr(model).encode()).hexdigest()
+
+
+def write_fleet_log(path: Path, count: int, **options: Any) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(fleet_lines(count, **options))
     return path
 
 

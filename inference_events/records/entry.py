@@ -51,7 +51,7 @@ class Content:
             "release": event.release or release,
             "platform": event.platform,
         }
-        self.columns = facts | shipping
+        self.columns: dict[str, Any] = facts | shipping
         # Format 0001 had the first kind of id alone, and its events must keep theirs.
         self.id = self.gameless_id = digest(*facts.values())
         if any(shipping.values()):

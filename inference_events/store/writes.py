@@ -98,8 +98,7 @@ def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
 
 
 def _graph_spec_id(content: Content) -> int | None:
-    spec_id: int | None = content.columns["spec_id"]
-    return spec_id if content.event.spec_origin == "model" else None
+    return content.columns["spec_id"] if content.event.spec_origin == "model" else None
 
 
 def _joined_unless_ambiguous(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:

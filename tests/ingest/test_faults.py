@@ -21,7 +21,7 @@ from tests.store.support import execute
 
 SHORT_COMMITS = """
 from inference_events.ingest import models
-from inference_events.ingest.logs import reading as logs
+from inference_events.ingest.logs import chunks as logs
 logs.LINES_PER_COMMIT, models.FILES_PER_COMMIT = 40, 5
 """
 # Runs `{fault}` just before the nth statement or commit.

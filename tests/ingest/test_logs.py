@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.ingest.logs import reading as logs
+from inference_events.ingest.logs import chunks, recognition
 from tests.ingest.support import append, line, lines, put
 
 BAD = "{not json}\n"
@@ -16,7 +16,7 @@ LOG = "events.jsonl"
 
 @pytest.fixture(autouse=True)
 def _short_commits(monkeypatch):
-    monkeypatch.setattr(logs, "LINES_PER_COMMIT", 2)
+    monkeypatch.setattr(chunks, "LINES_PER_COMMIT", 2)
 
 
 def test_a_log_that_grew_is_read_from_where_it_stopped(ingest, event_count):
@@ -145,12 +145,12 @@ def test_a_log_that_is_rewritten_between_the_two_passes_is_planned_again(ingest,
     put(LOG, lines(0, 1))
     ingest()
     append(LOG, lines(2))
-    plan, rewrites = logs.plan_reading, [lines(0, 5, 6, 7)]
+    plan, rewrites = recognition.plan_reading, [lines(0, 5, 6, 7)]
 
     def plan_and_rewrite(*arguments):
         if rewrites:
             put(LOG, rewrites.pop())
         return plan(*arguments)
 
-    monkeypatch.setattr(logs, "plan_reading", plan_and_rewrite)
+    monkeypatch.setattr(recognition, "plan_reading", plan_and_rewrite)
     assert ingest() == {"stored": 4}

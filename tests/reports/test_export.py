@@ -57,7 +57,7 @@ def test_the_extension_decides_in_any_case(cli, events):
 
 def test_chunks_and_a_full_cache_lose_no_event(cli, events, monkeypatch):
     monkeypatch.setattr(event_store, "_EVENTS_AT_ONCE", 1)
-    monkeypatch.setattr(event_store, "_PROFILES_KEPT", 0)
+    monkeypatch.setattr(event_store, "_SETUPS_KEPT", 0)
     monkeypatch.setattr("inference_events.export.parquet._EVENTS_IN_ROW_GROUP", 2)
     assert lines(cli("export", "-").out) == events
     cli("export", "e.parquet")

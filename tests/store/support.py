@@ -16,10 +16,7 @@ def execute(db, statement):
         return connection.execute(statement).fetchall()
 
 
-def private_tables():
-    return [item for item in vars(tables).values() if isinstance(item, tables.TableClause)]
-
-
 def everything_in(db):
     """Every row of every table, as text."""
-    return repr([execute(db, f"SELECT * FROM {table.name}") for table in private_tables()])
+    names = [*tables.metadata.tables, tables.occurrences.name]
+    return repr([execute(db, f"SELECT * FROM {name}") for name in names])

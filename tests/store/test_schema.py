@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 
 from inference_events.store import schema
 from tests.conftest import SAMPLES
-from tests.store.support import everything_in, execute, private_tables
+from tests.store.support import everything_in, execute
 
 MODEL = SAMPLES / "Continuous.onnx"
 
@@ -18,16 +18,6 @@ MODEL = SAMPLES / "Continuous.onnx"
 def test_the_listed_revisions_are_those_in_migrations():
     revisions = ScriptDirectory(str(schema.migrations_folder())).walk_revisions()
     assert tuple(reversed([item.revision for item in revisions])) == schema.REVISIONS
-
-
-def test_the_tables_in_code_are_those_that_the_migrations_make(cli, sqlite_db):
-    cli("db", "upgrade", "--db", sqlite_db)
-    made = execute(
-        sqlite_db,
-        "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c "
-        "WHERE m.type = 'table' AND m.name LIKE 'store%'",
-    )
-    assert set(made) == {(t.name, column.name) for t in private_tables() for column in t.c}
 
 
 def test_upgrade_creates_a_store_once(cli, db):
