@@ -20,6 +20,7 @@ from inference_events.errors import InputError, Reason
 from inference_events.times import as_utc, parse_time
 
 MAX_TEXT_LENGTH = 4096
+MAX_KEY_LENGTH = 200
 MAX_COUNT = 2**48  # Leaves room for sums in a 64-bit column.
 MAX_RANK = 16
 MAX_ITEMS = 1000  # Unity's own limit on the elements of an event.
@@ -51,7 +52,7 @@ def _as_tag(value: object) -> object:
 
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_refuse_nul)]
-Key = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_refuse_nul)]
+Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), AfterValidator(_refuse_nul)]
 # A release, a platform or a session id. A build number counts as text, and "" as not known.
 Tag = Annotated[Key | None, BeforeValidator(_as_tag)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]

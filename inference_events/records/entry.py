@@ -5,15 +5,15 @@ A log of a million events has a few thousand contents, so each is validated and 
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
-from inference_events.ids import digest
+import msgspec
+
+from inference_events.ids import digest, digest_json
 from inference_events.records import InferenceEvent
 from inference_events.times import format_time
 
 _SPEC_FIELDS = {"spec_origin", "action_spec", "observation_specs", "actuators"}
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Content:
@@ -22,12 +22,13 @@ class Content:
     `game_hash` and `release` are defaults, for an event that states none.
     """
 
-    __slots__ = ("columns", "event", "gameless_id", "id")
+    __slots__ = ("columns", "event", "gameless_id", "id", "names")
 
     def __init__(
         self, event: InferenceEvent, game_hash: str | None = None, release: str | None = None
     ) -> None:
         self.event = event
+        self.names: tuple[str, ...] = ()  # Clear texts that came with it, behind its hashes.
         model, runtime, training = event.model, event.runtime, event.training
         # Defaults are left out, so that a field which a later release adds changes no id.
         specs = event.model_dump_json(include=_SPEC_FIELDS, exclude_defaults=True)
@@ -57,20 +58,29 @@ class Content:
         if any(shipping.values()):
             self.id = digest(self.gameless_id, *shipping.values())
 
+    def profile_id(self, labels: "LabelSet") -> int:
+        """The id in the `profiles` view of the events with this content and these labels."""
+        if self.id == self.gameless_id:
+            return digest_json(f"[{self.id}, {labels.ascii_text}]")
+        return self.id ^ labels.id  # Without format 0001 to follow, no event needs a digest.
+
 
 class LabelSet:
     """An event's labels. `stated` are its own, and `values` has the defaults too."""
 
-    __slots__ = ("stated", "text", "values")
+    __slots__ = ("ascii_text", "id", "stated", "text", "values")
 
     def __init__(self, stated: Mapping[str, str], defaults: Mapping[str, str] | None = None):
         self.stated = stated
-        self.values = dict(sorted({**(defaults or {}), **stated}.items()))
-        self.text = _as_json(self.values)
+        self.values = dict(sorted(({**defaults, **stated} if defaults else stated).items()))
+        # Both are spelled as `json.dumps` would, which takes several times as long.
+        self.text = msgspec.json.format(msgspec.json.encode(self.values), indent=0).decode()
+        is_plain = self.text.isascii() and "\x7f" not in self.text
+        self.ascii_text = self.text if is_plain else json.dumps(self.values)
+        self.id = digest_json(self.ascii_text)
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(msgspec.Struct, gc=False):
     """A time that is None becomes that of the transaction which stores the entry."""
 
     event_id: str

@@ -5,8 +5,8 @@ Format 0001 knew no games, and a model file may be found alone before it is foun
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from inference_events.origins import AGENT_ORIGINS

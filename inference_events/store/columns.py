@@ -6,7 +6,7 @@ In Python, times, days and UUIDs are always text. SQLite stores that text, and P
 import json
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import BigInteger, Column, Date, DateTime, Dialect, Integer, Text, Uuid
+from sqlalchemy import BigInteger, Column, Date, DateTime, Dialect, Integer, Text, Time, Uuid
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
 T = TypeVar("T")
@@ -15,6 +15,7 @@ T = TypeVar("T")
 TEXT: TypeEngine[str] = Text().with_variant(Text(collation="C"), "postgresql")
 TIME: TypeEngine[str] = Text().with_variant(DateTime(timezone=True), "postgresql")
 DAY: TypeEngine[str] = Text().with_variant(Date(), "postgresql")
+CLOCK: TypeEngine[str] = Text().with_variant(Time(), "postgresql")
 UUID: TypeEngine[str] = Text().with_variant(Uuid(as_uuid=False), "postgresql")
 INT: TypeEngine[int] = BigInteger().with_variant(Integer(), "sqlite")
 

@@ -1,53 +1,77 @@
 """The counts that spare reports a scan: for each setup, by day and in all."""
 
+from bisect import bisect
+from collections import Counter
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, FromClause, case, func, select
 
 from inference_events.store.database import Row, Transaction
-from inference_events.store.sql import day_of
+from inference_events.store.sql import clock_of, day_of, time_at
 from inference_events.store.tables import daily_usage, occurrences, setups
 
 # For each setup: a number of events, and their first and last time.
-Totals = dict[int, list[Any]]
+Totals = dict[int, tuple[int, str, str]]
 
 _TOTALS = ("event_count", "first_seen", "last_seen")
 
 
 def add(tx: Transaction, events: Sequence[Row]) -> Totals:
     """Count new rows of `tables.occurrences` by day, and return each setup's share of them."""
-    days: dict[tuple[str, int], list[Any]] = {}
-    for row in events:
-        time = row[1]
-        if (counted := days.get(key := (time[:10], row[3]))) is None:
-            days[key] = [1, time, time]
-            continue
-        counted[0] += 1
-        if time > counted[2]:
-            counted[2] = time
-        elif time < counted[1]:
-            counted[1] = time
-    rows: list[Row] = sorted([(*key, *counted) for key, counted in days.items()])
-    tx.merge(daily_usage, rows, added_up)
+    events = sorted(events, key=itemgetter(1))
+    times, setup_ids = list(map(itemgetter(1), events)), list(map(itemgetter(3), events))
+    rows: list[Row] = []
+    start = 0
+    while start < len(times):
+        day = times[start][:10]
+        end = bisect(times, f"{day}U", start)  # The next letter after a time's T.
+        totals = sorted(_totals(setup_ids[start:end], times[start:end]).items())
+        rows += [
+            (day, setup_id, count, first[11:-1], last[11:-1] if count > 1 else None)
+            for setup_id, (count, first, last) in totals
+        ]
+        start = end
+    tx.merge(daily_usage, rows, _days_added_up)
+    return _totals(setup_ids, times)
 
-    totals: Totals = {}
-    for _, setup_id, count, first, last in rows:
-        if (total := totals.get(setup_id)) is None:
-            totals[setup_id] = [count, first, last]
-        else:
-            total[0] += count
-            total[2] = last
-    return totals
+
+def _totals(setup_ids: list[int], times: list[str]) -> Totals:
+    """`times` are in order, and a dictionary keeps the last value that it is given for a key."""
+    counts = Counter(setup_ids)
+    firsts = dict(zip(reversed(setup_ids), reversed(times), strict=True))
+    lasts = dict(zip(setup_ids, times, strict=True))
+    return {key: (count, firsts[key], lasts[key]) for key, count in counts.items()}
 
 
 def added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
-    first, last = stored.c.first_seen, stored.c.last_seen
+    """The `Update` of a setup's totals."""
     return {
         "event_count": stored.c.event_count + new.c.event_count,
-        "first_seen": case((new.c.first_seen < first, new.c.first_seen), else_=first),
-        "last_seen": case((new.c.last_seen > last, new.c.last_seen), else_=last),
+        "first_seen": _earlier(stored.c.first_seen, new.c.first_seen),
+        "last_seen": _later(stored.c.last_seen, new.c.last_seen),
     }
+
+
+def _days_added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    return {
+        "event_count": stored.c.event_count + new.c.event_count,
+        "first_clock": _earlier(stored.c.first_clock, new.c.first_clock),
+        "last_clock": _later(_last_clock(stored), _last_clock(new)),
+    }
+
+
+def _last_clock(usage: FromClause) -> ColumnElement[Any]:
+    return func.coalesce(usage.c.last_clock, usage.c.first_clock)
+
+
+def _earlier(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
+    return case((other < one, other), else_=one)
+
+
+def _later(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
+    return case((other > one, other), else_=one)
 
 
 def count_again(tx: Transaction, first_day: str, last_day: str, setup_ids: Collection[int]) -> None:
@@ -59,8 +83,9 @@ def count_again(tx: Transaction, first_day: str, last_day: str, setup_ids: Colle
         )
     )
     time, day = occurrences.c.occurred_at, day_of(occurrences.c.occurred_at)
+    ends = func.min(time), func.max(time)
     left = (
-        select(day, occurrences.c.setup_id, func.count(), func.min(time), func.max(time))
+        select(day, occurrences.c.setup_id, func.count(), *map(clock_of, ends))
         .where(time.between(f"{first_day}T00:00:00.000000Z", f"{last_day}T23:59:59.999999Z"))
         .where(tx.among(occurrences.c.setup_id, setup_ids))
         .group_by(day, occurrences.c.setup_id)
@@ -74,8 +99,8 @@ def total_again(tx: Transaction, setup_ids: Collection[int]) -> None:
         select(
             daily_usage.c.setup_id,
             func.sum(daily_usage.c.event_count).label("event_count"),
-            func.min(daily_usage.c.first_seen).label("first_seen"),
-            func.max(daily_usage.c.last_seen).label("last_seen"),
+            func.min(time_at(daily_usage.c.day, daily_usage.c.first_clock)).label("first_seen"),
+            func.max(time_at(daily_usage.c.day, _last_clock(daily_usage))).label("last_seen"),
         )
         .where(tx.among(daily_usage.c.setup_id, setup_ids))
         .group_by(daily_usage.c.setup_id)

@@ -5,15 +5,15 @@ rollup count by setup, so there must be few. A label with many values, such as a
 make a setup of every event. It is stored with its event instead.
 """
 
-import json
-from collections import defaultdict
-from collections.abc import Collection
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
 
+import msgspec
 from sqlalchemy import func, select
 
-from inference_events.ids import digest, digest_json
-from inference_events.records.entry import Content, LabelSet
+from inference_events.ids import digest
+from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.store.database import Transaction
 from inference_events.store.tables import setups
 
@@ -21,70 +21,57 @@ MAX_SHARED_VALUES = 32
 # Several labels of few values each can still multiply. This bounds the setups that they add.
 MAX_EXTRA_SETUPS = 4096
 
-_NO_LABELS = LabelSet({})
+_VARYING = digest("labels vary")
 
 
-class Setup(NamedTuple):
+class Setup(msgspec.Struct):
     id: int
     content: Content
     labels: LabelSet
     labels_vary: bool
 
 
-def profile_id(content: Content, labels: LabelSet) -> int:
-    """The id that events with this content and all these labels have in the `profiles` view."""
-    text = labels.text
-    if not text.isascii() or "\x7f" in text:
-        text = json.dumps(labels.values)
-    return digest_json(f"[{content.id}, {text}]")
+class _Shared:
+    """The labels that go into a setup, and whether its events have more."""
+
+    def __init__(self, labels: LabelSet, labels_vary: bool) -> None:
+        self.labels, self.labels_vary = labels, labels_vary
+
+    def setup(self, content: Content) -> Setup:
+        setup_id = content.profile_id(self.labels)
+        if self.labels_vary:
+            is_as_in_0001 = content.id == content.gameless_id
+            setup_id = digest(setup_id) if is_as_in_0001 else setup_id ^ _VARYING
+        return Setup(setup_id, content, self.labels, self.labels_vary)
 
 
-def choose_setups(
-    tx: Transaction, pairs: Collection[tuple[Content, LabelSet]]
-) -> dict[tuple[Content, LabelSet], Setup]:
-    """Each pair's setup. Two writers may choose differently, and the views are right either way."""
-    shared = _shared_labels(tx, {labels for _, labels in pairs})
-    made: dict[tuple[Content, str, bool], Setup] = {}
-    chosen = {}
-    for pair in pairs:
-        content, labels = pair
-        part = shared[labels]
-        key = content, part.text, part is not labels
-        chosen[pair] = made.get(key) or made.setdefault(key, _setup(content, part, key[2]))
+def choose_setups(tx: Transaction, entries: Sequence[Entry]) -> list[Setup]:
+    """Each entry's setup. Two writers may choose differently, and the views are right anyway."""
+    shared = _shared_labels(tx, {entry.labels for entry in entries})
+    keys = [(entry.content, shared[entry.labels]) for entry in entries]
+    made = {(content, part): part.setup(content) for content, part in set(keys)}
     if refused := _beyond_the_limit(tx, made.values()):
-        bare = {content: _setup(content, _NO_LABELS, True) for content, _, _ in made}
-        chosen |= {pair: bare[pair[0]] for pair, setup in chosen.items() if setup.id in refused}
-    return chosen
+        none = _Shared(LabelSet({}), labels_vary=True)
+        made |= {key: none.setup(key[0]) for key, setup in made.items() if setup.id in refused}
+    return list(map(made.__getitem__, keys))
 
 
-def _setup(content: Content, labels: LabelSet, labels_vary: bool) -> Setup:
-    setup_id = profile_id(content, labels)
-    return Setup(digest(setup_id) if labels_vary else setup_id, content, labels, labels_vary)
-
-
-def _shared_labels(tx: Transaction, sets: Collection[LabelSet]) -> dict[LabelSet, LabelSet]:
+def _shared_labels(tx: Transaction, sets: Collection[LabelSet]) -> dict[LabelSet, _Shared]:
     """The part of each set that may be shared. A value that is shared once stays so."""
-    offered: dict[str, set[str]] = defaultdict(set)
-    for labels in sets:
-        for key, value in labels.values.items():
-            offered[key].add(value)
-    allowed: dict[str, set[str]] = defaultdict(set)
-    for stored in tx.execute(select(setups.c.labels).distinct()).scalars() if offered else ():
-        for key, value in stored.items():
-            allowed[key].add(value)
-    for key, values in offered.items():
-        if len(allowed[key] | values) <= MAX_SHARED_VALUES:
-            allowed[key] |= values
+    offered = {pair for labels in sets for pair in labels.values.items()}
+    stored = tx.execute(select(setups.c.labels).distinct()).scalars() if offered else ()
+    allowed = {pair for labels in stored for pair in labels.items()}
+    value_counts = Counter(key for key, _ in offered | allowed)
+    allowed.update(pair for pair in offered if value_counts[pair[0]] <= MAX_SHARED_VALUES)
 
-    parts: dict[tuple[tuple[str, str], ...], LabelSet] = {}
-    shared = {}
-    for labels in sets:
-        kept = tuple([item for item in labels.values.items() if item[1] in allowed[item[0]]])
-        if len(kept) == len(labels.values):
-            shared[labels] = labels
-        else:
-            shared[labels] = parts.get(kept) or parts.setdefault(kept, LabelSet(dict(kept)))
-    return shared
+    @cache
+    def part(kept: tuple[tuple[str, str], ...], count: int) -> _Shared:
+        return _Shared(LabelSet(dict(kept)), labels_vary=len(kept) < count)
+
+    return {
+        labels: part(tuple(filter(allowed.__contains__, labels.values.items())), len(labels.values))
+        for labels in sets
+    }
 
 
 def _beyond_the_limit(tx: Transaction, wanted: Collection[Setup]) -> set[int]:

@@ -8,11 +8,11 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.sql.selectable import TableValuedAlias
 
-from inference_events.store.columns import DAY, TEXT
+from inference_events.store.columns import CLOCK, DAY, TEXT, TIME
 
 
 class _Spelled(FunctionElement[Any]):
-    """A function of one argument, with a template for each database."""
+    """A function with a template for each database."""
 
     inherit_cache = True
     sqlite: str
@@ -22,7 +22,7 @@ class _Spelled(FunctionElement[Any]):
 @compiles(_Spelled)
 def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
     template = element.postgresql if compiler.dialect.name == "postgresql" else element.sqlite
-    return template.format(compiler.process(element.clauses, **options))
+    return template.format(*(compiler.process(item, **options) for item in element.clauses))
 
 
 class _Day(_Spelled):
@@ -30,6 +30,20 @@ class _Day(_Spelled):
     type = DAY
     sqlite = "substr({}, 1, 10)"
     postgresql = "CAST({} AT TIME ZONE 'UTC' AS date)"
+
+
+class _Clock(_Spelled):
+    inherit_cache = True
+    type = CLOCK
+    sqlite = "substr({}, 12, 15)"
+    postgresql = "CAST({} AT TIME ZONE 'UTC' AS time)"
+
+
+class _Time(_Spelled):
+    inherit_cache = True
+    type = TIME
+    sqlite = "CAST({} || 'T' || {} || 'Z' AS text)"
+    postgresql = "(({} + {}) AT TIME ZONE 'UTC')"
 
 
 class _Pairs(_Spelled):
@@ -47,6 +61,14 @@ class _Text(_Spelled):
 
 def day_of(time: ColumnElement[str]) -> ColumnElement[str]:
     return _Day(time)
+
+
+def clock_of(time: ColumnElement[str]) -> ColumnElement[str]:
+    return _Clock(time)
+
+
+def time_at(day: ColumnElement[str], clock: ColumnElement[Any]) -> ColumnElement[str]:
+    return _Time(day, clock)
 
 
 def pairs_of(labels: ColumnElement[Any]) -> TableValuedAlias:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from sqlalchemy import Double, Index, LargeBinary, MetaData, Table, TypedColumns
 
 from inference_events.store.columns import (
+    CLOCK,
     DAY,
     INT,
     JSON,
@@ -136,13 +137,17 @@ class _Setups(TypedColumns):
 
 
 class _DailyUsage(TypedColumns):
-    """The rollup that reports read. It commits with the events that it counts."""
+    """The rollup that reports read. It commits with the events that it counts.
+
+    A quiet store has a row for nearly every event. So the row has only the time of day of its
+    first and last event, and may leave the last null where it is the first.
+    """
 
     day = key(DAY)
     setup_id = key(INT)
     event_count = required(INT)
-    first_seen = required(TIME)
-    last_seen = required(TIME)
+    first_clock = required(CLOCK)
+    last_clock = optional(CLOCK)
 
 
 class _Occurrences(TypedColumns):

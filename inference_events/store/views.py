@@ -26,7 +26,7 @@ from sqlalchemy import (
 
 from inference_events.origins import FILE_ORIGINS
 from inference_events.store import tables
-from inference_events.store.sql import JoinInOrder, as_text, day_of, pairs_of
+from inference_events.store.sql import JoinInOrder, as_text, day_of, pairs_of, time_at
 
 _Columns = list[ColumnElement[Any]]
 
@@ -142,13 +142,22 @@ setup_events = _view(
     ),
 )
 
-daily_usage_by_setup = _view("daily_usage_by_setup", select(_usage))
+_LAST_CLOCK = func.coalesce(_usage.c.last_clock, _usage.c.first_clock)
+
+daily_usage_by_setup = _view(
+    "daily_usage_by_setup",
+    select(
+        *_of(_usage, "day setup_id event_count"),
+        time_at(_usage.c.day, _usage.c.first_clock).label("first_seen"),
+        time_at(_usage.c.day, _LAST_CLOCK).label("last_seen"),
+    ),
+)
 days = _view(
     "days",
     select(
         _usage.c.day,
-        func.min(_usage.c.first_seen).label("first_seen"),
-        func.max(_usage.c.last_seen).label("last_seen"),
+        time_at(_usage.c.day, func.min(_usage.c.first_clock)).label("first_seen"),
+        time_at(_usage.c.day, func.max(_LAST_CLOCK)).label("last_seen"),
     ).group_by(_usage.c.day),
 )
 

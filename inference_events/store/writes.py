@@ -10,7 +10,7 @@ from inference_events.store import rollup, tables
 from inference_events.store.columns import Json, as_json
 from inference_events.store.database import Row, Transaction
 from inference_events.store.known import Known, known
-from inference_events.store.setups import Setup, choose_setups, profile_id
+from inference_events.store.setups import Setup, choose_setups
 
 Outcome = Literal["stored", "duplicate", "conflict"]
 
@@ -22,37 +22,35 @@ def add_entries(tx: Transaction, entries: Sequence[Entry]) -> list[Outcome]:
     """
     if not entries:
         return []
-    firsts = {entry.event_id: entry for entry in reversed(entries)}
-    offered = entries if len(firsts) == len(entries) else list(firsts.values())
-    chosen = choose_setups(tx, {(entry.content, entry.labels) for entry in offered})
-    rows = _rows(offered, chosen, tx.now)
+    offered = entries
+    if len({entry.event_id for entry in entries}) < len(entries):
+        offered = list({entry.event_id: entry for entry in reversed(entries)}.values())[::-1]
+    setups = choose_setups(tx, offered)
+    rows = _rows(offered, setups, tx.now)
     taken = tx.add_events(rows)
     totals = rollup.add(tx, [row for row in rows if row[0] not in taken] if taken else rows)
-    _add_setups(tx, {setup.id: setup for setup in chosen.values() if setup.id in totals}, totals)
+    by_id = {setup.id: setup for setup in setups}
+    _add_setups(tx, {setup_id: by_id[setup_id] for setup_id in totals}, totals)
     if not taken and offered is entries:
         return ["stored"] * len(entries)
     return _outcomes(tx, entries, known(tx, taken))
 
 
-def _rows(entries: Sequence[Entry], chosen: Mapping[Any, Setup], now: str) -> list[Row]:
+def _rows(entries: Sequence[Entry], setups: Sequence[Setup], now: str) -> list[Row]:
     """The entries as rows of `tables.occurrences`."""
-    rows = []
-    for entry in entries:
-        content, labels = entry.content, entry.labels
-        setup_id, _, _, labels_vary = chosen[content, labels]
-        rows.append(
-            (
-                entry.event_id,
-                entry.occurred_at or now,
-                entry.recorded_at or now,
-                setup_id,
-                profile_id(content, labels) if labels_vary else None,
-                entry.agent_count,
-                entry.session_id,
-                labels.text if labels_vary else None,
-            )
+    return [
+        (
+            entry.event_id,
+            entry.occurred_at or now,
+            entry.recorded_at or now,
+            setup.id,
+            entry.content.profile_id(entry.labels) if setup.labels_vary else None,
+            entry.agent_count,
+            entry.session_id,
+            entry.labels.text if setup.labels_vary else None,
         )
-    return rows
+        for entry, setup in zip(entries, setups, strict=True)
+    ]
 
 
 def _outcomes(tx: Transaction, entries: Sequence[Entry], stored: dict[str, Known]) -> list[Outcome]:
@@ -69,10 +67,10 @@ def _outcomes(tx: Transaction, entries: Sequence[Entry], stored: dict[str, Known
 def _add_setups(tx: Transaction, setups: Mapping[int, Setup], totals: rollup.Totals) -> None:
     rows = [
         (
-            *(setup_id, content.id, *content.columns.values()),
-            *(labels.text, int(labels_vary), *totals[setup_id]),
+            *(setup.id, setup.content.id, *setup.content.columns.values()),
+            *(setup.labels.text, int(setup.labels_vary), *totals[setup.id]),
         )
-        for setup_id, content, labels, labels_vary in setups.values()
+        for setup in setups.values()
     ]
     new = {setups[setup_id].content for setup_id in tx.absent(tables.setups.c.id, setups)}
     tx.merge(tables.setups, rows, rollup.added_up)

@@ -22,6 +22,7 @@ from inference_events.times import parse_time
 from inference_events.wire.attachments import Attachments, read_attachments
 from inference_events.wire.fields import ADVICE, decode, read_field, read_id, read_time
 from inference_events.wire.layouts import Layout, layout_of
+from inference_events.wire.memo import Memo
 
 MAX_EVENT_BYTES = MIB
 
@@ -36,27 +37,8 @@ _split_fields = msgspec.json.Decoder(_Fields).decode
 
 class _Learned(NamedTuple):
     content: Content
-    names: Attachments | None
     # What turns the event's hashes into this store's.
     rehash: Callable[[str], str]
-
-
-class _Memo(dict[bytes, Any]):
-    """What raw values were read as. It forgets them all once they fill its room."""
-
-    def __init__(self, read: Callable[[bytes], Any] | None = None, room_bytes: int = MIB) -> None:
-        self._read, self._room_bytes, self._used_bytes = read, room_bytes, 0
-
-    def __missing__(self, raw: bytes) -> Any:
-        return self.keep(raw, self._read(raw)) if self._read else None
-
-    def keep(self, raw: bytes, value: Any) -> Any:
-        self._used_bytes += len(raw) + 64
-        if self._used_bytes > self._room_bytes:
-            self.clear()
-            self._used_bytes = 0
-        self[raw] = value
-        return value
 
 
 class Decoder:
@@ -69,16 +51,16 @@ class Decoder:
         game: str | None = None,
         release: str | None = None,
     ) -> None:
-        self._privacy = privacy
+        self._privacy, self._game = privacy, game
         self._defaults = privacy.hash(game) if game else None, release
-        self._default_labels = LabelSet({}, labels)
+        self.default_labels = LabelSet({}, labels)
         self._layout = lru_cache(_MAX_LAYOUTS)(self._prepare)
-        self._contents = _Memo(room_bytes=_KEPT_BYTES)
+        self._contents = Memo(room_bytes=_KEPT_BYTES)
         self._memos = {
             is_strict: (
-                _Memo(partial(self._read_labels, is_strict=is_strict)),
-                _Memo(partial(read_field, "session_id", is_strict=is_strict)),
-                _Memo(partial(read_field, "agent_count", is_strict=is_strict)),
+                Memo(partial(self._read_labels, is_strict=is_strict)),
+                Memo(partial(read_field, "session_id", is_strict=is_strict)),
+                Memo(partial(read_field, "agent_count", is_strict=is_strict)),
             )
             for is_strict in (False, True)
         }
@@ -92,18 +74,19 @@ class Decoder:
             fields = _split_fields(text)
             layout, mark, content_of, (labels, sessions, counts) = self._layout(tuple(fields))
             key = b"\n".join(content_of(fields)) + mark
-            content, attachments, rehash = self._contents[key] or self._contents.keep(
+            content, rehash = self._contents[key] or self._contents.keep(
                 key, self._learn(layout, fields)
             )
             _, _, _, _, attached, id_key, time_key, labels_key, session_key, count_key = layout
+            attachments = None
             if attached:
                 values = {name: decode(fields[name]) for name in attached}
                 attachments = read_attachments(values, rehash)
             entry = Entry(
-                read_id(fields[id_key]) if id_key else "",
-                read_time(fields[time_key]) if time_key else None,
+                read_id(decode(fields[id_key])) if id_key else "",
+                read_time(decode(fields[time_key])) if time_key else None,
                 content,
-                labels[bytes(fields[labels_key])] if labels_key else self._default_labels,
+                labels[bytes(fields[labels_key])] if labels_key else self.default_labels,
                 sessions[bytes(fields[session_key])] if session_key else None,
                 counts[bytes(fields[count_key])] if count_key else None,
             )
@@ -115,7 +98,7 @@ class Decoder:
 
     def _prepare(
         self, keys: tuple[str, ...]
-    ) -> tuple[Layout, bytes, Callable[[_Fields], Any], tuple[_Memo, _Memo, _Memo]]:
+    ) -> tuple[Layout, bytes, Callable[[_Fields], Any], tuple[Memo, Memo, Memo]]:
         layout = layout_of(keys)
         wanted = [*layout.content, *layout.shipping.values()]
         # Equal values under other keys are another content. One key alone would give no tuple.
@@ -125,7 +108,7 @@ class Decoder:
 
     def _read_labels(self, raw: bytes, *, is_strict: bool) -> LabelSet:
         stated = read_field("labels", raw, is_strict=is_strict)
-        return LabelSet(stated, self._default_labels.values) if stated else self._default_labels
+        return LabelSet(stated, self.default_labels.values) if stated else self.default_labels
 
     def _learn(self, layout: Layout, fields: _Fields) -> _Learned:
         shipping = {
@@ -142,9 +125,9 @@ class Decoder:
             hashes = _rekeyed(event, self._privacy)
         clear = {"behavior_hash": behavior, "game_hash": game}
         hashes |= {field: self._privacy.hash(name) for field, name in clear.items() if name}
-        names = tuple(filter(None, clear.values())) if self._privacy.keep_names else ()
         content = Content(event.model_copy(update=hashes) if hashes else event, *self._defaults)
-        return _Learned(content, Attachments(names) if names else None, rehash)
+        content.names = tuple(filter(None, [behavior, game or self._game]))
+        return _Learned(content, rehash)
 
     def _second_step(self, event: InferenceEvent) -> Callable[[str], str]:
         if event.hash_key_id == self._privacy.hash_key_id:

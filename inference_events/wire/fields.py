@@ -52,9 +52,8 @@ def read_field(name: str, raw: bytes, *, is_strict: bool) -> Any:
             raise
 
 
-def read_id(raw: msgspec.Raw) -> str:
+def read_id(value: object) -> str:
     """Empty for none. An id of another kind, such as a row number, always gives the same UUID."""
-    value = decode(raw)
     if isinstance(value, str) and _UUID.fullmatch(value):
         return value
     if value is None or value == "":
@@ -67,8 +66,7 @@ def read_id(raw: msgspec.Raw) -> str:
         return ids.event_id("id", value)
 
 
-def read_time(raw: msgspec.Raw) -> str | None:
-    value = decode(raw)
+def read_time(value: object) -> str | None:
     if value is None or value == "":
         return None
     try:

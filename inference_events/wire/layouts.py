@@ -13,8 +13,10 @@ from inference_events.wire.fields import ADVICE
 Reader = Callable[[dict[str, Any]], tuple[dict[str, Any], str | None]]
 
 _SHIPPING = ("game", "game_hash", "release", "platform")
-_PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
-_OWN_KEYS = set(map(fold_key, InferenceEvent.model_fields.keys() - {*_SHIPPING, *_PER_LINE}))
+PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
+_OWN_KEYS = set(map(fold_key, InferenceEvent.model_fields.keys() - {*_SHIPPING, *PER_LINE}))
+# Every key that can make a difference to a line's content, or to its spelling.
+CONTENT_KEYS = {*_OWN_KEYS, *short.KEYS, *unity_read.KEYS, *map(fold_key, _SHIPPING)}
 
 
 class Layout(NamedTuple):
@@ -43,7 +45,7 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
         tuple(key for folded, key in spelled.items() if folded in wanted),
         {name: spelled[fold_key(name)] for name in _SHIPPING if fold_key(name) in spelled},
         tuple(spelled[name] for name in attachments if name in spelled),
-        *(spelled.get(fold_key(name)) for name in _PER_LINE),
+        *(spelled.get(fold_key(name)) for name in PER_LINE),
     )
 
 

@@ -21,8 +21,8 @@ from tests.store.support import execute
 
 SHORT_COMMITS = """
 from inference_events.ingest import models
-from inference_events.ingest.logs import chunks as logs
-logs.LINES_PER_COMMIT, models.FILES_PER_COMMIT = 40, 5
+from inference_events.ingest.logs import chunks, lines
+chunks.LINES_PER_COMMIT, lines.LINES_IN_GROUP, models.FILES_PER_COMMIT = 40, 20, 5
 """
 # Runs `{fault}` just before the nth statement or commit.
 AT_STEP = """

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.data import unity_event
 from inference_events import InputError, Privacy, build_event
 from inference_events.ingest.logs import lines as log_lines
-from inference_events.wire.decoder import LineReader
+from inference_events.wire.decoder import Decoder
 from tests.conftest import SAMPLES
 from tests.ingest.support import line, lines, put
 
@@ -145,8 +145,8 @@ def test_a_flood_of_bad_lines_is_kept_whole_but_not_printed_whole(ingest):
     ],
 )
 def test_times_in_other_spellings_mean_the_same(time):
-    read = LineReader(Privacy(), {}).read(line(occurred_at=time).encode())
-    assert read[1] == "2026-03-01T10:00:00.000000Z"
+    read = Decoder(Privacy(), {}).read(line(occurred_at=time).encode())
+    assert read[0].occurred_at == "2026-03-01T10:00:00.000000Z"
 
 
 def _replace_somewhere(value, new, chance):
@@ -166,7 +166,7 @@ _JSON = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | s
 def test_any_value_anywhere_gives_an_event_or_a_named_refusal(event, value, seed):
     changed = json.dumps(_replace_somewhere(event, value, random.Random(seed))).encode()
     try:
-        outcome = LineReader(Privacy(), {}).read(changed)[2].id
+        outcome = Decoder(Privacy(), {}).read(changed)[0].content.id
     except InputError as error:
         outcome = error.advice
     assert outcome

@@ -17,6 +17,7 @@ LOG = "events.jsonl"
 @pytest.fixture(autouse=True)
 def _short_commits(monkeypatch):
     monkeypatch.setattr(chunks, "LINES_PER_COMMIT", 2)
+    monkeypatch.setattr("inference_events.ingest.logs.lines.LINES_IN_GROUP", 2)
 
 
 def test_a_log_that_grew_is_read_from_where_it_stopped(ingest, event_count):

@@ -4,13 +4,13 @@ import pytest
 
 from benchmarks.data import unity_event
 from inference_events import Privacy
-from inference_events.wire.decoder import LineReader
+from inference_events.wire.decoder import Decoder
 
 
 def read(engine="Barracuda", version="3.0.0", privacy=None, **fields):
     base = {key.replace("Barracuda", engine): value for key, value in unity_event().items()}
     text = json.dumps(base | {f"{engine}PackageVersion": version} | fields)
-    return LineReader(privacy or Privacy(), {}).read(text.encode())[2].event
+    return Decoder(privacy or Privacy(), {}).read(text.encode())[0].content.event
 
 
 def camera(sizes, flags):

@@ -1,24 +1,25 @@
 """A log's unread lines, parsed into chunks that each commit as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from inference_events import ids
 from inference_events.errors import InputError
 from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import (
+    FINGERPRINT_BYTES,
     REJECTED,
     TAKEN,
     UNREAD,
     Plan,
     fingerprint,
-    fingerprint_at,
 )
 from inference_events.ingest.logs.text import is_text_line
 from inference_events.ingest.rejections import Rejection
 from inference_events.records.entry import Entry
 from inference_events.wire.attachments import Attachments
-from inference_events.wire.decoder import Decoder
+from inference_events.wire.bulk import BulkDecoder
 
 # A large commit rewrites each page of the index once for many events. The first ones are smaller,
 # so that writing starts early.
@@ -39,7 +40,8 @@ class Chunk:
     marks: bytearray = field(default_factory=bytearray)
     entries: list[Entry] = field(default_factory=list)
     # For each entry, its place in the log and its line number.
-    lines: list[tuple[int, int]] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
     # By the place of their entry in `entries`.
     attachments: dict[int, Attachments] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
@@ -50,60 +52,87 @@ class Chunk:
     is_last: bool = False
 
 
-@dataclass
 class Parser:
-    file: LogFile
-    name: str
-    decoder: Decoder
-    log_id: int
+    def __init__(self, file: LogFile, name: str, decoder: BulkDecoder, log_id: int) -> None:
+        self._file, self._name, self._log_id = file, name, log_id
+        self._decoder, self._bulk = decoder.decoder, decoder
 
     def chunks(self, plan: Plan, planned: bytes) -> Iterator[Chunk]:
         """`planned` has the fingerprints of the lines that `plan` was made for."""
-        known_count = len(plan.marks)
-        chunk = Chunk(start=known_count if plan.log_id else 0)
-        size = min(_FIRST_LINES, LINES_PER_COMMIT)
-        for index, (number, line) in enumerate(self.file.lines()):
-            own = fingerprint(line)
-            if index < known_count and (mark := plan.marks[index]) != UNREAD:
-                if own != fingerprint_at(planned, index):
-                    raise OvertakenError
-                if mark == REJECTED and self._is_text(line):
-                    chunk.pardoned.add(ids.shorten(own))
-                if index < chunk.start:
-                    continue
-            else:
-                mark = self._parse(chunk, index, number, line, own)
-            chunk.fingerprints += own
-            chunk.marks.append(mark)
+        chunk = Chunk(start=len(plan.marks) if plan.log_id else 0)
+        size, end = min(_FIRST_LINES, LINES_PER_COMMIT), 0
+        for numbers, lines in self._file.groups():
+            start, end = end, end + len(lines)
+            own = b"".join(map(fingerprint, lines))
+            marks = plan.marks[start:end]
+            if not own.startswith(
+                planned[start * FINGERPRINT_BYTES : (start + len(marks)) * FINGERPRINT_BYTES]
+            ):
+                raise OvertakenError
+            chunk.fingerprints += own[max(0, chunk.start - start) * FINGERPRINT_BYTES :]
+            if marks or not self._parse_all(chunk, start, numbers, lines):
+                self._parse_each(chunk, start, numbers, lines, marks)
             # A repair commits whole: its plan cannot be made again once the new log exists.
-            if len(chunk.marks) >= size and index >= known_count:
-                chunk.position_bytes = self.file.position_bytes
+            if len(chunk.marks) >= size and end > len(plan.marks):
+                chunk.position_bytes = self._file.position_bytes
                 yield chunk
-                chunk, size = Chunk(start=index + 1), min(size + _FIRST_LINES, LINES_PER_COMMIT)
+                chunk, size = Chunk(start=end), min(size + _FIRST_LINES, LINES_PER_COMMIT)
         chunk.is_last = True
         yield chunk
 
-    def _parse(self, chunk: Chunk, index: int, number: int, line: bytes, own: bytes) -> int:
-        if line[0] != 0x7B and self._is_text(line):  # It does not start with `{`.
-            chunk.text_lines += 1
-            return TAKEN
+    def _parse_all(
+        self, chunk: Chunk, start: int, numbers: Sequence[int], lines: list[bytes]
+    ) -> bool:
+        """False if the lines must be parsed one by one."""
+        if (entries := self._bulk.read(lines)) is None:
+            return False
+        if not all(map(attrgetter("event_id"), entries)):
+            for place, (entry, line) in enumerate(zip(entries, lines, strict=True), start):
+                entry.event_id = entry.event_id or self._id_of(place, line)
+        chunk.entries += entries
+        chunk.places += range(start, start + len(lines))
+        chunk.numbers += numbers
+        chunk.marks += bytes([TAKEN]) * len(lines)
+        return True
+
+    def _parse_each(
+        self, chunk: Chunk, start: int, numbers: Sequence[int], lines: list[bytes], marks: bytes
+    ) -> None:
+        all_marks = marks.ljust(len(lines), bytes([UNREAD]))
+        for place, (number, line, mark) in enumerate(
+            zip(numbers, lines, all_marks, strict=True), start
+        ):
+            if mark == REJECTED and self._is_text(line):
+                chunk.pardoned.add(ids.shorten(fingerprint(line)))
+            if place >= chunk.start:
+                chunk.marks.append(mark or self._parse(chunk, place, number, line))
+
+    def _parse(self, chunk: Chunk, place: int, number: int, line: bytes) -> int:
+        """The line's mark."""
         try:
-            entry, attachments = self.decoder.read(line)
-        except InputError as error:
-            if self._is_text(line):
-                chunk.text_lines += 1
+            if line.startswith(b"{") or not self._is_text(line):
+                self._add(chunk, place, number, line)
                 return TAKEN
-            # A copy has no traceback, which would keep the line in memory.
-            light = InputError(*error.args).at(self.name, number)
-            chunk.rejections.append(Rejection(light, ids.shorten(own)))
-            return REJECTED
-        if not entry.event_id:
-            entry.event_id = ids.event_id("line", self.log_id, index, own.hex())
+        except InputError as error:
+            if not self._is_text(line):
+                # A copy has no traceback, which would keep the line in memory.
+                light = InputError(*error.args).at(self._name, number)
+                chunk.rejections.append(Rejection(light, ids.shorten(fingerprint(line))))
+                return REJECTED
+        chunk.text_lines += 1
+        return TAKEN
+
+    def _add(self, chunk: Chunk, place: int, number: int, line: bytes) -> None:
+        entry, attachments = self._decoder.read(line)
+        entry.event_id = entry.event_id or self._id_of(place, line)
         if attachments:
             chunk.attachments[len(chunk.entries)] = attachments
         chunk.entries.append(entry)
-        chunk.lines.append((index, number))
-        return TAKEN
+        chunk.places.append(place)
+        chunk.numbers.append(number)
+
+    def _id_of(self, place: int, line: bytes) -> str:
+        return ids.event_id("line", self._log_id, place, fingerprint(line).hex())
 
     def _is_text(self, line: bytes) -> bool:
-        return self.file.may_hold_text and is_text_line(line)
+        return self._file.may_hold_text and is_text_line(line)

@@ -5,10 +5,11 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from io import BufferedIOBase
-from itertools import chain
+from functools import partial
+from io import BufferedIOBase, BytesIO
+from itertools import chain, compress, repeat
 
 import msgspec
 
@@ -20,6 +21,10 @@ MAX_LINE_BYTES = MIB
 MAX_DOCUMENT_BYTES = 256 * MIB
 # A log of one line repeated shrinks about 250 times, and gzip's best is 1,030.
 MAX_INFLATION = 500
+LINES_IN_GROUP = 500
+
+# Line numbers, and their lines.
+Group = tuple[Sequence[int], list[bytes]]
 
 _PIECE_BYTES = 65536
 _GZIP = b"\x1f\x8b"
@@ -54,7 +59,10 @@ class LogFile:
         return [self._status.st_size, self._status.st_mtime_ns, self._nul_bytes]
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
-        """Each line that is not blank, with its number. An array's items count as lines.
+        return chain.from_iterable(zip(*group, strict=True) for group in self.groups())
+
+    def groups(self) -> Iterator[Group]:
+        """The lines that are not blank, some hundreds at a time. An array's items count as lines.
 
         Damage to the file as a whole ends the lines, and what came before it still counts.
         """
@@ -68,7 +76,10 @@ class LogFile:
             refuse_lfs_pointer(head)
             if head.startswith(_UTF16) or b"{\0" in head[:8]:
                 raise InputError.not_utf8()
-            yield from _items(head, blocks) if _is_document(head) else self._split(head, blocks)
+            parts = [_items(head, blocks)] if _is_document(head) else self._split(head, blocks)
+            for numbers, lines in parts:
+                for n in range(0, len(lines), LINES_IN_GROUP):
+                    yield numbers[n : n + LINES_IN_GROUP], lines[n : n + LINES_IN_GROUP]
         except InputError as error:
             self.damage = error
 
@@ -85,6 +96,9 @@ class LogFile:
 
     def _blocks(self) -> Iterator[bytes]:
         stream, block = unpacked(self._file), bytearray()
+        if stream is self._file:
+            yield from iter(partial(stream.read, MIB), b"")
+            return
         try:
             # Small reads lose little of a gzip file that was cut short.
             while piece := stream.read1(_PIECE_BYTES):
@@ -98,20 +112,30 @@ class LogFile:
             raise InputError(Reason.CORRUPT, problem, "Copy or pack it again.") from error
         yield bytes(block)
 
-    def _split(self, head: bytes, blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    def _split(self, head: bytes, blocks: Iterator[bytes]) -> Iterator[Group]:
         number, rest = 0, b""
         for block in chain([head], blocks):
-            *lines, rest = _without_nan(rest + block).split(b"\n")
+            lines = BytesIO(_without_nan(rest + block)).readlines()  # Quicker than `split`.
+            rest = b"" if not lines or lines[-1].endswith(b"\n") else lines.pop()
             rest = rest.lstrip(b"\0")[: MAX_LINE_BYTES + 1]  # Enough to be refused as too long.
-            for number, line in enumerate(lines, number + 1):  # noqa: B020
-                if line and (line := _trim(line)):
-                    yield number, line
+            yield _trimmed(range(number + 1, number + 1 + len(lines)), lines)
+            number += len(lines)
         if rest := _trim(rest):
             self.is_half_written = self._may_grow and _is_unfinished(rest)
             # More may follow on an engine's last line, and it has nothing to lose by waiting.
             is_open_text = self._may_grow and self.may_hold_text and is_text_line(rest)
             if not self.is_half_written and not is_open_text:
-                yield number + 1, rest
+                yield [number + 1], [rest]
+
+
+def _trimmed(numbers: Sequence[int], lines: list[bytes]) -> Group:
+    """Without blank lines, and without what may lie around a line."""
+    lines = list(map(bytes.strip, lines))
+    are_objects = all(map(bytes.startswith, lines, repeat(b"{")))
+    if are_objects and max(map(len, lines), default=0) <= MAX_LINE_BYTES:
+        return numbers, lines
+    lines = list(map(_trim, lines))
+    return list(compress(numbers, lines)), list(filter(None, lines))
 
 
 def _trim(line: bytes) -> bytes:
@@ -141,7 +165,7 @@ def _is_document(head: bytes) -> bool:
     return bool(_DOCUMENT.match(head)) and (not others.strip() or _is_unfinished(first))
 
 
-def _items(head: bytes, blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+def _items(head: bytes, blocks: Iterator[bytes]) -> Group:
     text = bytearray(head)
     for block in blocks:
         text += block
@@ -156,8 +180,7 @@ def _items(head: bytes, blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
         problem = f"is not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
         raise InputError(Reason.INVALID_JSON, problem, advice) from error
     # Without their layout, the items are the lines that the same events would make.
-    for number, item in enumerate(items, 1):
-        yield number, msgspec.json.format(item, indent=-1)
+    return range(1, len(items) + 1), [msgspec.json.format(item, indent=-1) for item in items]
 
 
 def unpacked(file: BufferedIOBase) -> BufferedIOBase:

@@ -19,6 +19,7 @@ from inference_events.ingest.sources import Source, stamp_of
 from inference_events.store import batches, progress, writes
 from inference_events.store.known import conflict
 from inference_events.store.progress import SourceState
+from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
 
 
@@ -26,6 +27,7 @@ def store_logs(batch: Batch, sources: list[Source], paths: Mapping[str, str]) ->
     """`paths` has every log that this run has found, changed or not, by its hash."""
     settings = batch.settings
     decoder = Decoder(batch.privacy, settings.labels, settings.game, settings.release)
+    bulk = BulkDecoder(decoder)
     warnings = CopyWarnings(batch, paths)
     for source in sources:
         try:
@@ -36,7 +38,7 @@ def store_logs(batch: Batch, sources: list[Source], paths: Mapping[str, str]) ->
                         state = progress.load_source(tx, source.hash).get(batch.machine_id)
                     with open_log() as file:
                         known = recognise(batch, source, file, decoder, state)
-                        if _Pass(batch, source, file, known, state).run(decoder):
+                        if _Pass(batch, source, file, known, state).run(bulk):
                             break
             warnings.tell(source, known)
         except InputError as error:
@@ -71,7 +73,7 @@ class _Pass:
         self._reported_bytes = 0
         self._is_idle = True
 
-    def run(self, decoder: Decoder) -> bool:
+    def run(self, decoder: BulkDecoder) -> bool:
         """False if the file must be recognised anew."""
         known = self._known
         parser = Parser(self._file, self._source.name, decoder, known.log_id)
@@ -130,17 +132,18 @@ class _Pass:
             self._standing.add(rejection.fingerprint)
         counts = {outcome: outcomes.count(outcome) for outcome in ("stored", "duplicate")}
         commit.counts.update(counts, text_lines=chunk.text_lines)
-        if chunk.entries and self._batch.settings.game:
-            commit.hash(self._batch.settings.game)
+        if self._batch.privacy.keep_names:
+            contents = {entry.content for entry in chunk.entries}
+            for name in {name for content in contents for name in content.names}:
+                commit.hash(name)
 
     def _reject_conflicts(self, chunk: Chunk, outcomes: list[writes.Outcome]) -> None:
-        for entry, (index, number), outcome in zip(
-            chunk.entries, chunk.lines, outcomes, strict=True
-        ):
+        for n, outcome in enumerate(outcomes):
             if outcome == "conflict":
-                chunk.marks[index - chunk.start] = REJECTED
-                own = ids.shorten(fingerprint_at(chunk.fingerprints, index - chunk.start))
-                error = conflict(entry.event_id).at(self._source.name, number)
+                place = chunk.places[n] - chunk.start
+                chunk.marks[place] = REJECTED
+                own = ids.shorten(fingerprint_at(chunk.fingerprints, place))
+                error = conflict(chunk.entries[n].event_id).at(self._source.name, chunk.numbers[n])
                 chunk.rejections.append(Rejection(error, own))
         chunk.rejections.sort(key=lambda item: item.error.line or 0)
 

@@ -78,7 +78,4 @@ def _is_anonymous(lines: Iterable[bytes], decoder: Decoder) -> bool:
 
 
 def _fingerprints(file: LogFile) -> bytes:
-    joined = bytearray()
-    for _, line in file.lines():
-        joined += fingerprint(line)
-    return bytes(joined)
+    return b"".join([b"".join(map(fingerprint, lines)) for _, lines in file.groups()])

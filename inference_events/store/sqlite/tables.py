@@ -11,7 +11,6 @@ class _Events(TypedColumns):
     occurred_at = key(TIME)
     event_id = key(UUID)
     setup_id = required(INT)
-    profile_id = optional(INT)
     agent_count = optional(INT)
     details_id = required(INT)
 
@@ -23,6 +22,8 @@ class _Details(TypedColumns):
     recorded_at = required(TIME)
     session_id = optional(TEXT)
     labels = optional(JSON)
+    # An event's `profile_id` XOR its `setup_id`, which depends on the labels alone.
+    profile_mask = optional(INT)
 
 
 class _Pruned(TypedColumns):
@@ -36,13 +37,14 @@ Index("store_events_by_event_id", events.c.event_id, unique=True)
 details = Table("store_details", metadata, _Details)
 pruned = Table("store_pruned", metadata, _Pruned, sqlite_with_rowid=False)
 
+_setup_id, _mask = events.c.setup_id, details.c.profile_mask
 # An outer join is skipped by a query that asks for none of its columns.
 OCCURRENCES = select(
     events.c.event_id,
     events.c.occurred_at,
     details.c.recorded_at,
     events.c.setup_id,
-    events.c.profile_id,
+    (_setup_id.bitwise_or(_mask) - _setup_id.bitwise_and(_mask)).label("profile_id"),
     events.c.agent_count,
     details.c.session_id,
     details.c.labels,

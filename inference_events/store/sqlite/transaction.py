@@ -63,8 +63,10 @@ class SqliteTransaction(Transaction):
         new = []
         for event_id, time, recorded_at, setup_id, profile_id, agents, session_id, labels in rows:
             if event_id not in taken:
-                details_id = ids.setdefault((recorded_at, session_id, labels), first_id + len(ids))
-                new.append((time, event_id, setup_id, profile_id, agents, details_id))
+                shared = recorded_at, session_id, labels, profile_id and profile_id ^ setup_id
+                if (details_id := ids.get(shared)) is None:
+                    details_id = ids[shared] = first_id + len(ids)
+                new.append((time, event_id, setup_id, agents, details_id))
         for part in _parts(new):
             taken |= self._add_part(part)
         used = {row[-1] for row in new if row[1] not in taken} if taken else None
