@@ -100,7 +100,7 @@ class Decoder:
         self, keys: tuple[str, ...]
     ) -> tuple[Layout, bytes, Callable[[_Fields], Any], tuple[Memo, Memo, Memo]]:
         layout = layout_of(keys)
-        wanted = [*layout.content, *layout.shipping.values()]
+        wanted = [*layout.content.values(), *layout.shipping.values()]
         # Equal values under other keys are another content. One key alone would give no tuple.
         mark = xxh3_64_digest(ascii(wanted).encode())
         content_of = itemgetter(*wanted) if len(wanted) > 1 else lambda f: [f[k] for k in wanted]
@@ -117,7 +117,8 @@ class Decoder:
         }
         game = shipping.pop("game", None)
         with validating("event", ADVICE):
-            values, behavior = layout.read({key: decode(fields[key]) for key in layout.content})
+            raw = {folded: bytes(fields[key]) for folded, key in layout.content.items()}
+            values, behavior = layout.read(raw)
             event = InferenceEvent.model_validate(values | shipping | _PLACEHOLDERS)
         rehash = self._second_step(event)
         hashes: dict[str, object] = {}

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 import msgspec
-from pydantic import ValidationError
+from pydantic import BeforeValidator, ValidationError
 
 from inference_events import ids
 from inference_events.errors import InputError, Reason
-from inference_events.records import Labels, Lenient, Tag, validating
+from inference_events.records import Hash, Labels, Lenient, Tag, validating
 from inference_events.records.base import Count, Text
 from inference_events.times import respell_time
-from inference_events.wire.short import AnyCaseHash
 
 ADVICE = "Repair or remove the line."
 
@@ -22,6 +21,14 @@ decode: Callable[[Any], Any] = msgspec.json.Decoder().decode
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 _NUMBER_STARTS = b"-0123456789"
 _STARTS = {"labels": b"{", "agent_count": _NUMBER_STARTS}
+
+
+def lowered(value: object) -> object:
+    """C# and PowerShell print hashes in capitals."""
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCaseHash = Annotated[Hash, BeforeValidator(lowered)]
 
 
 class _Shared(Lenient):

@@ -1,22 +1,24 @@
 """Which spelling a line has, and which of its keys mean what. The keys alone decide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from inference_events.errors import InputError, Reason
 from inference_events.records import InferenceEvent
 from inference_events.records.base import fold_key
 from inference_events.wire import short, unity_read
-from inference_events.wire.fields import ADVICE
+from inference_events.wire.fields import ADVICE, decode
 
-# A spelling's values to the fields of our event, and the behavior's name if it came in clear.
-Reader = Callable[[dict[str, Any]], tuple[dict[str, Any], str | None]]
+# From raw JSON by folded key to the fields of our event, and the behavior's name if it is in clear.
+Reader = Callable[[Mapping[str, bytes]], tuple[dict[str, Any], str | None]]
 
 _SHIPPING = ("game", "game_hash", "release", "platform")
 PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
-_OWN_KEYS = set(map(fold_key, InferenceEvent.model_fields.keys() - {*_SHIPPING, *PER_LINE}))
+_OWN_NAMES = {
+    fold_key(name): name for name in InferenceEvent.model_fields.keys() - {*_SHIPPING, *PER_LINE}
+}
 # Every key that can make a difference to a line's content, or to its spelling.
-CONTENT_KEYS = {*_OWN_KEYS, *short.KEYS, *unity_read.KEYS, *map(fold_key, _SHIPPING)}
+CONTENT_KEYS = {*_OWN_NAMES, *short.KEYS, *unity_read.KEYS, *map(fold_key, _SHIPPING)}
 
 
 class Layout(NamedTuple):
@@ -24,8 +26,8 @@ class Layout(NamedTuple):
 
     read: Reader
     is_strict: bool
-    # The keys that `read` takes, and by field those that say where the event comes from.
-    content: tuple[str, ...]
+    # By folded key, those that `read` takes. By field, those that say where the event comes from.
+    content: dict[str, str]
     shipping: dict[str, str]
     attachments: tuple[str, ...]
     event_id: str | None
@@ -42,7 +44,7 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
     return Layout(
         read,
         read is not unity_read.read,
-        tuple(key for folded, key in spelled.items() if folded in wanted),
+        {folded: key for folded, key in spelled.items() if folded in wanted},
         {name: spelled[fold_key(name)] for name in _SHIPPING if fold_key(name) in spelled},
         tuple(spelled[name] for name in attachments if name in spelled),
         *(spelled.get(fold_key(name)) for name in PER_LINE),
@@ -52,7 +54,7 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
 def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:
     names_a_file = "filesha256" in keys and "actionspec" not in keys
     if {"behaviorhash", "model"} <= keys and not names_a_file:
-        return _read_own, _OWN_KEYS
+        return _read_own, set(_OWN_NAMES)
     unity_keys = {"behaviorname", "modelhash"} & keys
     if len(unity_keys) < 2 and keys & {"filesha256", "behavior"}:
         return short.read, short.KEYS
@@ -65,7 +67,8 @@ def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:
     raise InputError(Reason.INVALID_VALUE, problem, ADVICE)
 
 
-def _read_own(values: dict[str, Any]) -> tuple[dict[str, Any], None]:
+def _read_own(raw: Mapping[str, bytes]) -> tuple[dict[str, Any], None]:
+    values = {_OWN_NAMES[key]: decode(value) for key, value in raw.items()}
     version = values.get("schema_version")
     if isinstance(version, int) and version > 1:
         problem = "is an event from a newer release"

@@ -1,17 +1,14 @@
 """The short event. A game cannot read its own model, so it names the model's file by its hash."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from inference_events.privacy import Privacy, bare_behavior
-from inference_events.records import ActionSpec, Device, Hash, Lenient, Model, Runtime
+from inference_events.records import ActionSpec, Device, Lenient, Model, Runtime
 from inference_events.records.base import Text, fold_key
-
-
-def _lowered(value: object) -> object:
-    """C# and PowerShell print hashes in capitals."""
-    return value.strip().lower() if isinstance(value, str) else value
+from inference_events.wire.fields import AnyCaseHash, decode, lowered
 
 
 def _device(value: object) -> object:
@@ -25,15 +22,12 @@ def _runtime(value: object) -> object:
     return (Runtime.parse(value) if value else None) if isinstance(value, str) else value
 
 
-AnyCaseHash = Annotated[Hash, BeforeValidator(_lowered)]
-
-
 class _Event(Lenient):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     behavior: Text | None = None
     behavior_hash: AnyCaseHash | None = None
-    file_sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$"), BeforeValidator(_lowered)]
+    file_sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$"), BeforeValidator(lowered)]
     inference_device: Annotated[Device | None, BeforeValidator(_device)] = None
     runtime: Annotated[Runtime | None, BeforeValidator(_runtime)] = None
     origin: object = None
@@ -49,9 +43,9 @@ class _Event(Lenient):
 KEYS = set(map(fold_key, _Event.model_fields))
 
 
-def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
+def read(raw: Mapping[str, bytes]) -> tuple[dict[str, Any], str | None]:
     """The fields that it has of our event, and the behavior's name if it came in clear."""
-    short = _Event.model_validate(values)
+    short = _Event.model_validate({key: decode(value) for key, value in raw.items()})
     name = bare_behavior(short.behavior) if short.behavior else None
     fields = {
         "origin": "live" if short.origin == "live" else "log",

@@ -4,12 +4,12 @@ Its meaning shifts between versions, and only the runtime that it names says whi
 """
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from inference_events.files import MIB
 from inference_events.privacy import Privacy, bare_behavior
 from inference_events.records import (
     ActionSpec,
@@ -23,10 +23,11 @@ from inference_events.records import (
 )
 from inference_events.records.base import Count, Items, Text, fold_key
 from inference_events.runtimes import device_from_number, ml_agents_major, version_key
+from inference_events.wire.fields import decode
+from inference_events.wire.memo import Memo
 
 _T = TypeVar("_T")
 
-_PREFIX = re.compile(r"(?i)barracuda_?|sentis_?")
 _HASHED = re.compile(r"(?i)[0-9a-f]{32}([0-9a-f]{32})?")
 # Unity's own hash has 32 digits at most, so these can only be ours.
 _OUR_MODEL_HASH = re.compile(r"(?i)(sha256:)?[0-9a-f]{64}")
@@ -62,8 +63,14 @@ class _Actuator(_Actions):
     built_in_actuator_type: int = 0
 
 
+class _Specs(Lenient):
+    observation_specs: Items[_Observation] | None = None
+    action_spec: _Actions | None = None
+    actuator_infos: Items[_Actuator] | None = None
+
+
 class _Event(Lenient):
-    """Unity's fields, less the `Barracuda` or `Sentis` that some start with."""
+    """Unity's other fields, less the `Barracuda` or `Sentis` that some start with."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -74,30 +81,35 @@ class _Event(Lenient):
     model_producer: Text | None = None
     package_version: Text | None = None
     inference_device: int | None = None
-    observation_specs: Items[_Observation] | None = None
-    action_spec: _Actions | None = None
-    actuator_infos: Items[_Actuator] | None = None
     memory_size: Annotated[int, Field(ge=-1)] | None = None
     total_weight_size_bytes: Count | None = None
     # Not Unity's: `export --unity` adds it when names are hashed under a secret key.
     hash_key_id: str | None = None
 
 
-KEYS = {
-    prefix + fold_key(name)
-    for name in _Event.model_fields
+_SPEC_NAMES = tuple(_Specs.model_fields)
+_NAMES = {
+    prefix + fold_key(name): name
+    for name in (*_Event.model_fields, *_Specs.model_fields)
     for prefix in ("", "barracuda", "sentis")
 }
+KEYS = set(_NAMES)
+
+# Many models share their sensors and actions, which take the longest to validate.
+_known_specs = Memo(room_bytes=4 * MIB)
 
 
-def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
-    """The fields of our event but id and time, and the behavior's name if it came in clear."""
-    unity = _Event.model_validate({_unprefixed(key): value for key, value in values.items()})
-    runtime = _runtime(" ".join(values).lower(), unity.package_version or None)
+def read(raw: Mapping[str, bytes]) -> tuple[dict[str, Any], str | None]:
+    """The fields that it has of our event, and the behavior's name if it came in clear."""
+    values = {_NAMES[key]: value for key, value in raw.items()}
+    raw_specs = {name: values.pop(name, b"null") for name in _SPEC_NAMES}
+    unity = _Event.model_validate({name: decode(value) for name, value in values.items()})
+    runtime = _runtime(" ".join(raw), unity.package_version or None)
+    key = b"\n".join([*raw_specs.values(), runtime.name.encode() if runtime else b""])
+    specs = _known_specs[key] or _known_specs.keep(key, _specs(raw_specs, runtime))
     name = None if _HASHED.fullmatch(unity.behavior_name) else bare_behavior(unity.behavior_name)
-    device = unity.inference_device
-    model = _model(unity, runtime)
-    fields = {
+    device, model = unity.inference_device, _model(unity, runtime)
+    fields = specs | {
         "origin": "log",
         "behavior_hash": unity.behavior_name.lower() if name is None else Privacy().hash(name),
         "hash_key_id": unity.hash_key_id if name is None else None,
@@ -106,21 +118,21 @@ def read(values: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
         ),
         "runtime": runtime,
         "model": model,
-        "action_spec": _action_spec(unity.action_spec or _Actions()),
-        "observation_specs": [
-            _observation(item, runtime) for item in unity.observation_specs or ()
-        ],
-        "actuators": unity.actuator_infos and list(map(_actuator, unity.actuator_infos)),
         "spec_origin": "agent",
     }
-    if not unity.observation_specs and fields["action_spec"] == ActionSpec() and model.is_unknown:
+    if model.is_unknown and not specs["observation_specs"] and specs["action_spec"] == ActionSpec():
         fields |= {"spec_origin": None, "actuators": None}  # A short event, as `export` wrote it.
     return fields, name
 
 
-@lru_cache(maxsize=256)
-def _unprefixed(key: str) -> str:
-    return _PREFIX.sub("", key)
+def _specs(raw: Mapping[str, bytes], runtime: Runtime | None) -> dict[str, Any]:
+    unity = _Specs.model_validate({name: decode(value) for name, value in raw.items()})
+    observations = unity.observation_specs or ()
+    return {
+        "observation_specs": tuple(_observation(item, runtime) for item in observations),
+        "action_spec": _action_spec(unity.action_spec or _Actions()),
+        "actuators": unity.actuator_infos and tuple(map(_actuator, unity.actuator_infos)),
+    }
 
 
 def _runtime(keys: str, version: str | None) -> Runtime | None:
@@ -159,7 +171,6 @@ def _model(unity: _Event, runtime: Runtime | None) -> Model:
     return Model.model_validate(facts | identity | {"memory_size": memory_size})
 
 
-@lru_cache(maxsize=1024)  # Many models share their sensors and actions.
 def _observation(unity: _Observation, runtime: Runtime | None) -> ObservationSpec:
     dimensions = unity.dimension_infos
     flags = tuple(dimension.flags or 0 for dimension in dimensions or ())
@@ -179,7 +190,6 @@ def _observation(unity: _Observation, runtime: Runtime | None) -> ObservationSpe
     return spec.channels_first() if is_channels_last else spec
 
 
-@lru_cache(maxsize=1024)
 def _action_spec(unity: _Actions) -> ActionSpec:
     continuous, branch_count = unity.num_continuous_actions, unity.num_discrete_actions
     if continuous is not None and (unity.branch_sizes or not branch_count):
