@@ -5,12 +5,14 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
 # Postgres refuses to run as root.
 _USER = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -26,8 +28,7 @@ class Cluster:
         self._pg_ctl = shutil.which("pg_ctl") or next(iter(debian), None)
         if not self._pg_ctl:
             raise NoPostgresError("no Postgres: install it, or set INFERENCE_EVENTS_TEST_POSTGRES")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = _free_port()
         self._durable, self._parent = durable, parent
         self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
 
@@ -57,6 +58,42 @@ class Cluster:
     def _control(self, *arguments):
         command = [self._pg_ctl, "-D", self._folder / "data", *arguments]
         subprocess.run(command, check=True, user=_USER, cwd=self._folder, stdout=subprocess.DEVNULL)
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def pgbouncer(url):
+    """The same database behind PgBouncer, which gives each transaction any of two connections."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if not program:
+        raise NoPostgresError("no PgBouncer: install it")
+    given, port = conninfo_to_dict(url), _free_port()
+    server = " ".join(f"{key}={value}" for key, value in given.items())
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        settings = Path(folder, "pgbouncer.ini")
+        settings.write_text(
+            f"[databases]\npooled = {server}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            "default_pool_size = 2\nserver_round_robin = 1\n",
+            "utf-8",
+        )
+        with subprocess.Popen([program, "-q", settings], user=_USER, cwd=folder) as process:
+            try:
+                while process.poll() is None and not _listens(port):
+                    time.sleep(0.05)
+                yield f"postgresql://{given['user']}@127.0.0.1:{port}/pooled"
+            finally:
+                process.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def create_database(server_url):

@@ -11,7 +11,9 @@ from inference_events.folders import Project
 from inference_events.privacy import bare_behavior
 from inference_events.records import Agent
 
-__all__ = ["LocatedAgent", "Scan", "read_agent", "scan_project"]
+__all__ = ["LocatedAgent", "Placement", "Scan", "read_agent", "scan_project"]
+
+Placement = LocatedAgent  # Its name in release 0.1.
 
 _READERS: dict[str, Callable[[Path], list[LocatedAgent]]] = {
     ".prefab": unity.read_file,

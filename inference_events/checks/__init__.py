@@ -12,7 +12,10 @@ __all__ = [
     "check",
     "check_agent",
     "check_model",
+    "check_placement",
     "verdict_of",
 ]
 
-Place = Location  # Its name in release 0.1.
+# Their names in release 0.1.
+Place = Location
+check_placement = check_agent

@@ -1,4 +1,5 @@
 import json
+from hashlib import sha256
 from pathlib import Path
 
 from benchmarks.data import unity_event
@@ -29,3 +30,17 @@ def line(model=0, **fields):
 def lines(*models):
     """A line without an id for each number, and any text as it is."""
     return "".join(item if isinstance(item, str) else line(item) for item in models)
+
+
+def short(content=b"a model", **fields):
+    """A short event's line, for the model file with these bytes."""
+    return (
+        json.dumps({"behavior": "Driver", "file_sha256": sha256(content).hexdigest()} | fields)
+        + "\n"
+    )
+
+
+def name_unity(root, product_name):
+    settings = f"%YAML 1.1\nPlayerSettings:\n  productName: {product_name}\n  defaultCursor: 0\n"
+    put(root / "ProjectSettings" / "ProjectSettings.asset", settings)
+    return root

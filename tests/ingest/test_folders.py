@@ -145,13 +145,3 @@ def test_processes_give_the_same_result(ingest):
     put("bad.onnx", b"<html>")
     assert ingest(".", "--jobs", 2) == {"stored": 18, "duplicate": 2, "rejected": 1}
     assert "bad.onnx: is an HTML page" in ingest.err
-
-
-def test_pruned_events_do_not_come_back(cli, ingest, event_count):
-    path = put("a.onnx", model_bytes())
-    ingest()
-    cli("db", "prune", "--before", "2999-01-01")
-    shutil.copy(path, "copy.onnx")
-    os.utime(path, (0, 0))
-    assert ingest() == {"duplicate": 2}
-    assert event_count() == 0

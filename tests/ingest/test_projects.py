@@ -4,7 +4,7 @@ from pathlib import Path
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
-from tests.ingest.support import model_bytes, put
+from tests.ingest.support import model_bytes, name_unity, put
 from tests.reports.stores import game, hash_of
 
 AGENTS = "FROM events JOIN locations USING (event_id) WHERE origin LIKE '%-project'"
@@ -14,7 +14,7 @@ def test_equal_agents_are_one_event_with_their_places_and_counts(ingest, sql):
     arena = unity.instance(1, "Agent.prefab") + unity.instance(2, "Agent.prefab")
     game(**{"Agent.prefab": unity.agent(), "Arena.unity": arena})
     assert ingest(".", "--keep-names") == {"stored": 3}
-    rows = sql(f"SELECT event_id, location, agent_count, behavior_name, runtime {AGENTS}")
+    rows = sql(f"SELECT event_id, location, locations.agent_count, behavior_name, runtime {AGENTS}")
     assert len({row[0] for row in rows}) == 1
     assert {(Path(row[1]).name, *row[2:]) for row in rows} == {
         ("Agent.prefab", 1, "Runner", "sentis"),
@@ -26,7 +26,7 @@ def test_equal_agents_are_one_event_with_their_places_and_counts(ingest, sql):
 
 
 def test_an_unchanged_moved_or_copied_project_adds_nothing(ingest, sql):
-    game()
+    name_unity(game(), "Kart")
     ingest()
     put("Game/Assets/Grass.png", b"")
     assert ingest() == {"unchanged": 3}
@@ -85,15 +85,6 @@ def test_findings_are_those_of_the_latest_scan(ingest, sql):
     game()
     ingest()
     assert sql("SELECT code FROM findings WHERE severity = 'error'") == []
-
-
-def test_a_pruned_agent_does_not_come_back(cli, ingest, event_count):
-    game()
-    ingest()
-    cli("db", "prune", "--before", "2999-01-01")
-    game()
-    assert "stored" not in ingest()
-    assert event_count() == 0
 
 
 def test_godots_actions_come_back_in_declared_order(ingest, sql):

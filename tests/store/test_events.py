@@ -61,7 +61,7 @@ def test_a_model_and_its_specs_are_stored_once(store, db):
             "last_seen": "2026-01-03T00:00:00.000000Z",
         }
     ]
-    for table, count in {"store_models": 1, "store_specs": 1, "store_profiles": 2}.items():
+    for table, count in {"store_models": 1, "store_specs": 1, "store_setups": 2}.items():
         assert execute(db, f"SELECT count(*) FROM {table}") == [(count,)]
 
 
@@ -86,5 +86,5 @@ def test_prune_removes_old_events_and_what_only_they_needed(cli, db, sql):
     assert cli("db", "prune", "--before", "2021-01-01", "--format", "json").json["pruned"] == 2
     assert sql("SELECT event_count, first_seen FROM models") == [(1, "2021-01-01T00:00:00.000000Z")]
     assert execute(db, "SELECT name FROM store_names") == [("Hybrid",)]
-    for table, count in {"store_models": 1, "store_specs": 1, "store_labels": 0}.items():
+    for table, count in {"store_models": 1, "store_specs": 1, "store_files": 1}.items():
         assert execute(db, f"SELECT count(*) FROM {table}") == [(count,)]

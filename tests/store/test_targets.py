@@ -63,3 +63,11 @@ def test_a_url_that_cannot_be_used_keeps_the_password(cli, url):
 
 def test_a_missing_folder_is_named(cli):
     assert "folder exists" in cli("record", MODEL, "--db", "absent/events.db", status=3).err
+
+
+def test_an_old_sqlite_is_named_with_the_version_that_is_needed(cli, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    assert (
+        "needs SQLite 3.35 or later, and this Python has 3.34.1"
+        in cli("db", "upgrade", status=1).err
+    )

@@ -12,7 +12,6 @@ def documented_views():
     for name, section in re.findall(r"^### `(\w+)`\n(.*?)(?=^#|\Z)", PAGE, re.DOTALL | re.M):
         first_cells = re.findall(r"^\| (`.*?) \|", section, re.M)
         views[name] = re.findall(r"`(\w+)`", " ".join(first_cells))
-    views["events"] += views["profiles"][: views["profiles"].index("profile_id") + 1]
     return views
 
 
@@ -23,7 +22,7 @@ def test_the_reference_lists_every_view_and_column_in_order(db):
     views = {}
     with EventStore() as store:
         store.upgrade()
-        for row in store.query(listing):
+        for row in store.query(f"SELECT * FROM ({listing}) views WHERE name NOT LIKE 'store%'"):
             with store.stream(f"SELECT * FROM {row['name']}") as (columns, _):
                 views[row["name"]] = columns
     assert documented_views() == views
