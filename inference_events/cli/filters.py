@@ -5,13 +5,15 @@ import re
 from datetime import datetime, time, timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from inference_events.cli.options import parse_pairs, parsed
-from inference_events.store.filters import Filters
 from inference_events.times import parse_time_or_age
+
+if TYPE_CHECKING:
+    from inference_events.store.filters import Filters
 
 _TIME_OF_DAY = re.compile(r"\d(:|T)\d|\d ?[ap]m|\d{9}", re.IGNORECASE)
 
@@ -59,7 +61,9 @@ def parse_filters(
     model: str | None,
     origin: Origin | None,
     labels: list[str] | None,
-) -> Filters:
+) -> "Filters":
+    from inference_events.store.filters import Filters
+
     start, end = parsed("--since", since, parse_time_or_age), parsed("--until", until, _parse_end)
     if start and end and start >= end:
         raise typer.BadParameter("it must be before --until", param_hint="--since")

@@ -1,7 +1,7 @@
 """`report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,10 +17,10 @@ from inference_events.cli.filters import (
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.request import Period, Request
-from inference_events.reports.sql import inline
-from inference_events.reports.usage import DIMENSIONS
-from inference_events.store.filters import Filters
+from inference_events.reports.request import DIMENSIONS, Period, Request
+
+if TYPE_CHECKING:
+    from inference_events.store.filters import Filters
 
 _BY = f"{'|'.join(DIMENSIONS)}[:KEY]"
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
@@ -51,6 +51,9 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
+    from inference_events.reports.answers import STATEMENTS
+    from inference_events.reports.sql import inline
+
     if html and (name or show_sql):
         raise typer.BadParameter("it takes no NAME and no --show-sql", param_hint="--html")
     name = (name or "overview").lower()
@@ -60,7 +63,7 @@ def report(
         raise typer.BadParameter("it is for `report usage`", param_hint="--by" if by else "--per")
     request = _request(parse_filters(since, until, behavior, model, origin, label), by, per)
     if show_sql:
-        print(inline(REPORTS[name].sql(request), request.parameters))
+        print(inline(STATEMENTS[name](request), request.parameters))
         return
     with open_store(db) as store:
         if html:
@@ -69,7 +72,7 @@ def report(
             write_dashboard(store, request.filters, html)
             tell(f"Wrote {html}")
         elif output is not Format.TABLE:
-            with store.stream(REPORTS[name].sql(request), request.parameters) as (columns, rows):
+            with store.stream(STATEMENTS[name](request), request.parameters) as (columns, rows):
                 print_rows(columns, rows, output)
         else:
             from inference_events.cli.report_view import print_report
@@ -82,7 +85,7 @@ def report(
             )
 
 
-def _request(filters: Filters, by: str | None, per: Period | None) -> Request:
+def _request(filters: "Filters", by: str | None, per: Period | None) -> Request:
     dimension, colon, key = (by or "").partition(":")
     dimension, key = dimension.lower(), key.strip()
     if by is not None and (dimension not in DIMENSIONS or (colon and dimension != "label")):

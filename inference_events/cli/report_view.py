@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from inference_events.cli.render import Format, print_fields, print_rows, say, tell
-from inference_events.reports.catalog import REPORTS, Report
+from inference_events.reports.answers import STATEMENTS
+from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
     Row,
     cell,
@@ -33,10 +34,11 @@ def print_report(store: "EventStore", name: str, request: Request) -> None:
     if name == "overview":
         _print_overview(store, request)
     else:
-        _print_table(store, REPORTS[name], request)
+        _print_table(store, name, request)
 
 
-def _print_table(store: "EventStore", report: Report, request: Request) -> None:
+def _print_table(store: "EventStore", name: str, request: Request) -> None:
+    report = REPORTS[name]
     totals: Counter[str] = Counter()
 
     def summing(rows: Iterable[Row]) -> Iterator[Row]:
@@ -47,7 +49,7 @@ def _print_table(store: "EventStore", report: Report, request: Request) -> None:
 
     # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
     is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
-    with store.stream(report.sql(request), request.parameters) as (columns, values):
+    with store.stream(STATEMENTS[name](request), request.parameters) as (columns, values):
         rows = (dict(zip(columns, row, strict=True)) for row in values)
         _print_cells(report.columns(is_narrow=is_narrow) or columns, summing(rows))
     if not totals:
@@ -69,7 +71,7 @@ def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
 
 def _print_overview(store: "EventStore", request: Request) -> None:
     overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
-    [row] = store.query(overview.sql(request), request.parameters)
+    [row] = store.query(STATEMENTS["overview"](request), request.parameters)
     batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
     print_fields(
         {
@@ -86,7 +88,7 @@ def _print_overview(store: "EventStore", request: Request) -> None:
     if row["behaviors"]:
         say()
         say("Most used behaviors", color="cyan", bold=True)
-        sql = f"{behaviors.sql(request)} LIMIT {_BEHAVIORS_IN_OVERVIEW}"
+        sql = f"{STATEMENTS['behaviors'](request)} LIMIT {_BEHAVIORS_IN_OVERVIEW}"
         rows = store.query(sql, request.parameters)
         _print_cells(behaviors.columns(is_narrow=True), rows)
         if any(map(hides_names, rows)):

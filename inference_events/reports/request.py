@@ -1,9 +1,20 @@
 """What a report is asked."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from inference_events.store.filters import Filters
+if TYPE_CHECKING:
+    from inference_events.store.filters import Filters
+
+# What `--by` takes: the columns that it adds, and what each is in the `profiles` view.
+DIMENSIONS = {
+    "device": {"device": "inference_device"},
+    "runtime": {"runtime": "runtime", "runtime_version": "runtime_version"},
+    "producer": {"producer": "model_producer", "producer_version": "model_producer_version"},
+    "origin": {"origin": "origin"},
+    "label": {"label": "label"},
+}
 
 
 class Period(StrEnum):
@@ -16,7 +27,7 @@ class Period(StrEnum):
 class Request:
     """`by`, `label_key` and `per` are for `usage` alone."""
 
-    filters: Filters = field(default_factory=Filters)
+    filters: "Filters"
     by: str | None = None
     label_key: str | None = None
     per: Period = Period.DAY

@@ -1,17 +1,9 @@
 """Events over time. Each event is in exactly one row, so the rows add up to the total."""
 
-from inference_events.reports.request import Period, Request
+from inference_events.reports.request import DIMENSIONS, Period, Request
 from inference_events.reports.sql import later, statement
 from inference_events.store.filters import Filters
 
-# What `--by` takes: the columns that it adds, and what each is in the `profiles` view.
-DIMENSIONS = {
-    "device": {"device": "inference_device"},
-    "runtime": {"runtime": "runtime", "runtime_version": "runtime_version"},
-    "producer": {"producer": "model_producer", "producer_version": "model_producer_version"},
-    "origin": {"origin": "origin"},
-    "label": {"label": "label"},
-}
 _PERIODS = {
     Period.DAY: {"day": "day"},
     Period.MONTH: {"month": "substr(CAST(day AS text), 1, 7)"},
