@@ -79,7 +79,7 @@ def fleet_lines(count: int, *, seed: int = 0) -> Iterator[str]:
     """
     chance = random.Random(seed)
     for number in range(count):
-        behavior, time = number % 5, _START + _YEAR * number / count
+        behavior, time = number % 5, _START + _YEAR * (number / count)
         if behavior == 0:
             game, (platform, device) = chance.choice(_GAMES), chance.choice(_PLATFORMS)
             release = max(0, time.month - 1 - (chance.random() < 0.2))  # Some players lag behind.
