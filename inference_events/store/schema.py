@@ -14,7 +14,7 @@ _NEW_VIEWS = {
     "0001": """events occurrences profiles days models observations actions labels profile_labels
         locations findings batches rejections""",
     "0002": """setups setup_events setup_labels spec_observations spec_actions daily_usage
-        daily_usage_by_setup projects""",
+        daily_usage_by_setup projects setup_event_labels""",
 }
 REVISIONS = tuple(_NEW_VIEWS)
 

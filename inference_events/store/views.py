@@ -306,6 +306,19 @@ setup_labels = _view(
     "setup_labels", _labels(_setups.c.id.label("setup_id"), _setups, _setups.c.labels)
 )
 
+_own_pairs = pairs_of(_events.c.labels)
+setup_event_labels = _view(
+    "setup_event_labels",
+    select(
+        *_of(_events, "event_id occurred_at"),
+        day_of(_events.c.occurred_at).label("day"),
+        _events.c.setup_id,
+        _events.c.labels.label("labels_json"),
+        as_text(_own_pairs.c.key).label("key"),
+        as_text(_own_pairs.c.value).label("value"),
+    ).select_from(_events.join(_own_pairs, true())),
+)
+
 
 def _locations() -> Select[*tuple[Any, ...]]:
     spans, files = tables.locations, tables.project_models
