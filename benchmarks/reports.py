@@ -1,62 +1,107 @@
-"""Each report at 1,000,000 events beside a store of 100, and the size of the dashboard.
+"""Each report and the dashboard at 10,000,000 events of a fleet, beside a store of 100.
 
 The stores are SQLite files. `--postgres` measures the same on Postgres.
 """
 
-import sys
+import argparse
 import tempfile
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 from benchmarks import data
 from benchmarks.measure import PROGRAM, Measured, compare, judge, run
+from inference_events import EventStore, StoreError
 from inference_events.reports.catalog import REPORTS
+from inference_events.reports.request import DIMENSIONS
 from tests.postgres import Cluster, new_database
 from tests.store.support import execute
 
-_SMALL, _LARGE = 100, 1_000_000
-_SPLIT_OR_FILTERED = [
-    "usage --by device",
-    "usage --behavior Behavior0",
-    "models --since 2026-12-01",
-    "models --since 2026-07-01",
-    "history --since 2026-07-01",
+_SMALL = 100
+_FILES = 10
+_LINES_AT_ONCE = 1_000_000
+_QUESTIONS = [
+    *REPORTS,
+    *(f"usage --by {dimension}" for dimension in DIMENSIONS if dimension != "label"),
+    "usage --by label:track",
+    "usage --label track=bay",
+    "usage --game Kart",
+    "history --label track=bay",
+    "history --game Kart",
+]
+# The log covers 2026. An age such as 30d cuts a day, as the last two do.
+_TIMES = [
+    "",
+    "--since 2026-07-01",
+    "--since 2026-12-01T09:30",
+    "--since 2026-02-10T09:30 --until 2026-11-20T15:00",
 ]
 
 
-def _fill(db: str, folder: Path, count: int) -> None:
+def fill(db: str, folder: Path, count: int) -> None:
     """Uses from a log, and a few files, so that not every event is a use."""
-    log = data.write_unity_log(folder / "events.jsonl", count - 10)
-    data.write_models(folder / "models", 10)
-    run([*PROGRAM, "ingest", log, folder / "models", "--db", db])
-    log.unlink()
+    lines = data.fleet_lines(count - _FILES)
+    for start in range(0, count - _FILES, _LINES_AT_ONCE):  # The whole log would take 4 GB.
+        log = folder / f"events-{count}-{start}.jsonl"
+        with log.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(islice(lines, _LINES_AT_ONCE))
+        run([*PROGRAM, "ingest", log, "--db", db])
+        log.unlink()
+    data.write_models(folder / "models", _FILES)
+    run([*PROGRAM, "ingest", folder / "models", "--db", db])
     if db.startswith("postgres"):
         execute(db, "ANALYZE")  # The server would within a minute, in the midst of the timing.
 
 
-def _time(small: str, large: str, *arguments: object) -> tuple[Measured, Measured]:
+def _count_events(db: str) -> int:
+    with EventStore(db) as store:
+        try:
+            return store.query("SELECT coalesce(sum(event_count), 0) AS n FROM setups")[0]["n"]
+        except StoreError:
+            return 0
+
+
+def _time(small: str, large: str, arguments: list[object]) -> tuple[Measured, Measured]:
     report = [*PROGRAM, "report", *arguments, "--db"]
-    few, many = compare(
-        {f"{_SMALL:,}": lambda: [*report, small], f"{_LARGE:,}": lambda: [*report, large]}
-    ).values()
+    sides = {"small": lambda: [*report, small], "large": lambda: [*report, large]}
+    few, many = compare(sides).values()
     return few, many
 
 
-def main(folder: Path, small: str, large: str) -> None:
-    _fill(small, folder, _SMALL)
-    _fill(large, folder, _LARGE)
-    for question in [*REPORTS, *_SPLIT_OR_FILTERED]:
-        few, many = _time(small, large, *question.split())
-        judge(f"report {question}, times as long", many.seconds / few.seconds, at_most=3)
+def main(folder: Path, small: str, large: str, events: int, only: str) -> None:
+    fill(small, folder, _SMALL)
+    if not _count_events(large):
+        fill(large, folder, events)
+    print(f"The small store has {_SMALL} events, and the large one {_count_events(large):,}.")
     page = folder / "dashboard.html"
-    _time(small, large, "--html", page)
-    judge("MB of the dashboard", page.stat().st_size / 1e6, at_most=5)
+    asked = {question: question.split() for question in _QUESTIONS} | {"--html": ["--html", page]}
+    for question, arguments in asked.items():
+        for times in _TIMES:
+            if only in (title := f"report {question} {times}".strip()):
+                few, many = _time(small, large, [*arguments, *times.split()])
+                judge(f"{title}, times as long", many.seconds / few.seconds, at_most=3)
+    if page.exists():
+        judge("MB of the dashboard", page.stat().st_size / 1e6, at_most=5)
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=10_000_000, help="in the large store")
+    parser.add_argument("--postgres", action="store_true")
+    parser.add_argument(
+        "--store",
+        metavar="PATH|URL",
+        help="keep the large store here, and reuse it if it has events. A URL needs --postgres.",
+    )
+    parser.add_argument("--only", default="", metavar="TEXT", help="time the commands with this")
+    return parser.parse_args()
 
 
 if __name__ == "__main__":
+    options = _options()
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        stores = [str(Path(name, f"{size}.db")) for size in (_SMALL, _LARGE)]
-        if "--postgres" in sys.argv:
+        small, large = (str(Path(name, f"{size}.db")) for size in ("small", "large"))
+        if options.postgres:
             server = stack.enter_context(Cluster(durable=True))
-            stores = [stack.enter_context(new_database(server.url)) for _ in stores]
-        main(Path(name), *stores)
+            small, large = (stack.enter_context(new_database(server.url)) for _ in range(2))
+        main(Path(name), small, options.store or large, options.events, options.only)

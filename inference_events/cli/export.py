@@ -8,9 +8,11 @@ import typer
 
 from inference_events.cli.filters import (
     BehaviorFilter,
+    GameFilter,
     LabelFilter,
     ModelFilter,
     OriginFilter,
+    ReleaseFilter,
     SinceFilter,
     UntilFilter,
     parse_filters,
@@ -28,6 +30,8 @@ def export(
     ],
     since: SinceFilter = None,
     until: UntilFilter = None,
+    game: GameFilter = None,
+    release: ReleaseFilter = None,
     behavior: BehaviorFilter = None,
     model: ModelFilter = None,
     origin: OriginFilter = None,
@@ -44,7 +48,7 @@ def export(
     from inference_events.export.files import choose_writer, export_file
     from inference_events.reports.display import many
 
-    filters = parse_filters(since, until, behavior, model, origin, label)
+    filters = parse_filters(since, until, behavior, model, origin, label, game, release)
     try:
         write = choose_writer(".jsonl" if file == "-" else file, unity=unity)
     except ValueError as error:

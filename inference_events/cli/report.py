@@ -7,9 +7,11 @@ import typer
 
 from inference_events.cli.filters import (
     BehaviorFilter,
+    GameFilter,
     LabelFilter,
     ModelFilter,
     OriginFilter,
+    ReleaseFilter,
     SinceFilter,
     UntilFilter,
     parse_filters,
@@ -22,7 +24,7 @@ from inference_events.reports.request import DIMENSIONS, Period, Request
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
 
-_BY = f"{'|'.join(DIMENSIONS)}[:KEY]"
+_BY = "|".join(DIMENSIONS).replace("label", "label[:KEY]")
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
 
 
@@ -37,6 +39,8 @@ def report(
     ] = None,
     since: SinceFilter = None,
     until: UntilFilter = None,
+    game: GameFilter = None,
+    release: ReleaseFilter = None,
     behavior: BehaviorFilter = None,
     model: ModelFilter = None,
     origin: OriginFilter = None,
@@ -51,8 +55,8 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import STATEMENTS
-    from inference_events.reports.sql import inline
+    from inference_events.reports.answers import STATEMENTS, has_events, stream
+    from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
         raise typer.BadParameter("it takes no NAME and no --show-sql", param_hint="--html")
@@ -61,9 +65,10 @@ def report(
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
     if name != "usage" and (by or per):
         raise typer.BadParameter("it is for `report usage`", param_hint="--by" if by else "--per")
-    request = _request(parse_filters(since, until, behavior, model, origin, label), by, per)
+    filters = parse_filters(since, until, behavior, model, origin, label, game, release)
+    request = _request(filters, by, per)
     if show_sql:
-        print(inline(STATEMENTS[name](request), request.parameters))
+        print(readable(STATEMENTS[name](request)))
         return
     with open_store(db) as store:
         if html:
@@ -72,13 +77,13 @@ def report(
             write_dashboard(store, request.filters, html)
             tell(f"Wrote {html}")
         elif output is not Format.TABLE:
-            with store.stream(STATEMENTS[name](request), request.parameters) as (columns, rows):
+            with stream(store, STATEMENTS[name](request)) as (columns, rows):
                 print_rows(columns, rows, output)
         else:
             from inference_events.cli.report_view import print_report
 
             print_report(store, name, request)
-        if not store.query("SELECT 1 FROM profiles LIMIT 1"):
+        if not has_events(store):
             tell(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "
                 "`inference-events ingest FOLDER` first."

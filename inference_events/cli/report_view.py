@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from inference_events.cli.render import Format, print_fields, print_rows, say, tell
+from inference_events.reports import answers
 from inference_events.reports.answers import STATEMENTS
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
     Row,
     cell,
+    has_several_games,
     hides_names,
     many,
     minute,
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _BEHAVIORS_IN_OVERVIEW = 8
 _WIDE_TERMINAL = 110
 _SUMMED = ("events", "uses", "file_size_bytes")
+_SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 _HASHED = "Names and paths show as hashes unless they were stored with --keep-names."
 
 
@@ -39,21 +42,27 @@ def print_report(store: "EventStore", name: str, request: Request) -> None:
 
 def _print_table(store: "EventStore", name: str, request: Request) -> None:
     report = REPORTS[name]
-    totals: Counter[str] = Counter()
-
-    def summing(rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
-            sums = {key: row[key] or 0 for key in _SUMMED if key in row}
-            totals.update(sums, rows=1, hashed=hides_names(row))
-            yield row
-
+    statement = STATEMENTS[name](request)
+    rows: Iterable[Row] = answers.rows(store, statement)
     # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
     is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
-    with store.stream(STATEMENTS[name](request), request.parameters) as (columns, values):
-        rows = (dict(zip(columns, row, strict=True)) for row in values)
-        _print_cells(report.columns(is_narrow=is_narrow) or columns, summing(rows))
+    if columns := report.columns(is_narrow=is_narrow):
+        rows = list(rows)
+        columns = _without_a_sole_game(columns, rows)
+    else:
+        shown = (_SHOWN_AS.get(column.name, column.name) for column in statement.selected_columns)
+        columns = list(dict.fromkeys(shown))
+    totals: Counter[str] = Counter()
+
+    def summing() -> Iterator[Row]:
+        for row in rows:
+            sums = {key: row[key] or 0 for key in _SUMMED if key in row}
+            totals.update(sums, rows=1, hashed=hides_names(row, columns))
+            yield row
+
+    _print_cells(columns, summing())
     if not totals:
-        tell(report.if_empty + (" under these filters." if request.filters.where()[1] else "."))
+        tell(report.if_empty + ("." if request.filters.is_empty else " under these filters."))
         return
     parts = [many(totals[key], key[:-1]) for key in ("rows", "events", "uses") if key in totals]
     if "file_size_bytes" in totals:
@@ -61,6 +70,10 @@ def _print_table(store: "EventStore", name: str, request: Request) -> None:
     tell(f"{', '.join(parts)}. {report.counts}")
     if totals["hashed"]:
         tell(_HASHED)
+
+
+def _without_a_sole_game(columns: list[str], rows: list[Row]) -> list[str]:
+    return columns if has_several_games(rows) else [name for name in columns if name != "game"]
 
 
 def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
@@ -71,7 +84,7 @@ def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
 
 def _print_overview(store: "EventStore", request: Request) -> None:
     overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
-    [row] = store.query(STATEMENTS["overview"](request), request.parameters)
+    [row] = answers.rows(store, STATEMENTS["overview"](request))
     batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
     print_fields(
         {
@@ -88,10 +101,11 @@ def _print_overview(store: "EventStore", request: Request) -> None:
     if row["behaviors"]:
         say()
         say("Most used behaviors", color="cyan", bold=True)
-        sql = f"{STATEMENTS['behaviors'](request)} LIMIT {_BEHAVIORS_IN_OVERVIEW}"
-        rows = store.query(sql, request.parameters)
-        _print_cells(behaviors.columns(is_narrow=True), rows)
-        if any(map(hides_names, rows)):
+        rows = list(answers.rows(store, STATEMENTS["behaviors"](request)))
+        columns = _without_a_sole_game(behaviors.columns(is_narrow=True), rows)
+        del rows[_BEHAVIORS_IN_OVERVIEW:]
+        _print_cells(columns, rows)
+        if any(hides_names(row, columns) for row in rows):
             tell(_HASHED)
     tell(overview.counts)
     tell(f"More: report {'|'.join(list(REPORTS)[1:])}")

@@ -11,6 +11,7 @@ class Report:
     """`counts` tells the reader what is counted.
 
     `shown` are the table's columns, if not all. A narrow terminal goes without those in brackets.
+    `game` is left out unless the rows are of several games.
     """
 
     answers: str
@@ -34,14 +35,14 @@ REPORTS = {
     "behaviors": Report(
         "The current model of each behavior",
         f"{_BOTH} The model is that of the latest use, or else of the latest file.",
-        "behavior model [origin] [models] events uses last_seen",
+        "game behavior model [origin] [models] events uses last_seen",
     ),
     "usage": Report("Events per day, with --by and --per", _BOTH),
     "history": Report(
         "Which model a behavior had when, and what changed",
         "Counts uses only, unless --origin asks for files or checkpoints. "
         "A + marks a span that ran side by side with another.",
-        "behavior model change first_seen [last_seen] events",
+        "game behavior model change first_seen [last_seen] events",
         "No uses",
     ),
     "training": Report(
@@ -53,19 +54,19 @@ REPORTS = {
     "unused": Report(
         "Models in a project that nothing refers to",
         "Counts files, which are no uses. A model that is loaded by a computed path may be listed.",
-        "[model] file_size project location",
+        "[model] file_size game project location",
         "No unused models in a project",
     ),
     "duplicates": Report(
-        "One model in several places",
+        "One model in several locations",
         "Counts files, which are no uses. Copies hold the same model, but their bytes may differ.",
-        "model copies file_size location",
+        "model copies file_size game location",
         "No duplicates",
     ),
     "problems": Report(
         "Current findings and rejections",
         "Counts the errors, warnings and rejections that still stand.",
-        "severity code behavior location message",
+        "severity code game behavior location message",
         "No problems",
     ),
     "batches": Report(

@@ -1,7 +1,8 @@
 """A report's values as people read them, in a table or on the dashboard."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from humanize import naturalsize
@@ -25,11 +26,17 @@ def clip(text: str, length: int) -> str:
 
 
 def short_hash(full: str | None) -> str | None:
-    return full and full[: _HASH_DIGITS + (len("unity:") if full.startswith("unity:") else 0)]
+    """The first digits, after a prefix such as `unity:` or `sha256:`."""
+    return full and full[: full.find(":") + 1 + _HASH_DIGITS]
 
 
 def size(count: int | None) -> str | None:
     return None if count is None else naturalsize(count).replace("Bytes", "B")
+
+
+def shape(json_text: str | None) -> str:
+    """A tensor's sizes, with a question mark for what is not known."""
+    return ", ".join("?" if n is None else str(n) for n in json.loads(json_text or "[]") or [None])
 
 
 def many(count: int, noun: str) -> str:
@@ -46,7 +53,7 @@ def period(row: Row) -> str:
 
 
 def name(row: Row, subject: str, length: int = _NAME_LENGTH) -> str | None:
-    """The name of a behavior or a run if it was kept, and else the start of its hash."""
+    """The name of a game, a behavior or a run if it was kept, and else the start of its hash."""
     kept = row[f"{subject}_name"]
     return clip(kept, length) if kept else short_hash(row[f"{subject}_hash"])
 
@@ -54,6 +61,8 @@ def name(row: Row, subject: str, length: int = _NAME_LENGTH) -> str | None:
 def location(row: Row, length: int = _PATH_LENGTH) -> str | None:
     line = f":{row['line']}" if row.get("line") else ""
     path: str | None = row["location"]
+    if not row["location_hash"]:
+        return None
     if not path:
         return f"{short_hash(row['location_hash'])}{line}"
     if row.get("project"):
@@ -78,10 +87,14 @@ def problem_counts(overview: Row) -> str:
     return ", ".join(counts) or "none"
 
 
-def hides_names(row: Row) -> bool:
-    """Whether a hash stands where a name or a path could."""
-    names = {"behavior_hash": "behavior_name", "location_hash": "location"}
-    return any(row.get(hashed) and not row[clear] for hashed, clear in names.items())
+def hides_names(row: Row, columns: Collection[str]) -> bool:
+    """Whether one of these columns shows a hash where a name or a path could stand."""
+    clear = {"game": "game_name", "behavior": "behavior_name", "location": "location"}
+    return any(row[f"{key}_hash"] and not row[clear[key]] for key in clear if key in columns)
+
+
+def has_several_games(rows: Iterable[Row]) -> bool:
+    return len({row.get("game_hash") for row in rows} - {None}) > 1
 
 
 def project(row: Row) -> str | None:
@@ -92,6 +105,7 @@ def project(row: Row) -> str | None:
 
 _DERIVED: dict[str, Callable[[Row], object]] = {
     "model": lambda row: short_hash(row["model_hash"]),
+    "game": lambda row: name(row, "game") or "(unknown)",
     "behavior": lambda row: name(row, "behavior"),
     "run": lambda row: name(row, "run"),
     "project": project,
@@ -103,6 +117,8 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "device": lambda row: row["device"] or "(unknown)",
     "runtime": lambda row: row["runtime"] or "(unknown)",
     "producer": lambda row: row["producer"] or "(unknown)",
+    "release": lambda row: row["release"] or "(unknown)",
+    "platform": lambda row: row["platform"] or "(unknown)",
     "label": lambda row: "(none)" if row["label"] is None else row["label"],
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],

@@ -1,41 +1,73 @@
 """Model files, where they lie now."""
 
+from sqlalchemy import CTE, case, func, select
+
 from inference_events.reports.request import Request
-from inference_events.reports.sql import LOCATED, statement
-from inference_events.store.filters import Filters
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import Statement, columns, greatest, nulls_last, step
+from inference_events.store import views
+
+_LOCATION = "location_hash location last_seen game_hash game_name"
 
 
-def unused(request: Request) -> str:
-    return statement(
-        """
-        SELECT model_hash, file_size_bytes, project_hash, project, location_hash, location,
-            last_seen
-        FROM files WHERE is_referenced = 0
-        ORDER BY file_size_bytes DESC NULLS LAST, location NULLS LAST, location_hash""",
-        files=files(request.filters),
+def unused(request: Request) -> Statement:
+    files = current_files(Selection(request.filters))
+    return (
+        select(*columns(files, f"model_hash file_size_bytes project_hash project {_LOCATION}"))
+        .where(files.c.is_referenced == 0)
+        .order_by(
+            files.c.file_size_bytes.desc().nulls_last(),
+            *nulls_last(files, "location location_hash"),
+        )
     )
 
 
-def duplicates(request: Request) -> str:
-    return statement(
-        """
-        SELECT * FROM copied WHERE copies > 1
-        ORDER BY copies DESC, model_hash, location NULLS LAST, location_hash""",
-        files=files(request.filters),
-        copied="""
-            SELECT model_hash, count(*) OVER (PARTITION BY model_hash) AS copies,
-                file_size_bytes, location_hash, location, last_seen
-            FROM files""",
+def duplicates(request: Request) -> Statement:
+    files = current_files(Selection(request.filters))
+    copied = step(
+        "copied",
+        select(
+            files.c.model_hash,
+            func.count().over(partition_by=files.c.model_hash).label("copies"),
+            *columns(files, f"file_size_bytes {_LOCATION}"),
+        ),
+    )
+    return (
+        select(copied)
+        .where(copied.c.copies > 1)
+        .order_by(copied.c.copies.desc(), *nulls_last(copied, "model_hash location location_hash"))
     )
 
 
-def files(filters: Filters) -> str:
-    """A time filter keeps the files that were seen at some time within it."""
-    return f"""
-        SELECT model_hash, max(file_size_bytes) AS file_size_bytes, project_hash, project,
-            location_hash, location, is_referenced, max(l.last_seen) AS last_seen
-        FROM {LOCATED}
-            AND is_use = 0 AND ended_at IS NULL
-            AND {filters.where_time("l.first_seen", "l.last_seen")[0]}
-            AND {filters.where_profile()[0]}
-        GROUP BY model_hash, project_hash, project, location_hash, location, is_referenced"""
+def current_files(selection: Selection) -> CTE:
+    """A time filter keeps the files that were seen at some time within it.
+
+    A file has one event even if it lies in two games, so its project's game comes first.
+    """
+    filters, located, setups = selection.filters, selection.located, selection.setups
+    projects = views.projects
+    game_hash, game_name = (
+        case((projects.c.game_hash.is_(None), setups.c[name]), else_=projects.c[name]).label(name)
+        for name in ("game_hash", "game_name")
+    )
+    file = [
+        setups.c.model_hash,
+        *columns(located, "project_hash project location_hash location is_referenced"),
+        game_hash,
+        game_name,
+    ]
+    return step(
+        "files",
+        select(*file, *greatest(setups, "file_size_bytes"), *greatest(located, "last_seen"))
+        .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
+        .outerjoin(projects, projects.c.project_hash == located.c.project_hash)
+        .where(
+            setups.c.is_use == 0,
+            located.c.ended_at.is_(None),
+            filters.in_time(located.c.first_seen, located.c.last_seen),
+            filters.is_game(game_hash),
+            filters.is_content(setups.c),
+            filters.at_any_time.has_labels(located.c),
+        )
+        .group_by(*file),
+    )

@@ -1,50 +1,106 @@
 """What is wrong, and what the scheduled job did."""
 
-from dataclasses import replace
+from sqlalchemy import CTE, BigInteger, Text, cast, func, literal, null, select, union_all
 
 from inference_events.reports.request import Request
-from inference_events.reports.sql import statement
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import Column, Statement, columns, nulls_last, step
+from inference_events.store import views
 from inference_events.store.filters import Filters
 
+_PROBLEM = """kind severity code behavior_hash behavior_name model_hash location_hash location line
+    message found_at game_hash game_name"""
+_UNKNOWN = "sha256:"
+_UNKNOWN_MESSAGE = (
+    " is in use, but no scan has seen its file. Ingest the file, or the project that holds it."
+)
 
-def problems(request: Request) -> str:
-    return statement(
-        """
-        SELECT * FROM problems
-        ORDER BY severity, kind, code,
-            location NULLS LAST, location_hash, line NULLS FIRST, behavior_hash, message""",
-        problems=current_problems(request.filters),
+
+def problems(request: Request) -> Statement:
+    rows = current_problems(Selection(request.filters))
+    return select(rows).order_by(
+        *nulls_last(rows, "severity kind code location location_hash"),
+        rows.c.line.nulls_first(),
+        *nulls_last(rows, "behavior_hash game_hash message model_hash"),
     )
 
 
-def current_problems(filters: Filters) -> str:
-    """A rejection has no event, so any filter but a time leaves it out.
-
-    A finding of severity `info` only says what could not be checked, and would bury the rest.
-    """
-    is_asked, asked = filters.where_profile()
-    # A finding knows its behavior even where the agent has no model, and so no event.
-    _, needs_event = replace(filters, behavior=None).where_profile()
-    event = "FROM events e WHERE e.event_id = f.event_id"
-    about = f"EXISTS (SELECT 1 {event} AND {is_asked})" if needs_event else None
-    findings = f"""
-        SELECT 'finding' AS kind, severity, code, behavior_hash, behavior_name,
-            (SELECT model_hash {event}) AS model_hash,
-            location_hash, location, CAST(NULL AS bigint) AS line, message, found_at
-        FROM findings f
-        WHERE severity <> 'info' AND {filters.where_time("found_at")[0]}
-            AND {about or filters.where_behavior()[0]}"""
-    rejections = f"""
-        UNION ALL
-        SELECT 'rejection', 'error', reason, NULL, NULL, NULL,
-            location_hash, location, line, detail, rejected_at
-        FROM rejections WHERE resolved_at IS NULL AND {filters.where_time("rejected_at")[0]}"""
-    return findings if asked else findings + rejections
+def current_problems(selection: Selection) -> CTE:
+    filters = selection.filters
+    parts = [_findings(filters), _unknown_models(selection)]
+    # A rejection has a time and a game, but no behavior and no event.
+    if filters.behavior is None and not filters.needs_event:
+        parts.append(_rejections(filters))
+    return step("problems", union_all(*parts))
 
 
-def batches(request: Request) -> str:
-    return statement(f"""
-        SELECT batch_id, started_at, finished_at, status,
-            read, stored, duplicate, rejected, unchanged, waiting
-        FROM batches WHERE {request.filters.where_time("started_at")[0]}
-        ORDER BY batch_id DESC""")
+def _findings(filters: Filters) -> Statement:
+    """A finding of severity `info` only says what could not be checked, and would bury the rest."""
+    findings, events = views.findings, views.events
+    its_model = select(events.c.model_hash).where(events.c.event_id == findings.c.event_id)
+    own = "severity code behavior_hash behavior_name location_hash location message found_at"
+    # An agent with no model has no event, so a finding has its own game and behavior.
+    rows = _problem(
+        *columns(findings, f"{own} game_hash game_name"),
+        kind=literal("finding"),
+        model_hash=its_model.scalar_subquery(),
+    ).where(
+        findings.c.severity != "info",
+        filters.in_time(findings.c.found_at),
+        filters.is_game(findings.c.game_hash),
+        filters.is_behavior(findings.c.behavior_hash),
+    )
+    if not filters.needs_event:
+        return rows
+    is_asked = filters.is_content(events.c) & filters.at_any_time.has_labels(events.c)
+    return rows.where(its_model.where(is_asked).exists())
+
+
+def _unknown_models(selection: Selection) -> Statement:
+    counted = selection.counted
+    same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name")
+    shown_hash = func.substr(counted.c.model_hash, 1, len(_UNKNOWN) + 12, type_=Text)
+    return (
+        _problem(
+            *same,
+            kind=literal("finding"),
+            severity=literal("warning"),
+            code=literal("model-unknown"),
+            message="The model " + shown_hash + _UNKNOWN_MESSAGE,
+            found_at=func.min(counted.c.first_seen),
+        )
+        .where(func.substr(counted.c.model_hash, 1, len(_UNKNOWN)) == _UNKNOWN)
+        .group_by(*same)
+    )
+
+
+def _rejections(filters: Filters) -> Statement:
+    rejections = views.rejections
+    return _problem(
+        *columns(rejections, "location_hash location line game_hash game_name"),
+        kind=literal("rejection"),
+        severity=literal("error"),
+        code=rejections.c.reason,
+        message=rejections.c.detail,
+        found_at=rejections.c.rejected_at,
+    ).where(
+        rejections.c.resolved_at.is_(None),
+        filters.in_time(rejections.c.rejected_at),
+        filters.is_game(rejections.c.game_hash),
+    )
+
+
+def _problem(*plain: Column, **renamed: Column) -> Statement:
+    """The columns of a problem in their order, with null for those that are not given."""
+    values = {"line": cast(null(), BigInteger)} | {item.name: item for item in plain} | renamed
+    return select(*(values.get(name, null()).label(name) for name in _PROBLEM.split()))
+
+
+def batches(request: Request) -> Statement:
+    view = views.batches
+    counts = "read stored duplicate rejected unchanged waiting text_lines"
+    return (
+        select(*columns(view, f"batch_id started_at finished_at status {counts}"))
+        .where(request.filters.in_time(view.c.started_at))
+        .order_by(view.c.batch_id.desc())
+    )

@@ -1,62 +1,125 @@
-"""Which model each behavior had, and what changed from one span to the next."""
+"""Which model each behavior had, and what changed from one span to the next.
+
+A *span* is a run of one version's slices. It ends where another version's slice falls into the gap
+before the next.
+"""
 
 from dataclasses import replace
 
+from sqlalchemy import CTE, case, func, or_, select
+
 from inference_events.reports.request import Request
-from inference_events.reports.spans import IN_ORDER, OVERLAPS, spans
-from inference_events.reports.sql import LOCATED, later, statement
-from inference_events.store.filters import Filters
+from inference_events.reports.selection import Selection
+from inference_events.reports.slices import MAX_SPANS, slices
+from inference_events.reports.sql import (
+    Column,
+    Statement,
+    columns,
+    flag,
+    later,
+    nulls_last,
+    step,
+    sums,
+    whole_span,
+)
+from inference_events.reports.versions import Versions, in_order, overlaps, versions
+
+_SHOWN = """behavior_hash behavior_name model_hash change swap_back side_by_side in_place
+    first_seen last_seen events uses game_hash game_name"""
+_ORDER = "behavior_name behavior_hash game_name game_hash first_seen last_seen version"
 
 
-def history(request: Request) -> str:
+def history(request: Request) -> Statement:
     # The other models end this one's spans, so the filter on the model comes last.
-    is_model, _ = Filters(model=request.filters.model).where_profile()
-    filters = replace(request.filters, model=None)
-    return statement(
-        f"""
-        SELECT behavior_hash, behavior_name, model_hash, change, swap_back, side_by_side,
-            in_place, first_seen, last_seen, events, uses
-        FROM compared WHERE {is_model}
-        ORDER BY behavior_name NULLS LAST, behavior_hash, first_seen, last_seen, version""",
-        **spans(filters),
-        **_described(filters),
-        compared=f"""
-        SELECT *,
-            CASE
-                WHEN lag(model_hash) OVER in_order IS NULL THEN 'first'
-                WHEN lag(agent_spec) OVER in_order <> agent_spec
-                    OR lag(graph_spec) OVER in_order <> graph_spec THEN 'new specs'
-                WHEN lag(model_hash) OVER in_order = model_hash THEN 'same model'
-                WHEN lag(architecture_hash) OVER in_order = architecture_hash THEN 'new weights'
-                WHEN lag(architecture_hash) OVER in_order <> architecture_hash THEN 'new network'
-                ELSE 'unknown'
-            END AS change,
-            CASE WHEN first_seen > min(first_seen) OVER (PARTITION BY version) THEN 1 ELSE 0 END
-                AS swap_back,
-            CASE WHEN {OVERLAPS}
-                OR in_place = 1 AND lead(version) OVER in_order IS NOT NULL
-                OR sum(in_place) OVER in_order > in_place THEN 1 ELSE 0
-            END AS side_by_side
-        FROM described WINDOW in_order AS ({IN_ORDER})""",
+    selection = Selection(replace(request.filters, model=None))
+    known = versions(selection)
+    spans = _described(selection, known, _spans(slices(selection, known)))
+    is_back = spans.c.first_seen > func.min(spans.c.first_seen).over(partition_by=spans.c.version)
+    compared = step(
+        "compared",
+        select(
+            spans,
+            _change(spans).label("change"),
+            flag(is_back).label("swap_back"),
+            flag(_is_side_by_side(spans)).label("side_by_side"),
+        ),
+    )
+    return (
+        select(*columns(compared, _SHOWN))
+        .where(request.filters.is_model(compared.c.model_hash))
+        .order_by(*nulls_last(compared, _ORDER))
     )
 
 
-def _described(filters: Filters) -> dict[str, str]:
+def _spans(parts: CTE) -> CTE:
+    part = parts.c
+    own_end = func.lag(part.last_seen).over(partition_by=part.version, order_by=part.first_seen)
+    is_return = (func.lag(part.first_seen).over(**in_order(parts)) > own_end) & (
+        func.lag(part.last_seen).over(**in_order(parts)) < part.first_seen
+    )
+    marked = step("returns", select(parts, flag(is_return).label("is_return")))
+    returns, version = func.sum(marked.c.is_return), marked.c.version
+    so_far = returns.over(partition_by=version, order_by=marked.c.first_seen)
+    number = case((returns.over(partition_by=version) < MAX_SPANS, so_far))
+    numbered = step("numbered", select(marked, number.label("span")))
+    spans = select(numbered.c.version, *sums(numbered, "events"), *whole_span(numbered))
+    return step("spans", spans.group_by(numbered.c.version, numbered.c.span))
+
+
+def _described(selection: Selection, known: Versions, spans: CTE) -> CTE:
     """A project's event has one time, but its span lasts for as long as `ingest` finds it."""
-    return {
-        "sightings": f"""
-        SELECT profile_id, occurred_at, l.last_seen AS sighted_at,
-            CASE WHEN ended_at IS NULL THEN 1 ELSE 0 END AS in_place
-        FROM {LOCATED}""",
-        "sighted": f"""
-        SELECT version, s.first_seen, max(in_place) AS in_place,
-            max(CASE WHEN {filters.where_time("sighted_at")[0]} THEN sighted_at END) AS sighted_at
-        FROM sightings JOIN matching USING (profile_id) JOIN spans s USING (version)
-        WHERE occurred_at BETWEEN s.first_seen AND s.last_seen
-        GROUP BY version, s.first_seen""",
-        "described": f"""
-        SELECT version, behavior_hash, behavior_name, model_hash, architecture_hash, agent_spec,
-            graph_spec, s.events, s.events * is_use AS uses, coalesce(in_place, 0) AS in_place,
-            s.first_seen, {later("s.last_seen", "sighted_at")} AS last_seen
-        FROM spans s LEFT JOIN sighted USING (version, first_seen) JOIN versions USING (version)""",
-    }
+    filters, located, (setups, totals) = selection.filters, selection.located, known
+    last_found = case((filters.in_time(located.c.last_seen), located.c.last_seen))
+    found = step(
+        "found",
+        select(
+            *columns(spans, "version first_seen"),
+            func.max(flag(located.c.ended_at.is_(None))).label("in_place"),
+            func.max(last_found).label("last_seen"),
+        )
+        .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
+        .join(spans, spans.c.version == setups.c.version)
+        .where(located.c.occurred_at.between(spans.c.first_seen, spans.c.last_seen))
+        .where(filters.has_labels(located.c))
+        .group_by(*columns(spans, "version first_seen")),
+    )
+    is_same = (found.c.version == spans.c.version) & (found.c.first_seen == spans.c.first_seen)
+    return step(
+        "described",
+        select(
+            *(item for item in totals.c if item.name not in spans.c),
+            *columns(spans, "version events first_seen"),
+            later(spans.c.last_seen, found.c.last_seen).label("last_seen"),
+            (spans.c.events * totals.c.is_use).label("uses"),
+            func.coalesce(found.c.in_place, 0).label("in_place"),
+        )
+        .outerjoin_from(spans, found, is_same)
+        .join(totals, totals.c.version == spans.c.version),
+    )
+
+
+def _change(spans: CTE) -> Column:
+    span = spans.c
+
+    def before(column: Column) -> Column:
+        return func.lag(column).over(**in_order(spans))
+
+    has_new_specs = or_(*(before(spec) != spec for spec in (span.agent_spec, span.graph_spec)))
+    return case(
+        (before(span.model_hash).is_(None), "first"),
+        (has_new_specs, "new specs"),
+        (before(span.model_hash) == span.model_hash, "same model"),
+        (before(span.architecture_hash) == span.architecture_hash, "new weights"),
+        (before(span.architecture_hash) != span.architecture_hash, "new network"),
+        else_="unknown",
+    )
+
+
+def _is_side_by_side(spans: CTE) -> Column:
+    """A span that is still in place also runs beside every later one."""
+    in_place, window = spans.c.in_place, in_order(spans)
+    return or_(
+        overlaps(spans),
+        (in_place != 0) & func.lead(spans.c.version).over(**window).is_not(None),
+        func.sum(in_place).over(**window) > in_place,
+    )

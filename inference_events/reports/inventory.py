@@ -1,77 +1,116 @@
 """The models, behaviors and checkpoints that the store knows."""
 
+from sqlalchemy import case, func, select
+
 from inference_events.reports.request import Request
-from inference_events.reports.sql import LOCATED, counted, statement
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import (
+    Statement,
+    columns,
+    greatest,
+    nulls_last,
+    position,
+    step,
+    sums,
+    whole_span,
+)
 
 
-def models(request: Request) -> str:
+def models(request: Request) -> Statement:
     """The behavior that is named is the one that used the model most."""
-    return statement(
-        """
-        SELECT model_hash,
-            max(CASE WHEN place = 1 THEN behavior_hash END) AS behavior_hash,
-            max(CASE WHEN place = 1 THEN behavior_name END) AS behavior_name,
-            count(*) AS behaviors, sum(events) AS events, sum(uses) AS uses,
-            max(weight_size_bytes) AS weight_size_bytes, max(framework) AS framework,
-            min(first_seen) AS first_seen, max(last_seen) AS last_seen
-        FROM pairs GROUP BY model_hash
-        ORDER BY uses DESC, last_seen DESC, model_hash""",
-        **counted(request.filters),
-        pairs="""
-            SELECT model_hash, behavior_hash, behavior_name,
-                sum(events) AS events, sum(uses) AS uses,
-                max(weight_size_bytes) AS weight_size_bytes, max(framework) AS framework,
-                min(first_seen) AS first_seen, max(last_seen) AS last_seen,
-                row_number() OVER (
-                    PARTITION BY model_hash ORDER BY sum(uses) DESC, behavior_hash
-                ) AS place
-            FROM counted GROUP BY model_hash, behavior_hash, behavior_name""",
+    counted = Selection(request.filters).counted
+    most_used = func.sum(counted.c.uses).desc(), counted.c.behavior_key
+    pairs = step(
+        "pairs",
+        select(
+            counted.c.model_hash,
+            *greatest(counted, "behavior_hash behavior_name weight_size_bytes framework"),
+            *sums(counted, "events uses"),
+            *whole_span(counted),
+            position(counted.c.model_hash, most_used),
+        ).group_by(counted.c.model_hash, counted.c.behavior_key),
     )
+    rows = select(
+        pairs.c.model_hash,
+        *(
+            func.max(case((pairs.c.position == 1, column))).label(column.name)
+            for column in columns(pairs, "behavior_hash behavior_name")
+        ),
+        func.count().label("behaviors"),
+        *sums(pairs, "events uses"),
+        *greatest(pairs, "weight_size_bytes framework"),
+        *whole_span(pairs),
+    ).group_by(pairs.c.model_hash)
+    row = rows.selected_columns
+    return rows.order_by(row.uses.desc(), row.last_seen.desc(), row.model_hash)
 
 
-def behaviors(request: Request) -> str:
+def behaviors(request: Request) -> Statement:
     """The current model is that of the latest use, or without uses that of the latest file."""
-    return statement(
-        """
-        SELECT behavior_hash, behavior_name, model_hash, origin, models, t.events, t.uses,
-            t.first_seen, r.last_seen
-        FROM totals t JOIN ranked r USING (behavior_hash) WHERE place = 1
-        ORDER BY uses DESC, behavior_name NULLS LAST, behavior_hash""",
-        **counted(request.filters),
-        totals="""
-            SELECT behavior_hash, count(DISTINCT model_hash) AS models,
-                sum(events) AS events, sum(uses) AS uses, min(first_seen) AS first_seen
-            FROM counted GROUP BY behavior_hash""",
-        ranked="""
-            SELECT behavior_hash, behavior_name, model_hash, origin, last_seen,
-                row_number() OVER (
-                    PARTITION BY behavior_hash
-                    ORDER BY is_use DESC, last_seen DESC, training_step DESC NULLS LAST,
-                        first_seen DESC, model_hash, origin
-                ) AS place
-            FROM counted""",
+    counted = Selection(request.filters).counted
+    setup = counted.c
+    latest = (
+        setup.is_use.desc(),
+        setup.last_seen.desc(),
+        setup.training_step.desc().nulls_last(),
+        setup.first_seen.desc(),
+        setup.model_hash,
+        setup.origin,
     )
+    ranked = step(
+        "ranked",
+        select(
+            *columns(counted, "behavior_key behavior_hash behavior_name game_hash game_name"),
+            *columns(counted, "model_hash origin events uses first_seen last_seen"),
+            position(setup.behavior_key, latest),
+        ),
+    )
+    model_hash, origin, last_seen = (
+        func.max(case((ranked.c.position == 1, column))).label(column.name)
+        for column in columns(ranked, "model_hash origin last_seen")
+    )
+    behavior = "behavior_name behavior_hash game_name game_hash"
+    rows = select(
+        *columns(ranked, "behavior_hash behavior_name"),
+        model_hash,
+        origin,
+        func.count(ranked.c.model_hash.distinct()).label("models"),
+        *sums(ranked, "events uses"),
+        func.min(ranked.c.first_seen).label("first_seen"),
+        last_seen,
+        *columns(ranked, "game_hash game_name"),
+    ).group_by(*columns(ranked, behavior))
+    return rows.order_by(rows.selected_columns.uses.desc(), *nulls_last(ranked, behavior))
 
 
-def training(request: Request) -> str:
+def training(request: Request) -> Statement:
     """The filters choose the checkpoints. Any project counts as a user, whatever they say."""
-    return statement(
-        """
-        SELECT run_hash, run_name, behavior_hash, behavior_name, step, reward, model_hash,
-            events, first_seen, coalesce(projects, 0) AS projects
-        FROM checkpoints LEFT JOIN used USING (model_hash)
-        ORDER BY run_name NULLS LAST, run_hash, behavior_name NULLS LAST, behavior_hash,
-            step NULLS LAST, model_hash, reward NULLS LAST""",
-        **counted(request.filters),
-        checkpoints="""
-            SELECT run_hash, run_name, behavior_hash, behavior_name, training_step AS step,
-                training_reward AS reward, model_hash,
-                sum(events) AS events, min(first_seen) AS first_seen
-            FROM counted WHERE run_hash IS NOT NULL
-            GROUP BY 1, 2, 3, 4, 5, 6, 7""",
-        used=f"""
-            SELECT model_hash, count(DISTINCT project_hash) AS projects
-            FROM {LOCATED}
-                AND ended_at IS NULL AND (is_use = 1 OR is_referenced = 1)
-            GROUP BY model_hash""",
+    selection = Selection(request.filters)
+    counted, located, setups = selection.counted, selection.located, selection.setups
+    checkpoint = [
+        *columns(counted, "run_hash run_name behavior_hash behavior_name"),
+        counted.c.training_step.label("step"),
+        counted.c.training_reward.label("reward"),
+        counted.c.model_hash,
+    ]
+    checkpoints = step(
+        "checkpoints",
+        select(*checkpoint, *sums(counted, "events"), whole_span(counted)[0])
+        .where(counted.c.run_hash.is_not(None))
+        .group_by(*checkpoint),
+    )
+    used = step(
+        "used",
+        select(setups.c.model_hash, func.count(located.c.project_hash.distinct()).label("projects"))
+        .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
+        .where(
+            located.c.ended_at.is_(None), (setups.c.is_use != 0) | (located.c.is_referenced != 0)
+        )
+        .group_by(setups.c.model_hash),
+    )
+    order = "run_name run_hash behavior_name behavior_hash step model_hash reward"
+    return (
+        select(checkpoints, func.coalesce(used.c.projects, 0).label("projects"))
+        .outerjoin_from(checkpoints, used, used.c.model_hash == checkpoints.c.model_hash)
+        .order_by(*nulls_last(checkpoints, order))
     )

@@ -1,39 +1,49 @@
 """The headline figures, as one row."""
 
-from inference_events.reports.files import files
+from sqlalchemy import case, func, select
+
+from inference_events.reports.files import current_files
 from inference_events.reports.health import current_problems
 from inference_events.reports.request import Request
-from inference_events.reports.sql import counted, statement
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import Statement, step, total, whole_span
+from inference_events.store import views
 
 
-def overview(request: Request) -> str:
-    return statement(
-        """
-        SELECT totals.*, unused.*, wrong.*,
-            (SELECT started_at FROM last_batch) AS last_batch_at,
-            (SELECT status FROM last_batch) AS last_batch_status
-        FROM totals, unused, wrong""",
-        **counted(request.filters),
-        totals="""
-            SELECT coalesce(sum(events), 0) AS events, coalesce(sum(uses), 0) AS uses,
-                count(DISTINCT behavior_hash) AS behaviors, count(DISTINCT model_hash) AS models,
-                count(DISTINCT CASE WHEN uses > 0 THEN model_hash END) AS used_models,
-                count(DISTINCT run_hash) AS runs,
-                min(first_seen) AS first_seen, max(last_seen) AS last_seen
-            FROM counted""",
-        files=files(request.filters),
-        unused="""
-            SELECT count(*) AS unused_files, coalesce(sum(file_size_bytes), 0) AS unused_bytes
-            FROM files WHERE is_referenced = 0""",
-        problems=current_problems(request.filters),
-        wrong="""
-            SELECT count(*) AS problems,
-                count(*) FILTER (WHERE kind = 'finding' AND severity = 'error') AS errors,
-                count(*) FILTER (WHERE severity = 'warning') AS warnings,
-                count(*) FILTER (WHERE kind = 'rejection') AS rejections
-            FROM problems""",
-        last_batch=f"""
-            SELECT started_at, status FROM batches
-            WHERE {request.filters.where_time("started_at")[0]}
-            ORDER BY batch_id DESC LIMIT 1""",
+def overview(request: Request) -> Statement:
+    selection = Selection(request.filters)
+    setup = selection.counted.c
+    file = current_files(selection).c
+    problem = current_problems(selection).c
+    batch = views.batches.c
+    events = select(
+        total(setup.events).label("events"),
+        total(setup.uses).label("uses"),
+        func.count(setup.behavior_key.distinct()).label("behaviors"),
+        func.count(setup.model_hash.distinct()).label("models"),
+        func.count(case((setup.uses > 0, setup.model_hash)).distinct()).label("used_models"),
+        func.count(setup.run_hash.distinct()).label("runs"),
+        *whole_span(selection.counted),
+    )
+    unused = select(
+        func.count().label("unused_files"), total(file.file_size_bytes).label("unused_bytes")
+    ).where(file.is_referenced == 0)
+    problems = select(
+        func.count().label("problems"),
+        func.count().filter(problem.kind == "finding", problem.severity == "error").label("errors"),
+        func.count().filter(problem.severity == "warning").label("warnings"),
+        func.count().filter(problem.kind == "rejection").label("rejections"),
+    )
+    last_batch = step(
+        "last_batch",
+        select(batch.started_at, batch.status)
+        .where(request.filters.in_time(batch.started_at))
+        .order_by(batch.batch_id.desc())
+        .limit(1),
+    )
+    figures = step("of_events", events), step("of_files", unused), step("of_problems", problems)
+    return select(
+        *figures,
+        select(last_batch.c.started_at).label("last_batch_at"),
+        select(last_batch.c.status).label("last_batch_status"),
     )

@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
 
-# What `--by` takes: the columns that it adds, and what each is in the `profiles` view.
+# What `--by` takes: the columns that it adds, and what each is in the `setups` view.
 DIMENSIONS = {
     "device": {"device": "inference_device"},
     "runtime": {"runtime": "runtime", "runtime_version": "runtime_version"},
     "producer": {"producer": "model_producer", "producer_version": "model_producer_version"},
     "origin": {"origin": "origin"},
-    "label": {"label": "label"},
+    "label": {},  # See `labels.py`.
+    "game": {"game_hash": "game_hash", "game_name": "game_name"},
+    "release": {"release": "release"},
+    "platform": {"platform": "platform"},
+    "model": {"model_hash": "model_hash"},
 }
 
 
@@ -31,9 +35,3 @@ class Request:
     by: str | None = None
     label_key: str | None = None
     per: Period = Period.DAY
-
-    @property
-    def parameters(self) -> dict[str, object]:
-        """Every value that a report's SQL may name."""
-        _, values = self.filters.where()
-        return values if self.label_key is None else values | {"label_key": self.label_key}

@@ -1,25 +1,35 @@
 """Which events a report or an export is about."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any, Protocol, Self
+
+from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, select, true
 
 from inference_events.privacy import Privacy, bare_behavior
+from inference_events.store import views
+from inference_events.store.portable import Sql, all_of, given, to_sql
 from inference_events.times import format_time
 
 # Any shorter, and a name such as `Bee` would match hashes by chance.
 _HASH_PREFIX = re.compile(r"[0-9a-fA-F]{6,64}")
 
-Condition = tuple[str, dict[str, object]]
+Condition = ColumnElement[bool]
+
+
+class Columns(Protocol):
+    def __getitem__(self, name: str, /) -> ColumnElement[Any]: ...
 
 
 @dataclass(frozen=True)
 class Filters:
     """An event must meet all that is given. `since` is included and `until` is not.
 
-    `behavior` is a name, hashed under `privacy`, or the start of a hash. `model` is the start
-    of a hash. Each condition comes with its parameters, and is `1 = 1` if nothing is asked.
+    `behavior` and `game` are each a name, hashed under `privacy`, or the start of a hash. `model`
+    is the start of a hash. An event with no game counts toward its behavior's game, if the store
+    knows that behavior from exactly one.
     """
 
     since: datetime | None = None
@@ -29,67 +39,149 @@ class Filters:
     origin: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     privacy: Privacy = field(default_factory=Privacy.from_environment)
+    game: str | None = None
+    release: str | None = None
 
     @property
     def has_times(self) -> bool:
         return self.since is not None or self.until is not None
 
-    def where(self) -> Condition:
-        """All the filters, as a condition on the `events` view."""
-        return _all(self.where_time(), self.where_profile())
+    @property
+    def needs_event(self) -> bool:
+        """Whether it asks for more than a time, a game and a behavior."""
+        return bool(self.labels) or (self.model, self.origin, self.release) != (None, None, None)
 
-    def where_time(self, first: str = "occurred_at", last: str | None = None) -> Condition:
-        """The time in column `first`, or some of the span up to `last`, is within the filters."""
-        return self._between(last or first, first)
+    @property
+    def is_empty(self) -> bool:
+        asks_for_a_name = self.game is not None or self.behavior is not None
+        return not (self.has_times or self.needs_event or asks_for_a_name)
 
-    def where_within(self) -> Condition:
-        """All of the span from `first_seen` to `last_seen` is within the filters."""
-        return self._between("first_seen", "last_seen")
+    @property
+    def at_any_time(self) -> Self:
+        """For the event behind a file or a finding, each of which has times of its own."""
+        return replace(self, since=None, until=None)
 
-    def where_profile(self) -> Condition:
-        """All but the times, as a condition on the `events` or the `profiles` view."""
-        parts = [self.where_behavior()]
-        if self.model is not None:
-            parts.append(_starts("model_hash", "model", self.model))
-        if self.origin is not None:
-            parts.append(("origin = :origin", {"origin": self.origin}))
-        for n, (key, value) in enumerate(self.labels.items(), 1):
-            having = f"SELECT profile_id FROM profile_labels WHERE key = :key{n}"
-            # Without the +, SQLite expects few rows and joins them to others in a nested loop.
-            sql = f"+profile_id IN ({having} AND value = :value{n})"
-            parts.append((sql, {f"key{n}": key, f"value{n}": value}))
-        return _all(*parts)
+    def where(self) -> Sql:
+        """All the filters, as a condition on the `events` view and its parameters."""
+        events = {item.name: column(item.name, item.type) for item in views.events.c}
+        asked = all_of(
+            self.in_time(events["occurred_at"]), self.is_content(events), self.has_labels(events)
+        )
+        if self.game is not None:
+            setups = setups_with_games().subquery("with_games")
+            of_game = select(setups.c.setup_id).where(self.is_game(setups.c.game_hash))
+            asked &= events["setup_id"].in_(of_game)
+        return to_sql(asked)
 
-    def where_behavior(self) -> Condition:
+    def in_time(
+        self, first: ColumnElement[str], last: ColumnElement[str] | None = None
+    ) -> Condition:
+        """The time `first`, or some of the span up to `last`, is within the filters."""
+        return self._between(first if last is None else last, first)
+
+    def covers(self, first: ColumnElement[str], last: ColumnElement[str]) -> Condition:
+        """All of the span is within the filters."""
+        return self._between(first, last)
+
+    def is_game(self, game_hash: ColumnElement[Any]) -> Condition:
+        return true() if self.game is None else self._is_named(game_hash, self.game)
+
+    def is_behavior(self, behavior_hash: ColumnElement[Any]) -> Condition:
         if self.behavior is None:
-            return _all()
-        named = "behavior_hash = :behavior"
-        values: dict[str, object] = {"behavior": self.privacy.hash(bare_behavior(self.behavior))}
-        if not _HASH_PREFIX.fullmatch(self.behavior):
-            return named, values
-        starts, prefix = _starts("behavior_hash", "behavior_prefix", self.behavior.lower())
-        return f"({named} OR {starts})", values | prefix
+            return true()
+        return self._is_named(behavior_hash, bare_behavior(self.behavior))
 
-    def _between(self, not_before: str, before: str) -> Condition:
-        parts: list[Condition] = []
+    def is_model(self, model_hash: ColumnElement[Any]) -> Condition:
+        return true() if self.model is None else _starts(model_hash, self.model)
+
+    def is_content(self, row: Columns) -> Condition:
+        """An event or a setup has the behavior, the model, the origin and the release."""
+        exact = {"origin": self.origin, "release": self.release}
+        return all_of(
+            self.is_behavior(row["behavior_hash"]),
+            self.is_model(row["model_hash"]),
+            *(row[name] == given(value) for name, value in exact.items() if value is not None),
+        )
+
+    def has_labels(self, event: Columns) -> Condition:
+        """Each label is either shared by the event's setup, or is the event's own."""
+        own, conditions = views.setup_event_labels.c, []
+        for key, value in self.labels.items():
+            undecided = setups_leaving_open(key).subquery("undecided")
+            labelled = select(own.event_id).where(
+                own.key == given(key), own.value == given(value), self.is_among(own, undecided)
+            )
+            is_undecided = event["setup_id"].in_(select(undecided.c.setup_id))
+            conditions.append(
+                event["setup_id"].in_(setups_sharing(key, value))
+                | (is_undecided & event["event_id"].in_(labelled))
+            )
+        return all_of(*conditions)
+
+    def is_among(self, event: Columns, setups: FromClause) -> Condition:
+        """An event is in time and belongs to one of `setups`.
+
+        Events are indexed by time and not by setup. Only the time that those setups span is read,
+        which is none at all if there are no such setups.
+        """
+        first: ColumnElement[str] = func.min(setups.c.first_seen)
+        last: ColumnElement[str] = func.max(setups.c.last_seen)
+        time = event["occurred_at"]
         if self.since:
-            parts.append((f"{not_before} >= :since", {"since": format_time(self.since)}))
+            first = case((first < format_time(self.since), format_time(self.since)), else_=first)
         if self.until:
-            parts.append((f"{before} < :until", {"until": format_time(self.until)}))
-        return _all(*parts)
+            last = case((last > format_time(self.until), format_time(self.until)), else_=last)
+        return all_of(
+            time.between(select(first).scalar_subquery(), select(last).scalar_subquery()),
+            time < format_time(self.until) if self.until else true(),
+            event["setup_id"].in_(select(setups.c.setup_id)),
+        )
+
+    def _is_named(self, hashed: ColumnElement[Any], name: str) -> Condition:
+        is_named = hashed == given(self.privacy.hash(name))
+        if _HASH_PREFIX.fullmatch(name):
+            return is_named | _starts(hashed, name.lower())
+        return is_named
+
+    def _between(self, not_before: ColumnElement[str], before: ColumnElement[str]) -> Condition:
+        return all_of(
+            not_before >= format_time(self.since) if self.since else true(),
+            before < format_time(self.until) if self.until else true(),
+        )
 
 
-def among(column: str, values: Iterable[object]) -> Condition:
-    """`column` is one of the values. Postgres takes no empty list, so NULL stands for one."""
-    parameters = {f"{column}{n}": value for n, value in enumerate(values)}
-    return f"{column} IN ({', '.join(f':{name}' for name in parameters) or 'NULL'})", parameters
+def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:
+    """Each setup with the game that it counts toward, and with the columns that are named."""
+    setups = views.setups.c
+    game = "game_hash", "game_name"
+    sole = (
+        select(setups.behavior_hash, *(func.max(setups[name]).label(name) for name in game))
+        .group_by(setups.behavior_hash)
+        .having(func.min(setups.game_hash) == func.max(setups.game_hash))
+        .subquery("sole_games")
+    )
+    return select(
+        setups.setup_id,
+        *(func.coalesce(setups[name], sole.c[name]).label(name) for name in game),
+        *(setups[name] for name in names),
+    ).outerjoin_from(views.setups, sole, sole.c.behavior_hash == setups.behavior_hash)
 
 
-def _starts(column: str, parameter: str, prefix: str) -> Condition:
+def setups_sharing(key: str, value: str | None = None) -> Select[int]:
+    """The setups whose events all have this label, with this value if one is given."""
+    labels = views.setup_labels.c
+    has_value = true() if value is None else labels.value == given(value)
+    return select(labels.setup_id).where(labels.key == given(key), has_value)
+
+
+def setups_leaving_open(key: str) -> Select[int, str, str]:
+    """The setups for which only each event can tell whether it has this label."""
+    setups = views.setups.c
+    return select(setups.setup_id, setups.first_seen, setups.last_seen).where(
+        setups.labels_vary != 0, setups.setup_id.not_in(setups_sharing(key))
+    )
+
+
+def _starts(text: ColumnElement[Any], prefix: str) -> Condition:
     # LIKE has wildcards, and ignores letter case on SQLite alone.
-    return f"substr({column}, 1, {len(prefix)}) = CAST(:{parameter} AS text)", {parameter: prefix}
-
-
-def _all(*conditions: Condition) -> Condition:
-    sql = " AND ".join(sql for sql, parameters in conditions if parameters)
-    return sql or "1 = 1", {k: v for _, parameters in conditions for k, v in parameters.items()}
+    return func.substr(text, 1, len(prefix)) == given(prefix)

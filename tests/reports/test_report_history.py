@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.reports import spans
+from inference_events.reports import slices
 from tests.agents import unity_project as unity
 from tests.ingest.support import line, put
 from tests.reports.stores import game, hash_of, model, time, train
@@ -132,18 +132,19 @@ def test_checkpoints_count_only_when_asked_for(stores):
     ]
 
 
-@pytest.mark.parametrize("sampled", [0, 10_000], ids=["sliced", "sampled"])
-def test_models_that_keep_taking_turns_are_one_span_each(stores, monkeypatch, sampled):
-    monkeypatch.setattr(spans, "_SAMPLED_EVENTS", sampled)
-    play(stores, [0, 1] * (spans.MAX_SPANS + 1) + [2, 3] * spans.MAX_SPANS)
+@pytest.mark.parametrize("hours", [1, 6, 24])
+def test_models_that_keep_taking_turns_are_one_span_each(stores, hours):
+    play(
+        stores, [0, 1] * (slices.MAX_SPANS + 1) + [2, 3] * slices.MAX_SPANS, timedelta(hours=hours)
+    )
     rows = stores.values("model_hash side_by_side events", "history")
-    assert rows[:2] == [(unity_hash(n), 1, spans.MAX_SPANS + 1) for n in (0, 1)]
-    assert rows[2:] == [(unity_hash(n), 0, 1) for n in (2, 3)] * spans.MAX_SPANS
+    assert rows[:2] == [(unity_hash(n), 1, slices.MAX_SPANS + 1) for n in (0, 1)]
+    assert rows[2:] == [(unity_hash(n), 0, 1) for n in (2, 3)] * slices.MAX_SPANS
 
 
 @pytest.mark.parametrize("step", [timedelta(seconds=7), timedelta(minutes=7), timedelta(hours=7)])
 def test_wide_slices_still_find_the_swaps_and_count_every_event(stores, monkeypatch, step):
-    monkeypatch.setattr(spans, "_MAX_SLICES", 200)
+    monkeypatch.setattr(slices, "_MAX_EVENTS_SORTED", 0)
     models = [0] * 130 + [1] * 110 + [0] * 90 + [2] * 70 + [1] * 100
     play(stores, models, step)
     assert stores.values("model_hash events", "history") == [

@@ -12,16 +12,15 @@ from inference_events import __version__
 from inference_events.export.files import export_file
 from inference_events.reports import display
 from inference_events.reports.dashboard import lists, panels, timeline
-from inference_events.reports.dashboard.answers import Answers
+from inference_events.reports.dashboard.answers import Answers, cut
 from inference_events.store.filters import Filters
 from inference_events.times import format_time, now
 
 if TYPE_CHECKING:
     from inference_events.store import EventStore
 
-_FILTERS = (
-    "change clip location many minute name period problem_counts project severity short_hash size"
-)
+_FILTERS = """change clip has_several_games location many minute name period problem_counts project
+    severity shape short_hash size"""
 
 
 def write_dashboard(store: "EventStore", filters: Filters, path: Path) -> None:
@@ -32,7 +31,8 @@ def write_dashboard(store: "EventStore", filters: Filters, path: Path) -> None:
 def _write(store: "EventStore", filters: Filters, file: BinaryIO) -> int:
     answers = Answers(store, filters)
     [overview] = answers.rows("overview")
-    models = answers.first("models", lists.MAX_MODELS)
+    all_models = list(answers.rows("models"))
+    models = cut(all_models, lists.MAX_MODELS)
     script = _asset("script.js")
     page = _templates().get_template("page.html")
     text = page.render(
@@ -46,13 +46,13 @@ def _write(store: "EventStore", filters: Filters, file: BinaryIO) -> int:
         usage=panels.usage(answers),
         devices=panels.shares(answers, "device"),
         runtimes=panels.shares(answers, "runtime"),
-        sizes=panels.sizes(answers),
+        sizes=panels.sizes(all_models),
         runs=panels.rewards(answers),
         timeline=timeline.timeline(answers),
         problems=answers.first("problems", lists.MAX_PROBLEMS),
         unused=answers.first("unused", lists.MAX_UNUSED),
         models=models,
-        specs=lists.specs(answers, [row["model_hash"] for row in models.items]),
+        specs=lists.specs(answers, {row["model_hash"] for row in models.items}),
     )
     return file.write(text.encode("utf-8"))
 
@@ -79,6 +79,8 @@ def _described(filters: Filters) -> list[str]:
     given = {
         "since": filters.since and display.minute(format_time(filters.since)),
         "before": filters.until and display.minute(format_time(filters.until)),
+        "game": filters.game,
+        "release": filters.release,
         "behavior": filters.behavior,
         "model": display.short_hash(filters.model),
         "origin": filters.origin,

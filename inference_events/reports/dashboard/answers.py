@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from inference_events.reports.answers import STATEMENTS
+from inference_events.reports.answers import STATEMENTS, rows
 from inference_events.reports.display import Row
 from inference_events.reports.request import Request
 from inference_events.store.filters import Filters
@@ -36,9 +36,7 @@ class Answers:
     filters: Filters
 
     def rows(self, report: str, **options: Any) -> Iterator[Row]:
-        request = Request(self.filters, **options)
-        with self.store.stream(STATEMENTS[report](request), request.parameters) as (names, rows):
-            yield from (dict(zip(names, row, strict=True)) for row in rows)
+        return rows(self.store, STATEMENTS[report](Request(self.filters, **options)))
 
     def first(self, report: str, limit: int) -> Cut[Row]:
         return cut(self.rows(report), limit)

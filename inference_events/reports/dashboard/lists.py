@@ -1,38 +1,52 @@
 """How long the page's tables may be, and the specs that a model's row opens to."""
 
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
 
+from sqlalchemy import TableClause, select
+
+from inference_events.reports.answers import rows
 from inference_events.reports.dashboard.answers import Answers
-from inference_events.reports.sql import counted, statement
-from inference_events.store.filters import among
-
-if TYPE_CHECKING:
-    from inference_events.records import InferenceEvent
+from inference_events.reports.display import Row
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import position, step
+from inference_events.store import views
 
 MAX_MODELS = 500
 MAX_PROBLEMS = 100
 MAX_UNUSED = 50
 
 
-def specs(answers: Answers, model_hashes: list[str]) -> dict[str, "InferenceEvent"]:
-    """For each model, an event like its latest use. Each event carries all of its specs."""
-    if not model_hashes:
-        return {}
-    is_shown, hashes = among("model_hash", model_hashes)
-    sql = statement(
-        """
-        SELECT (
-            SELECT event_id FROM occurrences o
-            WHERE o.occurred_at = r.first_seen AND o.profile_id = r.profile_id LIMIT 1
-        ) AS event_id
-        FROM ranked r WHERE place = 1""",
-        **counted(answers.filters),
-        ranked=f"""
-            SELECT profile_id, first_seen, row_number() OVER (
-                PARTITION BY model_hash ORDER BY is_use DESC, last_seen DESC, profile_id
-            ) AS place
-            FROM counted WHERE {is_shown}""",
-    )
-    rows = answers.store.query(sql, answers.filters.where()[1] | hashes)
-    events = answers.store.events(*among("event_id", (row["event_id"] for row in rows)))
-    return {event.model.hash: event for event in events}
+class Specs(NamedTuple):
+    """Rows of the views `setups`, `spec_observations` and `spec_actions`."""
+
+    setup: Row
+    observations: list[Row]
+    actions: list[Row]
+
+
+def specs(answers: Answers, model_hashes: Collection[str]) -> dict[str, Specs]:
+    """For each of these models, the specs of its latest use."""
+    setup = Selection(answers.filters).counted.c
+    latest = setup.is_use.desc(), setup.last_seen.desc(), setup.setup_id
+    ranked = step("ranked", select(setup.setup_id, position(setup.model_hash, latest)))
+    chosen = select(ranked.c.setup_id).where(ranked.c.position == 1)
+    found = rows(answers.store, select(views.setups).where(views.setups.c.setup_id.in_(chosen)))
+    setups = [row for row in found if row["model_hash"] in model_hashes]
+    spec_ids = {row["spec_id"] for row in setups} - {None}
+    observations = _items(answers, views.spec_observations, spec_ids)
+    actions = _items(answers, views.spec_actions, spec_ids)
+    return {
+        row["model_hash"]: Specs(row, observations[row["spec_id"]], actions[row["spec_id"]])
+        for row in setups
+    }
+
+
+def _items(answers: Answers, view: TableClause, spec_ids: Collection[int]) -> dict[int, list[Row]]:
+    items: dict[int, list[Row]] = defaultdict(list)
+    if spec_ids:
+        statement = select(view).where(view.c.spec_id.in_(spec_ids)).order_by(view.c.position)
+        for row in rows(answers.store, statement):
+            items[row["spec_id"]].append(row)
+    return items

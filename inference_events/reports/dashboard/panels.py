@@ -82,9 +82,9 @@ def shares(answers: Answers, dimension: str) -> Shares | None:
     return Shares(charts.ring([n for _, n in parts]), parts, uses.total()) if parts else None
 
 
-def sizes(answers: Answers) -> Markup | None:
+def sizes(models: list[Row]) -> Markup | None:
     bounds = list(_SIZE_CLASSES.values())
-    known = (n for row in answers.rows("models") if (n := row["weight_size_bytes"]) is not None)
+    known = (n for row in models if (n := row["weight_size_bytes"]) is not None)
     classes = Counter(bisect_right(bounds, size) - 1 for size in known)
     counts = [classes[place] for place in range(len(bounds))]
     return charts.bars(list(_SIZE_CLASSES), [counts], 340, 140) if classes else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from inference_events.reports.dashboard.answers import Answers, Cut, cut
-from inference_events.reports.display import Row, minute
+from inference_events.reports.display import Row, has_several_games, minute
 from inference_events.times import format_time
 
 _MAX_BEHAVIORS = 40
@@ -30,13 +30,14 @@ class Bar:
 class Timeline:
     behaviors: Cut[Cut[Bar]]
     ticks: list[str | None]
+    has_several_games: bool
 
 
 def timeline(answers: Answers) -> Timeline | None:
     """The latest spans of the most used behaviors."""
-    by_behavior: dict[str, list[Row]] = defaultdict(list)
+    by_behavior: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
     for row in answers.rows("history"):
-        by_behavior[row["behavior_hash"]].append(row)
+        by_behavior[row["behavior_hash"], row["game_hash"]].append(row)
     if not by_behavior:
         return None
     busiest = sorted(by_behavior.values(), key=lambda spans: -sum(s["events"] for s in spans))
@@ -48,7 +49,9 @@ def timeline(answers: Answers) -> Timeline | None:
     ticks = [minute(format_time(start + length * part)) for part in (0, 0.5, 1)]
     if length > timedelta(days=3):
         ticks = [tick and tick[:10] for tick in ticks]
-    return Timeline(Cut(rows, shown.total), ticks if length >= _SHORTEST_AXIS else [])
+    if length < _SHORTEST_AXIS:
+        ticks = []
+    return Timeline(Cut(rows, shown.total), ticks, has_several_games(spans))
 
 
 def _bars(spans: list[Row], start: datetime, length: timedelta) -> list[Bar]:

@@ -1,0 +1,162 @@
+"""The events that meet the filters, counted without reading them wherever that is exact.
+
+A setup knows its own total, and the rollup knows its days. Events are read only on a day that a
+time filter cuts, and where a label that is asked for lies with each event.
+"""
+
+from functools import cached_property
+
+from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
+
+from inference_events.reports.days import is_whole_day, partial_days
+from inference_events.reports.sql import Statement, columns, later, step, sums, whole_span
+from inference_events.store import views
+from inference_events.store.filters import (
+    Condition,
+    Filters,
+    setups_leaving_open,
+    setups_sharing,
+    setups_with_games,
+)
+from inference_events.store.portable import CrossJoin, all_of
+
+_SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
+    runtime_version model_hash architecture_hash model_producer model_producer_version framework
+    file_size_bytes weight_size_bytes spec_id spec_origin run_hash run_name training_step
+    training_reward labels_json labels_vary event_count first_seen last_seen"""
+_COUNTS = "setup_id event_count first_seen last_seen"
+
+
+class Selection:
+    """The steps that reports start from. One statement uses one `Selection`."""
+
+    def __init__(self, filters: Filters) -> None:
+        self.filters = filters
+
+    @cached_property
+    def setups(self) -> CTE:
+        """All setups. `behavior_key` tells one game's behavior from another's of the same name."""
+        setups = setups_with_games(*_SETUP.split())
+        row = setups.selected_columns
+        key = row.behavior_hash.concat("/").concat(func.coalesce(row.game_hash, "", type_=Text))
+        return step("all_setups", setups.add_columns(key.label("behavior_key")))
+
+    @cached_property
+    def matching(self) -> CTE:
+        """The setups that may have events which meet the filters."""
+        filters, setup = self.filters, self.setups.c
+        may_have_labels = (
+            setup.setup_id.in_(setups_sharing(key, value))
+            | setup.setup_id.in_(
+                setups_leaving_open(key).with_only_columns(views.setups.c.setup_id)
+            )
+            for key, value in filters.labels.items()
+        )
+        asked = select(self.setups).where(
+            filters.in_time(setup.first_seen, setup.last_seen),
+            filters.is_game(setup.game_hash),
+            filters.is_content(setup),
+            *may_have_labels,
+        )
+        return step("matching", asked)
+
+    def daily(self, setups: FromClause | None = None) -> FromClause:
+        """Counts by `day` and `setup_id`, for all of `matching` or for some of its setups."""
+        parts = self._days_of(self.matching if setups is None else setups, true())
+        return union_all(*parts).subquery("daily")
+
+    @cached_property
+    def totals(self) -> FromClause:
+        """Counts by `setup_id`, for each setup that has any."""
+        filters, matching = self.filters, self.matching
+        if not filters.has_times and not filters.labels:
+            return matching
+        is_whole = all_of(
+            filters.covers(matching.c.first_seen, matching.c.last_seen),
+            self._shares_labels(matching),
+        )
+        whole = select(*columns(matching, _COUNTS)).where(is_whole)
+        days = union_all(*self._days_of(matching, not_(is_whole))).subquery("daily")
+        rest = select(days.c.setup_id, *sums(days, "event_count"), *whole_span(days))
+        return step("totals", union_all(whole, rest.group_by(days.c.setup_id)))
+
+    @cached_property
+    def located(self) -> CTE:
+        """Every location, open or ended, with the setup and the time of its event."""
+        locations, events = views.locations, views.setup_events
+        return step(
+            "located",
+            select(locations, events.c.setup_id, events.c.occurred_at)
+            .select_from(CrossJoin(locations, events))
+            .where(events.c.event_id == locations.c.event_id),
+        )
+
+    @cached_property
+    def counted(self) -> CTE:
+        """Each setup that has events within the filters, with its `events`, `uses` and times.
+
+        A file's or an agent's event has the time of the first find. Each later `ingest` moves only
+        the `last_seen` of its locations.
+        """
+        matching, totals, located = self.matching, self.totals, self.located
+        found = step(
+            "last_found",
+            select(located.c.setup_id, func.max(located.c.last_seen).label("last_seen"))
+            .where(self.filters.in_time(located.c.last_seen), self.filters.has_labels(located.c))
+            .group_by(located.c.setup_id),
+        )
+        source: FromClause = matching
+        if totals is not matching:
+            source = matching.join(totals, totals.c.setup_id == matching.c.setup_id)
+        facts = (item for item in matching.c if item.name not in _COUNTS.split())
+        counted = select(
+            matching.c.setup_id,
+            *facts,
+            totals.c.event_count.label("events"),
+            (totals.c.event_count * matching.c.is_use).label("uses"),
+            totals.c.first_seen,
+            later(totals.c.last_seen, found.c.last_seen).label("last_seen"),
+        ).select_from(source.outerjoin(found, found.c.setup_id == matching.c.setup_id))
+        return step("counted", counted)
+
+    def _shares_labels(self, row: FromClause) -> Condition:
+        """All events of the row's setup have the labels that are asked for."""
+        labels = self.filters.labels.items()
+        return all_of(*(row.c.setup_id.in_(setups_sharing(*label)) for label in labels))
+
+    def _days_of(self, setups: FromClause, is_wanted: Condition) -> list[Statement]:
+        rollup, read = views.daily_usage_by_setup, self._read
+        wanted = select(setups.c.setup_id).where(is_wanted)
+        parts = [
+            select(*columns(rollup, f"day {_COUNTS}")).where(
+                is_whole_day(self.filters, rollup.c.day),
+                rollup.c.setup_id.in_(wanted.where(self._shares_labels(setups))),
+            )
+        ]
+        if read is not None:
+            parts.append(select(read).where(read.c.setup_id.in_(wanted)))
+        return parts
+
+    @cached_property
+    def _read(self) -> CTE | None:
+        """The counts by day and setup that only the events can give."""
+        filters, matching, events = self.filters, self.matching, views.setup_events.c
+        decided = select(matching.c.setup_id).where(self._shares_labels(matching))
+        conditions = [
+            in_range & events.setup_id.in_(decided)
+            for in_range in partial_days(filters, events.occurred_at)
+        ]
+        if filters.labels:
+            spans = select(*columns(matching, "setup_id first_seen last_seen"))
+            undecided = step("undecided_setups", spans.where(not_(self._shares_labels(matching))))
+            conditions.append(filters.is_among(events, undecided) & filters.has_labels(events))
+        if not conditions:
+            return None
+        counts = select(
+            events.day,
+            events.setup_id,
+            func.count().label("event_count"),
+            func.min(events.occurred_at).label("first_seen"),
+            func.max(events.occurred_at).label("last_seen"),
+        ).group_by(events.day, events.setup_id)
+        return step("from_events", union_all(*map(counts.where, conditions)))

@@ -1,0 +1,132 @@
+"""A *slice* is some of a version's events that are close in time.
+
+Sorting every event would take minutes, so each slice is as wide as it can be:
+
+- A version that overlaps no other is one slice, and so is one that keeps taking turns with others.
+- Any other has a slice for each day, from the rollup.
+- On a *contested* day, where such slices overlap, the events themselves are read.
+"""
+
+from sqlalchemy import CTE, Text, case, cast, func, select, union_all
+
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import Statement, columns, flag, step, sums, whole_span
+from inference_events.reports.versions import Versions, overlaps
+from inference_events.store import views
+from inference_events.store.portable import CrossJoin
+
+# A version that comes back more often runs beside the others, and is shown as one span.
+MAX_SPANS = 5
+
+# Events are indexed by time alone, so reading a contested day means passing all of its events.
+_MAX_EVENTS_PASSED = 200_000
+# Beyond this many contested events, a slice is a minute and not a moment.
+_MAX_EVENTS_SORTED = 20_000
+_MOMENT, _MINUTE = 32, len("2026-01-31T09:30")
+_SLICE = "version behavior_key events first_seen last_seen"
+
+
+def slices(selection: Selection, versions: Versions) -> CTE:
+    days = _days(selection, versions)
+    contested = func.sum(days.c.is_contested)
+    calm = step(
+        "calm", select(days.c.version).group_by(days.c.version).having(contested <= MAX_SPANS)
+    )
+    sliced = step("sliced_days", select(days).where(days.c.version.in_(select(calm))))
+    read = _days_to_read(sliced)
+    is_read = (sliced.c.is_contested != 0) & sliced.c.day.in_(select(read.c.day))
+    totals = versions.totals
+    return step(
+        "slices",
+        union_all(
+            select(*columns(totals, _SLICE)).where(totals.c.version.not_in(select(calm))),
+            select(*columns(sliced, _SLICE)).where(~is_read),
+            _from_events(selection, versions, sliced, read),
+        ),
+    )
+
+
+def _days(selection: Selection, versions: Versions) -> CTE:
+    """Each day of each version that overlaps another."""
+    setups, totals = versions
+    marked = select(totals.c.version, flag(overlaps(totals)).label("is_overlapped")).subquery(
+        "marked"
+    )
+    wanted = step(
+        "overlapped",
+        select(*columns(setups, "setup_id version behavior_key")).where(
+            setups.c.version.in_(select(marked.c.version).where(marked.c.is_overlapped != 0))
+        ),
+    )
+    daily = selection.daily(wanted)
+    days = (
+        select(
+            daily.c.day,
+            wanted.c.version,
+            func.max(wanted.c.behavior_key).label("behavior_key"),
+            func.sum(daily.c.event_count).label("events"),
+            *whole_span(daily),
+        )
+        .select_from(CrossJoin(daily, wanted))
+        .where(wanted.c.setup_id == daily.c.setup_id)
+        .group_by(daily.c.day, wanted.c.version)
+        .subquery("days_of_versions")
+    )
+    return step("version_days", select(days, flag(overlaps(days)).label("is_contested")))
+
+
+def _days_to_read(sliced: CTE) -> CTE:
+    """The contested days that the limits allow, the quietest first.
+
+    `width` is how many characters of their time the events of one slice share.
+    """
+    rollup = views.daily_usage_by_setup.c
+    all_events = select(func.sum(rollup.event_count)).where(rollup.day == sliced.c.day)
+    days = step(
+        "contested_days",
+        select(
+            sliced.c.day, *sums(sliced, "events"), *whole_span(sliced), all_events.label("passed")
+        )
+        .where(sliced.c.is_contested != 0)
+        .group_by(sliced.c.day),
+    )
+    passed, sorted_ = (
+        func.sum(count).over(order_by=[days.c.passed, days.c.day])
+        for count in (days.c.passed, days.c.events)
+    )
+    planned = select(
+        *columns(days, "day first_seen last_seen"),
+        passed.label("passed"),
+        case((sorted_ <= _MAX_EVENTS_SORTED, _MOMENT), else_=_MINUTE).label("width"),
+    ).subquery("planned")
+    return step("read_days", select(planned).where(planned.c.passed <= _MAX_EVENTS_PASSED))
+
+
+def _from_events(selection: Selection, versions: Versions, sliced: CTE, read: CTE) -> Statement:
+    events, setups = views.setup_events, versions.setups
+    contested = step(
+        "contested_setups",
+        select(sliced.c.day, *columns(setups, "setup_id version behavior_key"))
+        .join_from(sliced, setups, setups.c.version == sliced.c.version)
+        .where(sliced.c.is_contested != 0),
+    )
+    # The days' bounds come from events within the time filters, so those are met already.
+    return (
+        select(
+            *columns(contested, "version behavior_key"),
+            func.count(),
+            func.min(events.c.occurred_at),
+            func.max(events.c.occurred_at),
+        )
+        .select_from(CrossJoin(CrossJoin(read, events), contested))
+        .where(
+            events.c.occurred_at.between(read.c.first_seen, read.c.last_seen),
+            contested.c.setup_id == events.c.setup_id,
+            contested.c.day == read.c.day,
+            selection.filters.has_labels(events.c),
+        )
+        .group_by(
+            *columns(contested, "version behavior_key"),
+            func.substr(cast(events.c.occurred_at, Text), 1, read.c.width),
+        )
+    )
