@@ -61,7 +61,7 @@ def to_sql(element: ClauseElement, *, inline: bool = False) -> Sql:
 
 class _Compiler(SQLCompiler):
     def __init__(self, *, inline: bool) -> None:
-        super().__init__(DefaultDialect(paramstyle="named"), None)
+        super().__init__(DefaultDialect(paramstyle="named", supports_native_boolean=True), None)
         self._inline = inline
         self.parameter_names: dict[str, str] = {}
 

@@ -1,7 +1,10 @@
 """The same work on a SQLite and a Postgres store, under a clock that the test sets."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 
 from inference_events.builder import load_model
@@ -78,3 +81,19 @@ def train(rewards, run="results/run1", behavior="Runner"):
 def time(text):
     """A time as reports print it in JSON."""
     return f"{parse_time(text):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def short_event(at, file="a", behavior="Driver", **fields):
+    """A line of a log. `file` is a model's path, or else one digit that makes a file's hash."""
+    file_sha256 = file * 64 if len(file) == 1 else sha256(Path(file).read_bytes()).hexdigest()
+    event = {"occurred_at": time(at), "behavior": behavior, "file_sha256": file_sha256}
+    return json.dumps(event | fields) + "\n"
+
+
+def sqlite_steps(db, sql):
+    """About how many instructions SQLite's virtual machine runs."""
+    ticks = []
+    with closing(sqlite3.connect(db)) as connection:
+        connection.set_progress_handler(lambda: ticks.append(100), 100)
+        connection.execute(sql).fetchall()
+    return sum(ticks)

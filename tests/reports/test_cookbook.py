@@ -8,11 +8,13 @@ from inference_events.privacy import Privacy
 from sample_models.generate import godot_model
 from tests.agents import godot_project as godot
 from tests.conftest import ROOT, SAMPLES
-from tests.reports.stores import hash_of
+from tests.ingest.support import put
+from tests.reports.stores import hash_of, short_event
 from tests.reports.test_export_moving import write_run
 
 PAGE = (ROOT / "docs" / "cookbook.md").read_text("utf-8")
 QUERIES = dict(re.findall(r"^## (.+?)\n.*?^```sql\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
+HALLWAY = "--game", "Maze", "--behavior", "Hallway", "--keep-names"
 
 
 @pytest.fixture
@@ -42,11 +44,11 @@ def studio(cli, db, monkeypatch):
         ("retrained.onnx", "01-07", "--device", "cpu", "--label", "team=blue"),
         (SAMPLES / "Visual.onnx", "02-01", "--device", "pixel_shader"),
     ]:
-        cli("record", model, "--behavior", "Hallway", "--at", f"2026-{day}", *options)
+        cli("record", model, *HALLWAY, "--at", f"2026-{day}", *options)
     return assign
 
 
-def test_every_recipe_gives_its_answer(studio, sql):
+def test_every_recipe_gives_its_answer(studio, cli, sql):
     asked = set()
 
     def ask(start, **parameters):
@@ -56,25 +58,25 @@ def test_every_recipe_gives_its_answer(studio, sql):
 
     first, best = hash_of("Game/onnx/a.onnx"), hash_of("Game/onnx/best.onnx")
     retrained, visual = hash_of("retrained.onnx"), hash_of(SAMPLES / "Visual.onnx")
-    ((agent,),) = sql("SELECT DISTINCT behavior_hash FROM events WHERE origin = 'godot-project'")
-    hallway = Privacy().hash("Hallway")
+    agent = {"game": Privacy().hash("Game"), "behavior": Privacy().hash("shared_policy")}
+    hallway = {"game": Privacy().hash("Maze"), "behavior": Privacy().hash("Hallway")}
 
     assert ask("Which models were used most", since="2026-01-01")[:2] == [
         (first, 3, 2),
         (retrained, 2, 1),
     ]
     assert ask("Which models were used most", since="2026-03-11") == [(first, 1, 1)]
-    assert ask("Which model does an agent have now", behavior=agent) == [
+    assert ask("Which model does an agent have now", **agent) == [
         (first, 1, "2026-03-20T12:00:00.000000Z")
     ]
     assert [
-        ask("Which model did an agent have", behavior=agent, day=f"2026-03-{day}")
+        ask("Which model did an agent have", **agent, day=f"2026-03-{day}")
         for day in ("01", "10", "11", "21")
     ] == [[], [(first,)], [(best,)], [(first,)]]
-    assert ask("Which model had a behavior last used", behavior=hallway, day="2026-02-01") == [
+    assert ask("Which model had a behavior last used", **hallway, day="2026-02-01") == [
         (retrained, "2026-01-07T00:00:00.000000Z")
     ]
-    assert ask("When did a behavior change", behavior=hallway) == [
+    assert ask("When did a behavior change", **hallway) == [
         ("2026-01-06", retrained, "retrained"),
         ("2026-02-01", visual, "another network"),
     ]
@@ -85,6 +87,18 @@ def test_every_recipe_gives_its_answer(studio, sql):
     assert ask("Which model files can") == [(str(unused), unused.stat().st_size)]
     assert ask("Which models in use take images") == [(visual, "[3, 20, 24]")]
     assert ask("What is `ingest`") == [("empty", 1, "2026-03-01T12:00:00.000000Z")]
+    assert ask("Which behaviors") == [("Game", "shared_policy", 2, 3), ("Maze", "Hallway", 3, 4)]
+
+    launches = [("1.0", "ios", "s1", 2), ("1.0", "ios", "s1", 7), ("1.1", "web", "s2", 1)]
+    fields = "release", "platform", "session_id", "agent_count"
+    events = (dict(zip(fields, launch, strict=True), game="Kart") for launch in launches)
+    cli("ingest", put("live.jsonl", "".join(short_event("2026-04-01", **e) for e in events)))
+    kart = {"game": Privacy().hash("Kart"), "since": "2026-04-01"}
+    assert ask("Which releases", **kart) == [
+        ("1.0", "ios", 2, "2026-04-01"),
+        ("1.1", "web", 1, "2026-04-01"),
+    ]
+    assert ask("How many sessions", **kart) == [("1.0", 1, 7), ("1.1", 1, 1)]
     assert len(asked) == PAGE.count("```sql")
 
     studio(25, "best.onnx")

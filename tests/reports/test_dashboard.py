@@ -91,8 +91,8 @@ def test_short_spans_get_bars_that_can_be_seen_and_cover_no_other(cli):
 
 
 def test_within_one_ingest_bars_show_order_alone(cli, stores):
-    stores.ingest(game("A.onnx"), at="2026-01-01T00:00:00")
-    stores.ingest(game("B.onnx", root="Other"), at="2026-01-01T00:00:02")
+    stores.ingest(game("A.onnx"), "--game", "Kart", at="2026-01-01T00:00:00")
+    stores.ingest("Game", game("B.onnx", root="Other"), "--game", "Kart", at="2026-01-01T00:00:02")
     assert bars(page_of(cli, "--db", stores.targets[0])) == [(0, 100, 1), (0, 100, 2)]
 
 

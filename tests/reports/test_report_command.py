@@ -1,17 +1,19 @@
 import re
-import sqlite3
 import sys
-from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
+from uuid import uuid4
 
 import pytest
 
 from benchmarks.data import write_unity_log
 from inference_events.reports.catalog import REPORTS
+from inference_events.store.views import DEFINITIONS
 from tests.agents import unity_project as unity
 from tests.conftest import ROOT, SAMPLES
 from tests.processes import modules_imported_by
-from tests.reports.stores import game, model, train
+from tests.reports.stores import game, model, sqlite_steps, train
+from tests.store.support import execute
 
 ESCAPES = "\x1b[2J\x1b]0;x\x07\x9b\u202e"
 
@@ -112,6 +114,41 @@ def test_a_plain_report_imports_nothing_heavy(cli):
     cli("record", SAMPLES / "Godot.onnx")
     heavy = {"inference_events.records", "onnx", "jinja2", "pygal"}
     assert not heavy & modules_imported_by("report")
+    heavy = {"inference_events.records", "pydantic", "sqlalchemy.dialects.postgresql"}
+    assert not heavy & modules_imported_by("report", "--html", "page.html")
+
+
+@pytest.mark.parametrize(
+    ("bound", "events"),
+    [
+        ("--until 9999-12-31", 1),
+        ("--until 9999-12-31T23:59:59-05:00", 1),
+        ("--until 9999-12-31T12:00", 1),
+        ("--since 0001-01-01", 1),
+        ("--since 0001-01-01T00:00+05:00", 1),
+        ("--since 0001-01-01T12:00", 1),
+        ("--since 999999w", 1),
+        ("--since 9999-12-31T12:00", 0),
+        ("--until 0001-01-01T00:00", 0),
+    ],
+)
+def test_a_bound_may_lie_at_either_end_of_the_calendar(cli, db, bound, events):
+    cli("record", SAMPLES / "Godot.onnx")
+    assert cli("report", *bound.split(), "--format", "json").json[0]["events"] == events
+    assert len(cli("export", "-", *bound.split()).out.splitlines()) == events
+    cli("report", "--html", "page.html", *bound.split())
+
+
+def test_a_role_that_may_only_read_the_views_gets_every_report(cli, postgres_db):
+    cli("ingest", game(), "--db", postgres_db)
+    role = f"reader_{uuid4().hex}"
+    execute(postgres_db, f"CREATE ROLE {role} LOGIN")
+    execute(postgres_db, f"GRANT SELECT ON {', '.join(DEFINITIONS)} TO {role}")
+    reader = postgres_db.replace(f"//{urlsplit(postgres_db).username}", f"//{role}", 1)
+    filters = ["--since", "2026-01-01T12:00", "--label", "a=b", "--game", "Game"]
+    for arguments in [*REPORTS, "usage --by label", "--html page.html"]:
+        for options in ([], filters):
+            cli("report", *arguments.split(), *options, "--db", reader)
 
 
 def test_the_manual_lists_every_report_with_its_columns(cli):
@@ -129,15 +166,6 @@ def test_sqlite_never_scans_the_models_once_for_each_event(cli, sqlite_db):
     cli("ingest", log, "--label", "team=ai", "--db", sqlite_db)
     narrowing = ["--since", "2026-02-01", "--until", "2026-12-01", "--label", "team=ai"]
     for options in ([], ["--origin", "log"], [*narrowing, "--origin", "log", "--model", "unity:"]):
-        for name in [*REPORTS, "usage --by device", "usage --by label"]:
+        for name in [*REPORTS, "usage --by device", "usage --by label", "usage --by label:team"]:
             shown = cli("report", *name.split(), *options, "--show-sql").out
-            assert _steps(sqlite_db, shown) < 2000 * 4000, (name, options)
-
-
-def _steps(db, sql):
-    """About how many instructions SQLite's virtual machine runs."""
-    ticks = []
-    with closing(sqlite3.connect(db)) as connection:
-        connection.set_progress_handler(lambda: ticks.append(1000), 1000)
-        connection.execute(sql).fetchall()
-    return sum(ticks)
+            assert sqlite_steps(sqlite_db, shown) < 2000 * 4000, (name, options)

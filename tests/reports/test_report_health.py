@@ -1,11 +1,13 @@
 """`problems` and `batches`."""
 
+from hashlib import sha256
 from pathlib import Path
 
+from inference_events.reports.catalog import REPORTS
 from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
 from tests.ingest.support import lines, put
-from tests.reports.stores import game, hash_of, model, time
+from tests.reports.stores import game, hash_of, model, short_event, time
 
 
 def troubled(stores):
@@ -78,6 +80,41 @@ def test_batches_tell_what_each_run_did_the_latest_first(stores):
     ]
     assert stores.values("batch_id", "batches", "--since", "12h") == [(2,)]
     assert stores.values("batch_id", "batches", "--until", "2026-01-01") == [(1,)]
+
+
+def test_batches_count_the_lines_of_plain_text_in_a_log(stores):
+    stores.ingest(put("player.log", lines("Engine started\n", 0, "Bye\n")), at="2026-01-01")
+    assert stores.values("stored text_lines", "batches") == [(1, 2)]
+
+
+def test_a_model_in_the_field_is_a_warning_until_its_file_is_ingested(stores):
+    known = model("Driver.onnx")
+    uses = [("01", "Kart", "ios"), ("02", "Kart", "web"), ("03", "Soccer", "web")]
+    events = (short_event(f"2026-01-{d}", "Driver.onnx", game=g, platform=p) for d, g, p in uses)
+    stores.ingest(put("log.jsonl", "".join(events)), at="2026-02-01")
+    unknown = f"sha256:{sha256(Path('Driver.onnx').read_bytes()).hexdigest()}"
+    columns = "game_name found_at severity code model_hash location_hash"
+    assert sorted(stores.values(columns, "problems")) == [
+        (game_name, time(day), "warning", "model-unknown", unknown, None)
+        for game_name, day in (("Kart", "2026-01-01"), ("Soccer", "2026-01-03"))
+    ]
+    assert stores.values("problems warnings") == [(2, 2)]
+    assert stores.values("game_name", "problems", "--game", "Kart") == [("Kart",)]
+    assert stores.values("game_name", "problems", "--since", "2026-01-03") == [("Soccer",)]
+    assert stores.values("events", "models", "--model", unknown[:15].upper()) == [(3,)]
+    assert "Ingest the file, or the project" in stores.run("report", "problems").out
+    assert f"{unknown[:19]} " in stores.run("report", "usage", "--by", "model").out
+    for name in REPORTS:
+        assert "None" not in stores.run("report", name).out
+    stores.run("report", "--html", "page.html")
+    page = Path("page.html").read_text("utf-8")
+    assert page.count("model-unknown") == 2
+    assert f'<code class="note">{unknown}</code>' in page
+    assert "None" not in page
+
+    stores.ingest("Driver.onnx", at="2026-02-02")
+    assert stores.report("problems") == []
+    assert stores.values("model_hash uses", "models") == [(known, 3)]
 
 
 def _path(name):

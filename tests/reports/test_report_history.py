@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from inference_events.privacy import Privacy
 from inference_events.reports import slices
 from tests.agents import unity_project as unity
 from tests.ingest.support import line, put
@@ -108,9 +109,9 @@ def test_a_projects_spans_last_while_ingest_finds_them(stores):
     ]
 
 
-def test_projects_that_share_a_behaviors_name_run_side_by_side(stores):
-    stores.ingest(game("A.onnx"), at="2026-01-01")
-    stores.ingest(game("B.onnx", root="Other"), at="2026-01-02")
+def test_one_games_projects_that_share_a_behavior_run_side_by_side(stores):
+    stores.ingest(game("A.onnx"), "--game", "Kart", at="2026-01-01")
+    stores.ingest("Game", game("B.onnx", root="Other"), "--game", "Kart", at="2026-01-02")
     assert stores.values("side_by_side in_place", "history") == [(1, 1), (1, 1)]
 
 
@@ -150,3 +151,14 @@ def test_wide_slices_still_find_the_swaps_and_count_every_event(stores, monkeypa
     assert stores.values("model_hash events", "history") == [
         (unity_hash(number), len(list(run))) for number, run in groupby(models)
     ]
+
+
+def test_a_swap_within_a_day_too_busy_to_read_shows_as_side_by_side(stores, monkeypatch):
+    monkeypatch.setattr(slices, "_MAX_EVENTS_PASSED", 30)
+    quiet_day, busy_day = [0] * 8 + [1] * 8 + [0] * 8, [2] * 8 + [3] * 8 + [2] * 8
+    play(stores, quiet_day + busy_day)
+    stores.ingest(put("other.jsonl", line(9, occurred_at="2026-01-02")), at="2026-12-02")
+    rows = stores.values(
+        "side_by_side events", "history", "--behavior", Privacy().hash("Behavior0")
+    )
+    assert rows == [(0, 8), (0, 8), (0, 8), (1, 16), (1, 8)]

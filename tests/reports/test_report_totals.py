@@ -38,6 +38,7 @@ SPLITS = {
     "runtime": lambda e: (e["runtime"], e["runtime_version"]),
     "producer": lambda e: (e["model_producer"], e["model_producer_version"]),
     "origin": lambda e: (e["origin"],),
+    "model": lambda e: (e["model_hash"],),
     "label:team": lambda e: (e["labels"].get("team"),),
     "label": lambda e: (", ".join(map("=".join, sorted(e["labels"].items()))) or None,),
 }
