@@ -31,12 +31,14 @@ OCCURRENCES = select(events)
 
 # Two fixed partitions take the times of broken clocks, which would otherwise make thousands.
 # The function runs as the store's owner, so any role that may add events can add partitions.
+# Its path therefore has the store's schema alone, ahead of the caller's temporary tables.
 PARTITIONING = f"""
 CREATE TABLE store_events_early PARTITION OF store_events
     FOR VALUES FROM (MINVALUE) TO ('2015-01-01 00:00Z');
 CREATE TABLE store_events_late PARTITION OF store_events
     FOR VALUES FROM ('2100-01-01 00:00Z') TO (MAXVALUE);
 
+SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
 CREATE FUNCTION store_add_partitions(days date[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
