@@ -41,9 +41,10 @@ _READERS = text("""
     SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END
     FROM pg_class, aclexplode(relacl)
     WHERE oid = to_regclass('events') AND privilege_type = 'SELECT' AND grantee <> relowner""")
+# Only its owner can drop a partition. Any other role prunes row by row.
 _PARTITIONS = text("""
     SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid
-    WHERE inhparent = CAST('store_events' AS regclass)""")
+    WHERE inhparent = CAST('store_events' AS regclass) AND pg_has_role(relowner, 'USAGE')""")
 
 
 class PostgresTransaction(Transaction):
