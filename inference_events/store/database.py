@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Literal
 
 from sqlalchemy import (
@@ -116,6 +116,10 @@ class Transaction(ABC):
         values = update(table, table.alias("excluded")).items()
         changes = ", ".join(f"{name} = {value.compile(**options)}" for name, value in values)
         return f"ON CONFLICT ({', '.join(table.primary_key.c.keys())}) DO UPDATE SET {changes}"
+
+    def upgrading(self, views: Collection[str]) -> AbstractContextManager[None]:
+        """What a database needs before and after a migration of a store that has these views."""
+        return nullcontext()
 
     @abstractmethod
     def lock(self, subject: int) -> None:

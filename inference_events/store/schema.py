@@ -61,12 +61,17 @@ def upgrade(database: Database, tx: Transaction, revision: str | None) -> None:
         tx.create_event_tables()
         _version.create(tx.connection)
         tx.execute(_version.insert().values(version_num=REVISIONS[-1]))
-    else:
-        _migrate(tx)
-    tx.replace_views(DEFINITIONS)
+        tx.replace_views(DEFINITIONS)
+        return
+    try:
+        with tx.upgrading(_views_of(revision)):
+            _migrate(tx)
+            tx.replace_views(DEFINITIONS)
+    except StoreError as error:
+        raise StoreError(f"{database.name}: was not upgraded, and is as it was. {error}") from error
     # A revision sets an old table aside, since Postgres cannot drop it while a view reads it.
     for name in inspect(tx.connection).get_table_names():
-        if name.startswith("store_retired_"):
+        if name.startswith("store_retired_") and name not in present:
             Table(name, MetaData()).drop(tx.connection)
 
 

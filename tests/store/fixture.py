@@ -43,6 +43,15 @@ def content_of(store):
     return content | {"store.events()": [item.model_dump(mode="json") for item in store.events()]}
 
 
+def holds(now, then):
+    """A later release may add fields and columns."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], then[key]) for key in then)
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
 def main():
     kept = FIXTURES / f"{REVISIONS[-1]}.db"
     assert not kept.exists(), "this revision has its store"

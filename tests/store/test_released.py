@@ -8,7 +8,7 @@ import pytest
 
 from inference_events import EventStore
 from inference_events.store.schema import REVISIONS
-from tests.store.fixture import FIXTURES, content_of, write_sources
+from tests.store.fixture import FIXTURES, content_of, holds, write_sources
 
 
 @pytest.fixture(params=REVISIONS)
@@ -20,15 +20,6 @@ def kept(request, cli):
         name, row = json.loads(line)
         content[name].append(row)
     return content
-
-
-def holds(now, then):
-    """A later release may add fields and columns."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], then[key]) for key in then)
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
 
 
 def test_its_events_and_views_hold_what_they_held(kept):

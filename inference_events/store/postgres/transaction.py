@@ -8,6 +8,7 @@ whatever becomes of the client.
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import date, timedelta
 from typing import Any, cast
 
@@ -33,6 +34,7 @@ from inference_events.store.database import Row, Transaction, Update, given_colu
 from inference_events.store.postgres import tables
 from inference_events.store.postgres.tables import event_ids as ids
 from inference_events.store.postgres.tables import events
+from inference_events.store.postgres.upgrade import upgrading
 from inference_events.times import format_time, now
 
 _PARTITION = re.compile(r"store_events_(\d{4})_(\d\d)(?:_(\d\d))?")
@@ -95,6 +97,9 @@ class PostgresTransaction(Transaction):
         array = quote(json.dumps(rows, ensure_ascii=False, separators=(",", ":")), self._driver)
         target = f"{table.name} ({', '.join(item.name for item in columns)})"
         return f"INSERT INTO {target} SELECT {values} FROM jsonb_array_elements({array}) item"
+
+    def upgrading(self, views: Collection[str]) -> AbstractContextManager[None]:
+        return upgrading(self._driver, views)
 
     def create_event_tables(self) -> None:
         tables.metadata.create_all(self.connection, checkfirst=False)
