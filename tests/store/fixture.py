@@ -4,7 +4,9 @@ import json
 import shutil
 import tempfile
 from contextlib import chdir
+from hashlib import sha256
 from pathlib import Path
+from uuid import UUID
 
 from benchmarks import data
 from inference_events import EventStore, Privacy, build_event, read_agent
@@ -13,7 +15,7 @@ from inference_events.store.schema import REVISIONS
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.conftest import ROOT, SAMPLES
-from tests.ingest.support import append, put
+from tests.ingest.support import append, lines, put
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -36,9 +38,26 @@ def write_sources():
     append("studio/without.jsonl", "{bad}\n")
 
 
+def write_field_sources():
+    """What format 0002 added. It lies outside `studio`, which is all that format 0001 has read."""
+    known = sha256((SAMPLES / "Hybrid.onnx").read_bytes()).hexdigest()
+    launch = {"game": "Unity", "release": "1.4", "platform": "android", "behavior": "Runner"}
+    # One more match than a setup's label may have, and all but two with a model that nobody has.
+    events = (
+        launch
+        | {"event_id": str(UUID(int=number)), "occurred_at": f"2026-03-0{1 + number % 2}T09:30Z"}
+        | {"file_sha256": known if number < 2 else "9b" * 32, "session_id": f"s{number // 20}"}
+        | {"agent_count": 7, "labels": {"track": "bay", "match": str(number)}}
+        for number in range(33)
+    )
+    put("field/live.jsonl", "".join(json.dumps(event) + "\n" for event in events))
+    put("field/Player.log", lines("Initialize engine version: 6000.0\n", 3))
+
+
 def content_of(store):
     """The rows of each view, and the events as Python reads them."""
-    views = store.query("SELECT name FROM sqlite_master WHERE type = 'view' ORDER BY 1")
+    public = "type = 'view' AND name NOT LIKE 'store%'"
+    views = store.query(f"SELECT name FROM sqlite_master WHERE {public} ORDER BY 1")
     content = {row["name"]: store.query(f"SELECT * FROM {row['name']}") for row in views}
     return content | {"store.events()": [item.model_dump(mode="json") for item in store.events()]}
 
@@ -57,18 +76,20 @@ def main():
     assert not kept.exists(), "this revision has its store"
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_sources()
+        write_field_sources()
         with EventStore("events.db", privacy=Privacy()) as store:
-            ingest(store, ["studio"], labels={"night": "1"})
+            ingest(store, ["studio"], labels={"night": "1"}, release="1.4")
+            ingest(store, ["field"])
         # Names are kept for this event alone, as paths would be those of one machine.
         with EventStore("events.db", privacy=Privacy(keep_names=True)) as store:
             agent = read_agent(SAMPLES / "Hybrid.yaml")
             event = build_event(SAMPLES / "Hybrid.onnx", agent=agent, labels={"équipe": "赤"})
-            store.add(event, names=[agent.behavior])
+            store.add(event, names=[agent.behavior, "Unity"])
             content = content_of(store)
         FIXTURES.mkdir(exist_ok=True)
         shutil.copy("events.db", kept)
-    lines = (json.dumps([name, row]) + "\n" for name, rows in content.items() for row in rows)
-    kept.with_suffix(".jsonl").write_text("".join(lines), "utf-8")
+    text = (json.dumps([name, row]) + "\n" for name, rows in content.items() for row in rows)
+    kept.with_suffix(".jsonl").write_text("".join(text), "utf-8")
 
 
 if __name__ == "__main__":

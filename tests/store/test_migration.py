@@ -45,6 +45,7 @@ cli("export", os.environ["EXPORT"], "--keep-names")
 with EventStore() as store:
     print(json.dumps([event.model_dump(mode="json") for event in store.events()]))
 """
+TRACKS = ["baie", "森", "🏁\x7f"]
 AGENTS = f"SELECT game_hash FROM events WHERE origin IN {AGENT_ORIGINS}"
 
 
@@ -66,13 +67,16 @@ def write_history():
         unity.write(assets, root=Path(folder, "Kart"))
     for step, seed in ((100, 4), (200, 5)):
         put(f"studio/results/run2/Driver/Driver-{step}.onnx", model_bytes(seed))
+    # The release read labels from its own spelling of an event alone.
+    uses = [event for event in released.kept_events() if event["origin"] in ("record", "log")]
     matches = [
-        line(
-            number % 3,
-            event_id=str(UUID(int=1000 + number)),
-            occurred_at=f"2026-{1 + number % 3:02}-{1 + number % 7:02}T23:59:{number % 60:02}Z",
-            labels={"match": f'№ "{number // 2}"\\', "piste": ["baie", "森", "🏁\x7f"][number % 3]},
+        json.dumps(
+            uses[-1 - number % 3]
+            | {"event_id": str(UUID(int=1000 + number)), "hash_key_id": None}
+            | {"occurred_at": f"2026-0{1 + number % 3}-0{1 + number % 7}T23:59:{number % 60:02}Z"}
+            | {"labels": {"match": f'№ "{number // 2}"\\', "piste": TRACKS[number // 2 % 3]}}
         )
+        + "\n"
         for number in range(600)
     ]
     clocks = [line(occurred_at=f"{year}-06-01T00:00:00Z") for year in (1980, 2200)]
@@ -158,6 +162,13 @@ def test_every_row_and_column_of_every_released_view_is_kept(cli, old):
     assert len(events) == len(old.events)
     for event in old.events:
         assert holds(events[event["event_id"]], event)
+
+
+def test_a_label_with_hundreds_of_values_makes_few_setups(cli, old, sql):
+    cli("db", "upgrade")
+    [(values,)] = sql("SELECT count(DISTINCT value) FROM labels WHERE key = 'match'")
+    assert values == (301 if old.release else 0)
+    assert sql("SELECT count(*) FROM setups") < [(40,)]
 
 
 def test_a_rerun_stores_nothing_and_gives_projects_their_game(old, ingest, sql):

@@ -8,7 +8,7 @@ import pytest
 
 from inference_events import EventStore
 from inference_events.store.schema import REVISIONS
-from tests.store.fixture import FIXTURES, content_of, holds, write_sources
+from tests.store.fixture import FIXTURES, content_of, holds, write_field_sources, write_sources
 
 
 @pytest.fixture(params=REVISIONS)
@@ -33,6 +33,8 @@ def test_its_events_and_views_hold_what_they_held(kept):
 
 def test_what_it_has_read_is_not_stored_again(cli, kept):
     write_sources()
-    summary = cli("ingest", "studio", "--format", "json", status=None).json
+    write_field_sources()
+    folders = ["studio", "field"] if "setups" in kept else ["studio"]
+    summary = cli("ingest", *folders, "--format", "json", status=None).json
     assert summary["stored"] == 0
     assert summary["duplicate"] > 0
