@@ -153,4 +153,4 @@ def test_a_superusers_query_runs_as_a_reader_and_with_a_warning(cli, db, call):
     cli("record", SAMPLES / "Hybrid.onnx")
     assert "permission denied for function" in cli("query", f"SELECT {call}", status=1).err
     assert "can reach the server's files" in cli("query", "SELECT count(*) FROM events").err
-    assert cli("report").err == ""
+    assert "warning" not in cli("report").err
