@@ -62,4 +62,4 @@ def test_the_examples_run(cli, page):
         outcome = cli(*shlex.split(example))
         assert outcome.out or outcome.err
     for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(program)
+        exec(program, {})

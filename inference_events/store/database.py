@@ -121,9 +121,13 @@ class Transaction(ABC):
         """What a database needs before and after a migration of a store that has these views."""
         return nullcontext()
 
-    @abstractmethod
     def lock(self, subject: int) -> None:
         """Wait until no other writer works on `subject`, and keep them out until the end."""
+        self._wait_for(subject)
+        self.now = format_time(now())  # Times must be in the order of the writers' turns.
+
+    @abstractmethod
+    def _wait_for(self, subject: int) -> None: ...
 
     @abstractmethod
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:

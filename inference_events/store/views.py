@@ -237,7 +237,8 @@ profiles = _view("profiles", _profiles())
 def _models() -> Select[*tuple[Any, ...]]:
     """Files can differ and still hold one model. The file that was seen first stands for it."""
     same = setups.c.model_hash
-    first = [setups.c.first_seen, setups.c.setup_id]
+    # A line in Unity's spelling can name the model, and says nothing of its file.
+    first = [setups.c.file_sha256.is_(None), setups.c.first_seen, setups.c.setup_id]
     ranked = select(
         setups.c.setup_id,
         func.min(setups.c.first_seen).over(partition_by=same).label("first_seen"),

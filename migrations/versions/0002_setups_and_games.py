@@ -22,6 +22,7 @@ down_revision = "0001"
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 TIME = sa.Text().with_variant(sa.DateTime(timezone=True), "postgresql")
 DAY = sa.Text().with_variant(sa.Date(), "postgresql")
+CLOCK = sa.Text().with_variant(sa.Time(), "postgresql")
 UUID = sa.Text().with_variant(sa.Uuid(), "postgresql")
 INT = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
@@ -51,14 +52,12 @@ def upgrade() -> None:
         _run("ANALYZE store_retired_varying")
     _fill_setups()
     _fill_files()
-    _fill_daily_usage(
-        "CAST(e.occurred_at AT TIME ZONE 'UTC' AS date)"
-        if is_postgres
-        else "substr(e.occurred_at, 1, 10)"
-    )
     if is_postgres:
+        in_utc = "CAST(e.occurred_at AT TIME ZONE 'UTC' AS {})"
+        _fill_daily_usage(in_utc.format("date"), in_utc.format("time"))
         _move_events_on_postgres()
     else:
+        _fill_daily_usage("substr(e.occurred_at, 1, 10)", "substr(e.occurred_at, 12, 15)")
         _move_events_on_sqlite()
 
 
@@ -116,7 +115,8 @@ def _change_shared_tables() -> None:
         *_key(DAY, "day"),
         *_key(INT, "setup_id"),
         *_required(INT, "event_count"),
-        *_required(TIME, "first_seen last_seen"),
+        *_required(CLOCK, "first_clock"),
+        *_optional(CLOCK, "last_clock"),
         sqlite_with_rowid=False,
     )
     # It stays empty, as only a project's own files can name its game.
@@ -254,10 +254,11 @@ def _fill_files() -> None:
         ) ranked WHERE place = 1""")
 
 
-def _fill_daily_usage(day: str) -> None:
+def _fill_daily_usage(day: str, clock: str) -> None:
     _run(f"""
-        INSERT INTO store_daily_usage (day, setup_id, event_count, first_seen, last_seen)
-        SELECT {day}, {_SETUP_ID}, count(*), min(e.occurred_at), max(e.occurred_at)
+        INSERT INTO store_daily_usage (day, setup_id, event_count, first_clock, last_clock)
+        SELECT {day}, {_SETUP_ID}, count(*), min({clock}),
+            CASE WHEN count(*) > 1 THEN max({clock}) END
         FROM {_OLD_EVENTS} GROUP BY 1, 2""")
 
 
@@ -293,7 +294,7 @@ def _move_events_on_sqlite() -> None:
         *_key(TIME, "occurred_at"),
         *_key(UUID, "event_id"),
         *_required(INT, "setup_id"),
-        *_optional(INT, "profile_id agent_count"),
+        *_optional(INT, "agent_count"),
         *_required(INT, "details_id"),
         sqlite_with_rowid=False,
     )
@@ -302,6 +303,7 @@ def _move_events_on_sqlite() -> None:
         *_key(INT, "id"),
         *_required(TIME, "recorded_at"),
         *_optional(TEXT, "session_id labels"),
+        *_optional(INT, "profile_mask"),
     )
     # This numbers the details, and lets each event look its own up.
     _run("""CREATE TABLE store_retired_details
@@ -312,12 +314,13 @@ def _move_events_on_sqlite() -> None:
         GROUP BY 1, 2 ORDER BY min(e.occurred_at)""")
     _run("CREATE INDEX store_retired_lookup ON store_retired_details (recorded_at, profile_id)")
     _run("""
-        INSERT INTO store_details (id, recorded_at, labels)
-        SELECT d.id, d.recorded_at, v.labels
+        INSERT INTO store_details (id, recorded_at, labels, profile_mask)
+        SELECT d.id, d.recorded_at, v.labels,
+            (v.profile_id | v.setup_id) - (v.profile_id & v.setup_id)
         FROM store_retired_details d LEFT JOIN store_retired_varying v USING (profile_id)""")
     _run(f"""
-        INSERT INTO store_events (occurred_at, event_id, setup_id, profile_id, details_id)
-        SELECT e.occurred_at, e.event_id, {_SETUP_ID}, v.profile_id, (
+        INSERT INTO store_events (occurred_at, event_id, setup_id, details_id)
+        SELECT e.occurred_at, e.event_id, {_SETUP_ID}, (
             SELECT id FROM store_retired_details d
             WHERE d.recorded_at = e.recorded_at AND d.profile_id IS v.profile_id
         ) FROM {_OLD_EVENTS} ORDER BY 1, 2""")

@@ -34,6 +34,17 @@ def step(*_):
 for name in ("before_cursor_execute", "commit"):
     sqlalchemy.event.listen(sqlalchemy.Engine, name, step)
 """
+# Waits for a line on stdin in the middle of the sixth transaction that adds events.
+PAUSE = """
+import itertools
+from inference_events.store import rollup
+calls, add = itertools.count(1), rollup.add
+def pause_and_add(*arguments):
+    if next(calls) == 6:
+        print(flush=True); input()
+    return add(*arguments)
+rollup.add = pause_and_add
+"""
 TOTALS = """
     SELECT (SELECT count(*) FROM events), (SELECT sum(event_count) FROM models),
         (SELECT sum(stored) FROM batches), (SELECT count(*) FROM locations),
@@ -145,7 +156,7 @@ def own_server(monkeypatch):
 
 def test_postgres_restarted_in_the_middle_of_a_batch(cli, sql, own_server):
     cli("db", "upgrade")
-    process = ingest_until(100, "print(flush=True); input()", stdin=subprocess.PIPE)
+    process = start("ingest", "studio", before=SHORT_COMMITS + PAUSE, stdin=subprocess.PIPE)
     process.stdout.readline()
     own_server.stop()
     own_server.start()
@@ -176,7 +187,7 @@ def test_a_full_sqlite_disk_asks_to_try_later(cli, sql, monkeypatch):
     def open_with_little_room(self):
         connection = opened(self)
         [(pages,)] = connection.execute("PRAGMA page_count")
-        connection.execute(f"PRAGMA max_page_count = {pages + 8}")
+        connection.execute(f"PRAGMA max_page_count = {pages + 4}")
         return connection
 
     with monkeypatch.context() as patch:

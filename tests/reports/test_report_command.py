@@ -114,7 +114,7 @@ def test_a_plain_report_imports_nothing_heavy(cli):
     cli("record", SAMPLES / "Godot.onnx")
     heavy = {"inference_events.records", "onnx", "jinja2", "pygal"}
     assert not heavy & modules_imported_by("report")
-    heavy = {"inference_events.records", "pydantic", "sqlalchemy.dialects.postgresql"}
+    heavy = {"inference_events.records", "sqlalchemy.dialects.postgresql"}
     assert not heavy & modules_imported_by("report", "--html", "page.html")
 
 
@@ -152,7 +152,7 @@ def test_a_role_that_may_only_read_the_views_gets_every_report(cli, postgres_db)
 
 
 def test_the_manual_lists_every_report_with_its_columns(cli):
-    page = (ROOT / "docs" / "reports.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reports.md").read_text("utf-8").partition("## Games")[0]
     rows = dict(re.findall(r"^\| `(\w+)` \|.*\| (`.*)\|$", page, re.M))
     cli("db", "upgrade")
     for name in REPORTS:

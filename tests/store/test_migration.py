@@ -243,8 +243,8 @@ def test_an_old_export_is_known_and_makes_the_same_store_anew(old, ingest, sqlit
         assert (summary["read"], summary[outcome]) == (count, count)
     with EventStore() as migrated, EventStore(sqlite_db) as fresh:
         assert list(migrated.events()) == list(fresh.events())
-        for table in ("setups", "daily_usage", "files"):
-            rows = f"SELECT * FROM store_{table} ORDER BY 1, 2"
+        for table in ("store_setups", "daily_usage_by_setup", "store_files"):
+            rows = f"SELECT * FROM {table} ORDER BY 1, 2"
             assert migrated.query(rows) == fresh.query(rows), table
 
 

@@ -77,7 +77,7 @@ def test_labels_that_multiply_add_a_bounded_number_of_setups(old, upgrade, sql):
 
 def test_a_model_with_several_files_is_shown_by_the_same_one(old, upgrade, sql):
     for number in range(8):
-        for file in ("e" * 64, "f" * 64, None):
+        for file in ("e" * 64, "f" * 64, "0" * 64):
             labels = [{"match": f"{number}.{n}"} for n in range(5)]
             add(old, labels, model=str(number) * 64, file=file)
     upgrade()

@@ -35,7 +35,6 @@ from inference_events.store.postgres import tables
 from inference_events.store.postgres.tables import event_ids as ids
 from inference_events.store.postgres.tables import events
 from inference_events.store.postgres.upgrade import upgrading
-from inference_events.times import format_time, now
 
 _PARTITION = re.compile(r"store_events_(\d{4})_(\d\d)(?:_(\d\d))?")
 # Whoever may read `events` may read a view that a later release adds.
@@ -62,9 +61,8 @@ class PostgresTransaction(Transaction):
             self._driver.execute(";\n".join([*statements, "COMMIT"]))
         super().commit()
 
-    def lock(self, subject: int) -> None:
+    def _wait_for(self, subject: int) -> None:
         self.execute(select(func.pg_advisory_xact_lock(subject)))
-        self.now = format_time(now())  # Times must be in the order of the writers' turns.
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         # Left untyped, the array takes the column's type.

@@ -25,7 +25,7 @@ class SqliteTransaction(Transaction):
         super().__init__(connection)
         self._driver = cast("sqlite3.Connection", connection.connection.driver_connection)
 
-    def lock(self, subject: int) -> None:
+    def _wait_for(self, subject: int) -> None:
         """There is only ever one writer."""
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
