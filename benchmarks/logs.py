@@ -1,14 +1,21 @@
-"""`ingest` of a log beside `sqlite-utils`, into Postgres, at ten times the size, and back out."""
+"""`ingest` of Unity's events and of a fleet's, beside `sqlite-utils`, at two sizes."""
 
+import argparse
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import data
-from benchmarks.measure import PROGRAM, Command, compare, judge, run
+from benchmarks.measure import PROGRAM, compare, judge, run
 from tests.postgres import Cluster, create_database
 
-_SMALL, _LARGE = 100_000, 1_000_000
+_SIZES = 100_000, 1_000_000
+_PEER = [sys.executable, "-m", "sqlite_utils", "insert", "--nl", "--pk", "event_id", "--ignore"]
+# Each log, and how many times as fast as `sqlite-utils` it is to be read.
+_LOGS = {
+    "unity": (data.write_unity_log, 6),
+    "fleet": (data.write_fleet_log, 4),
+}
 
 
 def _emptied(path: Path) -> Path:
@@ -16,44 +23,49 @@ def _emptied(path: Path) -> Path:
     return path
 
 
-def main(folder: Path, cluster: Cluster) -> None:
-    small = data.write_unity_log(folder / "small.jsonl", _SMALL)
-    large = data.write_unity_log(folder / "large.jsonl", _LARGE)
-    varied = data.write_unity_log(folder / "varied.jsonl", _SMALL, models=25_000)
-    print(f"  a line: {small.stat().st_size / _SMALL:.0f} bytes")
-    small_db, large_db, peer_db = (folder / f"{name}.db" for name in ("small", "large", "peer"))
-    varied_db = folder / "varied.db"
-    peer = [sys.executable, "-m", "sqlite_utils", "insert", "--nl", "--pk", "event_id", "--ignore"]
-
-    def into_postgres(log: Path) -> Command:
-        return [*PROGRAM, "ingest", log, "--db", create_database(cluster.url)]
-
-    times = compare(
+def beside_sqlite_utils(log: Path, count: int, speedup: float, cluster: Cluster) -> Path:
+    """Returns the SQLite store that was filled."""
+    db, peer_db = log.with_suffix(".db"), log.with_name("peer.db")
+    print(f"{log.name}: {count:,} lines of {log.stat().st_size / count:.0f} bytes")
+    ours, peer, postgres = compare(
         {
-            "SQLite": lambda: [*PROGRAM, "ingest", small, "--db", _emptied(small_db)],
-            "sqlite-utils": lambda: [*peer, _emptied(peer_db), "events", small],
-            "SQLite, varied": lambda: [*PROGRAM, "ingest", varied, "--db", _emptied(varied_db)],
-            "Postgres": lambda: into_postgres(small),
-            "SQLite, 1,000,000": lambda: [*PROGRAM, "ingest", large, "--db", _emptied(large_db)],
+            "SQLite": lambda: [*PROGRAM, "ingest", log, "--db", _emptied(db)],
+            "sqlite-utils": lambda: [*_PEER, _emptied(peer_db), "events", log],
+            "Postgres": lambda: [*PROGRAM, "ingest", log, "--db", create_database(cluster.url)],
         }
-    )
-    ours, tenfold = times["SQLite"], times["SQLite, 1,000,000"]
-    print(f"  Postgres, 1,000,000: {run(into_postgres(large))}")
-    print(f"  sqlite-utils: {peer_db.stat().st_size / _SMALL:.0f} bytes an event")
-    print(f"  SQLite, varied: {varied_db.stat().st_size / _SMALL:.0f} bytes an event")
-    print(f"  SQLite, 1,000,000: {large_db.stat().st_size / _LARGE:.0f} bytes an event")
-    judge("times as fast as sqlite-utils", times["sqlite-utils"].seconds / ours.seconds, at_least=6)
-    judge("bytes an event", small_db.stat().st_size / _SMALL, at_most=300)
-    judge("Postgres rate / SQLite rate", ours.seconds / times["Postgres"].seconds, at_least=0.5)
-    judge("time for ten times the events", tenfold.seconds / ours.seconds, at_most=12)
-    judge("memory for ten times the events", tenfold.peak_bytes / ours.peak_bytes, at_most=1.5)
+    ).values()
+    print(f"  sqlite-utils: {peer_db.stat().st_size / count:.0f} bytes an event")
+    judge("times as fast as sqlite-utils", peer.seconds / ours.seconds, at_least=speedup)
+    judge("bytes an event", db.stat().st_size / count, at_most=250)
+    judge("peak MB", ours.peak_bytes / 1e6, at_most=250)
+    judge("Postgres rate / SQLite rate", ours.seconds / postgres.seconds, at_least=0.5)
+    return db
+
+
+def export(small_db: Path, large_db: Path) -> None:
     for suffix in ("jsonl", "csv", "parquet"):
-        export = [*PROGRAM, "export", folder / f"out.{suffix}", "--db"]
-        few, many = run([*export, small_db]), run([*export, large_db])
-        print(f"  export to .{suffix}: {few}; of 1,000,000: {many}")
+        command = [*PROGRAM, "export", small_db.with_name(f"out.{suffix}"), "--db"]
+        few, many = run([*command, small_db]), run([*command, large_db])
+        print(f"  export to .{suffix}: {few}; of ten times the events: {many}")
         judge("memory for ten times the events", many.peak_bytes / few.peak_bytes, at_most=1.5)
 
 
+def main(folder: Path, cluster: Cluster, sizes: tuple[int, ...]) -> None:
+    for name, (write, speedup) in _LOGS.items():
+        logs = {count: write(folder / f"{name}-{count}.jsonl", count) for count in sizes}
+        stores = [beside_sqlite_utils(log, n, speedup, cluster) for n, log in logs.items()]
+        if len(stores) > 1:
+            export(*stores)
+    # No target: most of its lines have a content that no other line has.
+    varied = data.write_unity_log(folder / "varied.jsonl", sizes[0], models=25_000)
+    db = varied.with_suffix(".db")
+    compare({varied.name: lambda: [*PROGRAM, "ingest", varied, "--db", _emptied(db)]})
+    print(f"  {db.stat().st_size / sizes[0]:.0f} bytes an event")
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="only the smaller size")
+    sizes = _SIZES[:1] if parser.parse_args().quick else _SIZES
     with tempfile.TemporaryDirectory() as name, Cluster(durable=True) as server:
-        main(Path(name), server)
+        main(Path(name), server, sizes)

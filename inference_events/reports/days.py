@@ -34,7 +34,7 @@ def partial_days(filters: Filters, time: ColumnElement[str]) -> list[Condition]:
 
 
 def _bounds(filters: Filters) -> list[str | None]:
-    return [bound and format_time(bound) for bound in (filters.since, filters.until)]
+    return [format_time(bound) if bound else None for bound in (filters.since, filters.until)]
 
 
 def _cuts_a_day(time: str) -> bool:
