@@ -69,8 +69,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # in vain. At exit there is no point in it at all.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # A log is parsed on one thread while another writes, and the writer must not queue for long.
-    sys.setswitchinterval(0.0002)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # On Windows a pipe is not UTF-8 by default.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

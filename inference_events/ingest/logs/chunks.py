@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from inference_events import ids
 from inference_events.errors import InputError
-from inference_events.ingest.logs.lines import LogFile
+from inference_events.ingest.logs.lines import LogFile, without_nan
 from inference_events.ingest.logs.plan import (
     FINGERPRINT_BYTES,
     REJECTED,
@@ -21,10 +21,8 @@ from inference_events.records.entry import Entry
 from inference_events.wire.attachments import Attachments
 from inference_events.wire.bulk import BulkDecoder
 
-# A large commit rewrites each page of the index once for many events. The first ones are smaller,
-# so that writing starts early.
+# A large commit rewrites each page of the index once for many events.
 LINES_PER_COMMIT = 50_000
-_FIRST_LINES = 10_000
 
 
 class OvertakenError(Exception):
@@ -60,32 +58,44 @@ class Parser:
     def chunks(self, plan: Plan, planned: bytes) -> Iterator[Chunk]:
         """`planned` has the fingerprints of the lines that `plan` was made for."""
         chunk = Chunk(start=len(plan.marks) if plan.log_id else 0)
-        size, end = min(_FIRST_LINES, LINES_PER_COMMIT), 0
-        for numbers, lines in self._file.groups():
+        end = 0
+        for numbers, lines in self._file.groups_as_written():
             start, end = end, end + len(lines)
-            own = b"".join(map(fingerprint, lines))
             marks = plan.marks[start:end]
+            lines, entries = (without_nan(lines), None) if marks else self._read_all(lines)
+            own = b"".join(map(fingerprint, lines))
             if not own.startswith(
                 planned[start * FINGERPRINT_BYTES : (start + len(marks)) * FINGERPRINT_BYTES]
             ):
                 raise OvertakenError
             chunk.fingerprints += own[max(0, chunk.start - start) * FINGERPRINT_BYTES :]
-            if marks or not self._parse_all(chunk, start, numbers, lines):
+            if entries:
+                self._add_all(chunk, start, numbers, lines, entries)
+            else:
                 self._parse_each(chunk, start, numbers, lines, marks)
             # A repair commits whole: its plan cannot be made again once the new log exists.
-            if len(chunk.marks) >= size and end > len(plan.marks):
+            if len(chunk.marks) >= LINES_PER_COMMIT and end > len(plan.marks):
                 chunk.position_bytes = self._file.position_bytes
                 yield chunk
-                chunk, size = Chunk(start=end), min(size + _FIRST_LINES, LINES_PER_COMMIT)
+                chunk = Chunk(start=end)
         chunk.is_last = True
         yield chunk
 
-    def _parse_all(
-        self, chunk: Chunk, start: int, numbers: Sequence[int], lines: list[bytes]
-    ) -> bool:
-        """False if the lines must be parsed one by one."""
-        if (entries := self._bulk.read(lines)) is None:
-            return False
+    def _read_all(self, written: list[bytes]) -> tuple[list[bytes], list[Entry] | None]:
+        """The lines without NaN, and their entries unless they must be parsed one by one."""
+        # Lines that can be read as JSON hold no NaN, which saves a slow search for it.
+        if (entries := self._bulk.read(written)) or (lines := without_nan(written)) is written:
+            return written, entries
+        return lines, self._bulk.read(lines)
+
+    def _add_all(
+        self,
+        chunk: Chunk,
+        start: int,
+        numbers: Sequence[int],
+        lines: list[bytes],
+        entries: list[Entry],
+    ) -> None:
         if not all(map(attrgetter("event_id"), entries)):
             for place, (entry, line) in enumerate(zip(entries, lines, strict=True), start):
                 entry.event_id = entry.event_id or self._id_of(place, line)
@@ -93,7 +103,6 @@ class Parser:
         chunk.places += range(start, start + len(lines))
         chunk.numbers += numbers
         chunk.marks += bytes([TAKEN]) * len(lines)
-        return True
 
     def _parse_each(
         self, chunk: Chunk, start: int, numbers: Sequence[int], lines: list[bytes], marks: bytes

@@ -26,6 +26,7 @@ LINES_IN_GROUP = 500
 # Line numbers, and their lines.
 Group = tuple[Sequence[int], list[bytes]]
 
+_BLOCK_BYTES = MIB // 2
 _PIECE_BYTES = 65536
 _GZIP = b"\x1f\x8b"
 GZIP_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
@@ -62,6 +63,9 @@ class LogFile:
         return chain.from_iterable(zip(*group, strict=True) for group in self.groups())
 
     def groups(self) -> Iterator[Group]:
+        return ((numbers, without_nan(lines)) for numbers, lines in self.groups_as_written())
+
+    def groups_as_written(self) -> Iterator[Group]:
         """The lines that are not blank, some hundreds at a time. An array's items count as lines.
 
         Damage to the file as a whole ends the lines, and what came before it still counts.
@@ -97,13 +101,13 @@ class LogFile:
     def _blocks(self) -> Iterator[bytes]:
         stream, block = unpacked(self._file), bytearray()
         if stream is self._file:
-            yield from iter(partial(stream.read, MIB), b"")
+            yield from iter(partial(stream.read, _BLOCK_BYTES), b"")
             return
         try:
             # Small reads lose little of a gzip file that was cut short.
             while piece := stream.read1(_PIECE_BYTES):
                 block += piece
-                if len(block) >= MIB:
+                if len(block) >= _BLOCK_BYTES:
                     yield bytes(block)
                     block.clear()
         except GZIP_DAMAGE as error:
@@ -115,12 +119,12 @@ class LogFile:
     def _split(self, head: bytes, blocks: Iterator[bytes]) -> Iterator[Group]:
         number, rest = 0, b""
         for block in chain([head], blocks):
-            lines = BytesIO(_without_nan(rest + block)).readlines()  # Quicker than `split`.
+            lines = BytesIO(rest + block).readlines()  # Quicker than `split`.
             rest = b"" if not lines or lines[-1].endswith(b"\n") else lines.pop()
             rest = rest.lstrip(b"\0")[: MAX_LINE_BYTES + 1]  # Enough to be refused as too long.
             yield _trimmed(range(number + 1, number + 1 + len(lines)), lines)
             number += len(lines)
-        if rest := _trim(rest):
+        if rest := _nan_as_null(_trim(rest)):
             self.is_half_written = self._may_grow and _is_unfinished(rest)
             # More may follow on an engine's last line, and it has nothing to lose by waiting.
             is_open_text = self._may_grow and self.may_hold_text and is_text_line(rest)
@@ -143,8 +147,13 @@ def _trim(line: bytes) -> bytes:
     return line.lstrip(b"\0").strip().removeprefix(codecs.BOM_UTF8)[: MAX_LINE_BYTES + 1]
 
 
-def _without_nan(text: bytes) -> bytes:
+def without_nan(lines: list[bytes]) -> list[bytes]:
     """Python's `json` writes NaN and Infinity, which JSON lacks. They count as not known."""
+    text = b"\n".join(lines)
+    return lines if _nan_as_null(text) is text else list(map(_nan_as_null, lines))
+
+
+def _nan_as_null(text: bytes) -> bytes:
     if b"NaN" not in text and b"Infinity" not in text:
         return text
     return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", text)
@@ -173,7 +182,7 @@ def _items(head: bytes, blocks: Iterator[bytes]) -> Group:
             raise too_large(MAX_DOCUMENT_BYTES)
     try:
         is_array = head.lstrip().startswith(b"[")
-        array = _without_nan(bytes(text) if is_array else b"[" + text + b"]")
+        array = _nan_as_null(bytes(text) if is_array else b"[" + text + b"]")
         items = msgspec.json.decode(array, type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError) as error:
         advice = "Repair it, or write one event on each line."

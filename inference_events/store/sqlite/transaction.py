@@ -17,7 +17,7 @@ from inference_events.store import tables as shared
 from inference_events.store.database import Row, Transaction, Update, given_columns
 from inference_events.store.sqlite.tables import OCCURRENCES, details, events, metadata, pruned
 
-_VALUES_AT_ONCE = 12_000
+_VALUES_AT_ONCE = 6000
 
 
 class SqliteTransaction(Transaction):
