@@ -24,11 +24,14 @@ from tests.postgres import Cluster, create_database
 _KILLS = 200
 _SUMS = """
     SELECT (SELECT count(*) FROM occurrences) AS events,
-        (SELECT coalesce(sum(event_count), 0) FROM profiles) AS counted,
+        (SELECT coalesce(sum(event_count), 0) FROM setups) AS counted,
+        (SELECT coalesce(sum(event_count), 0) FROM daily_usage_by_setup) AS rolled_up,
         (SELECT coalesce(sum(stored), 0) FROM batches) AS stored"""
 _CONTENT = [
     _SUMS,
     "SELECT event_id, profile_id FROM occurrences ORDER BY 1",
+    # Only the fleet's events have a game, and all of those state their time.
+    "SELECT * FROM daily_usage WHERE game_hash IS NOT NULL ORDER BY 1, 2, 4, 5, 6, 8, 9",
     "SELECT event_id, location_hash, ended_at FROM locations ORDER BY 1, 2",
 ]
 
@@ -39,6 +42,7 @@ class Studio:
         data.write_models(self.folder / "models", 600)
         data.write_unity_log(self.folder / "with_ids.jsonl", 110_000, models=50)
         data.write_unity_log(self.folder / "without.jsonl", 60_000, models=50, ids=False)
+        data.write_fleet_log(self.folder / "fleet.jsonl", 60_000)
         start = time.monotonic()
         self.finish(self.start(str(folder / "clean.db")), 0)
         self.seconds = time.monotonic() - start
@@ -106,7 +110,7 @@ def kill_a_worker(studio: Studio, new_store: Callable[[], str]) -> str:
 
 def write_eight_at_once(studio: Studio, new_store: Callable[[], str]) -> str:
     db, reads = new_store(), 0
-    firsts = [[], ["with_ids.jsonl"], ["without.jsonl"], ["models/team3"]]
+    firsts = [["fleet.jsonl"], ["with_ids.jsonl"], ["without.jsonl"], ["models/team3"]]
     writers = [studio.start(db, *first) for first in firsts * 2]
     while any(writer.poll() is None for writer in writers):
         reads += bool(count_events(db))

@@ -121,7 +121,7 @@ class BulkDecoder:
         self._keys = others | spelled
         self._decode = msgspec.json.Decoder(event).decode
         self._content_of = attrgetter(*content)
-        self._contents = Memo(room_bytes=16 * MIB)
+        self._contents = Memo(room_bytes=8 * MIB)
 
 
 def _refuse(line: bytes) -> None:

@@ -26,7 +26,7 @@ from inference_events.wire.memo import Memo
 
 MAX_EVENT_BYTES = MIB
 
-_KEPT_BYTES = 16 * MIB
+_KEPT_BYTES = 8 * MIB
 _MAX_LAYOUTS = 256
 # An entry has its own id and time, beside its content.
 _PLACEHOLDERS = {"event_id": UUID(int=0), "occurred_at": parse_time("2000-01-01")}
@@ -54,6 +54,7 @@ class Decoder:
         self._privacy, self._game = privacy, game
         self._defaults = privacy.hash(game) if game else None, release
         self.default_labels = LabelSet({}, labels)
+        self.learned_count = 0  # Of contents.
         self._layout = lru_cache(_MAX_LAYOUTS)(self._prepare)
         self._contents = Memo(room_bytes=_KEPT_BYTES)
         self._memos = {
@@ -111,6 +112,7 @@ class Decoder:
         return LabelSet(stated, self.default_labels.values) if stated else self.default_labels
 
     def _learn(self, layout: Layout, fields: _Fields) -> _Learned:
+        self.learned_count += 1
         shipping = {
             name: read_field(name, bytes(fields[key]), is_strict=layout.is_strict)
             for name, key in layout.shipping.items()

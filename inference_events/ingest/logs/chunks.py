@@ -23,6 +23,8 @@ from inference_events.wire.bulk import BulkDecoder
 
 # A large commit rewrites each page of the index once for many events.
 LINES_PER_COMMIT = 50_000
+# A content takes about 10 KB of memory, where a line that repeats one takes a few hundred bytes.
+_CONTENTS_PER_COMMIT = 5000
 
 
 class OvertakenError(Exception):
@@ -58,7 +60,7 @@ class Parser:
     def chunks(self, plan: Plan, planned: bytes) -> Iterator[Chunk]:
         """`planned` has the fingerprints of the lines that `plan` was made for."""
         chunk = Chunk(start=len(plan.marks) if plan.log_id else 0)
-        end = 0
+        end, learned = 0, self._decoder.learned_count
         for numbers, lines in self._file.groups_as_written():
             start, end = end, end + len(lines)
             marks = plan.marks[start:end]
@@ -73,11 +75,13 @@ class Parser:
                 self._add_all(chunk, start, numbers, lines, entries)
             else:
                 self._parse_each(chunk, start, numbers, lines, marks)
+            new_contents = self._decoder.learned_count - learned
+            is_full = len(chunk.marks) >= LINES_PER_COMMIT or new_contents >= _CONTENTS_PER_COMMIT
             # A repair commits whole: its plan cannot be made again once the new log exists.
-            if len(chunk.marks) >= LINES_PER_COMMIT and end > len(plan.marks):
+            if is_full and end > len(plan.marks):
                 chunk.position_bytes = self._file.position_bytes
                 yield chunk
-                chunk = Chunk(start=end)
+                chunk, learned = Chunk(start=end), self._decoder.learned_count
         chunk.is_last = True
         yield chunk
 

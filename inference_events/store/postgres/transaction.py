@@ -5,13 +5,13 @@ changes wait here, and travel in one message with the COMMIT. The server then fi
 whatever becomes of the client.
 """
 
-import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date, timedelta
 from typing import Any, cast
 
+import msgspec
 import psycopg
 from psycopg.sql import quote
 from sqlalchemy import (
@@ -92,7 +92,7 @@ class PostgresTransaction(Transaction):
             item.type.compile(self.connection.dialect).split(" COLLATE")[0] for item in columns
         ]
         values = ", ".join(f"CAST(item ->> {n} AS {type_})" for n, type_ in enumerate(types))
-        array = quote(json.dumps(rows, ensure_ascii=False, separators=(",", ":")), self._driver)
+        array = quote(msgspec.json.encode(rows).decode(), self._driver)
         target = f"{table.name} ({', '.join(item.name for item in columns)})"
         return f"INSERT INTO {target} SELECT {values} FROM jsonb_array_elements({array}) item"
 
