@@ -49,6 +49,7 @@ def _logs() -> list[bytes]:
     for number, event in enumerate(own):
         event |= {"event_id": str(number), "occurred_at": "2026-01-31T09:30:00Z"}
     lines = ["".join(data.unity_lines(2, models=10, ids=ids)) for ids in (True, False)]
+    lines.append("".join(data.fleet_lines(2)))
     logs = encoded(*lines, json.dumps(own[0]), json.dumps(own, indent=1))
     return [*logs, gzip.compress(logs[0], mtime=0)]
 
@@ -116,6 +117,8 @@ TARGETS = [
     Target("GDScript", "G/brain.gd", as_project, partial(encoded, godot.CONTROLLER)),
     Target("Godot C#", "a.cs", as_agent, partial(encoded, _CSHARP)),
     Target("log", "a.jsonl", as_log, _logs),
+    Target("engine's log", "Player.log", as_log,
+           lambda: [b"Initialize engine version: 6000.0\n" + log for log in _logs()[:3]]),
 ]
 # fmt: on
 
