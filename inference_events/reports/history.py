@@ -73,28 +73,28 @@ def _described(selection: Selection, known: Versions, spans: CTE) -> CTE:
     found = step(
         "found",
         select(
-            *columns(spans, "version first_seen"),
-            func.max(flag(located.c.ended_at.is_(None))).label("in_place"),
-            func.max(last_found).label("last_seen"),
+            setups.c.version,
+            located.c.occurred_at,
+            flag(located.c.ended_at.is_(None)).label("in_place"),
+            last_found.label("last_seen"),
         )
         .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
-        .join(spans, spans.c.version == setups.c.version)
-        .where(located.c.occurred_at.between(spans.c.first_seen, spans.c.last_seen))
-        .where(filters.has_labels(located.c))
-        .group_by(*columns(spans, "version first_seen")),
+        .where(filters.has_labels(located.c)),
     )
-    is_same = (found.c.version == spans.c.version) & (found.c.first_seen == spans.c.first_seen)
+    is_within = found.c.occurred_at.between(spans.c.first_seen, spans.c.last_seen)
+    facts = [item for item in totals.c if item.name not in spans.c]
     return step(
         "described",
         select(
-            *(item for item in totals.c if item.name not in spans.c),
+            *facts,
             *columns(spans, "version events first_seen"),
-            later(spans.c.last_seen, found.c.last_seen).label("last_seen"),
+            later(spans.c.last_seen, func.max(found.c.last_seen)).label("last_seen"),
             (spans.c.events * totals.c.is_use).label("uses"),
-            func.coalesce(found.c.in_place, 0).label("in_place"),
+            func.coalesce(func.max(found.c.in_place), 0).label("in_place"),
         )
-        .outerjoin_from(spans, found, is_same)
-        .join(totals, totals.c.version == spans.c.version),
+        .outerjoin_from(spans, found, (found.c.version == spans.c.version) & is_within)
+        .join(totals, totals.c.version == spans.c.version)
+        .group_by(*facts, *spans.c),
     )
 
 

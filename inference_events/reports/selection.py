@@ -9,7 +9,7 @@ from functools import cached_property
 from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
 
 from inference_events.reports.days import is_whole_day, partial_days
-from inference_events.reports.sql import Statement, columns, later, step, sums, whole_span
+from inference_events.reports.sql import columns, later, step, sums, whole_span
 from inference_events.store import views
 from inference_events.store.filters import (
     Condition,
@@ -60,10 +60,9 @@ class Selection:
         )
         return step("matching", asked)
 
-    def daily(self, setups: FromClause | None = None) -> FromClause:
-        """Counts by `day` and `setup_id`, for all of `matching` or for some of its setups."""
-        parts = self._days_of(self.matching if setups is None else setups, true())
-        return union_all(*parts).subquery("daily")
+    def daily(self) -> FromClause:
+        """Counts by `day` and `setup_id`."""
+        return self._days_of(true())
 
     @cached_property
     def totals(self) -> FromClause:
@@ -76,7 +75,7 @@ class Selection:
             self._shares_labels(matching),
         )
         whole = select(*columns(matching, _COUNTS)).where(is_whole)
-        days = union_all(*self._days_of(matching, not_(is_whole))).subquery("daily")
+        days = self._days_of(not_(is_whole))
         rest = select(days.c.setup_id, *sums(days, "event_count"), *whole_span(days))
         return step("totals", union_all(whole, rest.group_by(days.c.setup_id)))
 
@@ -124,8 +123,8 @@ class Selection:
         labels = self.filters.labels.items()
         return all_of(*(row.c.setup_id.in_(setups_sharing(*label)) for label in labels))
 
-    def _days_of(self, setups: FromClause, is_wanted: Condition) -> list[Statement]:
-        rollup, read = views.daily_usage_by_setup, self._read
+    def _days_of(self, is_wanted: Condition) -> FromClause:
+        rollup, read, setups = views.daily_usage_by_setup, self._read, self.matching
         wanted = select(setups.c.setup_id).where(is_wanted)
         parts = [
             select(*columns(rollup, f"day {_COUNTS}")).where(
@@ -135,7 +134,7 @@ class Selection:
         ]
         if read is not None:
             parts.append(select(read).where(read.c.setup_id.in_(wanted)))
-        return parts
+        return union_all(*parts).subquery("daily")
 
     @cached_property
     def _read(self) -> CTE | None:

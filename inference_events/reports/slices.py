@@ -28,18 +28,18 @@ _SLICE = "version behavior_key events first_seen last_seen"
 
 def slices(selection: Selection, versions: Versions) -> CTE:
     days = _days(selection, versions)
-    contested = func.sum(days.c.is_contested)
-    calm = step(
-        "calm", select(days.c.version).group_by(days.c.version).having(contested <= MAX_SPANS)
-    )
-    sliced = step("sliced_days", select(days).where(days.c.version.in_(select(calm))))
+    contested = func.sum(days.c.is_contested).over(partition_by=days.c.version)
+    marked = select(days, flag(contested <= MAX_SPANS).label("is_calm")).subquery("marked_days")
+    sliced = step("sliced_days", select(marked).where(marked.c.is_calm != 0))
     read = _days_to_read(sliced)
     is_read = (sliced.c.is_contested != 0) & sliced.c.day.in_(select(read.c.day))
     totals = versions.totals
     return step(
         "slices",
         union_all(
-            select(*columns(totals, _SLICE)).where(totals.c.version.not_in(select(calm))),
+            select(*columns(totals, _SLICE)).where(
+                totals.c.version.not_in(select(sliced.c.version))
+            ),
             select(*columns(sliced, _SLICE)).where(~is_read),
             _from_events(selection, versions, sliced, read),
         ),
@@ -58,7 +58,7 @@ def _days(selection: Selection, versions: Versions) -> CTE:
             setups.c.version.in_(select(marked.c.version).where(marked.c.is_overlapped != 0))
         ),
     )
-    daily = selection.daily(wanted)
+    daily = selection.daily()
     days = (
         select(
             daily.c.day,

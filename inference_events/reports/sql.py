@@ -13,7 +13,11 @@ Column = ColumnElement[Any]
 
 
 def step(name: str, statement: Statement | CompoundSelect[*tuple[Any, ...]]) -> CTE:
-    """A named part of a WITH clause. MATERIALIZED keeps SQLite from redoing it for each event."""
+    """A named part of a WITH clause. MATERIALIZED keeps SQLite from redoing it for each event.
+
+    SQLite still parses a step anew for each mention, and that multiplies along a chain of steps.
+    So mention the late steps of a report as seldom as possible.
+    """
     return statement.cte(name).prefix_with("MATERIALIZED")
 
 
