@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from types import NoneType
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -51,9 +52,12 @@ def read_field(name: str, raw: bytes, *, is_strict: bool) -> Any:
         return None
     # As a number, release 1.10 would become 1.1.
     is_tag_number = raw[0] in _NUMBER_STARTS and name not in _STARTS
-    values = {name: raw.decode("ascii") if is_tag_number else decode(raw)}
+    value = raw.decode("ascii") if is_tag_number else decode(raw)
+    if name == "labels" and isinstance(value, dict):
+        passed_over = NoneType if is_strict else (NoneType, list, dict)
+        value = {key: item for key, item in value.items() if not isinstance(item, passed_over)}
     try:
-        return getattr(_Shared.model_validate(values), name)
+        return getattr(_Shared.model_validate({name: value}), name)
     except ValidationError:
         with validating("event", ADVICE):
             raise

@@ -108,6 +108,7 @@ def test_a_number_keeps_its_spelling_and_the_options_fill_what_a_line_lacks(inge
         ({"session_id": "a\0b"}, "NUL"),
         ({"release": "x" * 201}, "release"),
         ({"labels": ["bay"]}, "labels"),
+        ({"labels": {"laps": [1, 2]}}, "labels.laps"),
     ],
 )
 def test_a_bad_value_is_named_and_its_neighbours_are_stored(cli, sqlite_db, fields, cause):
@@ -165,6 +166,13 @@ def test_unitys_spelling_keeps_labels_and_the_new_fields(ingest, sql):
         ('{"laps": "3", "map": "bay"}', "Kart", "ios", "s"),
         ("{}", None, None, None),
     ]
+
+
+def test_a_label_without_a_value_does_not_cost_the_event(ingest, sql):
+    unset = short(labels={"track": "bay", "rival": None})
+    nested = line(labels={"track": "bay", "rival": None, "laps": [1, 2]})
+    assert ingest(put("a.jsonl", unset + nested)) == {"stored": 2}
+    assert sql("SELECT labels_json FROM events") == [('{"track": "bay"}',)] * 2
 
 
 def test_our_own_model_hash_in_unitys_spelling_is_the_same_model(ingest, sql):
