@@ -32,7 +32,8 @@ def beside_sqlite_utils(log: Path, count: int, speedup: float, cluster: Cluster)
             "SQLite": lambda: [*PROGRAM, "ingest", log, "--db", _emptied(db)],
             "sqlite-utils": lambda: [*_PEER, _emptied(peer_db), "events", log],
             "Postgres": lambda: [*PROGRAM, "ingest", log, "--db", create_database(cluster.url)],
-        }
+        },
+        rounds=5 if count == _SIZES[0] else 1,  # A long run evens out the noise by itself.
     ).values()
     print(f"  sqlite-utils: {peer_db.stat().st_size / count:.0f} bytes an event")
     judge("times as fast as sqlite-utils", peer.seconds / ours.seconds, at_least=speedup)
