@@ -42,7 +42,7 @@ class Studio:
         data.write_models(self.folder / "models", 600)
         data.write_unity_log(self.folder / "with_ids.jsonl", 110_000, models=50)
         data.write_unity_log(self.folder / "without.jsonl", 60_000, models=50, ids=False)
-        data.write_fleet_log(self.folder / "fleet.jsonl", 60_000)
+        data.write_fleet_log(self.folder / "fleet.jsonl", 60_000, seed=1)  # For other ids.
         start = time.monotonic()
         self.finish(self.start(str(folder / "clean.db")), 0)
         self.seconds = time.monotonic() - start
