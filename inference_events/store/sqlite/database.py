@@ -18,7 +18,7 @@ from inference_events.store.statements import READ_ONLY
 
 # The first with RETURNING and MATERIALIZED.
 _OLDEST_VERSION = (3, 35)
-_CACHE_KIB = 64 * 1024
+_CACHE_KIB = 32 * 1024
 _PAGE_BYTES = 8192
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,17}))|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 _DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
@@ -70,6 +70,8 @@ class Sqlite(Database):
             isolation_level=None,
             check_same_thread=False,
         )
+        # This is for a new file alone. It comes first, since the cache is counted in pages.
+        connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         return connection
 
@@ -116,7 +118,6 @@ def _become_the_writer(connection: Connection) -> None:
     deadline = time.monotonic() + busy_seconds()
     while True:
         try:
-            connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")  # For a new file alone.
             connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             return
