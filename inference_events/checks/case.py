@@ -20,6 +20,8 @@ class Case:
     runtime: Runtime | None
     # How many such agents share the model, if a scene says so.
     agent_count: int | None = None
+    # For a model that lies in a Unity project with no agent: that project's ML-Agents.
+    project_version: str | None = None
 
     @property
     def graph(self) -> Graph:
@@ -44,8 +46,13 @@ class Case:
         return self.framework == self.model.interface.framework == framework
 
     @property
+    def ml_agents_version(self) -> str | None:
+        """`0.x` stands for an SDK from before 1.0 that a project holds as its own scripts."""
+        return self.agent.ml_agents_version if self.agent else self.project_version
+
+    @property
     def ml_agents_major(self) -> int | None:
-        return ml_agents_major(self.runtime, self.agent.ml_agents_version if self.agent else None)
+        return ml_agents_major(self.runtime, self.ml_agents_version)
 
     @property
     def producer(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from inference_events.agents import LocatedAgent
 from inference_events.builder import LoadedModel, load_model
 from inference_events.checks.findings import unreadable
-from inference_events.checks.fit import check_agent
+from inference_events.checks.located import check_agent
 from inference_events.checks.results import CheckResult, Location, shown
 from inference_events.errors import InputError
 from inference_events.records import Finding, Runtime
