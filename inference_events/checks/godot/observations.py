@@ -13,17 +13,18 @@ def check_observations(case: Case) -> Iterator[Finding]:
     if not case.follows("godot-rl") or case.agent is None or not ports:
         return
     if case.agent.observation_specs is not None:
-        yield from _compare(case.agent.observation_specs, ports)
+        yield from _compare(case.agent.observation_specs, ports, case.agent.framework is None)
     elif case.agent.framework == "godot-rl":
         advice = "Make sure that get_obs() returns as many values: only the running game knows."
         yield info("observation-inputs", f"The model takes {described(ports)}", advice)
 
 
 def _compare(
-    sensors: Sequence[ObservationSpec], ports: Sequence[ObservationSpec]
+    sensors: Sequence[ObservationSpec], ports: Sequence[ObservationSpec], is_spec: bool
 ) -> Iterator[Finding]:
-    """Each key of `get_obs()` feeds the input of its name. A lone input takes them all."""
-    if len(ports) > 1 and {sensor.name for sensor in sensors} != {port.name for port in ports}:
+    """Each key of `get_obs()` feeds the input of its name. A spec may name a lone one freely."""
+    is_by_name = len(ports) > 1 or (not is_spec and all(sensor.name for sensor in sensors))
+    if is_by_name and {sensor.name for sensor in sensors} != {port.name for port in ports}:
         problem = f"The agent gives {described(sensors)}, but the model takes {described(ports)}"
         yield error("observation-shape", problem, f"Inputs are fed by name. {RETRAIN}")
         return
