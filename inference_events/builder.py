@@ -4,16 +4,19 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
 
-from inference_events.errors import reading
+from inference_events.errors import InputError, reading
 from inference_events.formats import read_model_file
 from inference_events.formats.graph import ModelFile
 from inference_events.formats.hashing import hash_model
+from inference_events.formats.tensorflow import TRAINER_FILE
 from inference_events.frameworks import read_interface
 from inference_events.frameworks.interface import Interface
 from inference_events.games import game_at
@@ -41,6 +44,15 @@ class LoadedModel:
     interface: Interface
     record: Model
 
+    @cached_property
+    def scanned(self) -> ModelFile:
+        """The file with `Tensor.non_finite` filled in. It is read again, as no values are kept."""
+        with suppress(InputError):  # It has gone or changed since, and the next run will see that.
+            if not self.file.is_outline:
+                again = read_model_file(self.file.path, scan=True)
+                return again if again.sha256 == self.file.sha256 else self.file
+        return self.file
+
 
 def build_event(
     path: str | PathLike[str],
@@ -62,7 +74,7 @@ def build_event(
     """
     path = Path(path)
     model = load_model(path)
-    if model.file.format_name == "onnx" and path.suffix.lower() == ".nn":
+    if model.file.format.is_onnx and path.suffix.lower() == ".nn":
         _log.warning("%s: holds ONNX, but Unity goes by the extension. Rename it to .onnx.", path)
     agent = agent or Agent()
     update = {"behavior": behavior_name(path, behavior, agent), "device": device or agent.device}
@@ -80,8 +92,13 @@ def build_event(
 
 
 def behavior_name(path: Path, behavior: str | None = None, agent: Agent | None = None) -> str:
-    """The given name, else the agent's, else the file's stem less a checkpoint's step."""
-    return bare_behavior(behavior or (agent and agent.behavior) or split_checkpoint(path.stem)[0])
+    """The given name, else the agent's, else the file's stem less a checkpoint's step.
+
+    The trainer's frozen graphs all have one name, so theirs is that of their folder.
+    """
+    folder = path.absolute().parent.name if path.name == TRAINER_FILE else ""
+    own = folder or split_checkpoint(path.stem)[0]
+    return bare_behavior(behavior or (agent and agent.behavior) or own)
 
 
 def split_checkpoint(stem: str) -> tuple[str, int | None]:

@@ -1,5 +1,6 @@
 """Reading a whole file, within a limit."""
 
+import re
 import stat
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from inference_events.errors import InputError, Reason
 
 MIB = 1 << 20
 _LFS_START = b"version https://git-lfs"
+_CONFLICT = re.compile(rb"^<{7}", re.MULTILINE)
+LFS_HEAD_BYTES = 1024  # No pointer is longer.
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
@@ -26,7 +29,16 @@ def read_text(path: Path, limit_bytes: int) -> str:
 
 
 def refuse_lfs_pointer(data: bytes) -> None:
-    if _LFS_START in data[:32]:
+    head = data[:LFS_HEAD_BYTES]
+    # Git marks either the whole pointer or, more often, just the lines after its first.
+    is_pointer = _LFS_START in head[:32] or (head.startswith(b"<" * 7) and _LFS_START in head)
+    if is_pointer and _CONFLICT.search(head):
+        raise InputError(
+            Reason.LFS_POINTER,
+            "is a Git LFS pointer with a merge conflict, not the file itself",
+            "Keep one side with `git checkout --ours` or `--theirs`, then run `git lfs pull`.",
+        )
+    if is_pointer:
         raise InputError(
             Reason.LFS_POINTER, "is a Git LFS pointer, not the file itself", "Run `git lfs pull`."
         )

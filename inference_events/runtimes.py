@@ -18,6 +18,8 @@ UNITY_PACKAGES = {
 GODOT_RUNTIME = "onnxruntime"
 RUNTIME_NAMES = (*reversed(UNITY_PACKAGES.values()), GODOT_RUNTIME)
 
+_RELEASE = re.compile(r"[0-9]+\.[0-9]+(\.[0-9]+)?(-.*)?")
+
 # Unity's `InferenceDevice` by number, for each major version of ML-Agents.
 _DEVICES: dict[int, tuple[Device, ...]] = {
     1: ("cpu", "gpu", "burst"),
@@ -34,7 +36,14 @@ class UnityImporter:
     versions: list[str]
     operators: frozenset[str]
     formats: list[str]
+    weight_types: list[str]
     reads_external_weights: bool
+    ignores_offsets: bool
+    reads_sparse_weights: bool
+    trims_names: bool
+    keeps_integers: bool
+    needs_constants_as_outputs: bool
+    converts: tuple[str, ...] = ()
     opsets: tuple[int, int] | None = None
     attribute_only: tuple[str, ...] = ()
     needs_axes: tuple[str, ...] = ()
@@ -42,6 +51,17 @@ class UnityImporter:
 
     def __str__(self) -> str:
         return f"{self.name}-{self.versions[0]}"
+
+
+@dataclass(frozen=True)
+class Converter:
+    """A script that turns a format which a runtime cannot import into one that it can."""
+
+    script: str
+    last_in: str
+    operators: list[str]
+    replaced_scope: str
+    only_before: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -61,10 +81,23 @@ def unity_importers() -> list[UnityImporter]:
     """Oldest first."""
     importers = []
     operators: frozenset[str] = frozenset()
+    lasting: dict[str, Any] = {}
     for entry in map(dict, _facts()["unity"]):
         operators = operators.union(entry.pop("adds")).difference(entry.pop("drops", ()))
-        importers.append(UnityImporter(operators=operators, **entry))
+        lasting |= {k: v for k, v in entry.items() if isinstance(v, bool) or k == "weight_types"}
+        importers.append(UnityImporter(operators=operators, **lasting | entry))
     return importers
+
+
+def converter_for(importer: UnityImporter, format_name: str) -> Converter | None:
+    is_converted = format_name in importer.converts
+    return Converter(**_facts()["converters"][format_name]) if is_converted else None
+
+
+def is_empty_shell(runtime: Runtime) -> bool:
+    """Whether this version of the package has been renamed, and holds no code of its own."""
+    since = _facts()["renamed_from"].get(runtime.name)
+    return since is not None and version_key(runtime.version) >= version_key(since)
 
 
 def godot_limits() -> list[GodotLimits]:
@@ -117,10 +150,23 @@ def highest_opset(runtime: Runtime) -> int | None:
 
 
 def runtime_of(ml_agents_version: str) -> Runtime | None:
-    """The runtime that a release of ML-Agents asks for."""
-    known = _facts()["ml_agents"]
+    """The runtime that a release of ML-Agents asks for, or that its nearest listed one does."""
+    known = _releases()
     runtime = known.get(ml_agents_version) or known.get(f"{ml_agents_version}-preview")
+    if not runtime and _RELEASE.fullmatch(ml_agents_version):
+        # Of equally near ones, a pre-release takes a pre-release, and else the older wins.
+        order = sorted(known, key=lambda other: ("-" in other) != ("-" in ml_agents_version))
+        runtime = known[nearest_version(ml_agents_version, order)]
     return Runtime.parse(runtime) if runtime else None
+
+
+def is_listed_release(ml_agents_version: str) -> bool:
+    """Whether `runtime_of` gives that release's own runtime."""
+    return bool(_releases().keys() & {ml_agents_version, f"{ml_agents_version}-preview"})
+
+
+def _releases() -> dict[str, str]:
+    return {version: runtime for version, runtime in _facts()["ml_agents"].items() if runtime}
 
 
 def version_key(version: str | None) -> tuple[int, ...]:

@@ -11,12 +11,18 @@ from typing import Any
 from benchmarks.fuzz.targets import as_agent, as_log, as_model, as_project
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
+from tests.formats import frozen_graphs
 
 
 def _sized(name: str, size_mib: int, read: Callable[[Path], None]) -> None:
     Path(name).touch()
     os.truncate(name, (size_mib << 20) + 1)
     read(Path(name))
+
+
+def _graph(*nodes: object) -> None:
+    Path("a.pb").write_bytes(frozen_graphs.graph(frozen_graphs.placeholder("x", -1, 1), *nodes))
+    as_model(Path("a.pb"))
 
 
 def _spec(text: str) -> None:
@@ -58,6 +64,10 @@ def _scenes(levels: int, copies: int) -> None:
 
 OVERSIZED: dict[str, Callable[[], None]] = {
     "model over 2 GiB": partial(_sized, "a.onnx", 2048, as_model),
+    "TensorFlow constant of 4 TiB": lambda: _graph(frozen_graphs.filled("w", [2**20] * 2, [1])),
+    "TensorFlow node with 10^9 outputs": lambda: _graph(
+        frozen_graphs.node("a", "Split", "x"), frozen_graphs.node("b", "Relu", "a:999999999")
+    ),
     "demo over 2 GiB": partial(_sized, "a.demo", 2048, as_agent),
     "spec over 1 MiB": partial(_sized, "a.yaml", 1, as_agent),
     "Unity scene over 1 GiB": partial(_sized, "U/Assets/S.unity", 1024, as_project),

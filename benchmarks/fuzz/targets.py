@@ -11,14 +11,29 @@ from typing import NamedTuple
 from benchmarks import data
 from benchmarks.fuzz.mutations import mutate_bytes, mutate_graph
 from inference_events import EventStore, InputError, build_event, read_agent
+from inference_events.builder import load_model
+from inference_events.checks import check_model
 from inference_events.ingest import Observer, ingest
+from inference_events.records import Runtime
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.conftest import CORPUS, SAMPLES
+from tests.formats import frozen_graphs
 
 
 def as_model(path: Path) -> None:
     build_event(path).model_dump_json()
+
+
+def as_checked_model(path: Path) -> None:
+    as_model(path)
+    check_model(load_model(path), runtime=Runtime.parse("barracuda-1.0.4"))
+
+
+def _graphs() -> list[bytes]:
+    graphs = [frozen_graphs.ml_agents(continuous=2), frozen_graphs.ml_agents(branches=[2, 3])]
+    graphs.append(frozen_graphs.ml_agents(branches=[4], memory=8, version=None, masks=False))
+    return [*graphs, frozen_graphs.with_function(graphs[0], 1.0)]
 
 
 def as_agent(path: Path) -> None:
@@ -103,6 +118,7 @@ TARGETS = [
     Target("Barracuda", "a.nn", as_model, partial(files, "*.nn", 110_000)),
     Target("ONNX bytes", "a.onnx", as_model, partial(files, "*.onnx", 30_000)),
     Target("ONNX graph", "a.onnx", as_model, partial(files, "*.onnx", 110_000), mutate_graph),
+    Target("TensorFlow", "a.pb", as_checked_model, _graphs),
     Target("demo", "a.demo", as_agent, lambda: [d[:1500] for d in files("*.demo", 3_000_000)]),
     Target("YAML spec", "a.yaml", as_agent, partial(files, "*.yaml", 10_000)),
     Target("JSON spec", "a.json", as_agent, partial(encoded, _JSON)),

@@ -32,7 +32,9 @@ class Case:
         """Whose rules apply. A spec file does not say, so it is told by what the spec does say."""
         agent, runtime = self.agent, self.runtime and self.runtime.name
         if agent is None:
-            return self.model.interface.framework
+            own = self.model.interface.framework
+            # RLlib names its tensors as Godot does. In Unity it is ML-Agents that would drive it.
+            return "ml-agents" if own == "godot-rl" and runtime in UNITY_PACKAGES.values() else own
         if agent.framework:
             return agent.framework
         if agent.ml_agents_version or runtime in UNITY_PACKAGES.values():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from inference_events.builder import LoadedModel
-from inference_events.checks import coverage, general
+from inference_events.checks import coverage, general, weights
 from inference_events.checks.case import Case
 from inference_events.checks.godot import actions as godot_actions
 from inference_events.checks.godot import observations as godot_observations
@@ -11,14 +11,18 @@ from inference_events.checks.godot import runtime as godot_runtime
 from inference_events.checks.godot import tensors as godot_tensors
 from inference_events.checks.unity import actions as unity_actions
 from inference_events.checks.unity import observations as unity_observations
+from inference_events.checks.unity import package as unity_package
 from inference_events.checks.unity import runtime as unity_runtime
 from inference_events.checks.unity import tensors as unity_tensors
 from inference_events.records import Agent, Finding, Runtime
 
 _CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     general.check_convention,
-    unity_tensors.check_api_version,
+    weights.check_weights,
+    unity_package.check_package,
+    unity_package.check_api_version,
     unity_tensors.check_tensors,
+    unity_tensors.check_outputs,
     unity_tensors.check_deterministic,
     unity_tensors.check_inputs,
     unity_tensors.check_memory,
@@ -30,6 +34,7 @@ _CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     unity_runtime.check_runtime,
     godot_tensors.check_tensors,
     godot_tensors.check_inputs,
+    godot_tensors.check_types,
     godot_actions.check_actions,
     godot_observations.check_observations,
     godot_runtime.check_runtime,

@@ -6,6 +6,7 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import error, finding, listed, warning
 from inference_events.checks.godot import tensors as godot_tensors
 from inference_events.checks.unity import tensors as unity_tensors
+from inference_events.checks.unity.package import names_its_own_tensors
 from inference_events.records import Finding
 
 FREE_THE_BATCH = (
@@ -16,7 +17,7 @@ FREE_THE_BATCH = (
 
 def check_convention(case: Case) -> Iterator[Finding]:
     """Nothing says which engine the agent is in, but the model would work in neither."""
-    if case.agent and case.framework == "generic":
+    if case.agent and case.framework == "generic" and not names_its_own_tensors(case):
         yield error(
             "tensor-missing",
             f"The model fits neither framework: for ML-Agents it lacks "
@@ -44,7 +45,7 @@ def _batch_of_initial_state(case: Case) -> int | None:
     """Tracing bakes a recurrent layer's first state in, even where the inputs' batch is free."""
     graph = case.graph
     for node in graph.nodes:
-        if node.operator in ("LSTM", "GRU", "RNN") and case.model.file.format_name == "onnx":
+        if node.operator in ("LSTM", "GRU", "RNN") and case.model.file.format.is_onnx:
             state = graph.weight(node.inputs[5]) if len(node.inputs) > 5 else None
             if state and len(state.shape) == 3:
                 return state.shape[0 if node.attributes.get("layout") else 1]

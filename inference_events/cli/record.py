@@ -36,7 +36,9 @@ class _Device(StrEnum):
     PIXEL_SHADER = "pixel_shader"
 
 
-_Model = Annotated[Path, typer.Argument(metavar="MODEL", readable=False, help="An .onnx or .nn.")]
+_Model = Annotated[
+    Path, typer.Argument(metavar="MODEL", readable=False, help="An .onnx, .nn, .pb or .bytes file.")
+]
 _Behavior = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="[default: the agent's, or else the file's name]"),

@@ -5,9 +5,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from inference_events.diff import ml_agents, ports
-from inference_events.diff.objections import Objection, shape_text
-from inference_events.diff.sides import Side, from_file, from_store, is_hash_prefix, is_nn
+from inference_events.checks import replacement
+from inference_events.checks.replacement.callers import port_text
+from inference_events.checks.replacement.objections import Objection
+from inference_events.diff.sides import Side, as_checked, from_file, from_store, is_hash_prefix
 from inference_events.diff.tensors import compare_tensors
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 Relation = Literal["same-model", "retrained", "another-network", "unknown"]
 
+_SHAPE_TOPICS = {"framework", "observations", "actions"}
 _ACTION_FACTS = {"num_continuous_actions", "branch_sizes", "total_branch_size"}
 # Unity's event words and counts these in its own way, so they compare only with their like.
 _FILE_FACTS = (
@@ -47,7 +49,7 @@ def diff(
 
 def compare(a: Side, b: Side) -> dict[str, Any]:
     """The diff as JSON. `can_replace` is None where only the agent can tell."""
-    objections = [*_objections(a, b), *_runtime_notes(a, b)]
+    objections = [*replacement.objections(*as_checked(a, b)), *_runtime_notes(a, b)]
     answers = {objection.answer for objection in objections}
     relation = _relation(a, b, objections)
     tensors = None
@@ -65,21 +67,15 @@ def compare(a: Side, b: Side) -> dict[str, Any]:
     }
 
 
-def _objections(a: Side, b: Side) -> Iterator[Objection]:
-    old, new = a.model.framework, b.model.framework
-    if old != new:
-        yield Objection("no", "framework", f"A follows the convention {old}, and B {new}.")
-    elif a.model.hash != b.model.hash:
-        yield from (ml_agents if old == "ml-agents" else ports).objections(a, b)
-
-
 def _runtime_notes(a: Side, b: Side) -> Iterator[Objection]:
     """The agent may stay as it is, and its runtime still not load B."""
     if not (a.has_graph and b.has_graph) or a.model.framework != b.model.framework:
         return
-    if is_nn(b.model) and not is_nn(a.model):
-        yield Objection("note", "runtime", "B is a .nn file, which only Barracuda imports.")
-    elif is_nn(a.model) == is_nn(b.model):
+    kind = b.loaded.file.format
+    if kind != a.loaded.file.format:
+        message = f"B is {kind.title}, and A is not. `check --runtime` tells whether it loads."
+        yield Objection("note", "runtime", message)
+    else:
         news = sorted((b.model.operators or {}).keys() - (a.model.operators or {}).keys())
         if (b.model.opset or 0) > (a.model.opset or 0):
             news.insert(0, f"opset {b.model.opset}")
@@ -91,8 +87,8 @@ def _runtime_notes(a: Side, b: Side) -> Iterator[Objection]:
 
 
 def _ir_version(side: Side) -> int:
-    version = side.model.source_version or ""
-    return int(version) if len(version) < 10 and version.isdecimal() else 0
+    file = side.loaded.file
+    return int(file.source_version or 0) if file.format.is_onnx else 0
 
 
 def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
@@ -100,7 +96,7 @@ def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
         # Unity's hash covers few weights or none, so only a difference in shape proves anything.
         topics = {objection.topic for objection in objections if objection.answer == "no"}
         has_other_memory = len({a.model.memory_size, b.model.memory_size} - {None}) == 2
-        return "another-network" if topics - {"runtime"} or has_other_memory else "unknown"
+        return "another-network" if topics & _SHAPE_TOPICS or has_other_memory else "unknown"
     if a.model.hash == b.model.hash:
         return "same-model"
     old, new = a.model.architecture_hash, b.model.architecture_hash
@@ -134,12 +130,16 @@ def _facts(side: Side, other: Side) -> dict[str, Any]:
     facts: dict[str, Any] = {"framework": model["framework"]}
     if side.model.framework == other.model.framework == "ml-agents":
         if side.model.hash != other.model.hash:
-            if shapes := [item.model_dump(mode="json")["shape"] for item in side.observations]:
+            sensors, actions = (
+                side.loaded.interface.observation_specs,
+                side.loaded.interface.action_spec,
+            )
+            if shapes := [item.model_dump(mode="json")["shape"] for item in sensors]:
                 facts["observations"] = shapes
-            facts |= side.actions.model_dump(mode="json", include=_ACTION_FACTS, exclude_none=True)
+            facts |= actions.model_dump(mode="json", include=_ACTION_FACTS, exclude_none=True)
     elif side.has_graph:
         for field, items in (("inputs", side.model.inputs), ("outputs", side.model.outputs)):
-            facts[field] = [f"{p.name} {p.dtype or '?'} {shape_text(p.shape)}" for p in items or ()]
+            facts[field] = [f"{p.name} {port_text(p)}" for p in items or ()]
     if model["memory_size"] is not None:
         facts["memory_size"] = model["memory_size"]
     if side.is_unity_hash == other.is_unity_hash:

@@ -1,17 +1,18 @@
 """One side of a diff, from a file or from the store, described in the same terms either way."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from inference_events.builder import load_model
+from inference_events.builder import LoadedModel, load_model
+from inference_events.diff.outlines import outline
 from inference_events.errors import InputError, Reason
 from inference_events.formats.graph import ModelFile
 from inference_events.formats.onnx import inferred_outputs
-from inference_events.frameworks.interface import natural_order, observation, size_per_agent
-from inference_events.frameworks.ml_agents import OBSERVATION_NAME, bare
-from inference_events.records import ActionSpec, InferenceEvent, Model, ObservationSpec, Port
+from inference_events.frameworks.interface import size_per_agent
+from inference_events.frameworks.ml_agents import bare
+from inference_events.records import ActionSpec, InferenceEvent, Model, Port
 
 if TYPE_CHECKING:
     from inference_events.store import EventStore
@@ -24,11 +25,16 @@ _MATCHES_SHOWN = 5
 class Side:
     """The specs are the graph's own wherever those are known, and else an agent's."""
 
-    model: Model
-    observations: tuple[ObservationSpec, ...]
-    actions: ActionSpec
+    loaded: LoadedModel
     spec_origin: Literal["agent", "model"] = "model"
-    file: ModelFile | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.loaded.record
+
+    @property
+    def file(self) -> ModelFile | None:
+        return None if self.loaded.file.is_outline else self.loaded.file
 
     @property
     def is_unity_hash(self) -> bool:
@@ -44,19 +50,13 @@ def is_hash_prefix(text: str) -> bool:
     return bool(_PREFIX.fullmatch(text)) and not Path(text).is_file()
 
 
-def is_nn(model: Model) -> bool:
-    """Barracuda's format has no opset, and states no type for an output."""
-    outputs = model.outputs or ()
-    return bool(outputs) and model.opset is None and not any(port.dtype for port in outputs)
-
-
 def from_file(path: Path) -> Side:
     loaded = load_model(path)
-    model, interface = loaded.record, loaded.interface
+    model = loaded.record
     is_vague = any(port.shape is None or None in port.shape[1:] for port in model.outputs or ())
-    if is_vague and model.framework != "ml-agents" and loaded.file.format_name == "onnx":
+    if is_vague and model.framework != "ml-agents":
         model = model.model_copy(update={"outputs": inferred_outputs(loaded.file)})
-    return Side(model, interface.observation_specs, interface.action_spec, file=loaded.file)
+    return Side(replace(loaded, record=model))
 
 
 def from_store(store: "EventStore", prefix: str) -> Side:
@@ -67,11 +67,27 @@ def from_store(store: "EventStore", prefix: str) -> Side:
         problem = "is a model that only short events name, so nothing is known of it"
         advice = "Ingest or record its file first."
         raise InputError(Reason.MODEL_MISSING, problem, advice).at(prefix)
-    if event.spec_origin == "model" or model.inputs is None:
-        return Side(model, event.observation_specs, event.action_spec, event.spec_origin)
-    if model.framework != "ml-agents":  # Its inputs and outputs decide.
-        return Side(model, (), ActionSpec())
-    return Side(model, _observations(model), _actions(model, event.action_spec), "agent")
+    actions, origin = event.action_spec, event.spec_origin
+    if origin == "agent" and model.inputs is not None:
+        is_unity = model.framework == "ml-agents"  # For any other, its inputs and outputs decide.
+        actions, origin = (
+            (_actions(model, actions), origin) if is_unity else (ActionSpec(), "model")
+        )
+    return Side(outline(model, event.observation_specs, actions), origin)
+
+
+def as_checked(a: Side, b: Side) -> tuple[LoadedModel, LoadedModel]:
+    """One network gives the same actions, even where the store has only an agent's word."""
+    architecture = a.model.architecture_hash
+    is_one_network = architecture and architecture == b.model.architecture_hash
+    if not is_one_network or a.spec_origin == b.spec_origin == "model":
+        return a.loaded, b.loaded
+    actions = (b if b.spec_origin == "model" else a).loaded.interface.action_spec
+    old, new = (
+        replace(side.loaded, interface=replace(side.loaded.interface, action_spec=actions))
+        for side in (a, b)
+    )
+    return old, new
 
 
 def _whole_hash(store: "EventStore", prefix: str) -> str:
@@ -106,13 +122,6 @@ def _best_event(store: "EventStore", model_hash: str) -> InferenceEvent:
         {"hash": model_hash},
     )
     return next(store.events("setup_id = :setup_id AND occurred_at = :last_seen", setup))
-
-
-def _observations(model: Model) -> tuple[ObservationSpec, ...]:
-    ports = _by_name(model.inputs)
-    channels_last = is_nn(model) or model.producer == "tf2onnx"
-    names = sorted(filter(OBSERVATION_NAME.fullmatch, ports), key=natural_order)
-    return tuple(observation(ports[name], channels_last=channels_last) for name in names)
 
 
 def _actions(model: Model, agent: ActionSpec) -> ActionSpec:

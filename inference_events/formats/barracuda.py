@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from inference_events.errors import InputError, Reason
 from inference_events.formats.barracuda_layers import ACTIVATIONS, LAYER_TYPES
 from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text, damaged
+from inference_events.formats.kinds import BARRACUDA
 from inference_events.records import Port
 
 _VERSIONS = range(16, 21)
@@ -33,7 +34,7 @@ def matches(data: bytes) -> bool:
     return len(data) >= 8 and data[0] != 0 and data[2:8] == bytes(6)
 
 
-def read(data: bytes, path: Path) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
     cursor = _Cursor(data)
     version = cursor.unpack("q")[0] % 255
     if version not in _VERSIONS:
@@ -46,7 +47,8 @@ def read(data: bytes, path: Path) -> ModelFile:
     outputs = cursor.items(cursor.string)
     memories = cursor.items(lambda: (cursor.ints(), cursor.string(), cursor.string()))
     layers = cursor.items(lambda: _read_layer(cursor))
-    weights = _read_weights(cursor, version, [item for _, datasets in layers for item in datasets])
+    datasets = [item for _, own in layers for item in own]
+    weights = _read_weights(cursor, version, datasets, scan)
     source, source_version, producer = _read_trailer(cursor)
     name, _, producer_version = producer.partition(" v")
     ports = [_port(*item) for item in inputs]
@@ -67,8 +69,7 @@ def read(data: bytes, path: Path) -> ModelFile:
         producer_version=producer_version or None,
         graph=graph,
         memories={name: output for _, name, output in memories},
-        channels_last=True,
-        format_name="nn",
+        format=BARRACUDA,
     )
 
 
@@ -136,7 +137,9 @@ def _read_dataset(cursor: _Cursor) -> _Dataset:
     return _Dataset(name, shape, offset, length)
 
 
-def _read_weights(cursor: _Cursor, version: int, datasets: list[_Dataset]) -> dict[str, Tensor]:
+def _read_weights(
+    cursor: _Cursor, version: int, datasets: list[_Dataset], scan: bool
+) -> dict[str, Tensor]:
     weight_type = cursor.unpack("i")[0] if version >= 20 else 0
     if weight_type not in _WEIGHT_TYPES:
         raise _damaged()
@@ -156,7 +159,7 @@ def _read_weights(cursor: _Cursor, version: int, datasets: list[_Dataset]) -> di
         values = array[offset * item_size : (offset + length) * item_size]
         # Nothing makes dataset names unique, and a repeated one must not hide a weight.
         weights[f"{name}#{len(weights)}" if name in weights else name] = Tensor.of(
-            dtype, shape, values
+            dtype, shape, values, scan
         )
     return weights
 

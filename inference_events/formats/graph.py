@@ -10,6 +10,8 @@ from pathlib import Path
 from blake3 import blake3
 
 from inference_events.errors import InputError, Reason
+from inference_events.formats.floats import NonFinite, non_finite
+from inference_events.formats.kinds import ONNX, Format, is_channels_last
 from inference_events.records import Port
 
 # Tensors up to this size keep their bytes: ML-Agents states its specs in small constants.
@@ -26,11 +28,20 @@ class Tensor:
     size_bytes: int
     digest: bytes
     small_data: bytes | None = None
+    # Looked for only in a file that is read with `scan`.
+    non_finite: NonFinite = field(default=NonFinite.NONE, compare=False)
 
     @classmethod
-    def of(cls, dtype: str, shape: tuple[int, ...], data: bytes | memoryview) -> "Tensor":
+    def of(
+        cls, dtype: str, shape: tuple[int, ...], data: bytes | memoryview, scan: bool = False
+    ) -> "Tensor":
         small_data = bytes(data) if len(data) <= _SMALL_TENSOR_BYTES else None
-        return cls(dtype, shape, len(data), blake3(data).digest(), small_data)
+        tensor = cls(dtype, shape, len(data), blake3(data).digest(), small_data)
+        return replace(tensor, non_finite=non_finite(dtype, data)) if scan else tensor
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.dtype.startswith("sparse ")
 
     @property
     def count(self) -> int:
@@ -75,6 +86,15 @@ class Graph:
     @cached_property
     def producers(self) -> dict[str, Node]:
         return {output: node for node in self.nodes for output in node.outputs if output}
+
+    @cached_property
+    def readers(self) -> dict[str, list[tuple[Node, int]]]:
+        """The nodes that read each value, with its place among their inputs."""
+        readers: dict[str, list[tuple[Node, int]]] = {}
+        for node in self.nodes:
+            for place, name in enumerate(node.inputs):
+                readers.setdefault(name, []).append((node, place))
+        return readers
 
     @cached_property
     def subgraphs(self) -> list["Graph"]:
@@ -137,10 +157,17 @@ class ModelFile:
     functions: dict[str, Graph] = field(default_factory=dict)
     # Inputs that the format itself marks as recurrent state, each with the output that feeds it.
     memories: dict[str, str] = field(default_factory=dict)
-    channels_last: bool = False
     external_files: tuple[Path, ...] = ()
-    format_name: str = "onnx"
+    # Whether each external weight starts where the one listed before it ends.
+    external_in_order: bool = True
+    format: Format = ONNX
+    # An outline stands for a stored model. It has the inputs and outputs, and no file behind it.
+    is_outline: bool = False
     layout: Layout | None = field(default=None, compare=False)
+
+    @property
+    def channels_last(self) -> bool:
+        return is_channels_last(self.format, self.producer)
 
     @cached_property
     def graphs(self) -> list[Graph]:

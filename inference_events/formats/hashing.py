@@ -49,7 +49,7 @@ def _recipe(file: ModelFile) -> _Recipe:
     outline = _Outline()
     domains = {node.domain for node in file.nodes}
     structure = [
-        file.format_name,
+        file.format.name,
         [port.name for port in file.graph.inputs],
         [port.name for port in file.graph.outputs],
         sorted([domain, version] for domain, version in file.opsets.items() if domain in domains),
@@ -81,8 +81,8 @@ class _Scope:
         return self.numbers[id(node)]
 
     def is_weight(self, node: Node) -> bool:
-        """`Constant`, and `Identity` over a weight, only say how a weight is stored."""
-        stores = node.operator in ("Constant", "Identity") and len(node.outputs) == 1
+        """A constant, and `Identity` over a weight, only say how a weight is stored."""
+        stores = node.operator in ("Const", "Constant", "Identity") and len(node.outputs) == 1
         return stores and self.graph.weight(node.outputs[0]) is not None
 
 

@@ -1,8 +1,15 @@
 """Files that people mistake for a model, and what to do about each."""
 
+import re
 from pathlib import Path
 
 from inference_events.errors import InputError, Reason
+
+# Models for certain, but in a format that only their engine reads.
+UNREAD_SUFFIXES = (".sentis",)
+
+_SAVED_MODEL = "saved_model.pb"
+_TEXT_GRAPH = re.compile(rb"\s*node\s*\{")
 
 
 def explain(data: bytes, path: Path) -> InputError:
@@ -10,8 +17,8 @@ def explain(data: bytes, path: Path) -> InputError:
     if not data:
         return InputError(Reason.EMPTY, "is empty", "Export or copy the model again.")
     problem, advice = _identify(data, path) or (
-        "is neither an ONNX nor a Barracuda model",
-        "Give the .onnx or .nn file that the trainer exported.",
+        "is neither an ONNX nor a Barracuda model, nor a frozen TensorFlow graph",
+        "Give the .onnx, .nn, .pb or .bytes file that the trainer exported.",
     )
     return InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
 
@@ -22,9 +29,9 @@ def is_lookalike(data: bytes, path: Path) -> bool:
 
 def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
     head = data[:4096]
-    if path.suffix.lower() == ".sentis":
+    if path.suffix.lower() in UNREAD_SUFFIXES:
         return (
-            "is a serialized Sentis model, which only Unity can read",
+            "is a serialized Sentis model, a format that is not read: only Unity can open it",
             "Record the ONNX file that it was made from.",
         )
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
@@ -43,10 +50,14 @@ def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
             "is a safetensors file, which holds weights but no graph",
             "Export the model to ONNX with `torch.onnx.export`.",
         )
-    # A GraphDef starts with a node, and a node with its name.
-    if head.startswith(b"\n") and b"\n" in head[2:7] and b"\x12" in head:
+    if path.name.lower() == _SAVED_MODEL:
         return (
-            "is a frozen TensorFlow graph, not an exported model",
-            "Export it to ONNX with `python -m tf2onnx.convert --graphdef`.",
+            "is part of a TensorFlow SavedModel, whose weights are in other files",
+            "Export the folder to ONNX with `python -m tf2onnx.convert --saved-model`.",
+        )
+    if _TEXT_GRAPH.match(head):
+        return (
+            "is a TensorFlow graph written as text",
+            "Freeze it, and write it with as_text=False.",
         )
     return None

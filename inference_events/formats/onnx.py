@@ -13,7 +13,8 @@ from inference_events.errors import InputError, Reason
 from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text, damaged
 from inference_events.formats.onnx_checkpoints import recall, remember
 from inference_events.formats.onnx_schema import model_class
-from inference_events.formats.onnx_tensors import TensorReader, dtype_name, string_tensor
+from inference_events.formats.onnx_tensors import TensorReader, dtype_name
+from inference_events.formats.typed_values import string_tensor
 from inference_events.records import Port
 
 if TYPE_CHECKING:
@@ -46,11 +47,11 @@ def matches(data: bytes) -> bool:
     return data.startswith((b"\x08", b"\x12", b"\x3a"))
 
 
-def read(data: bytes, path: Path) -> ModelFile:
-    if file := recall(data, path):
+def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
+    if not scan and (file := recall(data, path)):
         return file
     proto = _parse(data)
-    reader = _GraphReader(TensorReader(path.parent))
+    reader = _GraphReader(TensorReader(path.parent, scan))
     graph = reader.graph(proto.graph)
     functions = {
         clean_text(f"{function.domain}.{function.name}:{function.overload}"): reader.body(
@@ -72,10 +73,10 @@ def read(data: bytes, path: Path) -> ModelFile:
         graph=graph,
         opsets={_domain(entry.domain): entry.version for entry in proto.opset_import},
         functions=functions,
-        channels_last=proto.producer_name == "tf2onnx",
         external_files=tuple(sorted(reader.tensors.external_files)),
+        external_in_order=reader.tensors.external_in_order,
     )
-    return remember(file, data, proto.graph)
+    return file if scan else remember(file, data, proto.graph)
 
 
 def runnable_bytes(file: ModelFile) -> bytes:
@@ -89,6 +90,8 @@ def runnable_bytes(file: ModelFile) -> bytes:
 
 def inferred_outputs(file: ModelFile) -> tuple[Port, ...]:
     """The outputs after shape inference. Slow, as it imports all of `onnx`."""
+    if file.is_outline or not file.format.is_onnx:
+        return file.graph.outputs
     from onnx import checker, shape_inference
 
     try:
@@ -154,7 +157,11 @@ class _GraphReader:
     ) -> Graph:
         nodes = tuple(map(self._node, protos))
         for node in nodes:
-            if node.operator == "Constant" and node.outputs and (value := _constant(node)):
+            if (
+                node.operator == "Constant"
+                and node.outputs
+                and (value := _constant(node, self.tensors.scan))
+            ):
                 weights[node.outputs[0]] = value
         return Graph(tuple(inputs), tuple(outputs), nodes, weights)
 
@@ -191,7 +198,7 @@ class _GraphReader:
         return value.SerializeToString(deterministic=True)
 
 
-def _constant(node: Node) -> Tensor | None:
+def _constant(node: Node, scan: bool) -> Tensor | None:
     """A `Constant` node's value as a tensor, in whichever attribute it is given."""
     value = next(iter(node.attributes.values()), None)
     if isinstance(value, Tensor):
@@ -201,7 +208,7 @@ def _constant(node: Node) -> Tensor | None:
     if all(isinstance(item, int) for item in items):
         return Tensor.of("int64", shape, struct.pack(f"<{len(items)}q", *items))
     if all(isinstance(item, float) for item in items):
-        return Tensor.of("float32", shape, struct.pack(f"<{len(items)}f", *items))
+        return Tensor.of("float32", shape, struct.pack(f"<{len(items)}f", *items), scan)
     if all(isinstance(item, bytes) for item in items):
         return string_tensor(shape, items)
     return None

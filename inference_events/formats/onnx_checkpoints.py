@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inference_events.files import MIB
 from inference_events.formats.graph import Layout, ModelFile, Tensor, clean_text
+from inference_events.formats.protobuf_wire import fields
 
 if TYPE_CHECKING:
     from onnx import GraphProto
@@ -21,9 +22,6 @@ _MAX_FIXED_BYTES = MIB // 4  # Several thousand nodes. They stay in memory.
 
 # The numbers of `ModelProto.graph`, `GraphProto.initializer` and `TensorProto.raw_data`.
 _GRAPH, _INITIALIZER, _RAW_DATA = 7, 5, 9
-# Wire types, after https://protobuf.dev/programming-guides/encoding/.
-_VARINT, _SIZED = 0, 2
-_FIXED_SIZES = {1: 8, 5: 4}
 
 
 class _Template(NamedTuple):
@@ -81,37 +79,9 @@ def _plain_weights(file: ModelFile, proto: "GraphProto") -> dict[int, str]:
 
 def _raw_data(data: bytes) -> Iterator[tuple[int, slice]]:
     """Each initializer's index, and where its values lie."""
-    graphs = _fields(data, slice(0, len(data)), _GRAPH)
-    tensors = (tensor for graph in graphs for tensor in _fields(data, graph, _INITIALIZER))
+    graphs = fields(data, slice(0, len(data)), _GRAPH)
+    tensors = (tensor for graph in graphs for tensor in fields(data, graph, _INITIALIZER))
     for index, tensor in enumerate(tensors):
-        for span in list(_fields(data, tensor, _RAW_DATA))[-1:]:  # Protobuf takes the last.
+        for span in list(fields(data, tensor, _RAW_DATA))[-1:]:  # Protobuf takes the last.
             if span.start < span.stop:
                 yield index, span
-
-
-def _fields(data: bytes, message: slice, number: int) -> Iterator[slice]:
-    """Where one field's contents lie, in a message that protobuf has already decoded."""
-    position = message.start
-    while position < message.stop:
-        tag, position = _varint(data, position)
-        field, wire_type = divmod(tag, 8)
-        if wire_type == _VARINT:
-            _, position = _varint(data, position)
-        elif wire_type == _SIZED:
-            size, start = _varint(data, position)
-            position = start + size
-            if field == number:
-                yield slice(start, position)
-        elif wire_type in _FIXED_SIZES:
-            position += _FIXED_SIZES[wire_type]
-        else:
-            raise ValueError("a group, which no ONNX exporter writes")
-
-
-def _varint(data: bytes, position: int) -> tuple[int, int]:
-    """A number, and the position after it."""
-    value = shift = 0
-    while data[position] & 0x80:
-        value |= (data[position] & 0x7F) << shift
-        position, shift = position + 1, shift + 7
-    return value | data[position] << shift, position + 1

@@ -1,18 +1,17 @@
 """ONNX tensors, in whichever way they are stored, as digests of one canonical encoding."""
 
 import os
-import struct
-import sys
-from array import array
 from math import prod
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, refuse_lfs_pointer
+from inference_events.files import LFS_HEAD_BYTES, MIB, refuse_lfs_pointer
+from inference_events.formats.floats import NonFinite, non_finite
 from inference_events.formats.graph import Tensor, clean_text, damaged
+from inference_events.formats.typed_values import DataType, string_tensor, typed_bytes
 
 if TYPE_CHECKING:
     from onnx import SparseTensorProto, TensorProto
@@ -21,41 +20,34 @@ _EXTERNAL = 1
 _STRING = 8
 
 
-class _DataType(NamedTuple):
-    name: str
-    bits: int
-    typed_field: str = "int32_data"
-    struct_code: str = "B"
-
-
 # The names enter the model hash, so they are spelled here and not taken from `onnx`.
 _DATA_TYPES = {
-    1: _DataType("float32", 32, "float_data", "f"),
-    2: _DataType("uint8", 8),
-    3: _DataType("int8", 8),
-    4: _DataType("uint16", 16, struct_code="H"),
-    5: _DataType("int16", 16, struct_code="H"),
-    6: _DataType("int32", 32, struct_code="i"),
-    7: _DataType("int64", 64, "int64_data", "q"),
-    8: _DataType("string", 0),
-    9: _DataType("bool", 8),
-    10: _DataType("float16", 16, struct_code="H"),
-    11: _DataType("float64", 64, "double_data", "d"),
-    12: _DataType("uint32", 32, "uint64_data", "I"),
-    13: _DataType("uint64", 64, "uint64_data", "Q"),
-    14: _DataType("complex64", 64, "float_data", "f"),
-    15: _DataType("complex128", 128, "double_data", "d"),
-    16: _DataType("bfloat16", 16, struct_code="H"),
-    17: _DataType("float8e4m3fn", 8),
-    18: _DataType("float8e4m3fnuz", 8),
-    19: _DataType("float8e5m2", 8),
-    20: _DataType("float8e5m2fnuz", 8),
-    21: _DataType("uint4", 4),
-    22: _DataType("int4", 4),
-    23: _DataType("float4e2m1", 4),
-    24: _DataType("float8e8m0", 8),
-    25: _DataType("uint2", 2),
-    26: _DataType("int2", 2),
+    1: DataType("float32", 32, "float_data", "f"),
+    2: DataType("uint8", 8),
+    3: DataType("int8", 8),
+    4: DataType("uint16", 16, struct_code="H"),
+    5: DataType("int16", 16, struct_code="H"),
+    6: DataType("int32", 32, struct_code="i"),
+    7: DataType("int64", 64, "int64_data", "q"),
+    8: DataType("string", 0),
+    9: DataType("bool", 8),
+    10: DataType("float16", 16, struct_code="H"),
+    11: DataType("float64", 64, "double_data", "d"),
+    12: DataType("uint32", 32, "uint64_data", "I"),
+    13: DataType("uint64", 64, "uint64_data", "Q"),
+    14: DataType("complex64", 64, "float_data", "f"),
+    15: DataType("complex128", 128, "double_data", "d"),
+    16: DataType("bfloat16", 16, struct_code="H"),
+    17: DataType("float8e4m3fn", 8),
+    18: DataType("float8e4m3fnuz", 8),
+    19: DataType("float8e5m2", 8),
+    20: DataType("float8e5m2fnuz", 8),
+    21: DataType("uint4", 4),
+    22: DataType("int4", 4),
+    23: DataType("float4e2m1", 4),
+    24: DataType("float8e8m0", 8),
+    25: DataType("uint2", 2),
+    26: DataType("int2", 2),
 }
 
 
@@ -63,17 +55,15 @@ def dtype_name(data_type: int) -> str:
     return _DATA_TYPES[data_type].name if data_type in _DATA_TYPES else f"type{data_type}"
 
 
-def string_tensor(shape: tuple[int, ...], strings: list[bytes]) -> Tensor:
-    framed = b"".join(struct.pack("<Q", len(item)) + item for item in strings)
-    return Tensor("string", shape, sum(map(len, strings)), blake3(framed).digest())
-
-
 class TensorReader:
     """Reads the tensors of one model, and notes which other files they came from."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, scan: bool) -> None:
         self._folder = folder
-        self.external_files: set[Path] = set()
+        self.scan = scan
+        # Where the last tensor that was read from each file ends.
+        self.external_files: dict[Path, int] = {}
+        self.external_in_order = True
 
     def read(self, proto: "TensorProto") -> Tensor:
         shape = tuple(proto.dims)
@@ -87,8 +77,8 @@ class TensorReader:
         if proto.data_location == _EXTERNAL:
             tensor = self._read_external(proto, dtype, shape, expected_bytes)
         else:
-            data = proto.raw_data or _typed_bytes(proto, known or _DataType(dtype, 8))
-            tensor = Tensor.of(dtype, shape, data)
+            data = proto.raw_data or typed_bytes(proto, known or DataType(dtype, 8))
+            tensor = Tensor.of(dtype, shape, data, self.scan)
         if expected_bytes not in (None, tensor.size_bytes):
             raise damaged("a tensor's values do not fill its shape")
         return tensor
@@ -97,7 +87,8 @@ class TensorReader:
         values, indices = self.read(proto.values), self.read(proto.indices)
         digest = blake3(values.digest + indices.digest).digest()
         dtype = f"sparse {values.dtype} {list(proto.dims)}"
-        return Tensor(dtype, values.shape, values.size_bytes + indices.size_bytes, digest)
+        size_bytes = values.size_bytes + indices.size_bytes
+        return Tensor(dtype, values.shape, size_bytes, digest, None, values.non_finite)
 
     def _read_external(
         self, proto: "TensorProto", dtype: str, shape: tuple[int, ...], expected_bytes: int | None
@@ -111,8 +102,10 @@ class TensorReader:
             raise damaged("an external tensor's offset or length is no number") from None
         try:
             path = self._locate(location)
-            self.external_files.add(path)
-            return _read_range(path, offset, length, dtype, shape)
+            end = self.external_files.get(path, 0)
+            self.external_in_order &= offset == end or not length
+            self.external_files[path] = end + length
+            return _read_range(path, offset, length, dtype, shape, self.scan)
         except OSError as error:
             problem = f"needs an external weights file that cannot be read ({error.strerror})"
             advice = "Put that file beside the model."
@@ -134,30 +127,21 @@ class TensorReader:
         return path
 
 
-def _read_range(path: Path, offset: int, length: int, dtype: str, shape: tuple[int, ...]) -> Tensor:
+def _read_range(
+    path: Path, offset: int, length: int, dtype: str, shape: tuple[int, ...], scan: bool
+) -> Tensor:
     """Stream the bytes, since external weights may be larger than memory."""
     cut_short = InputError(Reason.CORRUPT, "is cut short", "Copy it again.")
     with path.open("rb") as file:
-        refuse_lfs_pointer(file.read(32))
+        refuse_lfs_pointer(file.read(LFS_HEAD_BYTES))
         if min(offset, length) < 0 or offset + length > path.stat().st_size:
             raise cut_short
         file.seek(offset)
         if length <= MIB:
-            return Tensor.of(dtype, shape, file.read(length))
-        hasher = blake3()
+            return Tensor.of(dtype, shape, file.read(length), scan)
+        hasher, found = blake3(), NonFinite.NONE
         for start in range(0, length, MIB):
-            hasher.update(file.read(min(MIB, length - start)))
-        return Tensor(dtype, shape, length, hasher.digest())
-
-
-def _typed_bytes(proto: "TensorProto", data_type: _DataType) -> bytes:
-    """Encode a typed field as `raw_data` would hold it."""
-    values = getattr(proto, data_type.typed_field)
-    code = data_type.struct_code
-    if code in "BHI":  # Narrow types travel in wider fields, with or without their sign.
-        mask = (1 << 8 * struct.calcsize(f"<{code}")) - 1
-        values = (value & mask for value in values)
-    packed = array(code, values)
-    if sys.byteorder == "big":
-        packed.byteswap()
-    return packed.tobytes()
+            hasher.update(chunk := file.read(min(MIB, length - start)))
+            if scan and NonFinite.NAN not in found:
+                found |= non_finite(dtype, chunk)
+        return Tensor(dtype, shape, length, hasher.digest(), None, found)

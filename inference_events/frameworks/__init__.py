@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from inference_events.formats.graph import Graph, Layout, ModelFile
-from inference_events.frameworks import generic, godot_rl, ml_agents
+from inference_events.frameworks import generic, godot_rl, ml_agents, ml_agents_early
 from inference_events.frameworks.interface import Interface
 
-_FRAMEWORKS = [(ml_agents.matches, ml_agents.read), (godot_rl.matches, godot_rl.read)]
+_FRAMEWORKS = [(module.matches, module.read) for module in (ml_agents, ml_agents_early, godot_rl)]
 
 _Constants = dict[str, tuple[int, ...] | None]
 
@@ -33,8 +33,8 @@ def read_interface(file: ModelFile) -> Interface:
         if all(graph.integers(name) == values for name, values in constants.items()):
             return interface
     watched = _WatchedGraph(graph.inputs, graph.outputs, graph.nodes, graph.weights)
-    read = next((read for matches, read in _FRAMEWORKS if matches(watched)), generic.read)
-    interface = read(replace(file, graph=watched))
+    seen = replace(file, graph=watched)
+    interface = next((read for matches, read in _FRAMEWORKS if matches(seen)), generic.read)(seen)
     if file.layout:
         _known[file.layout] = interface, watched.constants
     return interface

@@ -13,7 +13,8 @@ from inference_events.records import ActionSpec, Port
 _STATE_NAMES = ("state_ins", "state_outs")
 
 
-def matches(graph: Graph) -> bool:
+def matches(file: ModelFile) -> bool:
+    graph = file.graph
     return any(port.name in _STATE_NAMES for port in (*graph.inputs, *graph.outputs))
 
 

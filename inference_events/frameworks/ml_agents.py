@@ -42,11 +42,15 @@ def constant(graph: Graph, name: str) -> int | None:
     return sum(values) if values and min(values) >= 0 else None
 
 
-def matches(graph: Graph) -> bool:
-    named_like_it = any(OBSERVATION_NAME.fullmatch(bare(port.name)) for port in graph.inputs)
+def matches(file: ModelFile) -> bool:
+    graph = file.graph
     return any(has(graph, name) for name in _CONSTANTS) or (
-        named_like_it and any(has(graph, name) for name in ACTION_OUTPUTS)
+        has_observations(graph) and any(has(graph, name) for name in ACTION_OUTPUTS)
     )
+
+
+def has_observations(graph: Graph) -> bool:
+    return any(OBSERVATION_NAME.fullmatch(bare(port.name)) for port in graph.inputs)
 
 
 def read(file: ModelFile) -> Interface:
@@ -72,7 +76,7 @@ def read(file: ModelFile) -> Interface:
 
 
 def _batched_inputs(file: ModelFile, observations: list[Port]) -> list[Port]:
-    if file.format_name == "nn":  # Barracuda ignores the batch that a file states.
+    if not file.format.fixes_batch:
         return []
     others = (port for port in file.graph.inputs if port.name in ("recurrent_in", "action_masks"))
     return [*observations, *others]
@@ -89,17 +93,17 @@ def _action_spec(graph: Graph, api_version: int | None) -> ActionSpec:
         stated = graph.integers(spelled(graph, "discrete_action_output_shape"))
         if api_version != 2 and stated and min(stated) > 0:
             return ActionSpec.of_sizes(continuous, stated)
-        return _from_total(graph, continuous, constant(graph, "discrete_action_output_shape"))
+        return from_total(graph, continuous, constant(graph, "discrete_action_output_shape"))
     size = constant(graph, "action_output_shape")
     match constant(graph, "is_continuous_control"):
         case None:
             return ActionSpec()
         case 0:
-            return _from_total(graph, 0, size)
+            return from_total(graph, 0, size)
     return ActionSpec.of_sizes(size)
 
 
-def _from_total(graph: Graph, continuous: int | None, total: int | None) -> ActionSpec:
+def from_total(graph: Graph, continuous: int | None, total: int | None) -> ActionSpec:
     """API 2 states only the sum of the branches, but each branch slices the mask for itself."""
     masks = graph.input(spelled(graph, "action_masks"))
     if total is None and masks:
@@ -117,10 +121,10 @@ def _from_total(graph: Graph, continuous: int | None, total: int | None) -> Acti
 
 
 def _sliced_columns(graph: Graph, node: Node, width: int) -> tuple[int, int] | None:
-    if node.operator != "Slice":
+    if node.operator not in ("Slice", "StridedSlice"):
         return None
     bounds = [node.attributes.get("starts"), node.attributes.get("ends")]
-    if len(node.inputs) >= 3:  # From opset 10 the bounds are inputs.
+    if len(node.inputs) >= 3:  # From opset 10, and in TensorFlow, the bounds are inputs.
         bounds = [graph.integers(name) for name in node.inputs[1:3]]
     match bounds:
         case [(*_, int(start)), (*_, int(end))]:

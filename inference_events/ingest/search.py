@@ -9,7 +9,6 @@ from pathlib import Path
 
 from inference_events.errors import InputError
 from inference_events.folders import (
-    MODEL_SUFFIXES,
     Engine,
     Listing,
     Project,
@@ -17,6 +16,7 @@ from inference_events.folders import (
     project_root,
     walk,
 )
+from inference_events.formats import is_model_file, is_unread_model
 from inference_events.games import game_name
 from inference_events.ids import digest
 from inference_events.ingest.batch import Settings
@@ -27,7 +27,7 @@ from inference_events.privacy import Privacy
 
 # Textures and sounds change all day, and change no agent.
 _UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json")
-_PROJECT_SUFFIXES = (*MODEL_SUFFIXES, *_UNITY_SUFFIXES, ".cs", ".csproj", ".gd", ".tscn", ".scn")
+_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, ".cs", ".csproj", ".gd", ".tscn", ".scn")
 
 
 @dataclass
@@ -86,19 +86,24 @@ class _Search:
             self.found.named.add(self._add_log(path, root_id).hash)
 
     def _add_folder(self, listing: Listing, root_id: int) -> None:
+        models = set(filter(is_model_file, listing.files))
         for project in listing.projects:
-            self._add_project(project, root_id)
+            self._add_project(project, root_id, models)
         for path in listing.files:
-            if is_model_name(path):
+            if path in models or is_unread_model(path):
                 self._add_model(path, root_id)
             elif log_files.may_be_log(path):
                 self._add_log(path, root_id)
         self.found.unreadable += [(self._source(e.path or "", root_id), e) for e in listing.errors]
 
-    def _add_project(self, project: Project, root_id: int) -> None:
+    def _add_project(self, project: Project, root_id: int, models: set[str]) -> None:
         path = str(project.root)
         self._engines[path] = project.engine
-        project.files = [name for name in project.files if name.lower().endswith(_PROJECT_SUFFIXES)]
+        project.files = [
+            name
+            for name in project.files
+            if name in models or name.lower().endswith(_PROJECT_SUFFIXES)
+        ]
         source_hash, game = self._describe(project.engine, path)
         stamps = list(map(stamp_of, project.files))
         source = Source(path, source_hash, root_id, stamps, project=project, game=game)

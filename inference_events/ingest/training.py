@@ -2,6 +2,7 @@
 
 results/<run>/<Behavior>.onnx                    a copy of the last checkpoint
 results/<run>/<Behavior>/<Behavior>-<step>.onnx
+results/<run>/<Behavior>/frozen_graph_def.pb     the last checkpoint, from TensorFlow trainers
 results/<run>/run_logs/training_status.json      written when training ends
 """
 
@@ -16,11 +17,13 @@ from typing import Any, NamedTuple
 
 from inference_events.errors import InputError, reading
 from inference_events.files import MIB, read_text
+from inference_events.formats.tensorflow import SUFFIXES, TRAINER_FILE
 
 MAX_STATUS_BYTES = 64 * MIB
 
 _log = logging.getLogger(__name__)
 _STEP = re.compile(r"-(\d{1,14})", re.ASCII)
+_RAW_GRAPH = "raw_graph_def.pb"
 _LATEST_TIME = 2**37  # Seconds; still within the year 9999.
 
 
@@ -44,6 +47,8 @@ class Runs:
         folder, name = os.path.split(path)
         stem, suffix = os.path.splitext(name)
         above, behavior = os.path.split(folder)
+        if name == TRAINER_FILE:
+            folder, stem = above, behavior
         numbered = stem.startswith(behavior) and _STEP.fullmatch(stem, len(behavior))
         run, behavior, step = (
             (above, behavior, int(numbered[1])) if numbered else (folder, stem, None)
@@ -51,6 +56,8 @@ class Runs:
         # A run that was copied without its logs still has the final model beside its checkpoints.
         own = os.path.join(run, behavior)
         has_twin = os.path.isfile(own + suffix) if numbered else _has_checkpoints(own, behavior)
+        # Trainers from before 1.0 keep no logs, but leave the unfrozen graph by the frozen one.
+        has_twin = has_twin or (suffix in SUFFIXES and any(map(_has_raw_graph, (run, own))))
         if not has_twin and not self._is_marked(run):
             return None
         stated = self._status(run).get((behavior, step), (step, None, None))
@@ -61,6 +68,10 @@ def _is_marked(run: str) -> bool:
     is_in_results = os.path.basename(os.path.dirname(run)).lower() == "results"
     marks = (os.path.join(run, name) for name in ("run_logs", "configuration.yaml"))
     return is_in_results or any(map(os.path.exists, marks))
+
+
+def _has_raw_graph(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, _RAW_GRAPH))
 
 
 def _has_checkpoints(folder: str, behavior: str) -> bool:

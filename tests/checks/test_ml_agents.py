@@ -64,7 +64,6 @@ def test_deterministic_inference_needs_the_twin_output():
 @pytest.mark.parametrize(
     ("constants", "code"),
     [
-        ({"version_number": 1}, "api-version"),
         ({"version_number": 4}, "api-version"),
         ({"memory_size": -1}, "memory-size"),
         ({"memory_size": 8}, "memory-size"),

@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 from onnx import helper
 
 from inference_events.records import Runtime
-from inference_events.runtimes import nearest_importer, unity_importers
+from inference_events.runtimes import GODOT_RUNTIME, godot_limits, nearest_importer, unity_importers
 from sample_models.generate import barracuda_model, godot_model, ml_agents_model
 from tests.checks.support import (
     findings_of,
@@ -13,8 +15,16 @@ from tests.checks.support import (
     plain_model,
     with_external_weights,
 )
-from tests.conftest import SAMPLES
+from tests.conftest import ROOT, SAMPLES
 from tests.formats.support import save
+
+
+def test_the_manual_lists_every_runtime_version():
+    known = {(item.name, version) for item in unity_importers() for version in item.versions}
+    known |= {(GODOT_RUNTIME, limits.version) for limits in godot_limits()}
+    manual = (ROOT / "docs" / "runtimes.md").read_text("utf-8")
+    rows = re.findall(r"^\| `([a-z-]+)` \| (\d\.\d[^|]*) \|$", manual, re.MULTILINE)
+    assert known == {(name, version) for name, cell in rows for version in cell.split(", ")}
 
 
 def test_each_importer_has_as_many_operators_as_its_source_handles():
@@ -28,9 +38,9 @@ def test_each_importer_has_as_many_operators_as_its_source_handles():
         ("barracuda-0.7.1-preview", "1.0.4"),
         ("barracuda-2.0.0-pre.3", "2.0.0"),
         ("barracuda-2.3.1-preview", "2.0.0"),
-        ("barracuda", "3.0.0"),
+        ("barracuda", "3.0.2"),
         ("sentis-1.3.0-pre.3", "1.2.0-exp.2"),
-        ("sentis-2.1.2", "2.1.3"),
+        ("sentis-2.1.4", "2.1.3"),
         ("sentis-2.4.0", "2.4.0"),
         ("inference-engine-2.6.1", "2.4.0"),
     ],
@@ -86,6 +96,22 @@ def test_each_importer_refuses_its_own_forms(operator, inputs, attributes, refus
     for runtime in ("barracuda-2.0.0", "barracuda-3.0.0", "sentis-2.1.0"):
         expected = ["operator-form"] if runtime in refused_by else []
         assert findings_of(model, runtime=runtime).errors == expected
+
+
+@pytest.mark.parametrize(
+    ("operator", "opset", "words", "wants_opset_9"),
+    [
+        ("Squeeze", 9, "x.squeeze(1)", False),
+        ("Squeeze", 13, "x.squeeze(1)", True),
+        ("Split", 9, "torch.split", False),
+    ],
+)
+def test_a_node_that_leaves_its_axes_out_is_told_to_state_them(
+    operator, opset, words, wants_opset_9
+):
+    found = findings_of(plain_model(operator, opset=opset), runtime="barracuda-2.0.0")
+    assert words in found.message("operator-form")
+    assert ("opset 9" in found.message("operator-form")) == wants_opset_9
 
 
 @pytest.mark.parametrize(

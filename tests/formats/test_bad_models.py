@@ -12,7 +12,8 @@ from tests.formats.support import event_of, parse, refusal, save
 
 MODEL = ml_agents_model(continuous=2).SerializeToString()
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 9\n"
-FROZEN_GRAPH = b"\n\x20\n\x0bglobal_step\x12\x05Const*\x0a\n\x05dtype\x12\x01\x30"
+CONFLICT = b"<<<<<<< HEAD\n%b=======\n%b>>>>>>> other\n"
+FIRST_LINE, REST = LFS_POINTER.split(b"\n", 1)
 UNSUPPORTED = Reason.UNSUPPORTED_FORMAT
 
 
@@ -24,8 +25,11 @@ UNSUPPORTED = Reason.UNSUPPORTED_FORMAT
         ("a.onnx", b"", Reason.EMPTY, "is empty"),
         ("a.onnx", MODEL[:2000], Reason.CORRUPT, "cut short"),
         ("a.onnx", b"\n\n<!DOCTYPE html><html></html>", UNSUPPORTED, "HTML page"),
-        ("frozen_graph_def.pb", FROZEN_GRAPH, UNSUPPORTED, "tf2onnx"),
-        ("a.onnx", FROZEN_GRAPH, UNSUPPORTED, "TensorFlow"),
+        ("a.onnx", CONFLICT % (LFS_POINTER, LFS_POINTER), Reason.LFS_POINTER, "merge conflict"),
+        ("a.nn", FIRST_LINE + b"\n" + CONFLICT % (REST, REST), Reason.LFS_POINTER, "--theirs"),
+        ("saved_model.pb", b"\x08\x01\x12\x02\x0a\x00", UNSUPPORTED, "--saved-model"),
+        ("graph.pb", b'node {\n  name: "x"\n}', UNSUPPORTED, "as_text=False"),
+        ("level.bytes", b"\x07" * 100, UNSUPPORTED, "nor a frozen TensorFlow graph"),
         ("checkpoint.pt", b"PK\x03\x04" + bytes(64), UNSUPPORTED, "torch.onnx.export"),
         ("a.onnx", pickle.dumps({"weight": 1}, 2), UNSUPPORTED, "torch.onnx.export"),
         ("a.safetensors", struct.pack("<q", 8) + b'{"w":{}}', UNSUPPORTED, "safetensors file"),

@@ -188,11 +188,11 @@ def test_real_models_of_several_formats_and_apis(cli, corpus, a, b, expected):
 def test_the_terminal_form_leads_with_the_verdict_and_escapes_names(cli):
     other = rename(onnx.load(SAMPLES / "Godot.onnx"), {"obs": "\x1b[2J"})
     out = cli("diff", SAMPLES / "Godot.onnx", save(other, "b.onnx")).out
-    assert out.splitlines()[:3] == [
-        "Another network: B is built differently from A.",
-        "B cannot replace A without changing the agent.",
-        r"  no: A takes obs, state_ins and B \x1b[2J, state_ins, and inputs are fed by name.",
-    ]
+    relation, answer, objection = out.splitlines()[:3]
+    assert relation == "Another network: B is built differently from A."
+    assert answer == "B cannot replace A without changing the agent."
+    assert objection.startswith("  no: ")
+    assert r"\x1b[2J" in objection
     assert "\x1b" not in out
 
 

@@ -82,6 +82,13 @@ def test_a_unity_hash_cannot_tell_weights_apart_but_its_specs_count(db, diff):
     assert outcomes[0]["differences"] == []
 
 
+def test_a_logged_model_without_its_inputs_leaves_the_answer_open(db, diff):
+    event = build_event(SAMPLES / "Godot.onnx")
+    with EventStore() as store:
+        store.add(event.model_copy(update={"model": Model(hash="ab" * 32, framework="godot-rl")}))
+    assert diff(SAMPLES / "Godot.onnx", "abab")["can_replace"] is None
+
+
 def test_an_ambiguous_or_unknown_prefix_is_refused(cli, db):
     add_unity_model("1201")
     add_unity_model("1202")

@@ -10,9 +10,10 @@ from inference_events.agents.scan import Scan
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB, read_text
 from inference_events.records import Runtime
-from inference_events.runtimes import UNITY_PACKAGES, runtime_of
+from inference_events.runtimes import UNITY_PACKAGES, is_empty_shell, runtime_of
 
 _ML_AGENTS = "com.unity.ml-agents"
+_RENAMED = "com.unity.ai.inference"
 _VERSION = re.compile(r"(?:^|#v?)((?:[0-9]{1,9}\.){2}[0-9][-\w.]{0,40})$", re.ASCII)
 
 
@@ -42,13 +43,21 @@ def read_packages(root: Path, scan: Scan) -> Packages:
     chosen = candidates[0]
     stated = (_field(locked.get(chosen), "version"), declared.get(chosen), wanted.get(chosen))
     runtime_version = next(filter(None, map(_version, stated)), default and default.version)
-    return Packages(version, Runtime(name=UNITY_PACKAGES[chosen], version=runtime_version or None))
+    runtime = Runtime(name=UNITY_PACKAGES[chosen], version=runtime_version or None)
+    if is_empty_shell(runtime) and (package or _is_local(source)):
+        # A copy that can be edited has most likely been moved to the new namespace.
+        renamed = _version(_field(locked.get(_RENAMED), "version")) or runtime.version
+        runtime = Runtime(name=UNITY_PACKAGES[_RENAMED], version=renamed)
+    return Packages(version, runtime)
+
+
+def _is_local(source: Any) -> bool:
+    return isinstance(source, str) and source.startswith("file:")
 
 
 def _local_package(folder: Path, source: Any) -> dict[str, Any]:
     """The `package.json` of an embedded or `file:` package, which may be on another machine."""
-    is_local = isinstance(source, str) and source.startswith("file:")
-    relative = source.removeprefix("file:").replace("\\", "/") if is_local else _ML_AGENTS
+    relative = source.removeprefix("file:").replace("\\", "/") if _is_local(source) else _ML_AGENTS
     if not relative.startswith("//"):  # Windows would connect to that host.
         with suppress(InputError, OSError, ValueError):
             return _parse(folder / relative / "package.json")

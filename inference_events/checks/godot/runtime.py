@@ -18,9 +18,9 @@ def check_runtime(case: Case) -> Iterator[Finding]:
     if (case.runtime.name != GODOT_RUNTIME) if case.runtime else (case.framework != "godot-rl"):
         return
     file = case.model.file
-    if file.format_name != "onnx":
-        problem = "The model is a Barracuda .nn file, which ONNX Runtime cannot load"
-        yield error("format-unsupported", problem, "Use an .onnx export of it.")
+    if advice := file.format.way_to_onnx:
+        problem = f"The model is {file.format.title}, which ONNX Runtime cannot load"
+        yield error("format-unsupported", problem, advice)
         return
     if file.external_files:
         problem = (

@@ -8,6 +8,13 @@ from inference_events.formats.graph import Graph
 from inference_events.frameworks.godot_rl import observation_ports
 from inference_events.records import Finding
 
+_OUTPUTS = ("output", "state_outs")
+_FLATTEN = "Export it with a flat input, and reshape inside the model."
+_TO_FLOAT = (
+    "Export it with float32 inputs and outputs: call float() on the model and its example "
+    "inputs, or cast inside the model."
+)
+
 
 def check_tensors(case: Case) -> Iterator[Finding]:
     graph = case.graph
@@ -33,12 +40,15 @@ def check_inputs(case: Case) -> Iterator[Finding]:
         return
     ports = observation_ports(case.graph)
     for port in ports:
-        if (port.shape and len(port.shape) != 2) or port.dtype not in (None, "float32"):
+        is_flat, is_float = not port.shape or len(port.shape) == 2, port.dtype in (None, "float32")
+        if not (is_flat and is_float):
+            remedies = [] if is_flat else [_FLATTEN]
+            remedies += [] if is_float else [_TO_FLOAT]
             yield error(
                 "observation-shape",
                 f"The model's {port.name} takes {port.dtype} {sizes(port.shape)}, but the plugin "
                 "sends every observation as float32 [1, length]",
-                "Export it with a flat input, and reshape inside the model.",
+                " ".join(remedies),
             )
     others = [port.name for port in ports if port.name != "obs"]
     if others and case.agent and case.agent.has_old_addon:
@@ -50,8 +60,16 @@ def check_inputs(case: Case) -> Iterator[Finding]:
         yield error("memory-size", problem, "The plugin keeps no memory. Train without it.")
 
 
+def check_types(case: Case) -> Iterator[Finding]:
+    if not case.follows("godot-rl"):
+        return
+    ports = [case.graph.input("state_ins"), *map(case.graph.output, _OUTPUTS)]
+    if wrong := [f"{p.name} is {p.dtype}" for p in ports if p and p.dtype not in (None, "float32")]:
+        problem = f"The model's {listed(wrong)}, but the plugin sends and reads only float32"
+        yield error("tensor-type", problem, _TO_FLOAT)
+
+
 def missing(graph: Graph) -> list[str]:
     absent = [] if observation_ports(graph) else ["obs"]
     absent += [] if graph.input("state_ins") else ["state_ins"]
-    outputs = ("output", "state_outs")
-    return absent + [name for name in outputs if not (graph.output(name) and graph.produces(name))]
+    return absent + [name for name in _OUTPUTS if not (graph.output(name) and graph.produces(name))]

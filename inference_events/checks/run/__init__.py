@@ -15,8 +15,8 @@ _BATCH_SIZES = (1, 8)
 
 
 def check_run(case: Case) -> Iterator[Finding]:
-    if case.model.file.format_name != "onnx":
-        problem = "ONNX Runtime cannot run a Barracuda .nn file"
+    if not (kind := case.model.file.format).is_onnx:
+        problem = f"ONNX Runtime cannot run {kind.title}"
         yield info("run-skipped", problem, "Check an .onnx export of it to have it run.")
         return
     try:

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import error, finding, info, listed, warning
+from inference_events.checks.unity import storage
+from inference_events.checks.unity.conversion import check_conversion, operator_counts
 from inference_events.formats.graph import Node
+from inference_events.formats.kinds import UNITY_SUFFIXES
 from inference_events.records import Finding, Runtime, Severity
 from inference_events.runtimes import (
     UnityImporter,
+    converter_for,
     highest_opset,
     is_listed,
+    is_listed_release,
     nearest_importer,
+    runtime_of,
     unity_importers,
 )
 
@@ -21,37 +27,43 @@ def check_runtime(case: Case) -> Iterator[Finding]:
     if runtime is None or (nearest := nearest_importer(runtime)) is None:
         return
     importer, version = nearest
-    is_exact = is_listed(runtime, version)
-    yield from _check_file(case, runtime, importer)
-    if case.model.file.format_name != "onnx":
+    file = case.model.file
+    if converter := converter_for(importer, file.format.name):
+        yield from check_conversion(file, converter, runtime)
+    elif file.format.name not in importer.formats:
+        problem = f"The model is {file.format.title}, which {runtime} cannot import"
+        yield error("format-unsupported", problem, file.format.way_to_onnx or "")
+    if not file.format.is_onnx:
         return
-    name = str(runtime) if is_exact else f"{importer.name}-{version}"
-    # A neighbouring version's list is no reason to stop a build.
-    yield from _check_operators(case, importer, name, "error" if is_exact else "warning")
+    name = str(runtime) if is_listed(runtime, version) else f"{importer.name}-{version}"
+    doubt = _doubt(case, runtime, version, name)
+    # A neighbouring version's facts are no reason to stop a build.
+    severity: Severity = "warning" if doubt else "error"
+    for check in (storage.check_weights, storage.check_lookups, _check_operators):
+        yield from check(case, importer, name, severity)
     yield from _check_opset(case, runtime, importer)
-    if not is_exact:
-        problem = f"The operators of {runtime} are not listed, so those of {name} were used"
-        yield info("runtime-unlisted", problem, "Any operator problem is then only a warning.")
+    if doubt:
+        yield info("runtime-unlisted", doubt, "What it cannot import is then only a warning.")
 
 
 def check_extension(case: Case) -> Iterator[Finding]:
-    file = case.model.file
-    suffix = file.path.suffix.lower()
-    if case.ml_agents_major and suffix in {".nn", ".onnx"} - {f".{file.format_name}"}:
-        problem = f"The model is in the .{file.format_name} format, but its name ends in {suffix}"
-        advice = f"Unity goes by the extension. Rename it to end in .{file.format_name}."
+    kind, suffix = case.model.file.format, case.model.file.path.suffix.lower()
+    if case.runtime and case.ml_agents_major and suffix in UNITY_SUFFIXES - {kind.unity_suffix}:
+        problem = f"The model is {kind.title}, but its name ends in {suffix}"
+        advice = f"Unity goes by the extension. Rename it to end in {kind.unity_suffix}."
+        if not kind.unity_suffix:
+            advice = f"Renaming does not convert it. {kind.way_to_onnx}"
         yield error("format-unsupported", problem, advice)
 
 
-def _check_file(case: Case, runtime: Runtime, importer: UnityImporter) -> Iterator[Finding]:
-    file = case.model.file
-    if file.format_name not in importer.formats:
-        problem = f"The model is a Barracuda .nn file, which {runtime} cannot import"
-        yield error("format-unsupported", problem, "Use an .onnx export of it, or train again.")
-    if file.external_files and not importer.reads_external_weights:
-        problem = f"The model keeps its weights in another file, which {runtime} cannot read"
-        advice = "Export it as one file: in PyTorch, with external_data=False."
-        yield error("external-weights", problem, advice)
+def _doubt(case: Case, runtime: Runtime, version: str, name: str) -> str | None:
+    """Why the listed importer may not be the project's own."""
+    if not is_listed(runtime, version):
+        return f"The operators of {runtime} are not listed, so those of {name} were used"
+    release = case.ml_agents_version
+    if release and not is_listed_release(release) and runtime == runtime_of(release):
+        return f"The runtime of ML-Agents {release} is not listed, so its neighbour's was used"
+    return None
 
 
 def _check_operators(
@@ -62,7 +74,6 @@ def _check_operators(
         return
     working = _nearest_working(case, importer)
     if unsupported:
-        uses = (op if n == 1 else f"{op} ({n} nodes)" for op, n in sorted(unsupported.items()))
         nowhere = unsupported.keys() - {op for item in unity_importers() for op in item.operators}
         advice = "Rewrite those layers and export again."
         if working:
@@ -70,13 +81,26 @@ def _check_operators(
             advice += "those layers."
         elif nowhere:
             advice = f"No listed Unity runtime has {listed(sorted(nowhere))}. {advice}"
-        problem = f"The model uses {listed(uses)}, which {name} cannot import"
+        problem = f"The model uses {operator_counts(unsupported)}, which {name} cannot import"
         yield finding(severity, "operator-unsupported", problem, advice)
     if forms:
         move = f", or move to {working}" if working else ""
         problem = f"The model uses {listed(forms)}, which {name} cannot import"
-        advice = f"Export with opset 9, where axes and sizes are attributes{move}."
+        remedies = dict.fromkeys(_remedy(case, form) for form in forms)
+        advice = f"{', and '.join(remedies)}{move}."
+        advice = advice[0].upper() + advice[1:]
         yield finding(severity, "operator-form", problem, advice)
+
+
+def _remedy(case: Case, form: str) -> str:
+    old_opset = "export with opset 9, where axes and sizes are attributes"
+    if form.endswith("as an input"):
+        return old_opset
+    remedy = "name the axis to squeeze, as in x.squeeze(1)"
+    if form.startswith("Split"):
+        remedy = "list the sizes to split into, as in torch.split(x, [2, 2], 1)"
+    # From opset 13 they would become an input, which may be refused in turn.
+    return f"{remedy} and {old_opset}" if (case.model.record.opset or 0) >= 13 else remedy
 
 
 def _check_opset(case: Case, runtime: Runtime, importer: UnityImporter) -> Iterator[Finding]:

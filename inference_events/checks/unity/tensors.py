@@ -1,10 +1,13 @@
 """The tensors that ML-Agents looks up by name, after its `SentisModelParamLoader.cs`."""
 
+import re
 from collections.abc import Iterator
 
 from inference_events.checks.case import Case
-from inference_events.checks.findings import error, info, listed, warning
+from inference_events.checks.findings import error, finding, info, listed, warning
+from inference_events.checks.unity.package import names_its_own_tensors
 from inference_events.formats.graph import Graph
+from inference_events.frameworks.generic import state_inputs
 from inference_events.frameworks.ml_agents import (
     ACTION_OUTPUTS,
     OBSERVATION_NAME,
@@ -17,70 +20,86 @@ from inference_events.records import Finding
 
 _OTHER_INPUTS = {"action_masks", "batch_size", "epsilon", "prev_action", "recurrent_in"}
 _OTHER_INPUTS |= {"sequence_length"}
+_STATE_NAME = re.compile(r"(?i)state_in|hidden|memory|recurrent")
 _EXPORT_AGAIN = "Export it with mlagents-learn, or add these tensors under exactly these names."
 
 
 def check_tensors(case: Case) -> Iterator[Finding]:
-    if case.framework != "ml-agents":
+    if case.framework != "ml-agents" or names_its_own_tensors(case):
         return
     graph = case.graph
     if names := missing(case):
         problem = f"The model lacks {listed(names)}, which ML-Agents looks up by name"
+        advice = _EXPORT_AGAIN
         if case.model.interface.framework != "ml-agents":
             problem += (
-                f"; it has the inputs {listed(port.name for port in graph.inputs)} "
+                f", so ML-Agents cannot drive it; it has the inputs "
+                f"{listed(port.name for port in graph.inputs)} "
                 f"and the outputs {listed(port.name for port in graph.outputs)}"
             )
-        yield error("tensor-missing", problem, _EXPORT_AGAIN)
+            advice += " Otherwise, a script of your own must feed it and read its outputs."
+        # A model that lies in a project and that no agent names may have such a script.
+        is_spare = not case.agent and case.project_version and not case.follows("ml-agents")
+        yield finding("warning" if is_spare else "error", "tensor-missing", problem, advice)
     if dangling := [port.name for port in graph.outputs if not graph.produces(port.name)]:
         problem = f"Nothing in the model produces its declared {listed(dangling)}"
         advice = "Sentis drops such outputs and ONNX Runtime refuses the file. Export it again."
         yield warning("tensor-dangling", problem, advice)
 
 
+def check_outputs(case: Case) -> Iterator[Finding]:
+    """ML-Agents can fetch only what the model declares, whatever else it computes."""
+    graph, kind = case.graph, case.model.file.format
+    if not case.follows("ml-agents") or not kind.declares_outputs:
+        return
+    prefix = "deterministic_" if case.agent and case.agent.deterministic else ""
+    names = [prefix + name for name in ACTION_OUTPUTS if has(graph, prefix + name)]
+    if has(graph, "action") and not any(_is_output(graph, name) for name in names):
+        names = ["action"] if not names or _is_output(graph, "action") else names
+    if constant(graph, "memory_size") and not kind.splits_memory and has(graph, "recurrent_out"):
+        names.append("recurrent_out")
+    if hidden := [name for name in names if not _is_output(graph, name)]:
+        problem = f"The model computes {listed(hidden)}, but does not list that among its outputs"
+        yield error("tensor-missing", problem, "Export it again with that in output_names.")
+
+
 def check_deterministic(case: Case) -> Iterator[Finding]:
     if case.follows("ml-agents") and case.agent and case.agent.deterministic:
         twins = [f"deterministic_{name}" for name in ACTION_OUTPUTS if has(case.graph, name)]
+        advice = "Turn it off, or export the model with the trainer of ML-Agents 2.2 or later."
         if absent := [name for name in twins if not has(case.graph, name)]:
             problem = f"Deterministic Inference is on, but the model lacks {listed(absent)}"
-            advice = "Turn it off, or export the model with the trainer of ML-Agents 2.2 or later."
             yield error("tensor-missing", problem, advice)
+        elif not twins and has(case.graph, "action"):
+            problem = "Deterministic Inference is on, but the model is too old to heed it"
+            yield warning("tensor-missing", problem, advice)
 
 
 def check_inputs(case: Case) -> Iterator[Finding]:
-    if not case.follows("ml-agents"):
+    if not case.follows("ml-agents") or names_its_own_tensors(case):
         return
     expected = _OTHER_INPUTS | set(case.model.file.memories)
-    names = (bare(port.name) for port in case.graph.inputs)
-    if others := [n for n in names if n not in expected and not OBSERVATION_NAME.fullmatch(n)]:
-        problem = f"The model takes {listed(others)}, which ML-Agents cannot feed"
-        yield error("input-unexpected", problem, "Name each sensor's input obs_0, obs_1 and so on.")
+    others = [
+        port.name
+        for port in case.graph.inputs
+        if bare(port.name) not in expected and not OBSERVATION_NAME.fullmatch(bare(port.name))
+    ]
+    if others:
+        problem = f"The model takes {listed(map(bare, others))}, which ML-Agents cannot feed"
+        states = {port.name for port in state_inputs(case.model.file)}
+        remedies = dict.fromkeys(_remedy(case, name, name in states) for name in others)
+        yield error("input-unexpected", problem, " ".join(remedies))
 
 
-def check_api_version(case: Case) -> Iterator[Finding]:
-    api = case.model.interface.api_version
-    if not case.follows("ml-agents") or api is None:
-        return
-    if api not in (2, 3):
-        problem = f"The model has API version {api}, but ML-Agents reads versions 2 and 3"
-        advice = "Train it with the mlagents release that matches the project's package."
-        yield error("api-version", problem, advice)
-    elif api == 3 and case.ml_agents_major == 1:
-        version = (case.agent and case.agent.ml_agents_version) or f"1.x, as {case.runtime} implies"
-        yield error(
-            "api-version",
-            f"The model has API version 3, but the project is on ML-Agents {version}, "
-            "which reads only version 2",
-            "Upgrade the package com.unity.ml-agents to 2.0 or later, "
-            "or train with the mlagents release that matches it.",
+def _remedy(case: Case, name: str, is_state: bool) -> str:
+    if is_state or _STATE_NAME.search(name):
+        return (
+            "ML-Agents carries one state, from recurrent_out to recurrent_in. Remove any other "
+            "from the export, such as a critic's, or join it to that one."
         )
-    elif api == 2 and case.ml_agents_major != 1 and (size := constant(case.graph, "memory_size")):
-        yield error(
-            "api-version",
-            f"The model has API version 2 and a memory of {size}, "
-            "which ML-Agents 2.0 and later refuse",
-            "Train it again with a newer mlagents release, or run it on ML-Agents 1.x.",
-        )
+    if name not in case.graph.readers and not case.model.file.is_outline:
+        return "Remove the inputs that the model never reads from the export."
+    return "Name each sensor's input obs_0, obs_1 and so on."
 
 
 def check_memory(case: Case) -> Iterator[Finding]:
@@ -138,11 +157,15 @@ def _action_kinds(case: Case) -> list[str]:
 def _memory_tensors(case: Case) -> list[str]:
     if not constant(case.graph, "memory_size"):
         return []
-    if case.model.file.format_name == "onnx":
+    if not case.model.file.format.splits_memory:
         return ["recurrent_in", "recurrent_out"]
     names = [port.name for port in case.graph.inputs]
     absent = (end for end in ("_c", "_h") if not any(name.endswith(end) for name in names))
     return [f"a memory input ending in {end}" for end in absent]
+
+
+def _is_output(graph: Graph, name: str) -> bool:
+    return graph.output(spelled(graph, name)) is not None
 
 
 def _is_declared(graph: Graph, name: str) -> bool:
