@@ -16,11 +16,11 @@ from inference_events.errors import InputError, reading
 from inference_events.formats import read_model_file
 from inference_events.formats.graph import ModelFile
 from inference_events.formats.hashing import hash_model
-from inference_events.formats.tensorflow import TRAINER_FILE
 from inference_events.frameworks import read_interface
 from inference_events.frameworks.interface import Interface
 from inference_events.games import game_at
 from inference_events.privacy import Privacy, bare_behavior
+from inference_events.recognition import TRAINER_GRAPH
 from inference_events.records import (
     Agent,
     Device,
@@ -96,7 +96,7 @@ def behavior_name(path: Path, behavior: str | None = None, agent: Agent | None =
 
     The trainer's frozen graphs all have one name, so theirs is that of their folder.
     """
-    folder = path.absolute().parent.name if path.name == TRAINER_FILE else ""
+    folder = path.absolute().parent.name if path.name == TRAINER_GRAPH else ""
     own = folder or split_checkpoint(path.stem)[0]
     return bare_behavior(behavior or (agent and agent.behavior) or own)
 

@@ -1,42 +1,17 @@
 """Model files to one neutral description. A format is a module and a line in `_FORMATS`."""
 
-import os
 from pathlib import Path
 
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB, read_bytes
-from inference_events.folders import is_model_name
 from inference_events.formats import barracuda, onnx, tensorflow
 from inference_events.formats.graph import ModelFile
-from inference_events.formats.lookalikes import UNREAD_SUFFIXES, explain, is_lookalike
+from inference_events.formats.lookalikes import explain, is_lookalike
 from inference_events.records.base import MAX_ITEMS, validating
 
 MAX_MODEL_BYTES = 2048 * MIB  # Protobuf's own limit. External weights do not count.
 
 _FORMATS = [(module.matches, module.read) for module in (barracuda, onnx, tensorflow)]
-
-
-def is_model_file(path: str) -> bool:
-    """Whether a file that was met in a folder is to be read as a model.
-
-    Most `.pb` and `.bytes` files are something else, so their first bytes decide.
-    """
-    if not path.lower().endswith(tensorflow.SUFFIXES):
-        return is_model_name(path)
-    if os.path.basename(path) == tensorflow.TRAINER_FILE:
-        return True
-    try:
-        if not os.path.isfile(path):  # Opening a pipe would wait forever.
-            return False
-        with open(path, "rb", buffering=0) as file:
-            return tensorflow.seems_frozen(file.read(tensorflow.HEAD_BYTES))
-    except OSError:
-        return False
-
-
-def is_unread_model(path: str) -> bool:
-    """Whether the name is that of a model which `read_model_file` can only name and refuse."""
-    return path.lower().endswith(UNREAD_SUFFIXES)
 
 
 def read_model_file(path: Path, *, scan: bool = False) -> ModelFile:

@@ -4,9 +4,7 @@ import re
 from pathlib import Path
 
 from inference_events.errors import InputError, Reason
-
-# Models for certain, but in a format that only their engine reads.
-UNREAD_SUFFIXES = (".sentis",)
+from inference_events.recognition import is_unread_model
 
 _SAVED_MODEL = "saved_model.pb"
 _TEXT_GRAPH = re.compile(rb"\s*node\s*\{")
@@ -29,7 +27,7 @@ def is_lookalike(data: bytes, path: Path) -> bool:
 
 def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
     head = data[:4096]
-    if path.suffix.lower() in UNREAD_SUFFIXES:
+    if is_unread_model(path.name):
         return (
             "is a serialized Sentis model, a format that is not read: only Unity can open it",
             "Record the ONNX file that it was made from.",

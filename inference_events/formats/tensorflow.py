@@ -16,21 +16,11 @@ from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean
 from inference_events.formats.kinds import TENSORFLOW, TENSORFLOW_SOURCE
 from inference_events.formats.protobuf_wire import fields
 from inference_events.formats.tensorflow_tensors import TensorReader, dtype_name
+from inference_events.recognition import TRAINER_GRAPH, VARIABLES, starts_as_graph
 from inference_events.records import Port
 
 MAX_NODES = 1_000_000
-SUFFIXES = (".pb", ".bytes")
-# ML-Agents gives every behavior's graph this name, in a folder named after the behavior.
-TRAINER_FILE = "frozen_graph_def.pb"
-HEAD_BYTES = 16384
 
-_SIZE = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
-# A graph starts with a node, and a node with its name and its operator. A game's own table of
-# names may start so too, but has no attribute that holds a type or a tensor.
-_START = re.compile(rb"\n%b\n%b[\w./>-]+\x12[\x01-\x7f][A-Z_]" % (_SIZE, _SIZE))
-_ATTRIBUTE = re.compile(rb"\n(?:\x05dtype|\x01T)\x12\x02\x30|\n\x05value\x12%b\x42" % _SIZE)
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
-_VARIABLE = re.compile(b"|".join(re.escape(b"\x12%c%b" % (len(n), n.encode())) for n in _VARIABLES))
 # `node`, `node:1`, or within a function `node:port:1`.
 _REFERENCE = re.compile(r"([^:]*)(?::([A-Za-z_]\w*))?(?::([0-9]{1,9}))?")
 _NO_VALUE = ("NoOp", "Assert")
@@ -43,12 +33,7 @@ _KEY, _VALUE = 1, 2
 
 
 def matches(data: bytes) -> bool:
-    return bool(_START.match(data) and _ATTRIBUTE.search(data, 0, HEAD_BYTES))
-
-
-def seems_frozen(head: bytes) -> bool:
-    """A graph that is not frozen holds no weights, so its first variable comes early."""
-    return matches(head) and not _VARIABLE.search(head)
+    return starts_as_graph(data)
 
 
 def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
@@ -101,11 +86,11 @@ class _GraphReader:
     def graph(self, protos: Sequence[Any]) -> Graph:
         """A graph declares no inputs or outputs, so they are worked out, and sorted by name."""
         self._spend(len(protos))
-        if any(proto.op in _VARIABLES for proto in protos):
+        if any(proto.op in VARIABLES for proto in protos):
             raise InputError(
                 Reason.UNSUPPORTED_FORMAT,
                 "is a TensorFlow graph that is not frozen, so its weights are in a checkpoint",
-                f"Give the frozen graph: ML-Agents writes it as {TRAINER_FILE} or a .bytes file.",
+                f"Give the frozen graph: ML-Agents writes it as {TRAINER_GRAPH} or a .bytes file.",
             )
         by_name = {clean_text(proto.name): proto for proto in protos}
         used = {clean_text(n).lstrip("^").partition(":")[0] for p in protos for n in p.input}

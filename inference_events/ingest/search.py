@@ -16,7 +16,6 @@ from inference_events.folders import (
     project_root,
     walk,
 )
-from inference_events.formats import is_model_file, is_unread_model
 from inference_events.games import game_name
 from inference_events.ids import digest
 from inference_events.ingest.batch import Settings
@@ -24,6 +23,7 @@ from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
 from inference_events.ingest.training import Runs
 from inference_events.privacy import Privacy
+from inference_events.recognition import is_model_file, is_unread_model
 
 # Textures and sounds change all day, and change no agent.
 _UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json")

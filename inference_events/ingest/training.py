@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from inference_events.errors import InputError, reading
 from inference_events.files import MIB, read_text
-from inference_events.formats.tensorflow import SUFFIXES, TRAINER_FILE
+from inference_events.recognition import GRAPH_SUFFIXES, TRAINER_GRAPH
 
 MAX_STATUS_BYTES = 64 * MIB
 
@@ -47,7 +47,7 @@ class Runs:
         folder, name = os.path.split(path)
         stem, suffix = os.path.splitext(name)
         above, behavior = os.path.split(folder)
-        if name == TRAINER_FILE:
+        if name == TRAINER_GRAPH:
             folder, stem = above, behavior
         numbered = stem.startswith(behavior) and _STEP.fullmatch(stem, len(behavior))
         run, behavior, step = (
@@ -57,7 +57,7 @@ class Runs:
         own = os.path.join(run, behavior)
         has_twin = os.path.isfile(own + suffix) if numbered else _has_checkpoints(own, behavior)
         # Trainers from before 1.0 keep no logs, but leave the unfrozen graph by the frozen one.
-        has_twin = has_twin or (suffix in SUFFIXES and any(map(_has_raw_graph, (run, own))))
+        has_twin = has_twin or (suffix in GRAPH_SUFFIXES and any(map(_has_raw_graph, (run, own))))
         if not has_twin and not self._is_marked(run):
             return None
         stated = self._status(run).get((behavior, step), (step, None, None))

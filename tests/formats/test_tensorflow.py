@@ -9,7 +9,7 @@ from tensorboardX.proto.graph_pb2 import GraphDef
 
 from inference_events import build_event
 from inference_events.errors import Reason
-from inference_events.formats import is_model_file
+from inference_events.recognition import is_model_file
 from tests.conftest import ROOT, SAMPLES
 from tests.formats import frozen_graphs as tf
 from tests.formats.support import event_of, refusal, save
