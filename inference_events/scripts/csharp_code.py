@@ -1,0 +1,266 @@
+"""C#'s statements and expressions to the shared syntax."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from inference_events.scripts import syntax as s
+from inference_events.scripts.parsing import (
+    descendants,
+    line,
+    number,
+    opaque,
+    parts,
+    skipped,
+    text,
+    unescaped,
+)
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Syntax
+
+_OPERATORS = {"&&": "and", "||": "or", "!": "not"}
+_KEYWORDS = {"this": "self", "base": "super"}
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_TYPES = {"List": "Array", "IList": "Array", "string": "String"}
+
+
+def type_name(node: Syntax | None) -> str:
+    """Without namespaces and type arguments, and under GDScript's name for the same thing."""
+    if text(node) in ("int[]", "List<int>"):  # Unity saves these in a way of their own.
+        return "int[]"
+    while node and node.type in ("qualified_name", "alias_qualified_name", "generic_name"):
+        node = node.child_by_field_name("name") or parts(node)[0]
+    return "Array" if node and node.type == "array_type" else _TYPES.get(text(node), text(node))
+
+
+def sections(node: Syntax | None) -> Iterator[tuple[Syntax, bool]]:
+    """A node's children, each with whether it stands between `#if` and `#endif`."""
+    depth = 0
+    for child in parts(node):
+        depth += {"preproc_if": 1, "preproc_endif": -1}.get(child.type, 0)
+        if not child.type.startswith("preproc"):
+            yield child, depth > 0
+
+
+def body_of(node: Syntax, returned_type: str = "") -> s.Body:
+    if node.type == "arrow_expression_clause":
+        return (s.Jump(line(node), "return", value_of(parts(node)[0], returned_type)),)
+    return _statement(node)
+
+
+def declarations(node: Syntax) -> list[s.Declare]:
+    stated = type_name(node.child_by_field_name("type"))
+    return [
+        s.Declare(
+            line(item),
+            text(item.child_by_field_name("name")),
+            stated,
+            value_of(parts(item)[-1], stated) if len(parts(item)) > 1 else None,
+        )
+        for item in parts(node, "variable_declarator")
+    ]
+
+
+def _statement(node: Syntax | None) -> s.Body:
+    if node is None:
+        return ()
+    here, field = line(node), node.child_by_field_name
+    match node.type:
+        case "block":
+            return tuple(item for pair in sections(node) for item in _section(*pair))
+        case "expression_statement":
+            return (value_of(node.children[0]),)
+        case "local_declaration_statement":
+            return tuple(declarations(parts(node, "variable_declaration")[0]))
+        case "if_statement":
+            branches = _statement(field("consequence")), _statement(field("alternative"))
+            return (s.If(here, value_of(field("condition")), *branches),)
+        case "for_statement" | "foreach_statement" | "while_statement":
+            return _loop(node)
+        case "return_statement" | "break_statement" | "continue_statement" | "throw_statement":
+            value = node.children[1]
+            kind = node.type.partition("_")[0]
+            return (s.Jump(here, kind, None if value.type == ";" else value_of(value)),)
+        case "empty_statement":
+            return ()
+    leaves = ("return_statement", "yield_statement", "continue_statement", "goto_statement")
+    may_leave = any(item.type in leaves for item in descendants(node))
+    return skipped(node) if may_leave else (opaque(node),)
+
+
+def _section(node: Syntax, is_conditional: bool) -> s.Body:
+    body = _statement(node)
+    return (s.If(line(node), s.Opaque(line(node)), body),) if is_conditional else body
+
+
+def _loop(node: Syntax) -> s.Body:
+    here, field = line(node), node.child_by_field_name
+    body = _statement(field("body"))
+    if node.type == "foreach_statement":
+        return (s.Each(here, text(field("left")), value_of(field("right")), body),)
+    start: list[s.Node] = []
+    for item in node.children_by_field_name("initializer"):
+        start += declarations(item) if item.type == "variable_declaration" else [value_of(item)]
+    steps = tuple(value_of(item) for item in node.children_by_field_name("update") if item.is_named)
+    return (*start, s.While(here, value_of(field("condition")), body, steps))
+
+
+def value_of(node: Syntax | None, expected_type: str = "") -> s.Node:
+    """`expected_type` gives a type to `new()`."""
+    if node is None:
+        return s.Opaque(1)
+    found = _atom(node) or _access(node) or _creation(node, expected_type) or _operation(node)
+    return found or opaque(node)
+
+
+def _atom(node: Syntax) -> s.Node | None:
+    here = line(node)
+    match node.type:
+        case "integer_literal" | "real_literal":
+            return number(node)
+        case "string_literal":
+            return s.Literal(here, unescaped(text(node)[1:-1]))
+        case "verbatim_string_literal":
+            return s.Literal(here, text(node)[2:-1].replace('""', '"'))
+        case "boolean_literal" | "null_literal":
+            return s.Literal(here, _CONSTANTS[text(node)])
+        case "identifier" | "this" | "base":
+            return s.Name(here, _KEYWORDS.get(node.type) or text(node))
+        case "typeof_expression":
+            return s.Name(here, type_name(node.child_by_field_name("type")))
+        case "interpolated_string_expression":
+            pieces = map(_piece, parts(node, "string_content", "interpolation"))
+            return s.Call(here, None, "str", tuple(pieces))
+    return None
+
+
+def _piece(node: Syntax) -> s.Node:
+    if node.type == "string_content":
+        return s.Literal(line(node), unescaped(text(node)))
+    has_format = len(parts(node)) != 3
+    return opaque(node) if has_format else value_of(parts(node)[1])
+
+
+def _access(node: Syntax) -> s.Node | None:
+    here, field = line(node), node.child_by_field_name
+    match node.type:
+        case "member_access_expression":
+            return s.Member(here, value_of(node.children[0]), type_name(field("name")))
+        case "element_access_expression" if len(keys := parts(field("subscript"))) == 1:
+            return s.Index(here, value_of(field("expression")), value_of(keys[0].children[-1]))
+        case "invocation_expression":
+            return _invocation(node)
+    return None
+
+
+def _invocation(node: Syntax) -> s.Node | None:
+    name, owner = node.children[0], None
+    if name.type == "member_access_expression":
+        name, owner = name.children[-1], value_of(name.children[0])
+    elif name.type == "conditional_access_expression":
+        name, owner = name.children[-1].children[-1], value_of(name.children[0])
+    if name.type not in ("identifier", "generic_name"):
+        return None
+    arguments = node.child_by_field_name("arguments")
+    if text(name) == "nameof":
+        return s.Literal(line(node), text(arguments).strip("() ").rpartition(".")[2])
+    call = call_of(line(node), owner, text((parts(name) or [name])[0]), arguments)
+    for types in parts(name, "type_argument_list"):
+        call.type_name = type_name(next(iter(parts(types)), None))
+    return call
+
+
+def call_of(here: int, owner: s.Node | None, name: str, arguments: Syntax | None) -> s.Call:
+    plain, keywords = [], []
+    for item in parts(arguments):
+        is_written = any(child.type in ("out", "ref") for child in item.children)
+        value = opaque(item) if is_written else value_of(item.children[-1])
+        if keyword := item.child_by_field_name("name"):
+            keywords.append((text(keyword), value))
+        else:
+            plain.append(value)
+    return s.Call(here, owner, name, tuple(plain), tuple(keywords))
+
+
+def _creation(node: Syntax, expected_type: str) -> s.Node | None:
+    here, stated = line(node), node.child_by_field_name("type")
+    initializer = next(iter(parts(node, "initializer_expression")), None)
+    match node.type:
+        case "initializer_expression":
+            return s.ArrayOf(here, tuple(map(value_of, parts(node))))
+        case "collection_expression":
+            items = [parts(item)[0] for item in parts(node)]
+            if all(item.type == "expression_element" for item in items):
+                return s.ArrayOf(here, tuple(value_of(item.children[0]) for item in items))
+        case "array_creation_expression" | "implicit_array_creation_expression" if initializer:
+            return value_of(initializer)
+        case "array_creation_expression" if stated:
+            if len(sizes := parts(stated.child_by_field_name("rank"))) == 1:
+                return s.Operation(here, "array", (value_of(sizes[0]),))
+        case "object_creation_expression" | "implicit_object_creation_expression":
+            arguments = next(iter(parts(node, "argument_list")), None)
+            call = call_of(here, None, type_name(stated) or expected_type, arguments)
+            return _new(call, parts(initializer))
+    return None
+
+
+def _new(call: s.Call, items: list[Syntax]) -> s.Node:
+    if call.name in ("Array", "int[]"):
+        call.name = "Array"
+        listed = s.ArrayOf(call.line, tuple(map(value_of, items)))
+        return s.Operation(call.line, "+", (call, listed))
+    pairs = [_entry(item) for item in items]
+    is_keyed = any(not isinstance(key, s.Name) for key, _ in pairs)
+    if call.name == "Dictionary" or is_keyed:
+        return s.Opaque(call.line) if call.arguments else s.DictionaryOf(call.line, tuple(pairs))
+    return s.New(call.line, call, tuple((k.name, v) for k, v in pairs if isinstance(k, s.Name)))
+
+
+def _entry(node: Syntax) -> tuple[s.Node, s.Node]:
+    """`{key, value}`, `[key] = value` or `Field = value`."""
+    if node.type not in ("initializer_expression", "assignment_expression") or not parts(node):
+        return s.Opaque(line(node)), value_of(node)
+    key, value = parts(node)[0], parts(node)[-1]
+    if key.type == "element_binding_expression":
+        key = parts(key)[0].children[-1]
+    return value_of(key), value_of(value)
+
+
+def _operation(node: Syntax) -> s.Node | None:
+    here, field = line(node), node.child_by_field_name
+    spelling = text(field("operator")) or next(
+        (c.type for c in node.children if not c.is_named), ""
+    )
+    operator = _OPERATORS.get(spelling, spelling)
+    match node.type:
+        case "parenthesized_expression":
+            return value_of(node.children[1])
+        case "as_expression":
+            return value_of(field("left"))
+        case "cast_expression":
+            stated, value = type_name(field("type")), value_of(field("value"))
+            return s.Call(here, None, stated, (value,)) if stated in ("int", "float") else value
+        case "binary_expression":
+            return s.Operation(here, operator, (value_of(field("left")), value_of(field("right"))))
+        case "prefix_unary_expression" | "postfix_unary_expression" if parts(node):
+            return _unary(node, operator, value_of(parts(node)[0]))
+        case "conditional_expression":
+            names = ("condition", "consequence", "alternative")
+            return s.Choice(here, *(value_of(field(name)) for name in names))
+        case "assignment_expression":
+            target, value = value_of(field("left")), value_of(field("right"))
+            if operator != "=":
+                value = s.Operation(here, operator.removesuffix("="), (target, value))
+            return s.Assign(here, target, value)
+    return None
+
+
+def _unary(node: Syntax, operator: str, operand: s.Node) -> s.Node:
+    here, is_postfix, one = line(node), node.type.startswith("postfix"), s.Literal(line(node), 1)
+    if operator not in ("++", "--"):
+        return operand if is_postfix else s.Operation(here, operator, (operand,))
+    stepped = s.Assign(here, operand, s.Operation(here, operator[0], (operand, one)))
+    undone = s.Operation(here, "-" if operator == "++" else "+", (stepped, one))
+    return undone if is_postfix else stepped

@@ -1,0 +1,96 @@
+"""What the two languages' readers share of tree-sitter."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from inference_events.scripts.syntax import Body, If, Jump, Literal, Node, Opaque
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Syntax
+    from tree_sitter import Parser
+
+_REMARKS = ("comment", "line_continuation", "region_start", "region_end")
+_ESCAPES = {"n": "\n", "t": "\t"}
+
+
+def parse(grammar: str, source: bytes) -> "Syntax":
+    return _parser(grammar).parse(source).root_node
+
+
+@cache
+def _parser(grammar: str) -> "Parser":
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(import_module(grammar).language()))
+
+
+def text(node: "Syntax | None") -> str:
+    return node.text.decode() if node and node.text else ""
+
+
+def line(node: "Syntax") -> int:
+    return node.start_point[0] + 1
+
+
+def parts(node: "Syntax | None", *types: str) -> list["Syntax"]:
+    """The named children, without comments, and of these types if any are given."""
+    children = node.named_children if node else []
+    return [
+        child
+        for child in children
+        if (child.type in types if types else child.type not in _REMARKS)
+    ]
+
+
+def descendants(node: "Syntax") -> Iterator["Syntax"]:
+    pending = [node]
+    while pending:
+        yield (item := pending.pop())
+        pending += item.named_children
+
+
+def opaque(node: "Syntax") -> Opaque:
+    assigned: set[str] = set()
+    for item in descendants(node):
+        if "assignment" in item.type or item.type.endswith("fix_unary_expression"):
+            assigned |= _names(item.named_children[0]) if item.named_children else set()
+        elif item.type == "argument" and item.children[0].type in ("out", "ref"):
+            assigned |= _names(item)
+    return Opaque(line(node), frozenset(assigned), frozenset(_names(node)))
+
+
+def _names(node: "Syntax") -> set[str]:
+    return {text(item) for item in descendants(node) if item.type == "identifier"}
+
+
+def skipped(node: "Syntax") -> Body:
+    """Statements that are not followed. They may return, and nothing is known of the result."""
+    return (If(line(node), opaque(node), (Jump(line(node), "return", Opaque(line(node))),)),)
+
+
+def guarded(node: "Syntax | None", convert: Callable[["Syntax"], Body]) -> Body:
+    """A function's body, unless the parser had to guess at it."""
+    if node is None:
+        return ()
+    try:
+        return skipped(node) if node.has_error else convert(node)
+    except RecursionError:
+        return skipped(node)
+
+
+def number(node: "Syntax") -> Node:
+    spelling = text(node).lower().replace("_", "")
+    try:
+        if "integer" in node.type:
+            digits = spelling.rstrip("ul")
+            return Literal(line(node), int(digits, 10 if digits.isdecimal() else 0))
+        return Literal(line(node), float(spelling.rstrip("fdm")))
+    except ValueError:
+        return Opaque(line(node))
+
+
+def unescaped(content: str) -> str:
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), content)

@@ -1,0 +1,233 @@
+"""What C# and GDScript have in common, as far as sizes depend on it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+
+@dataclass(eq=False)
+class Node:
+    line: int
+
+
+Body = tuple[Node, ...]
+
+
+@dataclass(eq=False)
+class Literal(Node):
+    value: int | float | str | None
+
+
+@dataclass(eq=False)
+class Name(Node):
+    """`self` and `super` stand for C#'s `this` and `base` too."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Member(Node):
+    owner: Node
+    name: str
+
+
+@dataclass(eq=False)
+class Index(Node):
+    owner: Node
+    key: Node
+
+
+@dataclass(eq=False)
+class Call(Node):
+    """`owner` is None for a bare call. `type_name` is the T of `GetComponent<T>()`."""
+
+    owner: Node | None
+    name: str
+    arguments: Body = ()
+    keywords: tuple[tuple[str, Node], ...] = ()
+    type_name: str = ""
+
+
+@dataclass(eq=False)
+class New(Node):
+    """`call` names the type. `fields` come from an object initializer."""
+
+    call: Call
+    fields: tuple[tuple[str, Node], ...] = ()
+
+
+@dataclass(eq=False)
+class ArrayOf(Node):
+    items: Body
+
+
+@dataclass(eq=False)
+class DictionaryOf(Node):
+    pairs: tuple[tuple[Node, Node], ...]
+
+
+@dataclass(eq=False)
+class Operation(Node):
+    operator: str
+    operands: Body
+
+
+@dataclass(eq=False)
+class Choice(Node):
+    condition: Node
+    then: Node
+    otherwise: Node
+
+
+@dataclass(eq=False)
+class Opaque(Node):
+    """Code that is not followed, such as a lambda."""
+
+    # The variables that it may assign, and those whose content it may change.
+    assigned: frozenset[str] = frozenset()
+    touched: frozenset[str] = frozenset()
+
+
+@dataclass(eq=False)
+class Declare(Node):
+    name: str
+    type_name: str
+    value: Node | None
+
+
+@dataclass(eq=False)
+class Assign(Node):
+    target: Node
+    value: Node
+
+
+@dataclass(eq=False)
+class If(Node):
+    condition: Node
+    then: Body
+    otherwise: Body = ()
+
+
+@dataclass(eq=False)
+class Each(Node):
+    name: str
+    values: Node
+    body: Body
+
+
+@dataclass(eq=False)
+class While(Node):
+    condition: Node
+    body: Body
+    step: Body = ()
+
+
+@dataclass(eq=False)
+class Jump(Node):
+    """`return`, `break`, `continue` or `throw`."""
+
+    kind: str
+    value: Node | None = None
+
+
+@dataclass(eq=False)
+class Function:
+    """The body is converted on first use, since few functions of a script are ever needed."""
+
+    name: str
+    line: int
+    parameters: tuple[Declare, ...]
+    convert: Callable[[], Body]
+    source: bytes
+    # A C# constructor's `: base(…)` or `: this(…)`.
+    chained: Call | None = None
+
+    @cached_property
+    def body(self) -> Body:
+        return self.convert()
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return list(walk(self.body))
+
+    @cached_property
+    def local_names(self) -> set[str]:
+        declared = (*self.parameters, *self.nodes)
+        return {node.name for node in declared if isinstance(node, Declare | Each)}
+
+
+@dataclass(eq=False)
+class Variable:
+    """A field, a property, a constant or an enum, whose value is a dictionary."""
+
+    name: str
+    line: int
+    type_name: str = ""
+    value: Node | None = None
+    # C#'s modifiers and GDScript's annotations, such as `static`, `public` and `export`.
+    marks: frozenset[str] = frozenset()
+    attributes: tuple[Call, ...] = ()
+    getter: Function | None = None
+    setter: Function | None = None
+
+
+@dataclass(eq=False)
+class Class:
+    """A base is a name or, in GDScript, a path. A constructor is the function `_init`."""
+
+    name: str
+    path: Path
+    line: int = 1
+    bases: tuple[str, ...] = ()
+    namespace: str = ""
+    is_partial: bool = False
+    # The parser could not make sense of a part of it, so members may be missing.
+    is_damaged: bool = False
+    outer: "Class | None" = None
+    variables: dict[str, Variable] = field(default_factory=dict)
+    functions: dict[str, list[Function]] = field(default_factory=dict)
+    classes: dict[str, "Class"] = field(default_factory=dict)
+    # Where the members of a partial class's other parts are.
+    paths: dict[Function | Variable, Path] = field(default_factory=dict)
+
+    def path_of(self, member: Function | Variable) -> Path:
+        return self.paths.get(member, self.path)
+
+    def add(self, function: Function) -> None:
+        self.functions.setdefault(function.name, []).append(function)
+
+    def all_functions(self) -> Iterator[Function]:
+        for overloads in self.functions.values():
+            yield from overloads
+        for variable in self.variables.values():
+            yield from filter(None, (variable.getter, variable.setter))
+
+    def with_inner(self) -> Iterator["Class"]:
+        yield self
+        for inner in self.classes.values():
+            yield from inner.with_inner()
+
+
+def walk(root: object) -> Iterator[Node]:
+    """Every node in or below `root`, in the order of the source."""
+    pending = [root]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Node):
+            yield item
+            pending += reversed(vars(item).values())
+        elif isinstance(item, tuple):
+            pending += reversed(item)
+
+
+def enum_of(line: int, members: list[tuple[str, Node | None]]) -> DictionaryOf:
+    """A member without a value is one more than the member before it."""
+    pairs: list[tuple[Node, Node]] = []
+    start: Node = Literal(line, 0)
+    offset = 0
+    for name, stated in members:
+        start, offset = (stated, 0) if stated else (start, offset)
+        pairs.append((Literal(line, name), Operation(line, "+", (start, Literal(line, offset)))))
+        offset += 1
+    return DictionaryOf(line, tuple(pairs))
