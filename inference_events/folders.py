@@ -15,6 +15,7 @@ _SKIPPED = {"node_modules", "site-packages", "__pycache__", "$recycle.bin"}
 _SKIPPED |= {"__macosx", "system volume information", "lost+found"}
 _SKIPPED |= {"_recovery"}  # Unity 6 puts the scenes that it saved from a crash into `Assets`.
 _SKIPPED_IN_UNITY = {"library", "temp", "obj"}
+_UNITY_ASSETS = (".prefab", ".unity")
 _UNITY_FOLDERS = ("assets", "packages")
 
 Engine = Literal["unity", "godot"]
@@ -71,7 +72,33 @@ def walk(root: Path) -> Listing:
                 is_outside = engine == "unity" and name not in _UNITY_FOLDERS
                 add = pending.appendleft if entry.is_symlink() else pending.append
                 add((entry.path, None if is_outside else project))
+    listing.projects += _bare_assets(root, listing)
     return listing
+
+
+def _bare_assets(root: Path, listing: Listing) -> list[Project]:
+    """Some repositories hold only what is inside `Assets`. Its `.meta` files give it away."""
+    known = tuple(os.path.join(project.root, "") for project in listing.projects)
+    assets = (f for f in listing.files if f.endswith(_UNITY_ASSETS) and not f.startswith(known))
+    tops = {_top_of_assets(Path(file)) for file in assets if os.path.isfile(f"{file}.meta")}
+    if not tops or project_root(os.path.abspath(root)):
+        return []
+    found = [Project("unity", top) for top in sorted(tops) if top.is_relative_to(root)]
+    found = [item for item in found if not tops.intersection(item.root.parents)]
+    for project in found:
+        start = os.path.join(project.root, "")
+        project.files = [
+            f for f in listing.files if f.startswith(start) and not f.startswith(known)
+        ]
+    return found
+
+
+def _top_of_assets(path: Path) -> Path:
+    """Unity keeps a `.meta` file beside every folder below `Assets`."""
+    folder = path.parent
+    while folder.name and os.path.isfile(f"{folder}.meta"):
+        folder = folder.parent
+    return folder
 
 
 def project_root(folder: str) -> tuple[Engine, str] | None:
@@ -93,6 +120,9 @@ def enclosing_project(path: Path) -> Project | None:
         )
         if is_unity or (folder / "project.godot").is_file():
             return next(iter(walk(folder).projects), None)
+    if any(os.path.isfile(f"{item}.meta") for item in (path, path.parent)):
+        top = _top_of_assets(path)
+        return next((item for item in walk(top).projects if item.root == top), None)
     return None
 
 

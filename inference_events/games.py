@@ -16,8 +16,11 @@ _CONFIG_NAME = re.compile(r'^config/name[ \t]*=[ \t]*"((?:[^"\\]|\\.)*+)"', re.M
 
 def game_name(engine: Engine, root: str) -> str:
     """Unity's `productName` or Godot's `config/name`, or else the name of the project's folder."""
-    stated = _product_name(root) if engine == "unity" else _config_name(root)
-    return stated or os.path.basename(root) or root
+    return stated_name(engine, root) or os.path.basename(root) or root
+
+
+def stated_name(engine: Engine, root: str) -> str | None:
+    return _product_name(root) if engine == "unity" else _config_name(root)
 
 
 def game_at(path: Path) -> str | None:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB, read_start
 from inference_events.formats.graph import clean_text
 from inference_events.privacy import bare_behavior
 from inference_events.records import ActionSpec, Agent, ObservationSpec, validating
 
-MAX_DEMO_BYTES = 2048 * MIB
+MAX_STEP_BYTES = 64 * MIB  # Only the first step is read.
 
 _PARAMETERS_OFFSET = 33  # The metadata before it is rewritten in place, so its room is fixed.
 _CHANNELS_FIRST_FLAGS = (1, 2, 2)
@@ -40,7 +40,7 @@ _MESSAGES = {
 def read(path: Path) -> Agent:
     from google.protobuf import message, proto
 
-    stream = io.BytesIO(read_bytes(path, MAX_DEMO_BYTES))
+    stream = io.BytesIO(read_start(path, MAX_STEP_BYTES))
     stream.seek(_PARAMETERS_OFFSET)
     try:
         parameters, step = (

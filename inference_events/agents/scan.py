@@ -1,12 +1,13 @@
 """What reading a project gives, for either engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from inference_events.errors import InputError, Reason, reading
-from inference_events.records import Agent, validating
+from inference_events.records import Agent, ScriptLine, validating
+from inference_events.scripts.values import Line
 
 MAX_OBJECTS = 2_000_000
 MAX_NESTING = 64
@@ -30,6 +31,17 @@ class LocatedAgent:
     needs_model: bool = False
     # A prefab or scene that other files build on, and may give another model.
     is_base: bool = False
+    line: int | None = field(default=None, compare=False)
+    # A script puts this model in the place of the agent's own.
+    is_swapped_in: bool = False
+    # False where the scripts leave open whether this agent ever runs this model.
+    is_certain: bool = True
+    # The model is that of Godot's Sync node, which loads it although the agent has its own.
+    is_for_sync: bool = False
+    # Its object has several Behavior Parameters.
+    is_ambiguous: bool = False
+    # Where a script chooses the model, if its choice could not be worked out.
+    model_line: ScriptLine | None = None
 
 
 @dataclass
@@ -39,6 +51,10 @@ class Scan:
     errors: dict[str, InputError] = field(default_factory=dict)
     # Scenes and prefabs whose agents are not known, or not all of them.
     unread: set[Path] = field(default_factory=set)
+    # Of a Unity project. `0.x` is an SDK from before 1.0, which the project holds as scripts.
+    ml_agents_version: str | None = None
+    # Godot's controllers in scenes that name no model, worked out only when asked for.
+    idle_agents: Callable[[], list[LocatedAgent]] = list
 
     @contextmanager
     def surviving(self, path: Path) -> Iterator[None]:
@@ -50,8 +66,15 @@ class Scan:
                 except RecursionError:
                     raise too_deep() from None
         except InputError as error:
-            self.errors.setdefault(str(error), error)
-            self.unread.add(path)
+            self.fail(path, error)
+
+    def fail(self, path: Path, error: InputError) -> None:
+        self.errors.setdefault(str(error), error)
+        self.unread.add(path)
+
+
+def script_line(line: Line | None) -> ScriptLine | None:
+    return line and ScriptLine(file=str(line.path), line=line.number)
 
 
 def merge_conflict() -> InputError:

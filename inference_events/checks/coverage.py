@@ -1,11 +1,44 @@
 """What was compared, so that a pass is not taken for more than it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import info, listed, warning
+from inference_events.checks.sensors import length
 from inference_events.records import Finding
 from inference_events.runtimes import RUNTIME_NAMES
+
+Part = Literal["observations", "actions", "runtime"]
+
+
+def compared(case: Case, findings: Sequence[Finding]) -> tuple[Part, ...]:
+    """The parts of which both sides were known, whether or not they agree."""
+    agent, codes = case.agent, {item.code for item in findings}
+    parts: list[Part] = []
+    if agent and case.framework != "generic" and case.follows(case.framework):
+        is_stated = agent.observation_specs is not None and _states_inputs(case)
+        if is_stated and not codes & {"observation-unknown", "observation-inputs"}:
+            parts.append("observations")
+        if agent.action_spec and _states_actions(case) and "action-unknown" not in codes:
+            parts.append("actions")
+    if case.runtime.name in RUNTIME_NAMES if case.runtime else case.framework == "godot-rl":
+        parts.append("runtime")
+    return tuple(parts)
+
+
+def _states_inputs(case: Case) -> bool:
+    ports = case.model.interface.observation_specs
+    return all(length(port) is not None for port in ports) and bool(
+        ports or case.framework == "ml-agents"
+    )
+
+
+def _states_actions(case: Case) -> bool:
+    if case.framework == "godot-rl":
+        return case.graph.output("output") is not None
+    spec = case.model.interface.action_spec
+    return None not in (spec.num_continuous_actions, spec.total_branch_size)
 
 
 def check_coverage(case: Case) -> Iterator[Finding]:
@@ -19,6 +52,11 @@ def check_coverage(case: Case) -> Iterator[Finding]:
         if unsaid := [name for name, value in parts.items() if value is None]:
             problem = f"The agent does not state its {listed(unsaid)}"
             yield info("not-compared", problem, "Add them to the spec to have them compared.")
+    if agent and case.framework != "generic" and case.follows(case.framework):
+        stated = {"inputs": _states_inputs(case), "actions": _states_actions(case)}
+        if unsaid := [name for name, is_stated in stated.items() if not is_stated]:
+            problem = f"The model does not state the sizes of its {listed(unsaid)}"
+            yield info("not-compared", problem, "Export it with only the batch axis free.")
     if case.runtime is None and case.framework != "godot-rl":
         problem = "No runtime is known, so operators were not checked"
         yield info("not-compared", problem, "Pass --runtime, such as sentis-2.1.0.")

@@ -5,12 +5,13 @@ from functools import partial
 from typing import Literal
 
 from inference_events.errors import InputError
-from inference_events.records import Finding, Severity
+from inference_events.records import Finding, ScriptLine, Severity
 
 Code = Literal[
     "model-missing",
     "model-unreadable",
     "model-unused",
+    "model-in-code",
     "file-unreadable",
     "not-compared",
     "agent-ambiguous",
@@ -27,6 +28,7 @@ Code = Literal[
     "observation-key",
     "observation-inputs",
     "observation-unknown",
+    "observation-demo",
     "action-size",
     "action-order",
     "action-columns",
@@ -52,11 +54,28 @@ _MAX_PART_LENGTH = 2000
 
 
 def finding(
-    severity: Severity, code: Code, problem: str, advice: str, culprit: str = ""
+    severity: Severity,
+    code: Code,
+    problem: str,
+    advice: str,
+    culprit: str = "",
+    *,
+    at: ScriptLine | None = None,
 ) -> Finding:
     """`problem` and `advice` may be stored, so a behavior name or a path goes into `culprit`."""
-    message = f"{problem[:_MAX_PART_LENGTH]}. {advice[:_MAX_PART_LENGTH]}"
-    return Finding(code=code, severity=severity, message=message, culprit=culprit)
+    advice = advice[:_MAX_PART_LENGTH]
+    message = f"{problem[:_MAX_PART_LENGTH]}. {advice}"
+    made = Finding(code=code, severity=severity, message=message, advice=advice, culprit=culprit)
+    return placed(made, at)
+
+
+def placed(item: Finding, at: ScriptLine | None) -> Finding:
+    return item.model_copy(update=dict(at)) if at else item
+
+
+def softened(item: Finding) -> Finding:
+    """An error as a warning, for where it rests on something that is not certain."""
+    return item.model_copy(update={"severity": "warning"}) if item.severity == "error" else item
 
 
 error = partial(finding, "error")
@@ -65,7 +84,8 @@ info = partial(finding, "info")
 
 
 def unreadable(code: Code, cause: InputError) -> Finding:
-    return warning(code, f"The file {cause.problem}", cause.advice, cause.culprit)
+    made = warning(code, f"The file {cause.problem}", cause.advice, cause.culprit)
+    return made.model_copy(update={"file": cause.path, "line": cause.line})
 
 
 def listed(items: Iterable[object]) -> str:

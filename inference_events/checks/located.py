@@ -1,13 +1,30 @@
 """One agent as its project places it: with a model, with a missing one, or with none."""
 
 from pathlib import PureWindowsPath
+from typing import NamedTuple
 
 from inference_events.agents import LocatedAgent
 from inference_events.builder import LoadedModel
 from inference_events.checks.case import Case
-from inference_events.checks.findings import error, info, warning
+from inference_events.checks.coverage import Part, compared
+from inference_events.checks.findings import error, info, softened, warning
 from inference_events.checks.fit import check_case
 from inference_events.records import Finding, Runtime
+
+
+class Outcome(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    compared: tuple[Part, ...] = ()
+
+    @classmethod
+    def of(cls, case: Case, *, run: bool) -> "Outcome":
+        findings = check_case(case, run=run)
+        return cls(tuple(findings), compared(case, findings))
+
+    @property
+    def is_softened(self) -> bool:
+        """Whether it has errors that count as warnings."""
+        return any(item.code == "model-unused" for item in self.findings)
 
 
 def check_agent(
@@ -21,40 +38,71 @@ def check_agent(
 
     No message holds a behavior name or a path; `Finding.with_names` adds those for display.
     """
-    if model is None:
-        return [_no_model(located)]
+    outcome = outcome_of(located, model, runtime, run=run)
+    return list(outcome.findings) if outcome else []
+
+
+def outcome_of(
+    located: LocatedAgent, model: LoadedModel | None, runtime: Runtime | None, *, run: bool
+) -> Outcome | None:
+    """None where there is nothing to check, as for an agent that has no model on purpose."""
     agent = located.agent
-    findings = check_case(
-        Case(model, agent, runtime or agent.runtime, located.agent_count), run=run
-    )
-    if located.is_use or all(item.severity != "error" for item in findings):
-        return findings
-    # A scene that trains a changed agent often still names the last model, and that is no fault.
+    if model is None:
+        return Outcome((item,)) if (item := _no_model(located)) else None
+    is_other_network = model.interface.framework != agent.framework
+    if located.is_swapped_in and not located.is_certain and is_other_network:
+        return None
+    outcome = Outcome.of(Case(model, agent, runtime or agent.runtime, located.agent_count), run=run)
+    findings = outcome.findings
+    if not (located.is_use and located.is_certain) and any(f.severity == "error" for f in findings):
+        findings = (*map(softened, findings), _not_run(located))
+    if located.is_ambiguous:
+        problem = (
+            "The agent's object has several Behavior Parameters, and Unity uses only the first"
+        )
+        findings = (warning("agent-ambiguous", problem, "Remove all but one."), *findings)
+    return outcome._replace(findings=findings)
+
+
+def _not_run(located: LocatedAgent) -> Finding:
+    """A scene that trains a changed agent often still names the last model, which is no fault."""
+    if located.is_use:
+        problem = "Nothing shows that this agent runs this model, so its errors count as warnings"
+        return info("model-unused", problem, "If it does run it, correct them.")
     problem = "The scene names this model but does not run it, so its errors count as warnings"
-    return [
-        *(
-            f.model_copy(update={"severity": "warning"}) if f.severity == "error" else f
-            for f in findings
-        ),
-        info("model-unused", problem, "Replace the model before switching to ONNX inference."),
-    ]
+    return info("model-unused", problem, "Replace the model before switching to ONNX inference.")
 
 
-def _no_model(located: LocatedAgent) -> Finding:
+def _no_model(located: LocatedAgent) -> Finding | None:
     reference = located.model_reference
     if located.model_path:
         advice = "Run `check` on the file to see why."
         return warning("model-unreadable", "The model's file cannot be read", advice, reference)
+    if located.model_line:
+        problem = "A script chooses the agent's model here, and its path is not known"
+        advice = "To check a model against this agent, pass the controller's script as --agent."
+        return info("model-in-code", problem, advice, at=located.model_line)
     problem = "The agent's model is not in the project" if reference else "The agent has no model"
     remedy = "Restore the file, or assign another model." if reference else "Assign one."
     if PureWindowsPath(reference).anchor:
         remedy = "Name the model by a res:// path, which works on every machine."
+    if located.is_for_sync:
+        problem = "Sync is in ONNX mode, but " + (
+            "its model is missing" if reference else "has no path"
+        )
+        advice = f"Sync loads its own model even if each controller has one. {remedy}"
+        return error("model-missing", problem, advice, reference)
+    # What builds on a base reports the model itself, unless it sets another.
+    is_part = located.location.suffix.lower() == ".prefab" or not located.needs_model
+    if located.is_base and is_part:
+        return None
     if located.needs_model:
         return error("model-missing", problem, f"It cannot run without it. {remedy}", reference)
-    if located.is_base:
-        advice = "This is harmless where the scenes and prefabs built on this one set their own."
+    if not reference:
+        return None
+    consequence = "The scene may start all the same."
+    if located.is_swapped_in:
+        consequence = "A script swaps it in."
     elif located.agent.framework == "ml-agents":
-        advice = f"Unless a script sets one, Unity falls back to the heuristic. {remedy}"
-    else:
-        advice = f"The scene is not saved in ONNX mode, so it still starts. {remedy}"
-    return warning("model-missing", problem, advice, reference)
+        consequence = "Unless a script sets one, Unity falls back to the heuristic."
+    return warning("model-missing", problem, f"{consequence} {remedy}", reference)

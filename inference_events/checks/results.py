@@ -3,15 +3,23 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
+from blake3 import blake3
+
+from inference_events.checks.coverage import Part
 from inference_events.checks.findings import Code
 from inference_events.records import Finding, Record
 
 Verdict = Literal["mismatch", "unknown", "fits"]
 
 _UNREADABLE: set[Code] = {"model-unreadable", "file-unreadable"}
-_UNKNOWN: set[Code] = {"model-missing", "model-unused", "observation-unknown", "action-unknown"}
+UNKNOWN_CODES: set[Code] = {"model-missing", "model-unused", "model-in-code", "agent-ambiguous"}
+UNKNOWN_CODES |= {"observation-unknown", "action-unknown", *_UNREADABLE}
+# The rest are faults of the model's file, whichever agent runs it.
+_OF_THE_AGENT = ("model-missing", "model-unused", "agent-", "observation-", "action-")
+# Their wording holds times, counts of agents or of files, which change with any edit.
+_UNSTEADY = ("run-", "fixed-batch", *_UNREADABLE)
 
 
 class Location(Record):
@@ -19,6 +27,15 @@ class Location(Record):
 
     location: str
     agent_count: int | None
+
+
+class Origin(NamedTuple):
+    """Where a result's findings point, unless they know better."""
+
+    file: str
+    line: int | None
+    # What tells its model from others, and stays the same in every checkout.
+    names: tuple[str | None, ...]
 
 
 class CheckResult(Record):
@@ -30,6 +47,7 @@ class CheckResult(Record):
     verdict: Verdict
     findings: tuple[Finding, ...]
     places: tuple[Location, ...] = ()
+    compared: tuple[Part, ...] = ()
 
     @classmethod
     def of(
@@ -39,29 +57,42 @@ class CheckResult(Record):
         model: str | None,
         findings: Iterable[Finding],
         places: tuple[Location, ...] = (),
+        compared: tuple[Part, ...] = (),
+        origin: Origin | None = None,
     ) -> Self:
         """A result is for its owner's eyes, so its findings get their names back."""
-        named = tuple(item.with_names() for item in findings)
+        origin = origin or Origin(subject, None, (Path(subject).name,))
+        completed = tuple(_completed(item, behavior, model, origin) for item in findings)
         return cls(
             subject=subject,
             behavior=behavior,
             model=model,
-            verdict=verdict_of(named),
-            findings=named,
+            verdict=verdict_of(completed),
+            findings=completed,
             places=places,
+            compared=compared,
         )
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether both observations and actions were compared."""
+        return {"observations", "actions"} <= set(self.compared)
 
     def failures(self, *, strict: bool = False) -> list[Finding]:
         """The findings that should stop a build, such as a file that could not be checked."""
-        severities = ("error", "warning") if strict else ("error",)
-        return [f for f in self.findings if f.severity in severities or f.code in _UNREADABLE]
+        return [item for item in self.findings if is_failure(item, strict=strict)]
+
+
+def is_failure(item: Finding, *, strict: bool = False) -> bool:
+    severities = ("error", "warning") if strict else ("error",)
+    return item.severity in severities or item.code in _UNREADABLE
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     findings = list(findings)
     if any(item.severity == "error" for item in findings):
         return "mismatch"
-    return "unknown" if any(item.code in _UNKNOWN | _UNREADABLE for item in findings) else "fits"
+    return "unknown" if any(item.code in UNKNOWN_CODES for item in findings) else "fits"
 
 
 def shown(path: Path) -> str:
@@ -69,3 +100,15 @@ def shown(path: Path) -> str:
     with suppress(ValueError):
         path = path.relative_to(Path.cwd())
     return str(path)
+
+
+def _completed(item: Finding, behavior: str | None, model: str | None, origin: Origin) -> Finding:
+    file, line = origin.file, origin.line
+    if item.file:
+        file, line = shown(Path(item.file)), item.line
+    elif model and not item.code.startswith(_OF_THE_AGENT):
+        file, line = model, None
+    wording = "" if item.code.startswith(_UNSTEADY) else item.problem
+    key = ascii((*origin.names, behavior, item.code, wording))
+    update = {"file": file, "line": line, "fingerprint": blake3(key.encode()).hexdigest(8)}
+    return item.with_names().model_copy(update=update)

@@ -36,6 +36,8 @@ def width_differs(sensors: Sequence[ObservationSpec], name: str | None, width: i
     """Sensors of known length feed one flat input of another width."""
     total = sum(length(sensor) or 0 for sensor in sensors)
     terms = f" ({' + '.join(map(_term, sensors))})" if sensors else ""
+    if [sensor.name for sensor in sensors] == [name]:
+        terms = ""
     taken = f"the model's {name} takes {width}" if width else f"the model has no {name}"
     problem = f"The agent gives {counted(total, 'value')}{terms}, but {taken}"
     return error("observation-shape", problem, RETRAIN)

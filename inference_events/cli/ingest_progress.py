@@ -44,6 +44,9 @@ class _Messages(Observer):
     def waiting(self, path: str) -> None:
         self._tell(f"waiting: {path}: is still being written. A later run will take it up.")
 
+    def mismatched(self, message: str) -> None:
+        self._tell(f"mismatch: {message}")
+
     def _tell(self, message: str) -> None:
         tell(message)
 

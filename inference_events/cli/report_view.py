@@ -49,6 +49,8 @@ def _print_table(store: "EventStore", name: str, request: Request) -> None:
     if columns := report.columns(is_narrow=is_narrow):
         rows = list(rows)
         columns = _without_a_sole_game(columns, rows)
+        if all(row.get("is_certain", True) for row in rows):
+            columns = [column for column in columns if column != "certain"]
     else:
         shown = (_SHOWN_AS.get(column.name, column.name) for column in statement.selected_columns)
         columns = list(dict.fromkeys(shown))

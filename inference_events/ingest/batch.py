@@ -57,6 +57,9 @@ class Observer:
 
     def waiting(self, path: str) -> None: ...
 
+    def mismatched(self, message: str) -> None:
+        """An agent was stored, but `check` would fail it."""
+
 
 class Batch:
     def __init__(self, store: EventStore, settings: Settings, observer: Observer) -> None:
@@ -103,6 +106,8 @@ class Batch:
             self.observer.rejected(error)
         for path in commit.waiting_paths:
             self.observer.waiting(path)
+        for message in commit.mismatches:
+            self.observer.mismatched(message)
 
 
 class Commit:
@@ -116,6 +121,7 @@ class Commit:
         self.rejections: list[batches.RejectionRow] = []
         self.errors: list[InputError] = []
         self.waiting_paths: list[str] = []
+        self.mismatches: list[str] = []
         self._privacy = batch.privacy
         self._hash = lru_cache(16)(batch.privacy.hash)  # A log's bad lines all have one path.
 

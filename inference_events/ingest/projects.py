@@ -11,17 +11,25 @@ from inference_events import ids
 from inference_events.agents import LocatedAgent, Scan, scan_project
 from inference_events.builder import LoadedModel, assemble_event, load_model
 from inference_events.checks import check_agent
+from inference_events.checks.findings import info
 from inference_events.errors import InputError, Reason
-from inference_events.folders import Project, is_model_name
+from inference_events.folders import Project
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source
+from inference_events.recognition import is_model_file
 from inference_events.records import Finding, Origin
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.store import adoption, locations, progress, projects, writes
 from inference_events.store.database import Transaction
 from inference_events.store.known import Known, known
 from inference_events.store.locations import LocatedFinding, Location
+
+_PARTLY_READ = info(
+    "file-unreadable",
+    "Some of the project's files cannot be read, so a model that seems unused may be in use",
+    "The rejections name those files.",
+)
 
 
 class _Examined(NamedTuple):
@@ -48,7 +56,7 @@ def store_project(batch: Batch, source: Source) -> None:
         else:
             event_ids = _add_events(batch, commit, game_hash, contents.values())
             _store(batch, commit, source, scan, examined, event_ids)
-            models = map(Path, filter(is_model_name, project.files))
+            models = map(Path, filter(is_model_file, project.files))
             referenced = {commit.hash(str(path)): path in scan.referenced_models for path in models}
             locations.set_project_models(commit.tx, commit.hash(source.path), referenced)
     batch.observer.advanced(source.size_bytes)
@@ -68,7 +76,7 @@ def _examine(batch: Batch, project: Project, scan: Scan, game_hash: str) -> Iter
         model = load(located.model_path)
         with scan.surviving(located.location):
             content = None
-            if model and located.is_use:
+            if model and located.is_use and not located.is_swapped_in:
                 event = assemble_event(model, located.agent, origin=origin, privacy=batch.privacy)
                 content = Content(event, game_hash, batch.settings.release)
             yield _Examined(located, content, check_agent(located, model))
@@ -94,17 +102,27 @@ def _store(
         location_hash = commit.hash(str(located.location))
         behavior_hash = commit.hash(located.agent.behavior or "")
         event_id = event_ids[content.id] if content else None
-        findings |= {LocatedFinding(event_id, location_hash, behavior_hash, f): None for f in found}
+        for item in found:
+            bare = item.model_copy(update={"file": None, "line": None})
+            findings[LocatedFinding(event_id, location_hash, behavior_hash, bare)] = None
         if event_id:
             location = Location(event_id, source.hash, location_hash)
             others, own = agent_counts.get(location, 0), located.agent_count
             agent_counts[location] = None if others is None or own is None else others + own
     unread = {batch.privacy.hash(str(path)) for path in scan.unread}
+    if scan.unread:
+        findings[LocatedFinding(None, source.hash, commit.hash(""), _PARTLY_READ)] = None
     locations.set_locations(commit.tx, [source.hash], agent_counts, unread)
     locations.set_findings(commit.tx, source.hash, findings, unread)
-    errors = {str(error): error for error in (*scan.errors.values(), *_missing_models(scan))}
+    errors = {str(error): error for error in (*scan.errors.values(), *_missing_models(examined))}
     rejections = [Rejection(e, ids.digest(batch.privacy.hash(text))) for text, e in errors.items()]
     commit.reject_once({source.hash: rejections})
+    commit.mismatches += dict.fromkeys(
+        f"{located.location}: {item.with_names().message}"
+        for located, _, found in examined
+        for item in found
+        if item.severity == "error" and item.code != "model-missing"
+    )
     commit.states[source.hash] = progress.SourceState(
         source.root_id, source.signature(batch.privacy)
     )
@@ -164,14 +182,14 @@ def _series(tx: Transaction, *agent: int | str) -> tuple[list[tuple[str, Known]]
     return events, event_id
 
 
-def _missing_models(scan: Scan) -> Iterator[InputError]:
-    for located in scan.located_agents:
-        is_dangling = located.model_reference and not located.model_path
-        # Whatever builds on a base prefab may give it a model that exists.
-        if is_dangling and located.is_use and not located.is_base:
+def _missing_models(examined: list[_Examined]) -> Iterator[InputError]:
+    """An agent without its model gives no event. It is refused exactly where `check` fails."""
+    for located, _, found in examined:
+        if any(item.code == "model-missing" and item.severity == "error" for item in found):
+            reference = located.model_reference
             yield InputError(
                 Reason.MODEL_MISSING,
-                "names a model that is not in the project",
-                "Restore the file, or assign another model.",
-                f"{located.model_reference}, for {located.agent.behavior}",
+                "names a model that is not in the project" if reference else "names no model",
+                "Restore the file, or assign another model." if reference else "Assign one.",
+                ", for ".join(filter(None, (reference, located.agent.behavior))),
             ).at(located.location)

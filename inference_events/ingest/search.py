@@ -26,8 +26,9 @@ from inference_events.privacy import Privacy
 from inference_events.recognition import is_model_file, is_unread_model
 
 # Textures and sounds change all day, and change no agent.
-_UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json")
-_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, ".cs", ".csproj", ".gd", ".tscn", ".scn")
+_UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json", ".demo")
+_GODOT_SUFFIXES = (".gd", ".tscn", ".scn", ".tres", ".uid", ".onnx.import", ".godot", ".csproj")
+_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, *_GODOT_SUFFIXES, ".cs")
 
 
 @dataclass

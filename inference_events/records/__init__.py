@@ -1,7 +1,7 @@
 """Frozen pydantic records: the words that every other part speaks. No I/O."""
 
 from inference_events.origins import Origin
-from inference_events.records.agent import Agent
+from inference_events.records.agent import Agent, ScriptLine
 from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
 from inference_events.records.event import Device, InferenceEvent, Runtime, Training
 from inference_events.records.findings import Finding, Severity
@@ -34,6 +34,7 @@ __all__ = [
     "Port",
     "Record",
     "Runtime",
+    "ScriptLine",
     "SensorType",
     "Severity",
     "Tag",

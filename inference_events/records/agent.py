@@ -7,6 +7,11 @@ from inference_events.records.event import Device, Runtime
 from inference_events.records.specs import ActionSpec, Actuator, ObservationSpec
 
 
+class ScriptLine(Record):
+    file: str
+    line: int
+
+
 class Agent(Record):
     """A field is None where the source does not say."""
 
@@ -26,3 +31,14 @@ class Agent(Record):
     may_have_more_actions: bool = False
     # Copies of the Godot addon from before April 2024 know nothing of logits or log-stds.
     has_old_addon: bool = False
+    # A copy of the Godot plugin that was edited to use other names for tensors.
+    plugin_line: ScriptLine | None = None
+    # The keys of Godot's `get_obs()`, which may be known where its lengths are not.
+    observation_keys: Items[Text] | None = None
+    # Where a script states the sizes or, if they are not known, where it leaves them in doubt.
+    observations_line: ScriptLine | None = None
+    actions_line: ScriptLine | None = None
+    # A script changes these while the game runs, so the saved settings may not be what counts.
+    resized: tuple[Literal["observations", "actions"], ...] = ()
+    # The sensors in a demonstration of this behavior, which may be older than the agent.
+    demo_observations: Items[ObservationSpec] | None = None

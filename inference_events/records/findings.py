@@ -14,13 +14,23 @@ class Finding(Record):
 
     code: Key
     severity: Severity
+    # The problem, and then the advice.
     message: Text
+    file: str | None = None
+    line: int | None = None
+    advice: Text = ""
+    fingerprint: str | None = None
     culprit: str = Field(default="", exclude=True)
+
+    @property
+    def problem(self) -> str:
+        if not self.advice:
+            return self.message.partition(". ")[0]
+        return self.message.removesuffix(f". {self.advice}")
 
     def with_names(self) -> "Finding":
         """The finding as its owner may see it."""
         if not self.culprit:
             return self
-        problem, _, advice = self.message.partition(". ")
-        message = f"{problem}: {self.culprit}. {advice}"
+        message = f"{self.problem}: {self.culprit}{self.message.removeprefix(self.problem)}"
         return self.model_copy(update={"message": message, "culprit": ""})

@@ -54,7 +54,7 @@ REPORTS = {
     "unused": Report(
         "Models in a project that nothing refers to",
         "Counts files, which are no uses. A model that is loaded by a computed path may be listed.",
-        "[model] file_size game project location",
+        "[model] file_size game project location certain",
         "No unused models in a project",
     ),
     "duplicates": Report(

@@ -114,6 +114,7 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "file_size": lambda row: size(row["file_size_bytes"]),
     "change": lambda row: change(row) + (" +" if row["side_by_side"] else ""),
     "severity": severity,
+    "certain": lambda row: "yes" if row["is_certain"] else "no: its project has unread files",
     "device": lambda row: row["device"] or "(unknown)",
     "runtime": lambda row: row["runtime"] or "(unknown)",
     "producer": lambda row: row["producer"] or "(unknown)",

@@ -12,8 +12,13 @@ _LOCATION = "location_hash location last_seen game_hash game_name"
 
 def unused(request: Request) -> Statement:
     files = current_files(Selection(request.filters))
+    findings = views.findings
+    # A file that cannot be read may refer to any model of its project.
+    unread = select(findings.c.location_hash).where(findings.c.code == "file-unreadable")
+    is_certain = case((files.c.project_hash.in_(unread), 0), else_=1).label("is_certain")
+    shown = columns(files, f"model_hash file_size_bytes project_hash project {_LOCATION}")
     return (
-        select(*columns(files, f"model_hash file_size_bytes project_hash project {_LOCATION}"))
+        select(*shown, is_certain)
         .where(files.c.is_referenced == 0)
         .order_by(
             files.c.file_size_bytes.desc().nulls_last(),

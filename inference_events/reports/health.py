@@ -1,6 +1,17 @@
 """What is wrong, and what the scheduled job did."""
 
-from sqlalchemy import CTE, BigInteger, Text, cast, func, literal, null, select, union_all
+from sqlalchemy import (
+    CTE,
+    BigInteger,
+    ColumnElement,
+    Text,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    union_all,
+)
 
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
@@ -27,9 +38,13 @@ def problems(request: Request) -> Statement:
 
 def current_problems(selection: Selection) -> CTE:
     filters = selection.filters
-    parts = [_findings(filters), _unknown_models(selection)]
     # A rejection has a time and a game, but no behavior and no event.
-    if filters.behavior is None and not filters.needs_event:
+    has_rejections = filters.behavior is None and not filters.needs_event
+    findings = _findings(filters)
+    if has_rejections:
+        findings = findings.where(~_is_also_rejected(filters))
+    parts = [_once_each(step("each_location", findings)), _unknown_models(selection)]
+    if has_rejections:
         parts.append(_rejections(filters))
     return step("problems", union_all(*parts))
 
@@ -54,6 +69,22 @@ def _findings(filters: Filters) -> Statement:
         return rows
     is_asked = filters.is_content(events.c) & filters.at_any_time.has_labels(events.c)
     return rows.where(its_model.where(is_asked).exists())
+
+
+def _is_also_rejected(filters: Filters) -> ColumnElement[bool]:
+    """An unreadable model is a rejection, which has the cause, and a finding of each user."""
+    findings, rejections = views.findings, views.rejections
+    of_its_game = _rejections(filters).where(rejections.c.game_hash == findings.c.game_hash)
+    return (findings.c.code == "model-unreadable") & of_its_game.exists()
+
+
+def _once_each(findings: CTE) -> Statement:
+    """A prefab's fault is also in each scene that holds it. One of those locations is shown."""
+    fault = columns(findings, "game_hash behavior_hash model_hash severity code message")
+    order = nulls_last(findings, "location location_hash")
+    place = func.row_number().over(partition_by=fault, order_by=order).label("place")
+    numbered = step("numbered", select(findings, place))
+    return select(*columns(numbered, _PROBLEM)).where(numbered.c.place == 1)
 
 
 def _unknown_models(selection: Selection) -> Statement:
@@ -85,6 +116,7 @@ def _rejections(filters: Filters) -> Statement:
         found_at=rejections.c.rejected_at,
     ).where(
         rejections.c.resolved_at.is_(None),
+        rejections.c.reason != "model-missing",  # Its finding says the same, with the behavior.
         filters.in_time(rejections.c.rejected_at),
         filters.is_game(rejections.c.game_hash),
     )

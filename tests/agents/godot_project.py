@@ -6,9 +6,9 @@ from pathlib import Path
 SYNC = "addons/godot_rl_agents/sync.gd"
 ADDON = {
     SYNC: "extends Node\nenum ControlModes { HUMAN, TRAINING, ONNX_INFERENCE }\n"
-    "var action_means_only\n",
+    '@export var onnx_model_path := ""\nvar action_means_only\n',
     "addons/godot_rl_agents/controller/ai_controller_3d.gd": "extends Node3D\n"
-    "class_name AIController3D\nfunc get_action_space():\n"
+    'class_name AIController3D\n@export var onnx_model_path := ""\nfunc get_action_space():\n'
     '\treturn {"placeholder": {"size": 2, "action_type": "continuous"}}\n',
 }
 CONTROLLER = """extends AIController3D

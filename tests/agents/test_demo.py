@@ -44,6 +44,6 @@ def test_a_demo_cut_before_the_end_of_its_first_step_is_refused():
         assert refusal(save(demo()[:size], "a.demo"), read_agent).reason == Reason.CORRUPT
 
 
-def test_a_demo_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("inference_events.agents.demo.MAX_DEMO_BYTES", 10)
-    assert refusal(save(demo(), "a.demo"), read_agent).reason == Reason.TOO_LARGE
+def test_only_the_start_of_a_demo_is_read(monkeypatch):
+    monkeypatch.setattr("inference_events.agents.demo.MAX_STEP_BYTES", len(demo()))
+    assert read_agent(save(demo() + bytes(1000), "a.demo")) == read_agent(save(demo(), "b.demo"))

@@ -80,7 +80,8 @@ def test_any_script_of_the_project_may_switch_sync_to_inference(line, is_use):
 @pytest.mark.parametrize("path", ['""', '"res://onnx/"'])
 def test_a_path_that_a_script_supplies_is_not_a_missing_model(path):
     text = scene(sync(control_mode=2), controller(onnx_model_path=path))
-    assert in_scene(text, {"menu.gd": 'func _ready():\n\tonnx_model_path += "b.onnx"\n'}) == []
+    (found,) = in_scene(text, {"menu.gd": "func pick(name):\n\t$B.onnx_model_path += name\n"})
+    assert (found.model_reference, found.needs_model, found.model_line.line) == ("", False, 2)
 
 
 def test_a_model_that_only_a_script_or_another_property_names_is_referenced():
@@ -171,10 +172,15 @@ def test_a_bad_file_is_reported_by_name_and_the_rest_is_read(name, content, reas
 
 
 @pytest.mark.parametrize(
-    "limit", ["project.MAX_OBJECTS", "scenes.MAX_SCENE_BYTES", "scripts.MAX_SCRIPT_BYTES"]
+    "limit",
+    [
+        "agents.godot.project.MAX_OBJECTS",
+        "agents.godot.scenes.MAX_SCENE_BYTES",
+        "scripts.library.MAX_SCRIPT_BYTES",
+    ],
 )
 def test_a_project_past_a_limit_is_refused(monkeypatch, limit):
-    monkeypatch.setattr(f"inference_events.agents.godot.{limit}", 1)
+    monkeypatch.setattr(f"inference_events.{limit}", 1)
     files = {
         "main.tscn": MAIN,
         "outer.tscn": scene(node('name="M" parent="." instance=<main.tscn>')),

@@ -49,7 +49,21 @@ def test_a_literal_is_read_in_declared_order_however_it_is_laid_out(source):
 def test_a_csharp_controller_is_read(entry):
     entries = ", /* next */\n".join(entry.format(name, size, kind) for name, kind, size in EXPECTED)
     source = f"public override Dictionary get_action_space()\n{{ return new() {{ {entries} }}; }}"
+    source = f"public partial class Brain : Node3D {{ {source} }}"
     assert actions(save(source.encode(), "Brain.cs")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "sorting",
+    [
+        "space.sort()\n\treturn space",
+        "var keys = space.keys()\n\tkeys.sort()\n\tvar result = {}\n"
+        "\tfor key in keys:\n\t\tresult[key] = space[key]\n\treturn result",
+    ],
+)
+def test_a_literal_that_is_then_sorted_is_read_in_sorted_order(sorting):
+    source = script(f"var space = {SPACE}\n\t{sorting}")
+    assert actions(save(source.encode(), "brain.gd")) == sorted(EXPECTED)
 
 
 def test_a_controller_inherits_its_action_space():
@@ -62,9 +76,8 @@ def test_a_controller_inherits_its_action_space():
     [
         script(f"return {SPACE}").replace("\n", "\n#"),
         script(f"if hard:\n\t\treturn {SPACE}\n\treturn {{}}"),
-        script(f"var space = {SPACE}\n\tspace.sort()\n\treturn space"),
         script(f"return {SPACE.replace('6', 'moves.size()')}"),
-        script(f"return {SPACE.replace('6', 'n')}", "var n = 6"),
+        script(f"return {SPACE.replace('6', 'n')}", "var n = 6\nfunc grow():\n\tn += 1"),
         script(f"return {SPACE.replace('6', '1 / 0')}"),
         script(f"return {SPACE.replace('6', 'N')}", "const N = N"),
         script(f"return {SPACE.replace('6', '9 ** 9 ** 9')}"),
@@ -74,7 +87,7 @@ def test_a_controller_inherits_its_action_space():
             "".join(f"const A{n + 1} = {f'A{n} + ' * 50}1\n" for n in range(9)) + "const A0 = 1",
         ),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_what_only_running_the_script_could_tell_is_never_guessed(source):
-    assert "dictionary literal" in str(refusal(save(source.encode(), "brain.gd"), read_agent))
+    assert "without running it" in str(refusal(save(source.encode(), "brain.gd"), read_agent))

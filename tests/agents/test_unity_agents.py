@@ -102,7 +102,7 @@ def test_an_ordinary_script_adds_nothing_and_one_from_elsewhere_may():
 @pytest.mark.parametrize(
     ("member", "types"), [("[Observable] int a;", ["reflection", "vector"]), ("", ["vector"])]
 )
-def test_observable_members_are_recorded_as_not_known(member, types):
+def test_observable_members_are_sensors(member, types):
     prefab = agent("m_ObservableAttributeHandling: 1") + component(1, ROOT, guid("My.cs"))
     found = read(prefab, {"My.cs": f"class My : Agent {{ {member} }}"})
     assert [spec.sensor_type for spec in found.observation_specs] == types

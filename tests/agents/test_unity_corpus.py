@@ -16,12 +16,12 @@ OFFICIAL_EXAMPLES = [
     ("3DBall/Visual3DBall", "Visual3DBall", "Visual3DBall", [(12, 84, 84)], (2, ())),
     ("3DBall/3DBallHard", "3DBallHard", "3DBallHard", [UNKNOWN], (2, ())),
     ("Basic/Basic", "Basic", None, [UNKNOWN], UNKNOWN),
-    ("Crawler/Crawler", "Crawler", "Crawler", [UNKNOWN, (32,)], (20, ())),
+    ("Crawler/Crawler", "Crawler", "Crawler", [(126,), (32,)], (20, ())),
     (
         "DungeonEscape/DungeonEscapeAgent",
         "DungeonEscape",
         "DungeonEscape",
-        [UNKNOWN, (360,), (1,)],
+        [(10,), (360,), (1,)],
         (0, (7,)),
     ),
     (
@@ -48,15 +48,21 @@ OFFICIAL_EXAMPLES = [
         "PushBlock/PushBlockCollabAreaGrid",
         "PushBlockCollab",
         "PushBlockCollab",
-        [(6, 20, 20), UNKNOWN],
+        [(6, 20, 20), (10,)],
         (0, (7,)),
     ),
-    ("PushBlockWithInput/PushBlockWithInputArea", "PushBlock", "PushBlock", [(105,)] * 2, UNKNOWN),
+    (
+        "PushBlockWithInput/PushBlockWithInputArea",
+        "PushBlock",
+        "PushBlock",
+        [(105,)] * 2,
+        (2, (2,)),
+    ),
     ("Pyramids/AreaPB", "Pyramids", "Pyramids", [(56,), (56,), (56,), (4,)], (0, (5,))),
     ("Soccer/SoccerFieldTwos", "SoccerTwos", "SoccerTwos", [(264,), (72,)], (0, (3, 3, 3))),
     ("Soccer/StrikersVsGoalieField", "Goalie", "Goalie", [(738,)], (0, (3, 3, 3))),
     ("Soccer/StrikersVsGoalieField", "Striker", "Striker", [(231,), (63,)], (0, (3, 3, 3))),
-    ("Sorter/Area", "Sorter", "Sorter", [(20, 23), UNKNOWN, (8,)], (0, (3, 3, 3))),
+    ("Sorter/Area", "Sorter", "Sorter", [(20, 23), (10,), (8,)], (0, (3, 3, 3))),
     ("Walker/Platform", "Walker", "Walker", [(243,)], (39, ())),
     (
         "WallJump/WallJumpArea",
@@ -124,9 +130,13 @@ def test_a_scene_gets_its_model_through_an_override(examples, prefab, scene, cou
     assert (placed.model_path.name, placed.agent_count) == (f"{scene}.onnx", count)
 
 
-def test_a_model_that_only_a_scripts_field_holds_is_referenced_but_not_placed(examples):
+def test_a_model_that_only_a_scripts_field_holds_is_referenced_and_swapped_in(examples):
     assert "BigWallJump.onnx" in {path.name for path in examples.referenced_models}
-    assert not any("BigWallJump" in located.model_reference for located in examples.located_agents)
+    found = located_agents(examples, "WallJump.unity")
+    assert [(p.model_path.stem, p.is_swapped_in) for p in found] == [
+        ("SmallWallJump", False),
+        ("BigWallJump", True),
+    ]
 
 
 def test_a_rigid_body_sensor_is_named_after_its_root_body(examples):

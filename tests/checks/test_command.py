@@ -18,6 +18,7 @@ def test_json_is_a_list_of_results_and_no_database_is_made(cli):
             "verdict": "fits",
             "findings": [],
             "places": [],
+            "compared": ["observations", "actions", "runtime"],
         }
     ]
     assert (outcome.err, list(Path().iterdir())) == ("", [])
@@ -28,7 +29,7 @@ def test_a_mismatch_exits_with_1_and_its_cause_also_goes_to_stderr(cli):
     arguments = ("check", SAMPLES / "Continuous.onnx", "--agent", agent, "--format")
     outcome = cli(*arguments, "json", status=1)
     finding = outcome.json[0]["findings"][0]
-    assert list(finding) == ["code", "severity", "message"]
+    assert list(finding) == ["code", "severity", "message", "file", "line", "advice", "fingerprint"]
     assert finding["message"] in outcome.err
     row = next(csv.DictReader(io.StringIO(cli(*arguments, "csv", status=1).out)))
     assert (row["verdict"], row["code"]) == ("mismatch", "observation-shape")
@@ -41,16 +42,14 @@ def test_the_terminal_form_groups_agents_puts_errors_first_and_ends_with_a_summa
     unity_scene(project / "Assets/Z.unity", size=9, behavior="Wide")
     lines = cli("check", project, status=1).out.replace("\\", "/").splitlines()
     assert [line[:60] for line in lines] == [
-        "mismatch  Wide, game/Assets/Secret.onnx",
-        "          1 agent in game/Assets/Z.unity",
-        "  error   observation-shape: The agent gives 9 values (9 fro",
+        "error     observation-shape: The agent gives 9 values (9 fro",
+        "          game/Assets/Z.unity:13  (Wide, Secret.onnx)",
         "",
-        "fits      Secret, game/Assets/Secret.onnx",
-        "          12 agents in game/Assets/A.unity",
-        "          1 agent in game/Assets/B.unity",
+        "mismatch  Wide, Secret.onnx: 1 agent in game/Assets/Z.unity",
+        "fits      Secret, Secret.onnx: 12 agents in game/Assets/A.un",
         "",
-        "For 2 of these:",
-        "  info    runtime-unlisted: The operators of barracuda-2.0.0",
+        "info      runtime-unlisted: The operators of barracuda-2.0.0",
+        "          for 2 of these",
         "",
         "Failed: 1 mismatch, 0 unknown, 1 fit; 1 error, 0 warnings.",
     ]

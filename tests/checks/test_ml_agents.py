@@ -21,7 +21,7 @@ from tests.checks.support import (
 from tests.conftest import SAMPLES
 from tests.formats.support import save
 
-BODY = ObservationSpec(sensor_type="physics_body")
+BODY = ObservationSpec(name="Body", sensor_type="physics_body")
 CUSTOM = ObservationSpec(sensor_type="unknown")
 OBSERVABLES = ObservationSpec(sensor_type="reflection")
 

@@ -45,7 +45,8 @@ def test_the_official_unity_examples_have_no_error(corpus):
     assert {r.behavior for r in results if r.verdict == "fits"} == {
         *("3DBall", "Visual3DBall", "GridFoodCollector", "VisualFoodCollector", "GridWorld"),
         *("Hallway", "PushBlock", "Pyramids", "SoccerTwos", "Goalie", "Striker", "Walker"),
-        *("SmallWallJump", "Worm"),
+        *("SmallWallJump", "Worm", "Crawler", "DungeonEscape", "PushBlockCollab", "Sorter"),
+        "3DBallHard",  # Its script is not in the corpus, but a demonstration is.
     }
 
 

@@ -70,8 +70,8 @@ def test_an_upstream_case_gives_exactly_its_errors(
     assert set(found.warnings) <= {"tensor-dangling"}
 
 
-def test_an_agent_without_a_model_is_reported(tmp_path):
-    located = LocatedAgent(unity_agent([[8], A, Z], 2), tmp_path)
+def test_an_agent_whose_model_is_missing_is_reported(tmp_path):
+    located = LocatedAgent(unity_agent([[8], A, Z], 2), tmp_path, model_reference="Gone.onnx")
     assert Findings(check_agent(located, None)).warnings == ["model-missing"]
 
 

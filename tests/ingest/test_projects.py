@@ -70,11 +70,25 @@ def test_a_bad_scene_is_named_once_and_keeps_its_agents_until_it_can_be_read(ing
 
 
 def test_a_missing_model_is_named_and_the_rest_is_read(ingest, sql):
-    game(**{"Lost.unity": unity.agent(name="Lost", model="Gone.onnx")})
+    game(**{"Lost.unity": unity.agent("m_BehaviorType: 2", name="Lost", model="Gone.onnx")})
     assert ingest() == {"stored": 3, "rejected": 1}
     assert "Lost.unity: names a model that is not in the project" in ingest.err
     assert sql("SELECT reason FROM rejections") == [("model-missing",)]
     assert sql("SELECT event_id, code FROM findings") == [(None, "model-missing")]
+
+
+def test_a_missing_model_that_check_passes_is_no_rejection(ingest, sql, cli):
+    game(**{"Lost.unity": unity.agent(name="Lost", model="Gone.onnx")})
+    assert "Passed" in cli("check", "Game").out
+    assert ingest() == {"stored": 3}
+    assert sql("SELECT severity, code FROM findings") == [("warning", "model-missing")]
+
+
+def test_an_agent_that_check_fails_is_stored_and_named(ingest):
+    game(**{"A.onnx": (SAMPLES / "Continuous.onnx").read_bytes()})
+    assert "rejected" not in ingest()
+    assert "mismatch: " in ingest.err
+    assert "discrete branches [3, 2], but the model has none" in ingest.err
 
 
 def test_findings_are_those_of_the_latest_scan(ingest, sql):

@@ -110,10 +110,9 @@ def test_the_game_filter_keeps_a_games_rejections_and_its_findings_without_an_ev
     stores.ingest(".", at="2026-01-01")
     assert stores.values("kind code game_name", "problems", "--game", "Kart") == [
         ("rejection", "empty", "Kart"),
-        ("rejection", "model-missing", "Kart"),
         ("finding", "model-missing", "Kart"),
     ]
-    assert len(stores.report("problems")) == 6
+    assert len(stores.report("problems")) == 4
 
 
 @pytest.mark.parametrize("machines", [("ci", "ci"), ("ci", "laptop")], ids=["same", "another"])

@@ -23,7 +23,6 @@ def test_problems_lists_findings_and_rejections_with_the_errors_first(stores):
     assert sorted(set(rows), key=rows.index) == [
         ("error", "finding", "action-size", "Runner", None, _path("Game/Assets/Main.unity")),
         ("error", "rejection", "invalid-json", None, 2, _path("events.jsonl")),
-        ("error", "rejection", "model-missing", None, None, _path("Game/Assets/Lost.unity")),
         ("warning", "finding", "model-missing", "Lost", None, _path("Game/Assets/Lost.unity")),
     ]
     [overview] = stores.report()
@@ -32,6 +31,19 @@ def test_problems_lists_findings_and_rejections_with_the_errors_first(stores):
     table = stores.run("report", "problems").out
     assert "rejected  invalid-json" in table
     assert "events.jsonl:2" in table
+
+
+def test_a_fault_is_listed_once_however_many_files_show_it(stores):
+    lost = unity.agent("m_BehaviorType: 2", name="Lost", model="Gone.onnx")
+    unreadable = unity.agent(name="Blank", model="Empty.onnx")
+    scenes = {"1.unity": lost, "2.unity": lost, "3.unity": unreadable, "Empty.onnx": b""}
+    game(**scenes)
+    stores.ingest(".", at="2026-01-01")
+    assert stores.values("severity kind code", "problems") == [
+        ("error", "finding", "model-missing"),
+        ("error", "rejection", "empty"),
+    ]
+    assert stores.values("code", "problems", "--behavior", "Blank") == [("model-unreadable",)]
 
 
 def test_a_filter_keeps_the_findings_that_it_is_about(stores):

@@ -28,10 +28,10 @@ def test_the_overview_counts_all_that_a_studio_has(stores):
             "last_seen": time("2026-04-02"),
             "unused_files": 1,
             "unused_bytes": len(model_bytes(1)),
-            "problems": 2,
+            "problems": 1,
             "errors": 0,
             "warnings": 1,
-            "rejections": 1,
+            "rejections": 0,
             "last_batch_at": time("2026-04-01"),
             "last_batch_status": "done",
         }
@@ -126,6 +126,16 @@ def test_unused_lists_a_projects_files_that_nothing_refers_to_the_largest_first(
     game("B.onnx")
     stores.ingest(".", at="2026-01-02")
     assert [Path(row["location"]).name for row in stores.report("unused")] == ["A.onnx"]
+
+
+def test_a_model_is_not_certainly_unused_while_a_prefab_cannot_be_read(stores):
+    game(**{"Boss.prefab": b"version https://git-lfs.github.com/spec/v1\n"})
+    stores.ingest(".", at="2026-01-01")
+    assert stores.values("is_certain", "unused") == [(0,)]
+    assert "its project has unread files" in stores.run("report", "unused").out
+    Path("Game/Assets/Boss.prefab").unlink()
+    stores.ingest(".", at="2026-01-02")
+    assert stores.values("is_certain", "unused") == [(1,)]
 
 
 def test_duplicates_are_the_places_that_hold_one_model_now(stores):

@@ -1,23 +1,25 @@
 """Which model a controller runs, as the addon's `sync.gd` decides it."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from inference_events.agents.godot.scenes import MODEL_PATH, SceneNode
 from inference_events.agents.godot.scripts import Scripts
-from inference_events.folders import is_model_name
+from inference_events.scripts import syntax as s
+from inference_events.scripts.writes import writes_anywhere
 
 _MODE = "control_mode"
 # The number 2 is ONNX on Sync, but training on a controller.
 _SYNC_ONNX = "2"
 _CONTROLLER_INHERITS, _CONTROLLER_ONNX = "0", "3"
-_SETS_ONNX_MODE = re.compile(rf"{_MODE} *=[\s(]*+[\w.]*ONNX_INFERENCE")
-_SETS_MODEL_PATH = re.compile(rf"(?<!var )\b{MODEL_PATH} *\+?=(?!=)")
+# What the addon itself looks at before it loads a model.
+_USUAL_CONDITIONS = {_MODE, MODEL_PATH, "ControlModes", "agents_inference", "onnx_models"}
+_USUAL_CONDITIONS |= {"FileAccess", "initialized", "onnx_model", "self"}
 
 
-class Choice(NamedTuple):
-    model_reference: str
+class Use(NamedTuple):
+    takes_syncs_model: bool
     is_use: bool
     needs_model: bool
 
@@ -30,37 +32,71 @@ class Rules:
     has_modes: bool
     # A Sync that a scene leaves in training mode may infer all the same.
     may_infer: bool
-    scripts_set_paths: bool
+    # An edited copy of the addon may load a model only under further conditions.
+    flags: frozenset[str]
+    # Whether a script sets any of those.
+    sets_flags: bool
 
     @classmethod
     def of(cls, scripts: Scripts, syncs: list[SceneNode]) -> Self:
         addon = scripts.addon_sync
         # Without the addon's source, only a scene that sets a mode shows that it has modes.
         may_lack_modes = not addon and not any(_MODE in sync.properties for sync in syncs)
+        flags = frozenset(_conditions(addon, "ONNXModel", set()) if addon else ())
+        flags -= _USUAL_CONDITIONS | {name for name in flags if addon and _is_on(addon, name)}
         return cls(
-            has_modes=not addon or "ControlModes" in addon,
-            may_infer=may_lack_modes or scripts.search(_SETS_ONNX_MODE),
-            scripts_set_paths=scripts.search(_SETS_MODEL_PATH),
+            has_modes=not addon or "ControlModes" in addon.variables,
+            may_infer=may_lack_modes or _sets_onnx_mode(scripts),
+            flags=flags,
+            sets_flags=any(next(writes_anywhere(scripts, flag), None) for flag in flags),
         )
 
-    def choose(self, controller: SceneNode, sync: SceneNode | None) -> Choice | None:
-        """None if the controller has no model in this scene, or none that can be known."""
+    def use(self, controller: SceneNode, sync: SceneNode | None) -> Use:
         mode = controller.text(_MODE) or _CONTROLLER_INHERITS
-        reference = controller.text(MODEL_PATH)
-        if not reference and (sync is None or mode not in (_CONTROLLER_INHERITS, _CONTROLLER_ONNX)):
-            return None  # With no Sync it is a part of some other scene, which will decide.
-        sync_infers = sync is not None and self._infers(sync)
+        sync_infers = sync is not None and self.infers(sync)
         may_infer = sync is not None and self.may_infer
         infers = mode == _CONTROLLER_ONNX or (mode == _CONTROLLER_INHERITS and sync_infers)
         # Sync loads its own path only when it is in ONNX mode itself.
-        if sync and not reference and (sync_infers or may_infer or not infers):
-            reference = sync.text(MODEL_PATH)
-        if not reference and not infers:
-            return None
-        if self.scripts_set_paths and not is_model_name(reference):
-            return None  # A script supplies the path, or completes a folder's.
+        takes = mode in (_CONTROLLER_INHERITS, _CONTROLLER_ONNX)
+        takes &= sync is not None and (sync_infers or may_infer or not infers)
         is_use = infers or (may_infer and mode == _CONTROLLER_INHERITS)
-        return Choice(reference, is_use, needs_model=infers)
+        if not all(sync and sync.text(flag) == "true" for flag in self.flags):
+            return Use(takes, is_use and self.sets_flags, needs_model=False)
+        return Use(takes, is_use, infers)
 
-    def _infers(self, sync: SceneNode) -> bool:
+    def infers(self, sync: SceneNode) -> bool:
         return sync.text(_MODE) == _SYNC_ONNX if self.has_modes else bool(sync.text(MODEL_PATH))
+
+
+def _sets_onnx_mode(scripts: Scripts) -> bool:
+    return any(
+        getattr(node, "name", "") == "ONNX_INFERENCE"
+        for write in writes_anywhere(scripts, _MODE)
+        if not scripts.is_in_addon(write.script.path)
+        for node in s.walk(write.node)
+    )
+
+
+def _is_on(script: s.Class, name: str) -> bool:
+    value = script.variables[name].value if name in script.variables else None
+    return isinstance(value, s.Literal) and value.value is True
+
+
+def _conditions(script: s.Class, name: str, seen: set[s.Function]) -> Iterator[str]:
+    """The variables in the conditions that stand before each use of a name, and of its callers."""
+    for function in script.all_functions():
+        uses = [node for node in function.nodes if getattr(node, "name", "") == name]
+        if not uses or function in seen or any(isinstance(node, s.Declare) for node in uses):
+            continue
+        seen.add(function)
+        for node in function.nodes:
+            if isinstance(node, s.If) and _guards(node, uses):
+                names = {item.name for item in s.walk(node.condition) if isinstance(item, s.Name)}
+                yield from names - function.local_names
+        yield from _conditions(script, function.name, seen)
+
+
+def _guards(branch: s.If, uses: list[s.Node]) -> bool:
+    inside = list(s.walk((branch.then, branch.otherwise)))
+    leaves = any(isinstance(node, s.Jump) and node.kind == "return" for node in branch.then)
+    return any(use in inside or (leaves and branch.line < use.line) for use in uses)

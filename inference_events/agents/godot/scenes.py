@@ -1,9 +1,14 @@
-"""`.tscn` scenes: their nodes, with instances expanded and overrides applied."""
+"""`.tscn` scenes and `.tres` resources, with instances expanded and overrides applied.
+
+An instance shares its scene's nodes, and an override copies only the path to its target.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from inference_events.agents.scan import CONFLICT_MARK, merge_conflict
 from inference_events.errors import InputError, Reason
@@ -22,34 +27,48 @@ _TOKEN = re.compile(
 )
 _ATTRIBUTE = re.compile(rf"\b(\w++)=({_STRING}|\w++\([^()]*+\)|\[[^\[\]]*+\]|[^\s\]]++)", re.DOTALL)
 _RESOURCE = re.compile(r'(Ext|Sub)Resource\( *"?([^"() ]+)"? *\)')
-_VALUE_LENGTHS = range(1, 4096)  # Longer values are meshes and tile maps.
+_MAX_VALUE_LENGTH = 4096  # Longer values are meshes and tile maps.
+# Nearly every instance sets these, and leaving them out lets equal instances stay one object.
+_PLACEMENT = {"transform", "position", "rotation", "scale", "visible"}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SceneNode:
-    """Property values are as the file spells them."""
+    """A node or a resource. Property values are as the file spells them."""
 
-    name: str
     node_type: str = ""
     # A script's `res://` path, or its source if it is built into the scene.
     script: str = ""
     in_agent_group: bool = False
     properties: dict[str, str] = field(default_factory=dict)
-    # Scenes that the node's properties hold, which its script may spawn.
-    held_scenes: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def may_matter(self) -> bool:
-        """Most nodes are scenery, and would be copied into every scene that instances them."""
-        has_model = MODEL_PATH in self.properties
-        return bool(self.script or self.in_agent_group or self.held_scenes or has_model)
+    # The resources that each property holds: a file's path, or one built into the scene.
+    resources: dict[str, list["str | SceneNode"]] = field(default_factory=dict)
+    children: dict[str, "SceneNode"] = field(default_factory=dict)
+    is_scene_root: bool = False
+    # An instance of a file that cannot be read, such as a mesh, has more to it than is listed.
+    is_partial: bool = False
 
     def text(self, key: str) -> str:
         return unquote(self.properties.get(key, ""))
 
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(child.size for child in self.children.values())
 
-# By node path; the root's is empty.
-Scene = dict[str, SceneNode]
+
+class Scene(NamedTuple):
+    root: SceneNode
+    # The line of each node's section, by the names on the way down to it.
+    lines: dict[tuple[str, ...], int]
+    # The texts in the file that may name a model.
+    texts: set[str]
+
+
+class _Section(NamedTuple):
+    kind: str
+    attributes: dict[str, str]
+    properties: dict[str, str]
+    line: int
 
 
 def unquote(value: str) -> str:
@@ -59,73 +78,113 @@ def unquote(value: str) -> str:
     return re.sub(r"\\(.)", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), value[1:-1])
 
 
-def read_scene(path: Path, source_of: Callable[[str], Scene]) -> Scene:
-    """`source_of` gives the expanded scene behind a `res://` path."""
+def read_scene(
+    path: Path, locate: Callable[[str, str], str], source_of: Callable[[str], SceneNode | None]
+) -> Scene:
+    """`locate` gives the `res://` path for a path and a uid, and `source_of` the scene there."""
     text = _read_text(path)
-    resources: dict[tuple[str, str], str] = {}
-    scene: Scene = {}
-    for section, attributes, properties in _sections(text):
-        identifier = unquote(attributes.get("id", ""))
-        if section == "ext_resource":
-            resources["Ext", identifier] = unquote(attributes.get("path", ""))
-        elif section == "sub_resource" and "script/source" in properties:
-            resources["Sub", identifier] = unquote(properties["script/source"])
-        elif section == "node":
-            _add_node(scene, attributes, properties, resources, source_of)
-    return {name: node for name, node in scene.items() if node.may_matter}
+    builder = _Builder(source_of)
+    for section in _sections(text):
+        identifier = unquote(section.attributes.get("id", ""))
+        if section.kind == "ext_resource":
+            stated = (unquote(section.attributes.get(key, "")) for key in ("path", "uid"))
+            builder.resources["Ext", identifier] = locate(*stated)
+        elif section.kind == "sub_resource":
+            source = unquote(section.properties.get("script/source", ""))
+            builder.resources["Sub", identifier] = source or builder.set(SceneNode(), section)
+        elif section.kind in ("node", "resource"):
+            builder.add(section)
+    # Not from the properties, since a path in a list or a dictionary has a line of its own.
+    lines = (line for line in text.split("\n") if len(line) < _MAX_VALUE_LENGTH and line[:1] != "[")
+    naming = (line for line in lines if "uid://" in line or ".onnx" in line.lower())
+    texts = {unquote(item) for line in naming for item in re.findall(_STRING, line)}
+    return Scene(builder.root, builder.lines, texts)
 
 
 def _read_text(path: Path) -> str:
-    if path.suffix.lower() == ".tscn":
-        text = read_text(path, MAX_SCENE_BYTES).lstrip()
+    if path.suffix.lower() in (".tscn", ".tres"):
+        text = read_text(path, MAX_SCENE_BYTES)
         if CONFLICT_MARK in text:
             raise merge_conflict()
-        if text.startswith(("[gd_scene", ";")):
+        if text.lstrip().startswith(("[gd_scene", "[gd_resource", ";")):
             return text
     problem = "is binary or empty, not a Godot text scene"
     raise InputError(Reason.UNSUPPORTED_FORMAT, problem, "Save it as .tscn in the editor.")
 
 
-def _sections(text: str) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
-    section, attributes = "", ""
-    properties: dict[str, str] = {}
+def _sections(text: str) -> Iterator[_Section]:
+    section, position = _Section("", {}, {}, 1), 0
     for token in _TOKEN.finditer(text):
         if token["section"]:
-            yield section, dict(_ATTRIBUTE.findall(attributes)), properties
-            section, attributes, properties = token["section"], token["attributes"], {}
+            yield section
+            line, position = section.line + text.count("\n", position, token.start()), token.start()
+            attributes = dict(_ATTRIBUTE.findall(token["attributes"]))
+            section = _Section(token["section"], attributes, {}, line)
         elif token["unclosed"]:
             problem = "is cut short or damaged (a string never ends)"
             raise InputError(Reason.CORRUPT, problem, "Restore it from version control.")
-        elif token["key"] == "script/source" or len(token["value"] or "") in _VALUE_LENGTHS:
-            properties[token["key"]] = token["value"].strip()
-    yield section, dict(_ATTRIBUTE.findall(attributes)), properties
+        elif (key := token["key"]) and key not in _PLACEMENT and token["value"]:
+            is_read = key == "script/source" or len(token["value"]) < _MAX_VALUE_LENGTH
+            section.properties[key] = token["value"].strip() if is_read else "?"
+    yield section
 
 
-def _add_node(
-    scene: Scene,
-    attributes: dict[str, str],
-    properties: dict[str, str],
-    resources: dict[tuple[str, str], str],
-    source_of: Callable[[str], Scene],
-) -> None:
-    def resolve(value: str) -> str:
-        match = _RESOURCE.search(value)
-        return resources.get((match[1], match[2]), "") if match else ""
+class _Builder:
+    def __init__(self, source_of: Callable[[str], SceneNode | None]) -> None:
+        self._source_of = source_of
+        self.resources: dict[tuple[str, str], str | SceneNode] = {}
+        self.root = SceneNode(is_scene_root=True)
+        self.lines: dict[tuple[str, ...], int] = {}
+        # The nodes that no other scene shares, and that can be changed in place.
+        self._own = {self.root}
 
-    name, parent = unquote(attributes.get("name", "")), unquote(attributes.get("parent", ""))
-    path = "" if not parent else f"/{name}" if parent == "." else f"/{parent}/{name}"
-    if "instance" in attributes:
-        source = source_of(resolve(attributes["instance"]))
-        scene.update((path + inner, node) for inner, node in source.items())
-    # With no type of its own, the section overrides a node that an instance brought.
-    node = scene.get(path) if "type" not in attributes else None
-    node = node or SceneNode(name, unquote(attributes.get("type", "")))
-    held = {key: resolve(value) for key, value in properties.items() if "Resource(" in value}
-    scene[path] = replace(
-        node,
-        name=name,
-        script=resolve(properties["script"]) if "script" in properties else node.script,
-        in_agent_group=node.in_agent_group or '"AGENT"' in attributes.get("groups", ""),
-        properties=node.properties | properties,
-        held_scenes=node.held_scenes | {k: v for k, v in held.items() if v.endswith(".tscn")},
-    )
+    def add(self, section: _Section) -> None:
+        name, parent = (unquote(section.attributes.get(key, "")) for key in ("name", "parent"))
+        path = (*(part for part in parent.split("/") if part != "."), name) if parent else ()
+        self.lines[path] = section.line
+        if node := self._new_node(section):
+            node.is_scene_root |= not path
+            if path:
+                self._editable(path[:-1]).children[name] = node
+            else:
+                self.root = node
+        if section.properties or "groups" in section.attributes:
+            self.set(self._editable(path), section)
+
+    def _new_node(self, section: _Section) -> SceneNode | None:
+        """None for a section that overrides a node which an instance brought."""
+        if "instance" in section.attributes:
+            found = self._held(section.attributes["instance"])
+            if found and isinstance(found[0], str) and (source := self._source_of(found[0])):
+                return source
+        elif "type" not in section.attributes:
+            return None
+        node_type = unquote(section.attributes.get("type", ""))
+        self._own.add(node := SceneNode(node_type, is_partial=not node_type))
+        return node
+
+    def set(self, node: SceneNode, section: _Section) -> SceneNode:
+        held = {k: self._held(v) for k, v in section.properties.items() if "Resource(" in v}
+        if "script" in section.properties:
+            script = next(iter(held.pop("script", ())), "")
+            node.script = script if isinstance(script, str) else ""
+        node.in_agent_group |= '"AGENT"' in section.attributes.get("groups", "")
+        node.properties = node.properties | section.properties
+        node.resources = node.resources | held
+        return node
+
+    def _held(self, value: str) -> list[str | SceneNode]:
+        return [self.resources.get(key, "") for key in _RESOURCE.findall(value)]
+
+    def _editable(self, path: tuple[str, ...]) -> SceneNode:
+        node = self.root = self._owned(self.root)
+        for name in path:
+            child = node.children.get(name) or SceneNode(is_partial=True)
+            node.children[name] = child = self._owned(child)
+            node = child
+        return node
+
+    def _owned(self, node: SceneNode) -> SceneNode:
+        if node not in self._own:
+            self._own.add(node := replace(node, children=node.children.copy()))
+        return node

@@ -1,29 +1,46 @@
 """A project's assets by GUID."""
 
 import re
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
+from inference_events.agents import demo
 from inference_events.agents.scan import Scan
 from inference_events.agents.unity.documents import GUID, read_asset
 from inference_events.agents.unity.scripts import Scripts
+from inference_events.errors import InputError
 from inference_events.files import MIB, read_bytes
-from inference_events.folders import MODEL_SUFFIXES
+from inference_events.folders import MODEL_SUFFIXES, Project
+from inference_events.recognition import GRAPH_SUFFIXES
+from inference_events.records import Agent
 
-_INDEXED = (*MODEL_SUFFIXES, ".sentis", ".prefab", ".cs", ".rendertexture")
+_INDEXED = (*MODEL_SUFFIXES, *GRAPH_SUFFIXES, ".sentis", ".prefab", ".cs", ".rendertexture")
 _META_SUFFIXES = tuple(f"{suffix}.meta" for suffix in _INDEXED)
 
 
 class Assets:
-    def __init__(self, files: list[str], scan: Scan) -> None:
+    def __init__(self, project: Project, scan: Scan) -> None:
         self._scan = scan
         # An asset is listed as long as its `.meta` exists, so that a missing one can be named.
         self.paths: dict[str, Path] = {}
-        for file in files:
+        for file in project.files:
             if file.lower().endswith(_META_SUFFIXES):
                 self._index(Path(file))
         self.scripts = Scripts(
-            {guid: path for guid, path in self.paths.items() if path.suffix.lower() == ".cs"}
+            {guid: path for guid, path in self.paths.items() if path.suffix.lower() == ".cs"},
+            project.root,
         )
+        self._demos = [Path(file) for file in project.files if file.lower().endswith(".demo")]
+
+    @cached_property
+    def recordings(self) -> list[Agent]:
+        """The agents in the project's demonstrations. One that cannot be read is of no help."""
+        found = []
+        for path in self._demos:
+            with suppress(InputError, OSError):
+                found.append(demo.read(path))
+        return found
 
     def _index(self, meta: Path) -> None:
         with self._scan.surviving(meta):

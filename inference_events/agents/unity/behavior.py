@@ -1,15 +1,23 @@
 """A GameObject with Behavior Parameters to an agent, as `Agent.cs` sets one up."""
 
+from collections import Counter
 from typing import NamedTuple
 
+from inference_events.agents.scan import script_line
 from inference_events.agents.unity import sensors
+from inference_events.agents.unity.actuators import read_actions
 from inference_events.agents.unity.assets import Assets
+from inference_events.agents.unity.custom_sensors import FACTORIES, custom_sensors
+from inference_events.agents.unity.engine import Placed
 from inference_events.agents.unity.fields import Fields
+from inference_events.agents.unity.observables import Found, observables
 from inference_events.agents.unity.packages import Packages
+from inference_events.agents.unity.resizing import Resizing
 from inference_events.agents.unity.scripts import BUILT_IN
+from inference_events.agents.unity.swaps import Swap, swaps
 from inference_events.agents.unity.tree import Component, GameObject
 from inference_events.privacy import bare_behavior
-from inference_events.records import Action, ActionSpec, Actuator, Agent, ObservationSpec
+from inference_events.records import Agent, ObservationSpec
 from inference_events.runtimes import device_from_number, ml_agents_major
 
 _HEURISTIC_ONLY, _INFERENCE_ONLY = 1, 2
@@ -19,101 +27,95 @@ class Behavior(NamedTuple):
     agent: Agent
     model_guid: str
     is_inference_only: bool
+    swaps: tuple[Swap, ...]
+    # Its object has several Behavior Parameters, of which Unity takes one.
+    is_ambiguous: bool
 
 
-def read_behavior(
-    owner: GameObject, parameters: Component, assets: Assets, packages: Packages
-) -> Behavior | None:
-    """None for an agent that is heuristic only, and so uses no model."""
-    fields = parameters.fields()
-    if fields.number("BehaviorType") == _HEURISTIC_ONLY:
+class Behaviors:
+    def __init__(self, assets: Assets, packages: Packages) -> None:
+        self._assets = assets
+        self._packages = packages
+        self._major = ml_agents_major(packages.runtime, packages.ml_agents_version)
+        self._resizing = Resizing(assets.scripts)
+
+    def on(self, owner: GameObject) -> list[Behavior]:
+        """An agent that is heuristic only uses no model, and is left out."""
+        found = [
+            c for c in owner.components() if BUILT_IN.get(c.script_guid) == "BehaviorParameters"
+        ]
+        return [
+            self._read(owner, parameters, is_ambiguous=len(found) > 1)
+            for parameters in found
+            if parameters.fields().number("BehaviorType") != _HEURISTIC_ONLY
+        ]
+
+    def _read(self, owner: GameObject, parameters: Component, *, is_ambiguous: bool) -> Behavior:
+        fields = parameters.fields()
+        name = bare_behavior(fields.text("BehaviorName", "My Behavior"))
+        own = self._components(owner, 0)
+        sensing = self._components(owner, fields.number("UseChildSensors", 1))
+        observations, line = _observations(fields, own, sensing)
+        actions = read_actions(
+            fields, self._components(owner, fields.number("UseChildActuators", 1))
+        )
+        resized = self._resizing.lines([item.script for item in sensing if item.script])
+        unread = [item for item in observations if item.shape is None]
+        # Each of these stands for any number of sensors.
+        is_open = any(item.sensor_type in ("unknown", "reflection", "match3") for item in unread)
+        roles = {self._assets.scripts.role(item.component.script_guid) for item in sensing}
+        is_open |= "unknown" in roles
+        agent = Agent(
+            behavior=name,
+            framework="ml-agents",
+            device=device_from_number(fields.number("InferenceDevice"), self._major),
+            runtime=self._packages.runtime,
+            observation_specs=tuple(sorted(observations, key=sensors.unity_order)),
+            action_spec=actions.spec,
+            actuators=actions.actuators,
+            ml_agents_version=self._packages.ml_agents_version,
+            deterministic=bool(fields.number("DeterministicInference")),
+            may_have_more_sensors=is_open,
+            may_have_more_actions=actions.may_have_more,
+            observations_line=script_line(resized.get("observations", line)),
+            actions_line=script_line(resized.get("actions", actions.line)),
+            resized=tuple(sorted(resized)),
+            demo_observations=self._recorded(name, observations) if is_open or unread else None,
+        )
+        held = tuple(dict.fromkeys(swap for item in own for swap in swaps(item)))
+        is_inference_only = fields.number("BehaviorType") == _INFERENCE_ONLY
+        return Behavior(agent, fields.guid("Model"), is_inference_only, held, is_ambiguous)
+
+    def _components(self, agent: GameObject, with_children: int) -> list[Placed]:
+        found = agent.scripts(with_children=bool(with_children))
+        return [Placed(agent, owner, item, self._assets, self._major) for owner, item in found]
+
+    def _recorded(
+        self, behavior: str, observations: list[ObservationSpec]
+    ) -> tuple[ObservationSpec, ...] | None:
+        """A demonstration of this behavior, unless what is known of the agent has changed since."""
+        known = Counter(item.shape for item in observations if item.shape)
+        for recording in self._assets.recordings:
+            shapes = Counter(item.shape for item in recording.observation_specs or ())
+            # Before 1.0 a demonstration was named after its brain, which ended in "Learning".
+            if recording.behavior in (behavior, f"{behavior}Learning") and known < shapes:
+                return recording.observation_specs
         return None
-    major = ml_agents_major(packages.runtime, packages.ml_agents_version)
-    observations, more_sensors = _observations(owner, fields, assets)
-    action_spec, actuators, more_actions = _actions(owner, fields, assets)
-    agent = Agent(
-        behavior=bare_behavior(fields.text("BehaviorName", "My Behavior")),
-        framework="ml-agents",
-        device=device_from_number(fields.number("InferenceDevice"), major),
-        runtime=packages.runtime,
-        observation_specs=tuple(sorted(observations, key=sensors.unity_order)),
-        action_spec=action_spec,
-        actuators=actuators,
-        ml_agents_version=packages.ml_agents_version,
-        deterministic=bool(fields.number("DeterministicInference")),
-        may_have_more_sensors=more_sensors,
-        may_have_more_actions=more_actions,
-    )
-    return Behavior(agent, fields.guid("Model"), fields.number("BehaviorType") == _INFERENCE_ONLY)
 
 
-def _observations(
-    owner: GameObject, fields: Fields, assets: Assets
-) -> tuple[list[ObservationSpec], bool]:
-    found = []
-    roles = set()
-    for component in owner.components(with_children=bool(fields.number("UseChildSensors", 1))):
-        role = assets.scripts.role(component.script_guid)
-        roles.add(role)
-        if role == "sensor":
-            found.append(ObservationSpec(sensor_type="unknown"))
-        found += sensors.component_sensors(component, assets)
-    if fields.number("ObservableAttributeHandling") and any(
-        assets.scripts.may_have_observables(item.script_guid) for item in owner.components()
-    ):
-        found.append(ObservationSpec(sensor_type="reflection"))
+def _observations(fields: Fields, own: list[Placed], sensing: list[Placed]) -> Found:
+    found = list(map(_component_sensors, sensing))
+    if handling := fields.number("ObservableAttributeHandling"):
+        found.append(observables(own, handling))
     if (size := fields.number("BrainParameters.VectorObservationSize", 1)) > 0:
         stacks = fields.number("BrainParameters.NumStackedVectorObservations", 1)
-        found.append(sensors.agent_vector(size, stacks))
-    # Each of these stands for any number of sensors.
-    is_open = any(item.sensor_type in ("unknown", "reflection", "match3") for item in found)
-    return found, is_open or "unknown" in roles
+        found.append(Found([sensors.agent_vector(size, stacks)]))
+    lines = (item.line for item in found if item.line)
+    return Found([sensor for item in found for sensor in item.sensors], next(lines, None))
 
 
-def _actions(
-    owner: GameObject, fields: Fields, assets: Assets
-) -> tuple[ActionSpec, tuple[Actuator, ...], bool]:
-    own = _own_actions(fields)
-    own_actuator = Actuator(
-        actuator_type="agent_vector",
-        num_continuous_actions=own.num_continuous_actions,
-        num_discrete_actions=own.num_discrete_actions,
-    )
-    named: list[tuple[str, Actuator, tuple[Action, ...]]] = [
-        ("VectorActuator", own_actuator, own.actions)
-    ]
-    may_have_more = False
-    for component in owner.components(with_children=bool(fields.number("UseChildActuators", 1))):
-        built_in, role = (
-            BUILT_IN.get(component.script_guid),
-            assets.scripts.role(component.script_guid),
-        )
-        may_have_more |= role == "unknown"
-        if built_in == "Match3Actuator":
-            actuator = Actuator(
-                actuator_type="match3", num_continuous_actions=0, num_discrete_actions=1
-            )
-            name = component.fields().text("ActuatorName", "Match3 Actuator")
-            named.append((name, actuator, (Action(kind="discrete", size=None),)))
-        elif built_in == "InputActuator":
-            named.append(("InputActionActuator", Actuator(actuator_type="input_action"), ()))
-        elif role == "actuator":
-            named.append(("", Actuator(actuator_type="unknown"), ()))
-    named.sort(key=lambda item: sensors.name_order(item[0]))
-    actuators = tuple(actuator for _, actuator, _ in named)
-    actions = tuple(action for _, _, actions in named for action in actions)
-    if any(actuator.num_discrete_actions is None for actuator in actuators):
-        return ActionSpec(actions=actions), actuators, True
-    return ActionSpec.of(actions), actuators, may_have_more
-
-
-def _own_actions(fields: Fields) -> ActionSpec:
-    continuous = fields.number("BrainParameters.ActionSpec.NumContinuousActions")
-    branches = fields.numbers("BrainParameters.ActionSpec.BranchSizes")
-    is_upgraded = fields.number("BrainParameters.hasUpgradedBrainParametersWithActionSpec")
-    if continuous or branches or is_upgraded:
-        return ActionSpec.of_sizes(continuous, branches)
-    sizes = fields.numbers("BrainParameters.VectorActionSize")
-    if fields.number("BrainParameters.VectorActionSpaceType") == 1:
-        return ActionSpec.of_sizes(sum(sizes[:1]))
-    return ActionSpec.of_sizes(0, sizes)
+def _component_sensors(placed: Placed) -> Found:
+    is_custom = placed.assets.scripts.role(placed.component.script_guid) == "sensor"
+    if is_custom and (placed.overrides(*FACTORIES) or not placed.kind):
+        return custom_sensors(placed)
+    return Found(sensors.built_in_sensors(placed))

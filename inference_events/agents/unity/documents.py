@@ -18,10 +18,15 @@ from inference_events.files import MIB, read_bytes
 MAX_ASSET_BYTES = 1024 * MIB
 
 GAME_OBJECT, TRANSFORM, RECT_TRANSFORM, MONO_BEHAVIOUR, PREFAB_INSTANCE = 1, 4, 224, 114, 1001
-BODIES = (54, 171741748)  # Rigidbody and ArticulationBody.
+RIGID_BODY, ARTICULATION_BODY = 54, 171741748
+JOINTS = (59, 138, 144, 145, 153)
+PHYSICS = (RIGID_BODY, ARTICULATION_BODY, *JOINTS)
 
 GUID = re.compile(rb"guid: ([0-9a-f]{32})")
-_HEADER = re.compile(rb"\n--- !u!(1|4|224|114|1001|54|171741748) &(-?\d{1,20})( stripped)?")
+_READ = (GAME_OBJECT, TRANSFORM, RECT_TRANSFORM, MONO_BEHAVIOUR, PREFAB_INSTANCE, *PHYSICS)
+_HEADER = re.compile(
+    rb"\n--- !u!(%b) &(-?\d{1,20})( stripped)?" % "|".join(map(str, _READ)).encode()
+)
 
 
 class Document(NamedTuple):
@@ -29,6 +34,7 @@ class Document(NamedTuple):
     file_id: int
     is_stripped: bool
     body: bytes
+    offset: int
 
     def link(self, field: bytes) -> int:
         """The file id that a reference field holds, or 0."""
@@ -54,11 +60,11 @@ def read_asset(path: Path) -> bytes:
 
 
 def split_documents(data: bytes) -> Iterator[Document]:
-    """The documents that make up the hierarchy and its scripts."""
+    """The documents that make up the hierarchy, its scripts and its bodies."""
     for header in _HEADER.finditer(data):
         end = data.find(b"\n--- ", header.end())
         body = data[header.end() : end if end >= 0 else None]
-        yield Document(int(header[1]), int(header[2]), bool(header[3]), body)
+        yield Document(int(header[1]), int(header[2]), bool(header[3]), body, header.end())
 
 
 @lru_cache(maxsize=4096)  # Scenes repeat the same few bodies many times.

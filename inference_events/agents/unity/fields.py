@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,42 +10,24 @@ from inference_events.agents.unity.documents import parse_body
 from inference_events.errors import InputError, Reason
 from inference_events.records.base import MAX_ITEMS
 
-# Every top-level field that is read. Overrides of any other are dropped before parsing.
-READ_FIELDS = [
-    "ActuatorName",
-    "BehaviorName",
-    "BehaviorType",
-    "BrainParameters",
-    "Compression",
-    "CompressionType",
-    "DetectableTags",
-    "DeterministicInference",
-    "Grayscale",
-    "GridSize",
-    "Height",
-    "InferenceDevice",
-    "IsActive",
-    "MaxNumObservables",
-    "Model",
-    "ObservableAttributeHandling",
-    "ObservableSize",
-    "ObservationSize",
-    "ObservationStacks",
-    "ObservationType",
-    "RaysPerDirection",
-    "RenderTexture",
-    "SensorName",
-    "UseChildActuators",
-    "UseChildSensors",
-    "Width",
-]
+_ENTRY_KEYS = ("propertyPath", "value", "objectReference")
 
 
 class Override(NamedTuple):
-    target: int
     property_path: str
     value: str
-    guid: str
+    reference: dict[str, Any]
+
+    @classmethod
+    def of(cls, entry: bytes) -> "Override":
+        """`entry` is one item of an instance's `m_Modifications`."""
+        match parse_body(b"Changes:\n  items:\n" + entry).get("items"):
+            case [dict(fields)]:
+                path, value, reference = map(fields.get, _ENTRY_KEYS)
+                return cls(
+                    str(path), str(value or ""), reference if isinstance(reference, dict) else {}
+                )
+        return cls("", "", {})
 
     @property
     def has_old_name(self) -> bool:
@@ -61,12 +44,34 @@ def field_key(path: str) -> str:
 class Fields:
     """Paths are dotted and without `m_`, such as `BrainParameters.VectorObservationSize`."""
 
-    def __init__(self, body: bytes, overrides: tuple[Override, ...] = ()) -> None:
+    def __init__(self, body: bytes, entries: tuple[bytes, ...] = ()) -> None:
         self._values = dict(_flatten(parse_body(body)))
-        for override in overrides:
+        # Unity leaves an override under a field's old name beside the one that replaced it.
+        for override in sorted(map(Override.of, entries), key=lambda item: not item.has_old_name):
             key = field_key(override.property_path)
             self._values[key] = override.value
-            self._values[f"{key}.guid"] = override.guid
+            if self.has(f"{key}.fileID") or override.reference.get("guid"):
+                self._values[f"{key}.guid"] = override.reference.get("guid", "")
+                self._values[f"{key}.fileid"] = override.reference.get("fileID", "")
+
+    def has(self, path: str) -> bool:
+        return path.lower() in self._values
+
+    def has_below(self, path: str) -> bool:
+        return any(key.startswith(f"{path.lower()}.") for key in self._values)
+
+    def guids(self) -> Iterator[tuple[str, str]]:
+        """Each asset that a field or a list in it refers to, with that field's key."""
+        for key, value in self._values.items():
+            if key.endswith(".guid") and ".array." not in key and value:
+                yield key.partition(".")[0], str(value)
+            elif isinstance(value, list):
+                saved = [item.get("guid", "") if isinstance(item, dict) else "" for item in value]
+                for index in range(self.length(key)):
+                    item = f"{key}.array.data[{index}]"
+                    old = saved[index] if index < len(saved) else ""
+                    if guid := self.guid(item) if self.has(item) else old:
+                        yield key.partition(".")[0], str(guid)
 
     def text(self, path: str, default: str = "") -> str:
         value = self._values.get(path.lower(), default)

@@ -8,7 +8,6 @@ from functools import partial
 from inference_events.agents.scan import MAX_OBJECTS, too_many_objects
 from inference_events.agents.unity import documents
 from inference_events.agents.unity.documents import Document, split_documents
-from inference_events.agents.unity.fields import Fields
 from inference_events.agents.unity.instances import instantiate
 from inference_events.agents.unity.scripts import BUILT_IN, is_harmless
 from inference_events.agents.unity.tree import Address, Component, GameObject, Part, Tree, object_id
@@ -29,7 +28,7 @@ class _Builder:
         self._object_count = 0
         self._documents: dict[int, Document] = {}
         self._owners: dict[int, int] = {}  # From a transform to its GameObject.
-        self._body_owners: dict[int, int] = {}
+        self._offsets: list[tuple[int, GameObject]] = []
         self._children: defaultdict[int, list[int]] = defaultdict(list)
         # A stripped document stands for an object inside an instance, to hang additions on.
         self._stand_ins: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -41,7 +40,14 @@ class _Builder:
             if owner in self._addresses:
                 self._addresses[transform] = self._addresses[owner]
         addresses = {object_id(file_id): address for file_id, address in self._addresses.items()}
-        return Tree(root, addresses, tuple(self._instances), self._object_count)
+        return Tree(root, addresses, tuple(self._instances), self._object_count, self._lines())
+
+    def _lines(self) -> tuple[tuple[int, GameObject], ...]:
+        lines, line, counted = [], 1, 0
+        for offset, item in sorted(self._offsets, key=lambda pair: pair[0]):
+            line, counted = line + self._data.count(b"\n", counted, offset), offset
+            lines.append((line, item))
+        return tuple(lines)
 
     def _link(self) -> None:
         parents: dict[int, int] = {}
@@ -55,14 +61,12 @@ class _Builder:
             elif document.class_id in (documents.TRANSFORM, documents.RECT_TRANSFORM):
                 self._owners[file_id] = document.link(b"m_GameObject")
                 parents[self._owners[file_id]] = document.link(b"m_Father")
-            elif document.class_id in documents.BODIES:
-                self._body_owners[file_id] = document.link(b"m_GameObject")
             elif file_id:
                 self._documents[file_id] = document
-                if document.class_id == documents.MONO_BEHAVIOUR:
-                    parents[file_id] = document.link(b"m_GameObject")
-                elif document.class_id == documents.PREFAB_INSTANCE:
+                if document.class_id == documents.PREFAB_INSTANCE:
                     parents[file_id] = document.link(b"m_TransformParent")
+                elif document.class_id != documents.GAME_OBJECT:
+                    parents[file_id] = document.link(b"m_GameObject")
         for file_id in self._documents:
             parent = parents.get(file_id, 0)
             parent = self._owners.get(parent, parent)
@@ -80,11 +84,22 @@ class _Builder:
             if document.class_id == documents.PREFAB_INSTANCE:
                 parts.append(self._instance(document, here))
             elif document.class_id == documents.GAME_OBJECT:
-                children = self._parts(self._children.pop(file_id, []), here)
-                parts.append(GameObject(children, b"m_IsActive: 0" not in document.body))
+                parts.append(self._game_object(document, here))
             else:
                 parts.append(self._component(document))
         return tuple(parts)
+
+    def _game_object(self, document: Document, address: Address) -> GameObject:
+        file_ids = self._children.pop(document.file_id, [])
+        parts = self._parts(file_ids, address)
+        components = [part for part in parts if isinstance(part, Component)]
+        has_body = any(item.class_id in documents.PHYSICS for item in components)
+        naming = Component("", document.body) if has_body else None
+        result = GameObject(parts, b"m_IsActive: 0" not in document.body, naming)
+        for item in components:
+            if BUILT_IN.get(item.script_guid) == "BehaviorParameters":
+                self._offsets.append((self._documents[item.file_id].offset, result))
+        return result
 
     def _instance(self, document: Document, address: Address) -> GameObject:
         source = self._source_of(document.guid(b"m_SourcePrefab"))
@@ -100,19 +115,18 @@ class _Builder:
             if isinstance(target := root.at(inner), GameObject):
                 parts = self._parts(added, address + inner, len(target.parts))
                 root = root.edited(inner, partial(_with_parts, parts))
+        self._offsets.append((document.offset, root))
         return root
 
     def _component(self, document: Document) -> Component | None:
+        if document.class_id != documents.MONO_BEHAVIOUR:
+            return Component("", document.body, (), document.class_id, document.file_id)
         guid = document.guid(b"m_Script")
-        if guid not in BUILT_IN:
-            return None if is_harmless(document.body) else Component(guid)
+        if guid not in BUILT_IN and is_harmless(document.body):
+            return None
         # The lines before the script differ in every copy, and would defeat the parser's cache.
         body = b"Component:" + document.body[document.body.find(b"\n  m_Script:") :]
-        return Component(guid, body, root_body_name=self._name_of(document.link(b"RootBody")))
-
-    def _name_of(self, body_id: int) -> str:
-        owner = self._documents.get(self._body_owners.get(body_id, 0))
-        return Fields(owner.body).text("Name") if owner else ""
+        return Component(guid, body, file_id=document.file_id)
 
     def _count(self, objects: int) -> None:
         self._object_count += objects

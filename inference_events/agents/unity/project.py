@@ -1,6 +1,7 @@
 """Every agent in every scene and prefab of a project."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -9,14 +10,15 @@ from pathlib import Path
 from inference_events.agents.expansion import Expansions
 from inference_events.agents.scan import LocatedAgent, Scan
 from inference_events.agents.unity.assets import Assets
-from inference_events.agents.unity.behavior import Behavior, read_behavior
+from inference_events.agents.unity.behavior import Behavior, Behaviors
 from inference_events.agents.unity.documents import GUID, read_asset
 from inference_events.agents.unity.hierarchy import build_tree
 from inference_events.agents.unity.packages import read_packages
-from inference_events.agents.unity.scripts import BUILT_IN
 from inference_events.agents.unity.tree import Component, GameObject, Tree
 from inference_events.errors import InputError
-from inference_events.folders import Project, enclosing_project, is_model_name
+from inference_events.folders import Project, enclosing_project
+from inference_events.privacy import bare_behavior
+from inference_events.recognition import is_model_file
 
 # A prefab that cannot be read may hold any script.
 _UNREAD_PREFAB = Tree(GameObject((Component(script_guid=""),)))
@@ -44,15 +46,19 @@ def read_file(path: Path) -> list[LocatedAgent]:
     result = reader.finish()
     if path in result.unread:
         raise next(reversed(result.errors.values()))
-    return result.located_agents
+    return [located for located in result.located_agents if not located.is_swapped_in]
 
 
 class _Reader:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._scan = Scan()
-        self._assets = Assets(project.files, self._scan)
-        self._packages = read_packages(project.root, self._scan)
+        self._assets = Assets(project, self._scan)
+        packages = read_packages(project.root, self._scan)
+        if not packages.ml_agents_version and self._assets.scripts.has_old_sdk:
+            packages = packages._replace(ml_agents_version="0.x")
+        self._scan.ml_agents_version = packages.ml_agents_version
+        self._reader = Behaviors(self._assets, packages)
         self._trees = Expansions(self._scan, self._expand)
         self._referenced_guids: set[bytes] = set()
         self._behaviors = lru_cache(maxsize=65536)(self._find_behaviors)
@@ -62,11 +68,13 @@ class _Reader:
         is_scene = path.suffix.lower() == ".unity"
         if is_scene:
             self._trees.forget(path)
+        if tree is None:
+            return
         with self._scan.surviving(path):
-            counts = self._behaviors(tree.root) if tree else {}
-            self._scan.located_agents += [
-                self._place(behavior, count, path, is_scene) for behavior, count in counts.items()
-            ]
+            for behavior, count in self._behaviors(tree.root).items():
+                lines = (line for line, item in tree.lines if behavior in self._behaviors(item))
+                located = LocatedAgent(behavior.agent, path, count, line=next(lines, None))
+                self._scan.located_agents += self._with_models(located, behavior, is_scene)
 
     def note_references(self, data: bytes) -> None:
         self._referenced_guids.update(GUID.findall(data))
@@ -76,13 +84,14 @@ class _Reader:
             replace(located, is_base=located.location in self._trees.instanced)
             for located in self._scan.located_agents
         ]
+        models = set(map(Path, filter(is_model_file, self._project.files)))
         self._scan.referenced_models = {
             path
             for guid, path in self._assets.paths.items()
-            if is_model_name(path.name) and guid.encode() in self._referenced_guids
+            if path in models and guid.encode() in self._referenced_guids
         } | {
             path
-            for path in map(Path, filter(is_model_name, self._project.files))
+            for path in models
             if _LOADED_BY_NAME.intersection(path.parts) and self._assets.scripts.mention(path.stem)
         }
         return self._scan
@@ -100,26 +109,36 @@ class _Reader:
 
     def _find_behaviors(self, owner: GameObject) -> Counter[Behavior]:
         """Inactive agents count, since a script can activate them."""
-        counts: Counter[Behavior] = Counter()
+        counts = Counter(self._reader.on(owner))
         for part in owner.parts:
-            if isinstance(part, GameObject):
-                if part.parts:
-                    counts.update(self._behaviors(part))
-            elif part and BUILT_IN.get(part.script_guid) == "BehaviorParameters":
-                behavior = read_behavior(owner, part, self._assets, self._packages)
-                counts.update([behavior] if behavior else [])
+            if isinstance(part, GameObject) and part.parts:
+                counts.update(self._behaviors(part))
         return counts
 
-    def _place(
-        self, behavior: Behavior, count: int, location: Path, is_scene: bool
-    ) -> LocatedAgent:
-        path = self._assets.paths.get(behavior.model_guid)
-        reference = behavior.model_guid and f"GUID {behavior.model_guid}"
-        return LocatedAgent(
-            agent=behavior.agent,
-            location=location,
-            agent_count=count,
+    def _with_models(
+        self, located: LocatedAgent, behavior: Behavior, is_scene: bool
+    ) -> Iterator[LocatedAgent]:
+        """The agent with its own model, and then with each that a script swaps in."""
+        agent, is_certain = located.agent, not behavior.is_ambiguous
+        located = replace(located, is_ambiguous=behavior.is_ambiguous, is_certain=is_certain)
+        needs_model = is_scene and behavior.is_inference_only and not behavior.swaps
+        yield self._with_model(replace(located, needs_model=needs_model), behavior.model_guid)
+        for swap in behavior.swaps:
+            if swap.model_guid != behavior.model_guid:
+                name = bare_behavior(swap.behavior or "") or agent.behavior
+                other = replace(
+                    located,
+                    agent=agent.model_copy(update={"behavior": name}),
+                    is_swapped_in=True,
+                    is_certain=is_certain and swap.is_certain,
+                )
+                yield self._with_model(other, swap.model_guid)
+
+    def _with_model(self, located: LocatedAgent, guid: str) -> LocatedAgent:
+        path = self._assets.paths.get(guid)
+        reference = guid and f"GUID {guid}"
+        return replace(
+            located,
             model_reference=path.relative_to(self._project.root).as_posix() if path else reference,
             model_path=path if path and path.exists() else None,
-            needs_model=is_scene and behavior.is_inference_only,
         )

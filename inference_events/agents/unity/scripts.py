@@ -1,10 +1,12 @@
 """What a script is to an agent: one of ML-Agents' own, a custom sensor, or of no concern."""
 
 import re
-from contextlib import suppress
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+from inference_events.scripts.library import Library
+from inference_events.scripts.syntax import Class
 
 BUILT_IN = {
     "5d1c4e0b1822b495aa52bc52839ecb30": "BehaviorParameters",
@@ -16,8 +18,8 @@ BUILT_IN = {
     "38b7cc1f5819445aa85e9a9b054552dc": "VectorSensor",
     "2a501962d056745d1a30e99146ee39fe": "GridSensor",
     "530d2f105aa145bd8a00e021bdd925fd": "Match3Sensor",
-    "df0f8be9a37d6486498061e2cbc4cd94": "PhysicsBodySensor",
-    "e57a788acd5e049c6aa9642b450ca318": "PhysicsBodySensor",
+    "df0f8be9a37d6486498061e2cbc4cd94": "RigidBodySensor",
+    "e57a788acd5e049c6aa9642b450ca318": "ArticulationBodySensor",
     "08e4b0da54cb4d56bfcbae22dd49ab8d": "Match3Actuator",
     "33005b124d7f841a191249baf2bacb2a": "InputActuator",
     "88b6042bc9a5d4aa58d931eae49442e5": "Agent",
@@ -34,65 +36,75 @@ _HARMLESS_FIELDS = re.compile(
     rb"\n  m_(?:RaycastTarget|UiScaleMode|IgnoreReversedGraphics|Navigation|ChildAlignment"
     rb"|RenderShadows|UsePipelineSettings|NotificationBehavior|StreamingVersion):"
 )
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _COMPONENT_KIND = re.compile(r"(Sensor|Actuator)Component")
-_ML_AGENTS_BASES = ("SensorComponent", "ActuatorComponent", "Agent")
-_MAX_INHERITANCE = 32
+# The built-in component behind each class that a script can extend.
+_KINDS = {f"{kind}Component": kind for kind in BUILT_IN.values()}
+_KINDS |= {f"RayPerceptionSensorComponent{end}": "RaySensor" for end in ("2D", "3D", "Base")}
+_KINDS |= {"Agent": "Agent", "AbstractBoard": "Board"}
+# A project may hold ML-Agents' own sources, but these are understood without them.
+_ENGINE_TYPES = {*_KINDS, "SensorComponent", "ActuatorComponent", "MonoBehaviour", "ISensor"}
+_ENGINE_TYPES |= {"IActuator", "ActionSpec", "ObservationSpec", "BoardSize", "Match3Actuator"}
+_ENGINE_TYPES |= {"VectorSensor", "StackingSensor", "BufferSensor", "CameraSensor", "Mathf"}
+_ENGINE_TYPES |= {"GridSensorBase", "OneHotGridSensor", "CountingGridSensor", "VectorActuator"}
+_ML_AGENTS_NAMESPACE = re.compile(r"(Unity\.)?MLAgents(\.|$)")
 
 
 def is_harmless(body: bytes) -> bool:
     return _HARMLESS_FIELDS.search(body) is not None
 
 
-class Scripts:
-    """A project's C# files. They are searched as text, never compiled or run."""
+class Scripts(Library):
+    """A project's C# files, less those that only the Editor runs."""
 
-    def __init__(self, paths: dict[str, Path]) -> None:
-        self._paths = paths
-        self._by_class = {path.stem: path for path in paths.values()}
-        self._source = cache(_read_source)
-        self._lineage = cache(self._read_lineage)
+    def __init__(self, paths: dict[str, Path], root: Path) -> None:
+        start = len(root.parts)
+        super().__init__(p for p in paths.values() if not {"Editor", "Tests"} & {*p.parts[start:]})
+        self._by_guid = paths
+
+    def of(self, guid: str) -> Class | None:
+        path = self._by_guid.get(guid)
+        return self.main_class(path) if path and guid not in BUILT_IN else None
+
+    def find(self, name: str, user: Class) -> Class | None:
+        if name not in _ENGINE_TYPES:
+            return super().find(name, user)
+        may_be_own = name in self.by_stem and not name.endswith("Component")
+        found = super().find(name, user) if may_be_own else None
+        return None if found is None or self.is_ml_agents(found) else found
+
+    def is_ml_agents(self, script: Class) -> bool:
+        has_namespace = _ML_AGENTS_NAMESPACE.match(script.namespace) is not None
+        return has_namespace or (
+            script.path.parent == self._old_sdk_folder and not script.namespace
+        )
+
+    def kind(self, guid: str) -> str:
+        """The built-in component that a script is or extends, if any."""
+        script = self.of(guid)
+        return _KINDS.get(self.engine_base(script), "") if script else BUILT_IN.get(guid, "")
 
     def role(self, guid: str) -> Role:
         if guid in BUILT_IN:
             return "other"
-        if guid not in self._paths:
+        if guid not in self._by_guid:
             return "unknown"
         # Of the first class that has no source here, only the name can be judged.
-        root, _ = self._lineage(guid)
+        script = self.of(guid)
+        root = self.engine_base(script) if script else self._by_guid[guid].stem
         if match := _COMPONENT_KIND.search(root):
             return "sensor" if match[1] == "Sensor" else "actuator"
         return "unknown" if re.search("Sensor|Actuator", root) else "other"
 
-    def may_have_observables(self, guid: str) -> bool:
-        if guid in BUILT_IN:
-            return False
-        sources = self._lineage(guid)[1] if guid in self._paths else []
-        return not sources or any(re.search(r"\bObservable(Attribute)?\b", s) for s in sources)
-
     def mention(self, text: str) -> bool:
-        return any(text in self._source(path) for path in self._paths.values())
+        return bool(self.containing(text))
 
-    def _read_lineage(self, guid: str) -> tuple[str, list[str]]:
-        """The sources of a script and its bases, and the name of the class where they end."""
-        path: Path | None = self._paths[guid]
-        name = self._paths[guid].stem
-        sources: list[str] = []
-        while path and len(sources) < _MAX_INHERITANCE and (source := self._source(path)):
-            sources.append(_COMMENT.sub("", source))
-            declaration = rf"\bclass\s+{re.escape(name)}\b\s*(?:<[^:{{]*)?:\s*([\w.]+)"
-            base = re.search(declaration, sources[-1])
-            name = base[1].rpartition(".")[2] if base else ""
-            if name in _ML_AGENTS_BASES:  # An embedded package has their sources too.
-                break
-            # A base class without a file of its own is usually declared beside its heir.
-            is_beside = name and re.search(rf"\bclass\s+{re.escape(name)}\b", sources[-1])
-            path = path if is_beside else self._by_class.get(name)
-        return name, sources
+    @cached_property
+    def has_old_sdk(self) -> bool:
+        """Before 1.0, ML-Agents was a folder of scripts, in the namespace `MLAgents` or in none."""
+        academies = filter(None, map(self.main_class, self.by_stem.get("Academy", ())))
+        is_old = any(item.namespace in ("", "MLAgents") for item in academies)
+        return is_old and "Agent" in self.by_stem
 
-
-def _read_source(path: Path) -> str:
-    with suppress(OSError):
-        if path.is_file():
-            return path.read_text("utf-8-sig", errors="replace")
-    return ""
+    @cached_property
+    def _old_sdk_folder(self) -> Path | None:
+        return self.by_stem["Academy"][0].parent if self.has_old_sdk else None

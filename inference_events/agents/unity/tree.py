@@ -6,9 +6,11 @@ scene with thousands of equal instances costs little more than one.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from inference_events.agents.scan import MAX_OBJECTS, too_many_objects
-from inference_events.agents.unity.fields import Fields, Override
+from inference_events.agents.unity.documents import MONO_BEHAVIOUR
+from inference_events.agents.unity.fields import Fields
 
 # The index of each part on the way down from a root.
 Address = tuple[int, ...]
@@ -16,16 +18,20 @@ Address = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Component:
-    """A script on a GameObject. Only ML-Agents' own keep their `body`."""
+    """A script, a body or a joint on a GameObject. Its text is parsed only when it is needed."""
 
     script_guid: str
     body: bytes = b""
-    overrides: tuple[Override, ...] = ()
-    # A rigid body sensor is named after the object that it starts from.
-    root_body_name: str = ""
+    overrides: tuple[bytes, ...] = ()
+    class_id: int = MONO_BEHAVIOUR
+    # As the other components in its own file refer to it.
+    file_id: int = 0
 
     def fields(self) -> Fields:
-        return Fields(self.body, self.overrides)
+        return _fields(self.body, self.overrides)
+
+
+_fields = lru_cache(maxsize=4096)(Fields)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -34,20 +40,34 @@ class GameObject:
 
     parts: tuple["Part", ...] = ()
     is_active: bool = True
+    # Its own fields, kept for a body alone, since a sensor may be named after that.
+    naming: Component | None = None
 
-    def components(self, *, with_children: bool = False) -> Iterator[Component]:
+    def objects(self, *, with_children: bool = True) -> Iterator["GameObject"]:
         """As `GetComponentsInChildren`: inactive children are out, disabled components in."""
-        pending = list(reversed(self.parts))
+        pending = [self]
         # Instances share their trees, so a small scene can hang billions of objects below one.
         for _ in range(MAX_OBJECTS):
             if not pending:
                 return
-            part = pending.pop()
-            if isinstance(part, Component):
-                yield part
-            elif part and with_children and part.is_active:
-                pending += reversed(part.parts)
+            yield (item := pending.pop())
+            if with_children:
+                pending += (
+                    p for p in item.parts[::-1] if isinstance(p, GameObject) and p.is_active
+                )
         raise too_many_objects()
+
+    def components(self, class_id: int = MONO_BEHAVIOUR) -> list[Component]:
+        return [p for p in self.parts if isinstance(p, Component) and p.class_id == class_id]
+
+    def scripts(self, *, with_children: bool) -> Iterator[tuple["GameObject", Component]]:
+        for owner in self.objects(with_children=with_children):
+            yield from ((owner, component) for component in owner.components())
+
+    @property
+    def name(self) -> str:
+        """Empty where only an instance says it."""
+        return self.naming.fields().text("Name") if self.naming else ""
 
     def at(self, address: Address) -> "Part":
         part: Part = self
@@ -79,6 +99,8 @@ class Tree:
     addresses: dict[int, Address] = field(default_factory=dict)
     instances: tuple[tuple[int, Address, "Tree"], ...] = ()
     object_count: int = 0
+    # The file's own agents and its instances, each with its line.
+    lines: tuple[tuple[int, GameObject], ...] = ()
 
     def find(self, file_id: int) -> Address | None:
         """The object that an outer file means by this id.

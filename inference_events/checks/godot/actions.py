@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from inference_events.checks.case import Case
-from inference_events.checks.findings import counted, error, info, warning
+from inference_events.checks.findings import counted, error, info, placed, warning
 from inference_events.checks.godot.columns import expects_log_stds, spans, table
 from inference_events.checks.sensors import RETRAIN
 from inference_events.formats.graph import ModelFile
@@ -30,23 +30,26 @@ def check_actions(case: Case) -> Iterator[Finding]:
     actions = agent.action_spec.actions if agent.action_spec else None
     width = _output_width(case.model.file)
     if actions is None or any(action.size is None for action in actions):
-        problem = "No script was found whose get_action_space() returns a plain dictionary"
+        problem = "No script was found that defines get_action_space()"
+        if agent.actions_line:
+            problem = "What get_action_space() returns depends on the running game"
         advice = f"The model outputs {counted(width, 'value')}. " if width else ""
         advice += "To compare, list the actions in a spec file and pass it as --agent."
-        yield info("action-unknown", problem, advice)
+        yield info("action-unknown", problem, advice, at=agent.actions_line)
         return
     has_log_stds = expects_log_stds(actions, width, is_old=agent.has_old_addon)
     if width is None:
         problem = "The file does not say how wide its output is"
         yield info("action-unknown", problem, "Export it with only the batch axis free.")
     elif fault := (_old_fault if agent.has_old_addon else _fault)(case, actions, width):
-        yield fault
+        yield placed(fault, agent.actions_line)
     else:
         layout = table(spans(actions, has_log_stds=has_log_stds))
         problem = f"The plugin reads the output columns as {layout}"
         yield info("action-columns", problem, "Keep the keys in the order that was trained.")
     is_means_only = _exporter(case) not in (None, "RLlib")
-    yield from _check_order(actions, has_log_stds and not is_means_only)
+    for item in _check_order(actions, has_log_stds and not is_means_only):
+        yield placed(item, agent.actions_line)
 
 
 def _fault(case: Case, actions: Sequence[Action], width: int) -> Finding | None:

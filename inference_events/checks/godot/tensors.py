@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inference_events.checks.case import Case
-from inference_events.checks.findings import error, listed, sizes
+from inference_events.checks.findings import error, info, listed, sizes
 from inference_events.formats.graph import Graph
 from inference_events.frameworks.godot_rl import observation_ports
 from inference_events.records import Finding
@@ -19,6 +19,13 @@ _TO_FLOAT = (
 def check_tensors(case: Case) -> Iterator[Finding]:
     graph = case.graph
     if case.framework != "godot-rl" or not (names := missing(graph)):
+        return
+    if case.agent and (at := case.agent.plugin_line):
+        problem = (
+            f"The model lacks {listed(names)}, but this copy of the plugin was edited to use "
+            "other names, so the actions were not compared"
+        )
+        yield info("action-unknown", problem, "Make sure that the names agree.", at=at)
         return
     advice = "Export it with the exporter of godot-rl, or add these tensors."
     if graph.input("state_outs"):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from inference_events.checks.case import Case
-from inference_events.checks.findings import counted, error, info, listed, sizes, warning
+from inference_events.checks.findings import counted, error, info, listed, sizes, softened, warning
 from inference_events.checks.matching import left_over, same_size, same_sizes
 from inference_events.checks.sensors import RETRAIN
 from inference_events.frameworks.ml_agents import constant, has, spelled
 from inference_events.records import ActionSpec, Finding
 
 _Branches = Sequence[int | None]
+_LIST_THEM = "To be sure, list the actions in a spec file and check the model with it as --agent."
 
 
 def check_actions(case: Case) -> Iterator[Finding]:
@@ -21,14 +22,22 @@ def check_actions(case: Case) -> Iterator[Finding]:
         *_compare_continuous(given, taken, is_open),
         *_compare_branches(_branches(given), taken, is_open, case.model.interface.api_version),
     ]
-    yield from found
-    if not found and (rest := _unexplained(given, taken)):
-        yield info(
-            "action-unknown",
+    at, rest = case.agent.actions_line, _unexplained(given, taken)
+    if "actions" in case.agent.resized:
+        yield from map(softened, found)
+        problem = "A script changes the agent's actions while the game runs"
+        yield info("action-unknown", problem, _LIST_THEM, at=at)
+    elif found:
+        yield from found
+    elif rest:
+        problem = (
             f"The model outputs {listed(rest)} more than the agent is known to take, which "
-            "an actuator whose size is set in code may account for",
-            "To be sure, list the actions in a spec file and check the model with it as --agent.",
+            "an actuator whose size is set in code may account for"
         )
+        yield info("action-unknown", problem, _LIST_THEM, at=at)
+    elif given.num_continuous_actions is None or None in _branches(given):
+        problem = "Only the running game knows the size of one of the agent's actuators"
+        yield info("action-unknown", problem, _LIST_THEM, at=at)
 
 
 def check_action_outputs(case: Case) -> Iterator[Finding]:
@@ -47,7 +56,9 @@ def check_previous_action(case: Case) -> Iterator[Finding]:
     if not (case.follows("ml-agents") and port and port.shape and agent and agent.action_spec):
         return
     count = len(_branches(agent.action_spec))
-    if not agent.may_have_more_actions and not same_size(count, port.shape[-1]):
+    if not (agent.may_have_more_actions or "actions" in agent.resized) and not same_size(
+        count, port.shape[-1]
+    ):
         problem = (
             f"The agent's number of discrete branches is {count}, "
             f"but the model's prev_action takes {port.shape[-1]}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from inference_events.checks.case import Case
-from inference_events.checks.findings import counted, error, info, listed
+from inference_events.checks.findings import counted, error, info, listed, placed, softened
 from inference_events.checks.matching import left_over, same_sizes
 from inference_events.checks.sensors import (
     RETRAIN,
@@ -19,6 +19,7 @@ from inference_events.records import Finding, ObservationSpec, SensorType
 _Specs = Sequence[ObservationSpec]
 
 _VECTOR = "vector_observation"
+_RECORD_A_DEMO = "To be sure, record a demonstration and check the model with it as --agent."
 # Without a shape, these are still one sensor of a known rank. Any other may be several, or none.
 _RANKS: dict[SensorType | None, int] = {
     "vector": 1,
@@ -35,21 +36,53 @@ def check_observations(case: Case) -> Iterator[Finding]:
     agent, interface = case.agent, case.model.interface
     if not case.follows("ml-agents") or agent is None or agent.observation_specs is None:
         return
-    sensors, ports = agent.observation_specs, interface.observation_specs
-    is_open = agent.may_have_more_sensors
+    sensors, ports, at = (
+        agent.observation_specs,
+        interface.observation_specs,
+        agent.observations_line,
+    )
+    errors, is_open = _differences(case, sensors, agent.may_have_more_sensors)
+    if "observations" in agent.resized:
+        yield from map(softened, errors)
+        problem = "A script changes the agent's sensors while the game runs"
+        yield info("observation-unknown", problem, _RECORD_A_DEMO, at=at)
+        return
+    # With its script absent, an agent may have no [Observable] member after all.
+    unread = [s for s in sensors if length(s) is None and (at or s.sensor_type != "reflection")]
+    rest = _unexplained(sensors, ports)
+    if errors or not (unread or (is_open and rest)):
+        yield from errors
+    elif agent.demo_observations and not _differences(case, agent.demo_observations, False)[0]:
+        problem = "Sizes that the scripts do not state were taken from a demonstration"
+        yield info("observation-demo", problem, "Record it again whenever the sensors change.")
+    else:
+        yield placed(_unknown([sensor for sensor in sensors if length(sensor) is None], rest), at)
+
+
+def _differences(case: Case, sensors: _Specs, is_open: bool) -> tuple[list[Finding], bool]:
+    """The errors, and whether sensors that are not known may feed some of the inputs."""
+    interface = case.model.interface
+    ports = interface.observation_specs
     has_old_names = any(not str(port.name).startswith("obs_") for port in ports)
     is_api_2 = interface.api_version == 2 or (interface.api_version != 3 and has_old_names)
     if is_api_2:
         is_open |= not all(map(_rank, sensors))
-    certain = [sensor for sensor in sensors if _rank(sensor) or not is_open]
-    errors = list((_compare_api_2 if is_api_2 else _compare_api_3)(certain, ports, is_open))
-    # An agent may have no [Observable] member after all, so that alone is no difference.
-    unread = [s for s in sensors if length(s) is None and s.sensor_type != "reflection"]
-    rest = _unexplained(sensors, ports)
-    if errors:
-        yield from errors
-    elif unread or (is_open and rest):
-        yield _unknown([sensor for sensor in sensors if length(sensor) is None], rest)
+    certain = _in_likely_order(
+        [sensor for sensor in sensors if _rank(sensor) or not is_open], ports
+    )
+    return list((_compare_api_2 if is_api_2 else _compare_api_3)(certain, ports, is_open)), is_open
+
+
+def _in_likely_order(sensors: _Specs, ports: _Specs) -> _Specs:
+    """Unity sorts by name, so a sensor whose name is not known may stand anywhere."""
+    loose = [s for s in sensors if s.name is None and s.sensor_type is not None]
+    fixed, result = [s for s in sensors if s not in loose], []
+    for port in ports if loose else ():
+        if fixed and _fits(fixed[0], port):
+            result.append(fixed.pop(0))
+        elif match := next((s for s in loose if _fits(s, port)), None):
+            result.append(loose.pop(loose.index(match)))
+    return [*result, *loose, *fixed]
 
 
 def _compare_api_3(sensors: _Specs, ports: _Specs, is_open: bool) -> Iterator[Finding]:
@@ -114,12 +147,14 @@ def _unexplained(sensors: _Specs, ports: _Specs) -> list[ObservationSpec]:
 
 
 def _unknown(unread: _Specs, rest: _Specs) -> Finding:
-    source = listed(map(label, unread)) if unread else "any sensor in an unread script"
+    source = (
+        listed(dict.fromkeys(map(label, unread))) if unread else "any sensor in an unread script"
+    )
     return info(
         "observation-unknown",
         f"Only the running game knows the size of {source}; "
         f"the model leaves {described(rest) if rest else 'no input'} for that",
-        "To be sure, record a demonstration and check the model with it as --agent.",
+        "To have it compared, record a demonstration of this behavior and keep it in the project.",
     )
 
 

@@ -1,0 +1,195 @@
+"""What Godot gives a script: the scene's values, its other nodes, resources and autoloads."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from inference_events.agents.godot.nodes import PlacedNode
+from inference_events.agents.godot.scenes import SceneNode
+from inference_events.agents.godot.scripts import Scripts
+from inference_events.scripts import gdscript
+from inference_events.scripts import syntax as s
+from inference_events.scripts.evaluator import Evaluator
+from inference_events.scripts.flow import Frame
+from inference_events.scripts.objects import Arguments, Slot
+from inference_events.scripts.state import UNSET, Unset
+from inference_events.scripts.values import Array, Instance, Line, Unknown, Value, array
+
+_CHILDREN = object()
+_PLAIN_TYPES = ("int", "float", "bool", "String", "StringName", "NodePath")
+_LOADERS = ("", "GD", "ResourceLoader")
+_read_value = lru_cache(maxsize=4096)(gdscript.read_value)
+
+
+@dataclass(frozen=True)
+class Game:
+    scripts: Scripts
+    # The root of a scene, or the content of a resource, by its `res://` path.
+    load: Callable[[str], SceneNode | None]
+    autoload: Callable[[str], PlacedNode | None]
+
+
+class Engine(Evaluator):
+    """`is_whole` is False for a scene that others complete, where an empty export means little."""
+
+    def __init__(self, game: Game, doubts: Mapping[Slot, Line], *, is_whole: bool) -> None:
+        super().__init__(game.scripts, doubts)
+        self._game = game
+        self._is_whole = is_whole
+        self.instances: dict[PlacedNode, Instance] = {}
+        # The scene's values that were asked for, and could be read.
+        self.consulted: list[tuple[PlacedNode, str]] = []
+
+    def instance(self, placed: PlacedNode) -> Instance:
+        if placed not in self.instances:
+            self.instances[placed] = Instance(self._game.scripts.of(placed.node.script), placed)
+        return self.instances[placed]
+
+    def add_to_tree(self, nodes: list[Instance]) -> None:
+        """What Godot does before the first frame. `nodes` are in the order of their `_ready`."""
+        scripted = [
+            (this, Line(this.script.path, this.script.line)) for this in nodes if this.script
+        ]
+        for this, line in scripted:
+            if isinstance(this.host, PlacedNode):
+                self.call_method(this, "_init", line)
+                for name in this.host.node.properties:  # The scene's values come after `_init`.
+                    self.state.changes.pop((this, name), None)
+        for this, line in sorted(scripted, key=lambda pair: _depth(pair[0])):
+            for name in ("_enter_tree", "_EnterTree"):
+                self.call_method(this, name, line)
+        for this, line in scripted:
+            for script in reversed(self.library.lineage(this.script)):
+                for variable in script.variables.values():
+                    if "onready" in variable.marks:
+                        self.initialize_now(this, script, variable)
+            for name in ("_ready", "_Ready"):
+                self.call_method(this, name, line)
+
+    def saved(self, owner: Instance, variable: s.Variable, line: Line) -> Value | Unset:
+        placed = owner.host
+        if not isinstance(placed, PlacedNode) or owner.script is None:
+            return UNSET
+        value = self._saved(placed, variable, Frame(owner, owner.script, line.path), line)
+        if not isinstance(value, Unknown):
+            self.consulted.append((placed, variable.name))
+        return value
+
+    def _saved(
+        self, placed: PlacedNode, variable: s.Variable, frame: Frame, line: Line
+    ) -> Value | Unset:
+        spelling = placed.node.properties.get(variable.name)
+        if spelling is None:
+            is_export = "export" in variable.marks or variable.attributes
+            is_link = variable.type_name not in ("", *_PLAIN_TYPES)
+            return Unknown(line) if is_export and is_link and not self._is_whole else UNSET
+        if held := placed.node.resources.get(variable.name):
+            values = tuple(self._resource(item, line) for item in held)
+            return array(values) if spelling.startswith(("[", "Array")) else values[0]
+        value = self.value_apart(_read_value(spelling), frame)
+        if isinstance(value, Unknown):
+            return Unknown(line)
+        is_link = "NodePath(" in spelling and variable.type_name not in ("", "NodePath")
+        return self._linked(placed, value, line) if is_link else value
+
+    def _linked(self, placed: PlacedNode, value: Value, line: Line) -> Value:
+        if isinstance(value, Array) and isinstance(items := self.state.content(value), tuple):
+            return array(tuple(self._linked(placed, item, line) for item in items))
+        return self._node(placed.find(value) if value and isinstance(value, str) else None, line)
+
+    def _node(self, placed: PlacedNode | None, line: Line) -> Value:
+        return self.instance(placed) if placed else Unknown(line)
+
+    def _resource(self, source: str | SceneNode, line: Line) -> Value:
+        if isinstance(source, str) and source.endswith((".gd", ".cs")):
+            script = self._game.scripts.of(source)
+            return self.class_of(script) if script else Unknown(line)
+        if isinstance(source, str):
+            node = self._game.load(source) if source.endswith(".tres") else None
+            return self._node(PlacedNode(node) if node else None, line)
+        return self.instance(PlacedNode(source))
+
+    def engine_name(self, this: Instance, name: str, line: Line) -> Value:
+        if placed := self._game.autoload(name):
+            return self.instance(placed)
+        return self.engine_member(this, name, line) if name == "owner" else Unknown(line, name)
+
+    def engine_member(self, owner: Instance, name: str, line: Line) -> Value:
+        if name == "owner" and isinstance(owner.host, PlacedNode):
+            return self._node(owner.host.owner, line)
+        return Unknown(line)
+
+    def is_of_type(self, owner: Value, kind: Value, line: Line) -> Value:
+        if isinstance(owner, Instance) and isinstance(owner.host, PlacedNode):
+            node = owner.host.node
+            if isinstance(kind, Unknown) and kind.name and kind.name == node.node_type:
+                return True
+            if owner.script is None and (node.script or node.is_partial):
+                return Unknown(line)
+        return super().is_of_type(owner, kind, line)
+
+    def engine_call(
+        self, owner: Value, name: str, given: Arguments, type_name: str, frame: Frame, line: Line
+    ) -> Value | Unset:
+        plain, first = name.replace("_", "").lower(), given.get(0)
+        source = owner.name if isinstance(owner, Unknown) else "" if owner is frame.this else None
+        if (source, plain) == ("Engine", "iseditorhint"):
+            return False
+        if plain in ("globalizepath", "uidtopath", "ensurepath") and source:
+            return first
+        if plain in ("load", "preload") and source in _LOADERS and isinstance(first, str):
+            return self._resource(self._game.scripts.resources.locate(frame.path, first), line)
+        if not isinstance(owner, Instance):
+            return UNSET
+        if plain == "call" and isinstance(first, str):
+            found = self.library.function(owner.script, first, len(given) - 1)
+            rest: Arguments = dict(enumerate(list(given.values())[1:]))
+            return self.enter(owner, *found, rest, line) if found else UNSET
+        if plain == "hasmethod" and self.library.function(owner.script, str(first)):
+            return True
+        return self._tree_call(owner, plain, first, line)
+
+    def _tree_call(self, owner: Instance, name: str, first: Value, line: Line) -> Value | Unset:
+        if name in ("addchild", "removechild"):
+            self.state.set(owner, _CHILDREN, Unknown(line))
+            if name == "addchild" and isinstance(first, Instance) and not first.host:
+                self.add_to_tree([first])
+            return None
+        placed = owner.host
+        if not isinstance(placed, PlacedNode):
+            return UNSET
+        match name:
+            case "getnode" | "getnodeornull" if isinstance(first, str):
+                autoload = self._game.autoload(first.removeprefix("/root/"))
+                return self._node(autoload if first[:1] == "/" else placed.find(first), line)
+            case "findchild":
+                return self._node(
+                    next((p for p in placed.descendants() if p.name == first), None), line
+                )
+            case "getparent":
+                return self._node(placed.parent, line)
+            case "getchildren":
+                return array(self._children(owner, placed, line))
+            case "getchildcount":
+                children = self._children(owner, placed, line)
+                return children if isinstance(children, Unknown) else len(children)
+        return UNSET
+
+    def _children(
+        self, owner: Instance, placed: PlacedNode, line: Line
+    ) -> tuple[Value, ...] | Unknown:
+        is_changed = not isinstance(self.state.get(owner, _CHILDREN), Unset)
+        if is_changed or placed.node.is_partial or not placed.node.children:
+            return Unknown(line)
+        # Which node a script adds to cannot always be told, so its naming this one is enough.
+        own, name = self.library.lineage(owner.script), placed.name.replace("_", "").lower()
+        for word in ("add_child", "AddChild", "queue_free", "QueueFree"):
+            for script, function in self.library.functions(self.library.containing(word), word):
+                text = function.source.decode().replace("_", "").lower()
+                if script in own or (name and name in text):
+                    return Unknown(line)
+        return tuple(map(self.instance, placed.children()))
+
+
+def _depth(this: Instance) -> int:
+    return len(this.host.path) if isinstance(this.host, PlacedNode) else 0
