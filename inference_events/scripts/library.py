@@ -12,6 +12,9 @@ from inference_events.scripts.syntax import Class, Function, Variable
 
 MAX_SCRIPT_BYTES = 16 * MIB
 _MAX_INHERITANCE = 32
+# These patterns only pick the scripts to parse. The parser has the last word.
+_BASE = re.compile(rb"""(?:extends\s+["']?|class\s+\w+[^:{\n]*:\s*)([^\s"',<{]+)""")
+_DECLARATIONS = (rb"class(?:_name)?\s+(\w+)", rb"struct\s+(\w+)", rb"enum\s+(\w+)")
 
 
 class Library:
@@ -69,6 +72,22 @@ class Library:
                 path for path in self.paths if plain in (text := self.source(path)) and search(text)
             ]
         return self._matches[key]
+
+    def may_inherit(self, path: Path, pattern: re.Pattern[bytes]) -> bool:
+        """Whether a script's text matches, or that of one which it seems to extend."""
+        seen = [path]
+        for item in seen:
+            if pattern.search(text := self.source(item)):
+                return True
+            for name in _BASE.findall(text):
+                stem = Path(name.decode()).stem if b"/" in name or b".gd" in name else ""
+                bases = (
+                    self.by_stem.get(stem) if stem else self._declared.get(name.split(b".")[-1], [])
+                )
+                if bases is None or len(seen) > _MAX_INHERITANCE:
+                    return True
+                seen += (base for base in bases if base not in seen)
+        return False
 
     def functions(self, paths: Iterable[Path], word: str) -> Iterator[tuple[Class, Function]]:
         """The functions in these scripts whose text holds a word."""
@@ -146,9 +165,9 @@ class Library:
 
     @cached_property
     def _declared(self) -> dict[bytes, list[Path]]:
-        """The files that seem to declare each name. The parser has the last word."""
+        """The files that seem to declare each name."""
         found: dict[bytes, list[Path]] = {}
-        for pattern in (rb"class(?:_name)?\s+(\w+)", rb"struct\s+(\w+)", rb"enum\s+(\w+)"):
+        for pattern in _DECLARATIONS:
             search = re.compile(pattern).findall
             for path in self.paths:
                 for name in set(search(self.source(path))):

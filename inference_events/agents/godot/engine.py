@@ -181,13 +181,8 @@ class Engine(Evaluator):
         is_changed = not isinstance(self.state.get(owner, _CHILDREN), Unset)
         if is_changed or placed.node.is_partial or not placed.node.children:
             return Unknown(line)
-        # Which node a script adds to cannot always be told, so its naming this one is enough.
-        own, name = self.library.lineage(owner.script), placed.name.replace("_", "").lower()
-        for word in ("add_child", "AddChild", "queue_free", "QueueFree"):
-            for script, function in self.library.functions(self.library.containing(word), word):
-                text = function.source.decode().replace("_", "").lower()
-                if script in own or (name and name in text):
-                    return Unknown(line)
+        if self._game.scripts.may_change_children(placed.name, owner.script):
+            return Unknown(line)
         return tuple(map(self.instance, placed.children()))
 
 

@@ -1,5 +1,6 @@
 """Model paths that scripts set: from constants, resources and the scene's own values."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +15,8 @@ from inference_events.scripts import syntax as s
 from inference_events.scripts.flow import Frame, TooLongError
 from inference_events.scripts.values import Instance, Line, Unknown
 from inference_events.scripts.writes import Write, writes_anywhere
+
+_MODEL_WORD = re.compile(rb"onnx_model")
 
 
 class Candidate(NamedTuple):
@@ -42,6 +45,8 @@ class ModelPaths:
 
     def sets_a_path(self, placed: PlacedNode, script: s.Class | None = None) -> bool:
         scripts = self._game.scripts
+        if not scripts.may_hold(placed.node.script, _MODEL_WORD):
+            return False
         lineage = scripts.lineage(scripts.of(placed.node.script))
         return any(
             item.script in lineage and script in (None, item.script) for item in self._writes

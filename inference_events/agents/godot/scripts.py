@@ -14,6 +14,7 @@ from inference_events.scripts.values import Line
 
 Role = typing.Literal["sync", "controller"]
 
+_ROLE_WORDS = re.compile(rb"get_action_space|(?:extends|:) [^\n]*?(?:[Cc]ontroller|[Ss]ync)")
 _CONTROLLER_NAME = re.compile(r"(?i)ai_?controller")
 
 
@@ -23,6 +24,7 @@ class Scripts(Library):
         super().__init__(p for name, p in files.items() if name.lower().endswith((".gd", ".cs")))
         self.resources = resources
         self.of = cache(self._class_of)
+        self.may_hold = cache(self._may_hold)
         self.script_role = cache(self._read_role)
         self._stand_ins: dict[str, Path] = {}
         if not any(name.endswith(f"{addon.ADDON}sync.gd") for name in files):
@@ -63,9 +65,24 @@ class Scripts(Library):
         found = self.function(script, function)
         return found is not None and not self.is_in_addon(found[0].path)
 
+    def may_change_children(self, name: str, script: Class | None) -> bool:
+        """Which node a call acts on cannot always be told, so its function naming one is enough."""
+        own = self.lineage(script)
+        words = _folded(name.encode())
+        for call in ("add_child", "AddChild", "queue_free", "QueueFree"):
+            naming = [
+                p for p in self.containing(call) if words and words in _folded(self.source(p))
+            ]
+            found = self.functions([*naming, *(item.path for item in own)], call)
+            if any(owner in own or words in _folded(function.source) for owner, function in found):
+                return True
+        return False
+
     def role(self, name: str, node: SceneNode) -> Role | None:
         if not node.script:  # It may come from a scene that is not there.
             return _role_without_script(name, node) if MODEL_PATH in node.properties else None
+        if not self.may_hold(node.script, _ROLE_WORDS):
+            return "controller" if node.in_agent_group else None
         script = self.of(node.script)
         if role := self.script_role(script, "" if script else node.script):
             return role
@@ -73,6 +90,13 @@ class Scripts(Library):
             return "controller"
         is_unread = script is None or "." in self.engine_base(script)
         return _role_without_script(name, node) if is_unread else None
+
+    def _may_hold(self, script: str, words: re.Pattern[bytes]) -> bool:
+        """False only for a script that is sure not to matter, and so need not be parsed."""
+        path = None if "\n" in script else self.resources.resolve(script)
+        if path is None or self.is_in_addon(path) or not self.source(path):
+            return bool(script)
+        return self.may_inherit(path, words)
 
     def _class_of(self, script: str) -> Class | None:
         """The class behind a `res://` path, or behind the source of a built-in script."""
@@ -89,6 +113,10 @@ class Scripts(Library):
             return "sync"
         is_named = any(map(_CONTROLLER_NAME.search, (*in_addon, absent)))
         return "controller" if is_named or self.function(script, "get_action_space") else None
+
+
+def _folded(text: bytes) -> bytes:
+    return text.replace(b"_", b"").lower()
 
 
 def _role_without_script(name: str, node: SceneNode) -> Role | None:

@@ -1,5 +1,6 @@
 """The controllers that a scene's scripts spawn, from other scenes or with `.new()`."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -8,6 +9,8 @@ from inference_events.agents.godot.nodes import PlacedNode
 from inference_events.agents.godot.scenes import SceneNode
 from inference_events.agents.godot.scripts import Role
 from inference_events.scripts import syntax as s
+
+_SPAWNING_WORDS = re.compile(rb"[lL]oad[(<]|\.new\(|\bnew ")
 
 
 class Spawning:
@@ -20,14 +23,16 @@ class Spawning:
 
     def controllers(self, root: SceneNode) -> list[PlacedNode]:
         """At any remove. A scene with a Sync of its own is another level, and is not spawned."""
+        scripts = self._game.scripts
         found: list[PlacedNode] = []
         pending, seen = [root], {root}
         while pending:
             node = pending.pop()
             held = [item for items in node.resources.values() for item in items]
             names = [item for item in held if isinstance(item, str) and item.endswith(".tscn")]
-            for script in self._game.scripts.lineage(self._game.scripts.of(node.script)):
-                names += self._sources_of(script)
+            if scripts.may_hold(node.script, _SPAWNING_WORDS):
+                for script in scripts.lineage(scripts.of(node.script)):
+                    names += self._sources_of(script)
             spawned = [item for item in map(self._game.load, names) if item and item not in seen]
             spawned = [item for item in dict.fromkeys(spawned) if not self._with_role(item, "sync")]
             found += (placed for item in spawned for placed in self._with_role(item, "controller"))
