@@ -120,6 +120,14 @@ def test_a_base_prefab_may_lack_the_model_that_each_instance_sets():
     assert (result.verdict, result.findings) == ("fits", ())
 
 
+def test_a_base_prefab_that_a_script_spawns_needs_its_own_model():
+    scene = unity.instance(5, "P.prefab", (unity.BEHAVIOR, "m_Model", "B.onnx"))
+    held = f"prefab: {{fileID: 1100820983183543527, guid: {unity.guid('P.prefab')}, type: 3}}"
+    scene += unity.game_object(7) + unity.component(9, 7, unity.guid("Spawner.cs"), held)
+    results = check(unity_game({"P.prefab": unity.agent(model="Gone.onnx"), "S.unity": scene}))
+    assert [Findings(result.findings).warnings for result in results] == [["model-missing"], []]
+
+
 def test_two_behavior_parameters_on_one_object_are_ambiguous():
     second = unity.agent(name="Other").replace(unity.game_object(unity.ROOT), "")
     results = check(unity_game({"P.prefab": unity.agent() + second.replace("&102", "&103")}))

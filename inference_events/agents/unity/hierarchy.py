@@ -28,6 +28,7 @@ class _Builder:
         self._object_count = 0
         self._documents: dict[int, Document] = {}
         self._owners: dict[int, int] = {}  # From a transform to its GameObject.
+        self._held_guids: set[bytes] = set()
         self._offsets: list[tuple[int, GameObject]] = []
         self._children: defaultdict[int, list[int]] = defaultdict(list)
         # A stripped document stands for an object inside an instance, to hang additions on.
@@ -40,7 +41,14 @@ class _Builder:
             if owner in self._addresses:
                 self._addresses[transform] = self._addresses[owner]
         addresses = {object_id(file_id): address for file_id, address in self._addresses.items()}
-        return Tree(root, addresses, tuple(self._instances), self._object_count, self._lines())
+        return Tree(
+            root,
+            addresses,
+            tuple(self._instances),
+            self._object_count,
+            self._lines(),
+            frozenset(self._held_guids),
+        )
 
     def _lines(self) -> tuple[tuple[int, GameObject], ...]:
         lines, line, counted = [], 1, 0
@@ -126,6 +134,7 @@ class _Builder:
             return None
         # The lines before the script differ in every copy, and would defeat the parser's cache.
         body = b"Component:" + document.body[document.body.find(b"\n  m_Script:") :]
+        self._held_guids.update(documents.GUID.findall(body))
         return Component(guid, body, file_id=document.file_id)
 
     def _count(self, objects: int) -> None:

@@ -33,7 +33,7 @@ def scan(project: Project) -> Scan:
             reader.read(Path(file))
         elif file.lower().endswith(".asset"):
             with suppress(InputError, OSError):  # Terrain and lighting data are binary.
-                reader.note_references(read_asset(Path(file)))
+                reader.read_settings(Path(file))
     return reader.finish()
 
 
@@ -61,6 +61,7 @@ class _Reader:
         self._reader = Behaviors(self._assets, packages)
         self._trees = Expansions(self._scan, self._expand)
         self._referenced_guids: set[bytes] = set()
+        self._held_guids: set[bytes] = set()
         self._behaviors = lru_cache(maxsize=65536)(self._find_behaviors)
 
     def read(self, path: Path) -> None:
@@ -76,14 +77,19 @@ class _Reader:
                 located = LocatedAgent(behavior.agent, path, count, line=next(lines, None))
                 self._scan.located_agents += self._with_models(located, behavior, is_scene)
 
-    def note_references(self, data: bytes) -> None:
-        self._referenced_guids.update(GUID.findall(data))
+    def read_settings(self, path: Path) -> None:
+        """An `.asset` file has no agents, but may hold models and prefabs for a script."""
+        self._held_guids.update(GUID.findall(read_asset(path)))
 
     def finish(self) -> Scan:
+        # A prefab that a script can spawn runs as it is, whatever its instances override.
+        spawned = {self._assets.paths.get(guid.decode()) for guid in self._held_guids}
+        bases = {p for p in self._trees.instanced - spawned if not _LOADED_BY_NAME & {*p.parts}}
         self._scan.located_agents = [
-            replace(located, is_base=located.location in self._trees.instanced)
+            replace(located, is_base=located.location in bases)
             for located in self._scan.located_agents
         ]
+        self._referenced_guids |= self._held_guids
         models = set(map(Path, filter(is_model_file, self._project.files)))
         self._scan.referenced_models = {
             path
@@ -98,8 +104,10 @@ class _Reader:
 
     def _expand(self, path: Path) -> Tree:
         data = read_asset(path)
-        self.note_references(data)
-        return build_tree(data, self._source, is_prefab=path.suffix.lower() == ".prefab")
+        self._referenced_guids.update(GUID.findall(data))
+        tree = build_tree(data, self._source, is_prefab=path.suffix.lower() == ".prefab")
+        self._held_guids |= tree.held_guids
+        return tree
 
     def _source(self, guid: str) -> Tree:
         path = self._assets.paths.get(guid)

@@ -101,6 +101,8 @@ class Tree:
     object_count: int = 0
     # The file's own agents and its instances, each with its line.
     lines: tuple[tuple[int, GameObject], ...] = ()
+    # The assets that the fields of the file's own scripts refer to.
+    held_guids: frozenset[bytes] = frozenset()
 
     def find(self, file_id: int) -> Address | None:
         """The object that an outer file means by this id.
