@@ -17,6 +17,7 @@ from inference_events.ingest import Observer, ingest
 from inference_events.records import Runtime
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
+from tests.agents.test_unity_scripts import nose
 from tests.conftest import CORPUS, SAMPLES
 from tests.formats import frozen_graphs
 
@@ -96,7 +97,24 @@ _GODOT_SCENE = godot.scene(
     godot.node('name="P" parent="." instance=<player.tscn>', robot="<player.tscn>"),
     godot.node('name="Brain" parent="P"', gears=4, policy_name='"player"'),
 )
-_NOSE = "/* A sensor. */ public class Nose<T> : Organ { } // class Organ : SensorComponent"
+_NOSE = nose(
+    "var all = new List<ISensor>(); for (int i = 0; i < m_Size; i++) { switch (i) { case 0: "
+    'all.Add(new Smell(k_Extra)); break; default: all.Add(new VectorSensor(i, $"S{i}")); break; } '
+    "} return all.ToArray();",
+    more="enum Kind { A, B = 2 } [Observable] public int[] Sizes { get; set; } = { 1, 2 };",
+)
+_BRAIN = f"""{godot.CONTROLLER}
+enum Kind {{A, B}}
+var history := [[0.0]]
+func get_obs() -> Dictionary:
+\tvar obs := PackedFloat32Array([position.x, 2 * gears ** 2])
+\tfor i in range(Kind.size()):
+\t\tobs.append_array(history[0] if not i == 1 else [1].map(func(v): return v))
+\tmatch gears:
+\t\t1, 2: obs.resize(9)
+\t\t_: await $Eyes.ready
+\treturn {{"obs": obs}}
+"""
 _CSHARP = (
     "public partial class Brain : AIControllerSharp3D { Dictionary get_action_space() { return "
     'new() { { "a", new Dictionary { ["size"] = 2, ["action_type"] = "discrete" } } }; } }'
@@ -130,7 +148,7 @@ TARGETS = [
     Target("Unity manifest", "U/Packages/manifest.json", as_project, partial(encoded, _MANIFEST)),
     Target("Godot scene", "G/main.tscn", as_project,
            lambda: encoded(_GODOT_SCENE) * 5 + files("*.tscn", 6_000, b"onnx_model_path")),
-    Target("GDScript", "G/brain.gd", as_project, partial(encoded, godot.CONTROLLER)),
+    Target("GDScript", "G/brain.gd", as_project, partial(encoded, _BRAIN)),
     Target("Godot C#", "a.cs", as_agent, partial(encoded, _CSHARP)),
     Target("log", "a.jsonl", as_log, _logs),
     Target("engine's log", "Player.log", as_log,

@@ -100,7 +100,7 @@ def _no_model(located: LocatedAgent) -> Finding | None:
         return error("model-missing", problem, f"It cannot run without it. {remedy}", reference)
     if not reference:
         return None
-    consequence = "The scene may start all the same."
+    consequence = "The scene is not certain to load it, so this is no error."
     if located.is_swapped_in:
         consequence = "A script swaps it in."
     elif located.agent.framework == "ml-agents":

@@ -17,6 +17,7 @@ _COLORS = {"mismatch": "red", "unknown": "yellow", "fits": "green"}
 _COLORS |= {"error": "red", "warning": "yellow"}
 _PARTS = ("observations", "actions")
 _PARTLY = "no error"
+_MAX_NAMED = 3
 _INDENT = " " * 10
 
 _Repeats = list[tuple[CheckResult, Finding]]
@@ -34,14 +35,16 @@ def print_results(results: Sequence[CheckResult], *, has_failed: bool) -> None:
         label = _label(result)
         say(f"{label:<{len(_INDENT)}}{_title(result)}{_details(result)}", color=_COLORS.get(label))
     for group in notes:
-        result, finding = group[0]
+        finding = group[0][1]
         say()
         _print_finding(finding, finding.problem)
-        if len(results) > 1:
-            say(f"{_INDENT}for {_title(result) if len(group) == 1 else f'{len(group)} of these'}")
+        if len(group) > _MAX_NAMED:
+            say(f"{_INDENT}for {len(group)} of the models above")
+        elif len(results) > 1:
+            say(f"{_INDENT}for {'; '.join(_title(result) for result, _ in group)}")
     if results:
         say()
-    say(_totals(results, groups, has_failed), bold=True)
+    say(_totals(results, has_failed), bold=True)
 
 
 def incomplete(results: Sequence[CheckResult]) -> list[str]:
@@ -90,7 +93,9 @@ def _where(result: CheckResult, finding: Finding) -> str:
 
 def _title(result: CheckResult) -> str:
     model = result.model
-    if result.places and model and not any(f.code == "model-missing" for f in result.findings):
+    if model and any(item.code == "model-missing" for item in result.findings):
+        model = f"missing {model}"
+    elif model and result.places:
         model = PurePath(model).name
     return ", ".join(filter(None, (result.behavior, model))) or result.subject
 
@@ -107,6 +112,9 @@ def _details(result: CheckResult) -> str:
         details.append(f"{agents} in {result.places[0].location}{more}")
     if not result.is_complete:
         details.append(f"{_left_out(result)} not compared")
+    if result.verdict == "unknown":
+        causes = dict.fromkeys(item.code for item in result.findings if item.code in UNKNOWN_CODES)
+        details.append(f"see {listed(causes)}")
     return f": {'; '.join(details)}" if details else ""
 
 
@@ -114,14 +122,19 @@ def _left_out(result: CheckResult) -> str:
     return listed(part for part in _PARTS if part not in result.compared)
 
 
-def _totals(results: Sequence[CheckResult], groups: list[_Repeats], has_failed: bool) -> str:
+def _totals(results: Sequence[CheckResult], has_failed: bool) -> str:
     if not results:
-        return "Nothing to check: no agent here uses a model."
+        return (
+            "Nothing to check: no agent here uses a model. To check a model, give its file."
+        )
     labels = Counter(map(_label, results))
-    severities = Counter(group[0][1].severity for group in groups)
+    severities = Counter(item.severity for result in results for item in result.findings)
     partly = f", {labels[_PARTLY]} with no error in what was compared" if labels[_PARTLY] else ""
+    outcome = "Failed" if has_failed else "Passed"
+    if not has_failed and not any(result.is_complete for result in results):
+        outcome += ", but no agent was compared in full"
     return (
-        f"{'Failed' if has_failed else 'Passed'}: {labels['mismatch']} mismatch, "
+        f"{outcome}: {labels['mismatch']} mismatch, "
         f"{labels['unknown']} unknown, {labels['fits']} fit{partly}; "
         f"{counted(severities['error'], 'error')}, {counted(severities['warning'], 'warning')}."
     )

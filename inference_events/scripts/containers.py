@@ -42,7 +42,7 @@ _SYNONYMS = {
     "Insert": "insert",
     "RemoveAt": "remove_at",
     "pop_at": "remove_at",
-    "Reverse": "reverse",
+    "Reverse": "sort_custom",
     "Sort": "sort_custom",
     "shuffle": "sort_custom",
     "Count": "size",
@@ -53,10 +53,12 @@ _SYNONYMS = {
     "Duplicate": "duplicate",
     "Select": "map",
 }
+_MAX_COPY_DEPTH = 4
 _REORDERING = {"fill", "reverse", "sort", "sort_custom"}
 _READING = {"all", "any", "back", "count", "filter", "find", "front", "get", "has", "hash"}
 _READING |= {"max", "min", "pick_random", "reduce", "Any", "Contains", "IndexOf", "Sum", "Where"}
 _RESIZING = {*_EDITS, "append_array", "assign", "erase", "merge", "resize", "Remove", "RemoveAll"}
+_RESIZING |= {"get_or_add", "InsertRange", "RemoveRange", "TryAdd"}
 CHANGING_METHODS = {
     name for name in (*_RESIZING, *_SYNONYMS) if _SYNONYMS.get(name, name) in _RESIZING
 } | {"sort", "sort_custom", "shuffle", "Sort"}
@@ -73,9 +75,12 @@ def call(state: State, owner: Container, name: str, arguments: _Items, line: Lin
     if name in ("size", "is_empty") and not arguments:
         if isinstance(content, Unknown):
             return content
+        state.measure(owner)
         return len(content) if name == "size" else not content
     if name == "duplicate":
-        return type(owner)(initial={None: content})
+        return _copy(state, owner, _MAX_COPY_DEPTH if arguments and arguments[0] else 1)
+    if name in _READING - {"get", "has"} or name == "map":  # They hand out the items.
+        state.forget(content, line)
     if isinstance(owner, Dictionary):
         return _call_dictionary(state, owner, name, arguments, line)
     if name == "map":
@@ -85,6 +90,14 @@ def call(state: State, owner: Container, name: str, arguments: _Items, line: Lin
     if name not in _READING and name != "size":
         state.fill(owner, _edited(state, content, name, arguments, line), line)
     return Unknown(line)
+
+
+def _copy(state: State, value: Value, depth: int) -> Value:
+    if isinstance(value, tuple):
+        return tuple(_copy(state, item, depth) for item in value)
+    if isinstance(value, Container) and depth:
+        return type(value)(initial={None: _copy(state, state.content(value), depth - 1)})
+    return value
 
 
 def _edited(
@@ -197,5 +210,5 @@ def sequence(state: State, value: Value, line: Line) -> Sequence[Value] | Unknow
         return range(-int(-value // 1))
     if not isinstance(value, Container):
         return Unknown(line)
-    content = state.entries(value) if isinstance(value, Dictionary) else state.content(value)
+    content = state.entries(value) if isinstance(value, Dictionary) else state.measure(value)
     return content if isinstance(content, Unknown) else cast("_Items", tuple(content))

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inference_events.scripts import syntax as s
-from inference_events.scripts.csharp_code import (
-    body_of,
+from inference_events.scripts.csharp_statements import body_of
+from inference_events.scripts.csharp_values import (
+    FALLBACK,
     call_of,
     declarations,
     sections,
     type_name,
     value_of,
 )
-from inference_events.scripts.parsing import guarded, line, parse, parts, text
+from inference_events.scripts.parsing import line, parse, parts, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
@@ -51,6 +52,7 @@ def _class(node: Syntax, path: Path, namespace: str, outer: s.Class | None) -> s
         tuple(type_name(base) for bases in parts(node, "base_list") for base in parts(bases)),
         namespace,
         is_partial="partial" in _modifiers(node),
+        is_struct=node.type == "struct_declaration",
         outer=outer,
     )
     if node.type == "enum_declaration":
@@ -67,8 +69,8 @@ def _class(node: Syntax, path: Path, namespace: str, outer: s.Class | None) -> s
             result.variables[name] = _property(member, name, marks | {"property"})
         elif member.type == "method_declaration":
             result.add(_function(member, name))
-        elif member.type == "constructor_declaration" and "static" not in marks:
-            result.add(_function(member, "_init"))
+        elif member.type == "constructor_declaration":
+            result.add(_function(member, "_static_init" if "static" in marks else "_init"))
         elif member.type in (*_CLASSES, "enum_declaration"):
             result.classes[name] = _class(member, path, namespace, result)
         result.is_damaged |= member.type == "ERROR"
@@ -141,5 +143,5 @@ def _code(
     node: Syntax, name: str, parameters: tuple[s.Declare, ...], body: Syntax | None
 ) -> s.Function:
     stated = type_name(node.child_by_field_name("returns") or node.child_by_field_name("type"))
-    convert = partial(guarded, body, partial(body_of, returned_type=stated))
-    return s.Function(name, line(node), parameters, convert, node.text or b"")
+    convert = partial(FALLBACK.guarded, body, partial(body_of, returned_type=stated))
+    return s.Function(name, line(node), parameters, convert, node.text or b"", None, stated)

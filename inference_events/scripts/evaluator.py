@@ -1,12 +1,24 @@
 """Expressions: names, members and calls, followed into the project's own functions."""
 
+from typing import TypeVar
+
 from inference_events.scripts import containers, operators
 from inference_events.scripts import syntax as s
 from inference_events.scripts.flow import Frame
-from inference_events.scripts.objects import Objects
-from inference_events.scripts.state import Unset
-from inference_events.scripts.values import Container, Dictionary, Instance, Line, Unknown, Value
+from inference_events.scripts.objects import Arguments, Objects
+from inference_events.scripts.state import UNSET, Unset
+from inference_events.scripts.values import (
+    Array,
+    Container,
+    Dictionary,
+    Instance,
+    Line,
+    Unknown,
+    Value,
+)
 from inference_events.scripts.values import array as array_of
+
+_V = TypeVar("_V", bound=Value)
 
 _AXES = ("x", "y", "z")
 _MATH_CLASSES = ("Mathf", "Math", "MathF")
@@ -21,16 +33,22 @@ class Evaluator(Objects):
             case s.Literal():
                 return node.value
             case s.Member():
-                return self.member(self.value(node.owner, frame), node.name, frame.at(node), frame)
+                return self._member(node, frame)
             case s.Call():
-                return self._call(node, frame)
+                return self._paid_for(self._call(node, frame))
             case s.Operation():
-                return self._operation(node, frame)
+                return self._paid_for(self._operation(node, frame))
             case s.Assign():
                 value = self.value(node.value, frame)
                 self._assign(node.target, value, frame)
                 return value
         return self._composite(node, frame)
+
+    def _paid_for(self, value: _V) -> _V:
+        """A long array takes as long to build as many steps do."""
+        if isinstance(value, Container) and isinstance(items := self.state.content(value), tuple):
+            self.spend(len(items) // 16)
+        return value
 
     def _composite(self, node: s.Node, frame: Frame) -> Value:
         line = frame.at(node)
@@ -48,7 +66,7 @@ class Evaluator(Objects):
             case s.New():
                 return self._new(node, frame)
             case s.Opaque():
-                self._forget(node, frame)
+                self.defer(node, frame)
         return Unknown(line)
 
     def _values(self, nodes: s.Body, frame: Frame) -> tuple[Value, ...]:
@@ -58,12 +76,13 @@ class Evaluator(Objects):
         name, line = node.name, frame.at(node)
         if not isinstance(local := self.state.get(frame, name), Unset):
             return local
-        if name == "self":
+        if name in ("self", "super"):
             return frame.this
         if owner := self._owner_of(name, frame):
             return self.member(owner, name, line, frame)
         if name[:1].isupper() and (script := self.library.find(name, frame.script)):
             return self.class_of(script)
+        self.may_call(frame.this, name, line, is_deferred=True)  # Handed on, as to a signal.
         return self.engine_name(frame.this, name, line)
 
     def _owner_of(self, name: str, frame: Frame) -> Instance | None:
@@ -73,18 +92,30 @@ class Evaluator(Objects):
         outer = frame.script.outer
         return self.class_of(outer) if outer and self.library.variable(outer, name) else None
 
+    def _member(self, node: s.Member, frame: Frame) -> Value:
+        line = frame.at(node)
+        if isinstance(node.owner, s.Name) and node.owner.name == "super":
+            base = next(iter(self.library.lineage(frame.script)[1:]), None)
+            found = self.library.variable(base, node.name)
+            if found and found[1].getter:
+                return self.enter(frame.this, found[0], found[1].getter, {}, line)
+        return self.member(self.value(node.owner, frame), node.name, line, frame)
+
     def member(self, owner: Value, name: str, line: Line, frame: Frame | None = None) -> Value:
         match owner:
             case Instance():
                 return self.read(owner, name, line, frame)
             case Container() if name in ("Count", "Length"):
                 return containers.call(self.state, owner, name, (), line)
+            case Array() if name in containers.CHANGING_METHODS:
+                self.state.forget(owner, line)
             case Dictionary():
                 return containers.get_item(self.state, owner, name, line)
             case tuple() if name.lower() in _AXES[: len(owner)]:
                 return owner[_AXES.index(name.lower())]
             case Unknown() if owner.name:  # Perhaps a namespace.
-                script = frame and name[:1].isupper() and self.library.find(name, frame.script)
+                is_csharp = frame and frame.script.is_csharp and owner.name[0].isupper()
+                script = self.library.find_in(owner.name, name) if is_csharp else None
                 return self.class_of(script) if script else Unknown(line, name)
         return Unknown(line)
 
@@ -92,7 +123,9 @@ class Evaluator(Objects):
         line = frame.at(target)
         match target:
             case s.Name() if not isinstance(self.state.get(frame, target.name), Unset):
-                self.state.set(frame, target.name, value)
+                self.state.set(
+                    frame, target.name, operators.typed(value, frame.types.get(target.name, ""))
+                )
             case s.Name():
                 owner = self._owner_of(target.name, frame) or frame.this
                 self.write(owner, target.name, value, line, frame)
@@ -122,22 +155,16 @@ class Evaluator(Objects):
         if isinstance(node, s.Member) and isinstance(value, Unknown):
             self.blind_names.add(node.name)
 
-    def _forget(self, node: s.Opaque, frame: Frame) -> None:
-        line = frame.at(node)
-        for name in sorted(node.touched):
-            is_local = not isinstance(self.state.get(frame, name), Unset)
-            found = None if is_local else self.library.variable(frame.this.script, name)
-            if is_local or (found and not found[1].getter):
-                variable = s.Name(node.line, name)
-                self.state.forget(self._name(variable, frame), line)
-                if name in node.assigned:
-                    self._assign(variable, Unknown(line), frame)
-
     def _operation(self, node: s.Operation, frame: Frame) -> Value:
         line = frame.at(node)
-        if node.operator == "is":
+        if node.operator in ("is", "as"):
             owner, kind = self._values(node.operands, frame)
-            return self.is_of_type(owner, kind, line)
+            is_kind = self.is_of_type(owner, kind, line)
+            if node.operator == "is":
+                return is_kind
+            # A cast to one of the engine's types is written where it is expected to succeed.
+            is_doubtful = isinstance(owner, Instance) and not owner.script and is_kind is not True
+            return None if is_kind is False else is_kind if is_doubtful else owner
         if node.operator not in ("and", "or"):
             operands = self._values(node.operands, frame)
             return operators.apply(self.state, node.operator, operands, line)
@@ -161,7 +188,8 @@ class Evaluator(Objects):
     def _new(self, node: s.New, frame: Frame) -> Value:
         line, arguments = frame.at(node), self.arguments(node.call, frame)
         if script := self.library.find(node.call.name, frame.script):
-            made = self.construct(script, arguments, line)
+            if not isinstance(made := self.construct(script, arguments, line), Instance):
+                return made
         elif node.call.name in operators.VECTORS:
             return operators.call(self.state, node.call.name, tuple(arguments.values()), line)
         else:
@@ -177,31 +205,51 @@ class Evaluator(Objects):
         arguments = self.arguments(node, frame)
         plain = tuple(arguments.values())
         if isinstance(owner, Container):
-            self.spend(len(c) // 256 if isinstance(c := self.state.content(owner), tuple) else 0)
-            return containers.call(self.state, owner, name, plain, line)
+            return containers.call(self.state, self._paid_for(owner), name, plain, line)
         if isinstance(owner, Unknown) and owner.name in _MATH_CLASSES:
             return operators.call(self.state, name, plain, line)
+        result: Value | Unset = UNSET
         if isinstance(owner, Instance):
-            script = owner.script
-            if is_super:
-                script = next(iter(self.library.lineage(frame.script)[1:]), None)
-                name = frame.function.name if name == "super" and frame.function else name
-            if found := self.library.function(script, name, len(arguments)):
-                return self.enter(owner, *found, arguments, line)
-            if owner.is_class and owner.script and name == "new":
-                return self.construct(owner.script, arguments, line)
-        result = self.engine_call(owner, name, arguments, node.type_name, frame, line)
+            result = self._own_call(owner, node, arguments, frame, is_super=is_super)
+        if isinstance(result, Unset):
+            result = self.engine_call(owner, name, arguments, node.type_name, frame, line)
         if not isinstance(result, Unset):
             return result
         if node.owner is None and not self._may_be_unread(name, frame):
             return operators.call(self.state, name, plain, line)
-        if not isinstance(owner, Instance):
-            self.blind_names.add(name)
-            if name in containers.CHANGING_METHODS:
-                self._note_blind(node.owner, owner)
-        for argument in plain:
-            self.state.forget(argument, line)
+        self._unread_call(owner, node, plain, line)
         return Unknown(line)
+
+    def _own_call(
+        self, owner: Instance, node: s.Call, arguments: Arguments, frame: Frame, *, is_super: bool
+    ) -> Value | Unset:
+        script, name, line = owner.script, node.name, frame.at(node)
+        if is_super:
+            script = next(iter(self.library.lineage(frame.script)[1:]), None)
+            name = frame.function.name if name == "super" and frame.function else name
+        if found := self.library.function(script, name, len(arguments)):
+            return self.enter(owner, *found, arguments, line)
+        if owner.is_class and owner.script and name == "new":
+            return self.construct(owner.script, arguments, line)
+        if not is_super:  # Overloads that differ only in their types.
+            self.may_call(owner, name, line, is_deferred=False)
+        return UNSET
+
+    def _unread_call(
+        self, owner: Value, node: s.Call, arguments: tuple[Value, ...], line: Line
+    ) -> None:
+        """It may change what it is given. The project's own function may also call back."""
+        self.state.forget(arguments, line)
+        if isinstance(owner, Instance):
+            return
+        self.blind_names.add(node.name)
+        if node.name in containers.CHANGING_METHODS:
+            self._note_blind(node.owner, owner)
+        given = [item for item in arguments if isinstance(item, Instance)]
+        if given and self.library.containing(f"func {node.name}("):
+            for (holder, _), value in list(self.state.changes.items()):
+                if holder in given:
+                    self.state.forget(value, line)
 
     def _receiver(self, node: s.Node, frame: Frame) -> Value:
         """In `ActionSpec.MakeDiscrete(3)` the name is the type, even beside a property so named."""
@@ -215,4 +263,7 @@ class Evaluator(Objects):
         """Whether a bare call could be of the project's own code after all."""
         lineage = self.library.lineage(frame.this.script)
         is_indirect = name in ("call", "callv", "call_deferred", "emit_signal")
+        # C# has no free functions, and those of Unity fill the lists that they are given.
+        if frame.script.is_csharp and frame.function:
+            is_indirect |= name not in ("Array", "str", "int", "float")
         return is_indirect or any(item.is_damaged or name in item.functions for item in lineage)

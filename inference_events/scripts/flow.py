@@ -31,6 +31,7 @@ class Frame(Holder):
     script: s.Class
     path: Path
     function: s.Function | None = None
+    types: dict[str, str] = field(default_factory=dict)
     # The paths that have left early, by the kind of jump.
     exits: dict[str, list[_Exit]] = field(default_factory=dict)
 
@@ -65,6 +66,28 @@ class Flow(ABC):
             del state.changes[key]
         return result
 
+    def declare(self, variable: s.Declare, value: Value, frame: Frame) -> None:
+        frame.types[variable.name] = type_name = operators.resolved(variable.type_name, value)
+        self.state.set(frame, variable.name, operators.typed(value, type_name))
+
+    def maybe(self, action: Callable[[], object], line: Line, *, is_deferred: bool = False) -> None:
+        """Code that may run any number of times: now or, if it is deferred, at any time."""
+        start = self.state
+        for _ in range(2):
+            before, self.state = self.state, self.state.copy()
+            action()
+            self.state = self._join(before, self.state, line)
+        for key, value in self.state.changes.items() if is_deferred else ():
+            if isinstance(value, Unknown) and value != start.get(*key):
+                self.state.volatile[key] = value
+
+    def defer(self, node: s.Opaque, frame: Frame) -> None:
+        def run() -> None:
+            self._block(node.effects, frame)
+
+        if node.effects:
+            self.maybe(run, frame.at(node), is_deferred=True)
+
     def either_value(self, a: Callable[[], Value], b: Callable[[], Value], line: Line) -> Value:
         before = self.state.copy()
         x, first = a(), self.state
@@ -79,7 +102,11 @@ class Flow(ABC):
 
     def _block(self, body: s.Body, frame: Frame) -> bool:
         """Whether any path reaches the end. If none does, `state` means nothing."""
-        return all(self._statement(node, frame) for node in body)
+        ends = all(self._statement(node, frame) for node in body)
+        for node in body:
+            if isinstance(node, s.Declare):
+                self.state.changes.pop((frame, node.name), None)
+        return ends
 
     def _statement(self, node: s.Node, frame: Frame) -> bool:
         match node:
@@ -92,10 +119,8 @@ class Flow(ABC):
                 frame.exits.get(node.kind, []).append((self.state.copy(), value, frame.at(node)))
                 return False
             case s.Declare():
-                value = operators.default_of(node.type_name)
-                if node.value:
-                    value = operators.typed(self.value(node.value, frame), node.type_name)
-                self.state.set(frame, node.name, value)
+                value = operators.default_of(node.type_name, frame.at(node))
+                self.declare(node, self.value(node.value, frame) if node.value else value, frame)
             case _:
                 self.value(node, frame)
         return True
@@ -127,7 +152,11 @@ class Flow(ABC):
         breaks = frame.exits["break"] = []
         ends = self._each(node, frame) if isinstance(node, s.Each) else self._while(node, frame)
         frame.exits = outer
-        return self._go_on([self.state] * ends + [state for state, *_ in breaks], frame.at(node))
+        states = [self.state] * ends + [state for state, *_ in breaks]
+        if isinstance(node, s.Each):
+            for state in states:
+                state.changes.pop((frame, node.name), None)
+        return self._go_on(states, frame.at(node))
 
     def _each(self, node: s.Each, frame: Frame) -> bool:
         source = self.value(node.values, frame)
@@ -141,13 +170,18 @@ class Flow(ABC):
             self.state.set(frame, node.name, value)
             if not self._round(node, frame):
                 return False
-        return True
+        if isinstance(
+            after := containers.sequence(self.state, source, frame.at(node)), Unknown
+        ) or len(after) == len(values):
+            return True
+        return self._any_number_of_rounds(node, frame)  # The loop has added to its own array.
 
     def _all_rounds_at_once(self, node: s.Each, values: Sequence[Value], frame: Frame) -> bool:
         inside = list(s.walk(node))
         if any(isinstance(item, s.Jump) and item.kind != "continue" for item in inside):
             return False
-        states = [self.state]
+        states, measured = [self.state], self.state.measured.copy()
+        self.state.measured.clear()
         for _ in range(2):
             self.state = self.state.copy()
             self.state.set(frame, node.name, Unknown(frame.at(node)))
@@ -156,6 +190,7 @@ class Flow(ABC):
         scratch = {(frame, item.name) for item in inside if isinstance(item, s.Declare | s.Each)}
         result = extrapolate((states[0], states[1], states[2]), values, scratch)
         self.state = result or states[0]
+        self.state.measured |= measured
         return result is not None
 
     def _while(self, node: s.While, frame: Frame) -> bool:

@@ -113,6 +113,11 @@ class Library:
         is_one = len(found) == 1 or (found and all(item.is_partial for item in found))
         return self._whole(found[0]) if is_one else None
 
+    def find_in(self, namespace: str, name: str) -> Class | None:
+        declared = self._among(self._declared.get(name.encode(), []), name)
+        found = [item for item in declared if item.namespace.rpartition(".")[2] == namespace]
+        return self._whole(found[0]) if found else None
+
     def lineage(self, script: Class | None) -> list[Class]:
         """A class and those of its bases that are here."""
         if script is None:
@@ -140,7 +145,7 @@ class Library:
         """None also where overloads differ only in their types."""
         for owner in self.lineage(script):
             found = owner.functions.get(name, [])
-            if len(found) > 1:
+            if owner.is_csharp:
                 found = [item for item in found if _takes(item, argument_count)]
             if found:
                 return (owner, found[0]) if len(found) == 1 else None

@@ -59,17 +59,20 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": max,
     "pow": math.pow,
     "sqrt": math.sqrt,
-    "ceil": math.ceil,
-    "floor": math.floor,
+    "ceil": lambda value: float(math.ceil(value)),
+    "floor": lambda value: float(math.floor(value)),
+    "round": lambda value: math.nan if value % 1 == 0.5 else float(round(value)),  # Ties differ.
     "clamp": lambda value, low, high: max(low, min(value, high)),
 }
-_DEFAULTS: dict[str, Value] = {"int": 0, "float": 0.0, "bool": False, "String": ""}
+_DEFAULTS: dict[str, Value] = {"": None, "bool": False, "String": "", "StringName": ""}
+_NUMBER_TYPES: dict[str, Callable[[float], float]] = {"float": float, "double": float}
+_NUMBER_TYPES |= dict.fromkeys(("int", "uint", "long", "short", "byte"), int)
 VECTORS = ("Vector2", "Vector2i", "Vector2Int", "Vector3", "Vector3i", "Vector3Int")
 
 
 def truth(state: State, value: Value) -> bool | None:
     if isinstance(value, Container):
-        content = state.content(value)
+        content = state.measure(value)
         return None if isinstance(content, Unknown) else bool(content)
     return None if isinstance(value, Unknown | tuple) else bool(value)
 
@@ -85,6 +88,10 @@ def apply(state: State, symbol: str, operands: tuple[Value, ...], line: Line) ->
             return array(containers.joined(state, operands[0], operands[1], line))
         case "==" | "!=", (a, b) if (equal := _equal(a, b)) is not None:
             return equal == (symbol == "==")
+        case "in" | "not in", (value, Container() as owner) if is_plain(value):
+            items = containers.sequence(state, owner, line)
+            if not isinstance(items, Unknown) and all(map(is_plain, items)):
+                return (value in items) == (symbol == "in")
         case "+" | "%", (str() as start, value):
             return _text(symbol, start, value, state, line)
         case _, (int() | float(), int() | float()) if symbol in _BINARY:
@@ -139,11 +146,12 @@ def call(state: State, name: str, arguments: tuple[Value, ...], line: Line) -> V
         case "str" | "String" | "StringName" | "NodePath":
             return _text("%", "%s" * len(arguments), array(arguments), state, line)
         case _ if name in VECTORS and len(arguments) > 1:
-            return arguments
+            return tuple(typed(v, "float" if name[-1].isdigit() else "int") for v in arguments)
     plain = name.lower().removesuffix("toint")
     function = _FUNCTIONS.get(plain) or _FUNCTIONS.get(plain.rstrip("if"))
     if function and all(isinstance(item, int | float) for item in arguments):
-        return _calculated(function, arguments, line)
+        kind = "int" if name.endswith(("ToInt", "i")) else "float" if name.endswith("f") else ""
+        return typed(_calculated(function, arguments, line), kind)
     return Unknown(line)
 
 
@@ -156,12 +164,21 @@ def _range(bounds: tuple[Value, ...], line: Line) -> tuple[Value, ...] | Unknown
 
 def typed(value: Value, type_name: str) -> Value:
     """A number as a variable of this type holds it."""
-    if type_name in ("int", "float") and isinstance(value, int | float) and math.isfinite(value):
-        return int(value) if type_name == "int" else float(value)
+    if type_name in _NUMBER_TYPES and isinstance(value, int | float) and math.isfinite(value):
+        return _NUMBER_TYPES[type_name](value)
     return value
 
 
-def default_of(type_name: str) -> Value:
+def resolved(type_name: str, first_value: Value) -> str:
+    return type(first_value).__name__ if type_name == "var" else type_name
+
+
+def default_of(type_name: str, line: Line) -> Value:
+    """What a variable of one of the language's own types starts with."""
     if type_name in ("Array", "int[]", "Dictionary"):
         return dictionary(()) if type_name == "Dictionary" else array(())
-    return _DEFAULTS.get(type_name)
+    return (
+        typed(0, type_name)
+        if type_name in _NUMBER_TYPES
+        else _DEFAULTS.get(type_name, Unknown(line))
+    )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
     from tree_sitter import Parser
 
-_REMARKS = ("comment", "line_continuation", "region_start", "region_end")
+_REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
+_REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
@@ -52,33 +54,34 @@ def descendants(node: "Syntax") -> Iterator["Syntax"]:
         pending += item.named_children
 
 
-def opaque(node: "Syntax") -> Opaque:
-    assigned: set[str] = set()
-    for item in descendants(node):
-        if "assignment" in item.type or item.type.endswith("fix_unary_expression"):
-            assigned |= _names(item.named_children[0]) if item.named_children else set()
-        elif item.type == "argument" and item.children[0].type in ("out", "ref"):
-            assigned |= _names(item)
-    return Opaque(line(node), frozenset(assigned), frozenset(_names(node)))
+@dataclass(frozen=True)
+class Fallback:
+    """Stands in for code that is not converted. `effect` converts a part that changes something."""
 
+    effect: Callable[["Syntax"], Body]
 
-def _names(node: "Syntax") -> set[str]:
-    return {text(item) for item in descendants(node) if item.type == "identifier"}
+    def opaque(self, node: "Syntax") -> Opaque:
+        effects: list[Node] = []
+        pending = node.named_children[::-1]
+        while pending:
+            item = pending.pop()
+            effects += (found := () if item.has_error else self.effect(item))
+            pending += () if found else item.named_children[::-1]
+        return Opaque(line(node), tuple(effects))
 
+    def skipped(self, node: "Syntax") -> Body:
+        """Statements, which may also return, and nothing is known of the result."""
+        here = line(node)
+        return (If(here, self.opaque(node), (Jump(here, "return", Opaque(here)),)),)
 
-def skipped(node: "Syntax") -> Body:
-    """Statements that are not followed. They may return, and nothing is known of the result."""
-    return (If(line(node), opaque(node), (Jump(line(node), "return", Opaque(line(node))),)),)
-
-
-def guarded(node: "Syntax | None", convert: Callable[["Syntax"], Body]) -> Body:
-    """A function's body, unless the parser had to guess at it."""
-    if node is None:
-        return ()
-    try:
-        return skipped(node) if node.has_error else convert(node)
-    except RecursionError:
-        return skipped(node)
+    def guarded(self, node: "Syntax | None", convert: Callable[["Syntax"], Body]) -> Body:
+        """A function's body, unless the parser had to guess at it."""
+        if node is None:
+            return ()
+        try:
+            return self.skipped(node) if node.has_error else convert(node)
+        except RecursionError:
+            return (Jump(line(node), "return", Opaque(line(node))),)
 
 
 def number(node: "Syntax") -> Node:

@@ -30,7 +30,13 @@ def extrapolate(
         added = new[(len(old) + len(new)) // 2 :]
         is_regular = middle == old + added and new == old + added * 2
         is_shared = any(isinstance(item, Holder) for item in added)
-        if not is_regular or is_shared or len(added) * rounds > MAX_LENGTH:
+        # A round that asks for the length may do something else once the array has grown.
+        if (
+            not is_regular
+            or is_shared
+            or key[0] in result.measured
+            or len(added) * rounds > MAX_LENGTH
+        ):
             return None
         result.set(*key, old + added * rounds)
     return result

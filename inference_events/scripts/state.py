@@ -1,6 +1,7 @@
 """What has changed on one path through the code, and what two paths agree on."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Self, cast
 
 from inference_events.scripts.values import (
@@ -25,9 +26,12 @@ _MAX_DEPTH = 4
 class State:
     def __init__(self) -> None:
         self.changes: dict[tuple[Holder, object], Value] = {}
+        # All copies share these: what may change at any time, and whose length was asked for.
+        self.volatile: dict[tuple[Holder, object], Unknown] = {}
+        self.measured: set[Holder] = set()
 
     def copy(self) -> Self:
-        other = type(self)()
+        other = copy(self)
         other.changes = self.changes.copy()
         return other
 
@@ -35,10 +39,14 @@ class State:
         return self.changes.get((holder, key), holder.initial.get(key, UNSET))
 
     def set(self, holder: Holder, key: object, value: Value) -> None:
-        self.changes[holder, key] = value
+        self.changes[holder, key] = self.volatile.get((holder, key), value)
 
     def content(self, container: Container) -> tuple[Value, ...] | Unknown:
         return cast("tuple[Value, ...] | Unknown", self.get(container, None))
+
+    def measure(self, container: Container) -> tuple[Value, ...] | Unknown:
+        self.measured.add(container)
+        return self.content(container)
 
     def entries(self, container: Dictionary) -> dict[Value, Value] | Unknown:
         pairs = self.content(container)
@@ -53,8 +61,12 @@ class State:
 
     def forget(self, value: Value, line: Line) -> None:
         """Code that is not followed has had the chance to change this container."""
-        if isinstance(value, Container) and not isinstance(self.content(value), Unknown):
+        if isinstance(value, tuple):
+            for item in value:
+                self.forget(item, line)
+        elif isinstance(value, Container) and isinstance(content := self.content(value), tuple):
             self.fill(value, Unknown(line), line)
+            self.forget(content, line)
 
 
 def join(a: State, b: State, line: Line) -> State:

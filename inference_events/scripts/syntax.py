@@ -82,15 +82,15 @@ class Choice(Node):
 
 @dataclass(eq=False)
 class Opaque(Node):
-    """Code that is not followed, such as a lambda."""
+    """Code of which only the effects are known, such as a lambda. They may happen at any time."""
 
-    # The variables that it may assign, and those whose content it may change.
-    assigned: frozenset[str] = frozenset()
-    touched: frozenset[str] = frozenset()
+    effects: Body = ()
 
 
 @dataclass(eq=False)
 class Declare(Node):
+    """The type `var` is that of the first value, as with GDScript's `:=`."""
+
     name: str
     type_name: str
     value: Node | None
@@ -142,6 +142,7 @@ class Function:
     source: bytes
     # A C# constructor's `: base(…)` or `: this(…)`.
     chained: Call | None = None
+    returned_type: str = ""
 
     @cached_property
     def body(self) -> Body:
@@ -150,6 +151,10 @@ class Function:
     @cached_property
     def nodes(self) -> list[Node]:
         return list(walk(self.body))
+
+    @cached_property
+    def deferred(self) -> set[Node]:
+        return set(walk(tuple(node.effects for node in self.nodes if isinstance(node, Opaque))))
 
     @cached_property
     def local_names(self) -> set[str]:
@@ -182,6 +187,7 @@ class Class:
     bases: tuple[str, ...] = ()
     namespace: str = ""
     is_partial: bool = False
+    is_struct: bool = False
     # The parser could not make sense of a part of it, so members may be missing.
     is_damaged: bool = False
     outer: "Class | None" = None
@@ -190,6 +196,10 @@ class Class:
     classes: dict[str, "Class"] = field(default_factory=dict)
     # Where the members of a partial class's other parts are.
     paths: dict[Function | Variable, Path] = field(default_factory=dict)
+
+    @property
+    def is_csharp(self) -> bool:
+        return self.path.suffix.lower() == ".cs"
 
     def path_of(self, member: Function | Variable) -> Path:
         return self.paths.get(member, self.path)

@@ -1,5 +1,6 @@
 """The places in a project that change a variable, or call a function, found by its name."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,13 +11,17 @@ from inference_events.scripts.values import Line
 
 # What follows a name that is being changed. It only picks the scripts to parse.
 _CHANGE = (
-    r"""(?:["']\s*,|(?:\.\w|\[[^\n]*\])?\s*(?:[-+*/|&%]?=(?!=)|\+\+|--)"""
-    rf"|\.(?:{'|'.join(sorted(CHANGING_METHODS))})\()"
+    r"""(?:["']\s*,|(?:\.\w+|\[[^\n]*?\])*\s*(?:[-+*/|&%]?=(?!=)|\+\+|--"""
+    rf"|\.(?:{'|'.join(sorted(CHANGING_METHODS))})\())"
 )
+_HARMLESS_CALLS = ("print", "len", "str", "append_array", "AddRange", "assert", "Log", "Packed")
+_SETTERS = ("set", "Set", "set_deferred", "set_group")
 
 
 class Write(NamedTuple):
-    """`effect` is `value` for an assignment, `content` for unread code, or as `effect_of`."""
+    """The effect is on the `value`, on its `length`, `items` or `nested` containers, a `clear`, or
+    on any of its `content`, where it is handed to other code.
+    """
 
     script: s.Class
     function: s.Function
@@ -26,26 +31,33 @@ class Write(NamedTuple):
     is_own: bool
 
     @property
+    def is_followable(self) -> bool:
+        """Whether following its function takes it into account."""
+        is_by_name = isinstance(self.node, s.Call) and self.node.name in _SETTERS
+        return not is_by_name and self.node not in self.function.deferred
+
+    @property
     def line(self) -> Line:
         return Line(self.script.path_of(self.function), self.node.line)
 
 
 def writes_in(script: s.Class, name: str) -> Iterator[Write]:
     for function in script.all_functions():
-        if name.encode() in function.source:
-            yield from _writes(script, function, name)
+        if name.encode() in function.source or b"set(" in function.source:
+            yield from writes_by(script, function, name)
 
 
-def writes_anywhere(library: Library, name: str) -> Iterator[Write]:
+def assignments(library: Library, name: str) -> Iterator[Write]:
     for script, function in library.functions(library.containing(name, _CHANGE), name):
-        yield from _writes(script, function, name)
+        yield from (item for item in writes_by(script, function, name) if item.effect == "value")
 
 
 def foreign_writes(library: Library, name: str) -> Iterator[Write]:
     """Writes to a member of that name in another object, whatever its class."""
     paths = library.containing(f".{name}", _CHANGE) + library.containing(f'"{name}"', r"\s*,")
+    paths += library.containing("++", rf"[\w.]+\.{re.escape(name)}\b")
     for script, function in library.functions(paths, name):
-        yield from (item for item in _writes(script, function, name) if not item.is_own)
+        yield from (item for item in writes_by(script, function, name) if not item.is_own)
 
 
 def foreign_calls(library: Library, name: str) -> Iterator[tuple[s.Function, Line]]:
@@ -59,30 +71,43 @@ def is_self(node: s.Node | None) -> bool:
     return node is None or (isinstance(node, s.Name) and node.name in ("self", "super"))
 
 
-def _writes(script: s.Class, function: s.Function, name: str) -> Iterator[Write]:
+def writes_by(script: s.Class, function: s.Function, name: str) -> Iterator[Write]:
     for node in function.nodes:
-        target, effect = _target(node, name)
-        if isinstance(target, s.Name | s.Member) and target.name == name:
-            if isinstance(target, s.Member):
-                yield Write(script, function, node, effect, is_self(target.owner))
-            elif name not in function.local_names:
-                yield Write(script, function, node, effect, True)
+        for target, effect in _targets(node, name):
+            if isinstance(target, s.Name | s.Member) and target.name == name:
+                if isinstance(target, s.Member):
+                    yield Write(script, function, node, effect, is_self(target.owner))
+                elif name not in function.local_names:
+                    yield Write(script, function, node, effect, True)
 
 
-def _target(node: s.Node, name: str) -> tuple[s.Node | None, str]:
+def _targets(node: s.Node, name: str) -> Iterator[tuple[s.Node | None, str]]:
     match node:
-        case s.Assign(target=s.Name(name=left), value=s.Name(name=right)) if left == right:
-            pass  # A cast, as in `player = player as Robot`.
-        case s.Assign(target=s.Index() as target):
-            return target.owner, "items"
-        case s.Assign(target=s.Member(name="x" | "y" | "z") as target) if target.name != name:
-            return target.owner, "items"
+        case s.Assign(
+            target=s.Name(name=left),
+            value=s.Operation(operator="as", operands=(s.Name(name=right), _)),
+        ) if left == right:
+            pass  # As in `player = player as Robot`.
         case s.Assign():
-            return node.target, "value"
-        case s.Call(name="set" | "Set" | "set_deferred", arguments=(s.Literal(value=key), _)):
-            return s.Member(node.line, node.owner or s.Name(node.line, "self"), str(key)), "value"
+            yield from _chain(node.target, "value", "items")
+            yield node.value, "content"
+        case s.Declare():
+            yield node.value, "content"
+        case s.Each():
+            yield node.values, "nested"
+        case s.Call(arguments=(*_, key, _)) if node.name in _SETTERS:
+            owner = node.owner or s.Name(node.line, "self")
+            if key.value == name if isinstance(key, s.Literal) else is_self(owner):
+                yield s.Member(node.line, owner, name), "value"
         case s.Call() if node.name in CHANGING_METHODS:
-            return node.owner, effect_of(node.name)
-        case s.Opaque() if name in node.touched:
-            return s.Name(node.line, name), "value" if name in node.assigned else "content"
-    return None, ""
+            yield from _chain(node.owner, effect_of(node.name))
+        case s.Call() if not node.name.startswith(_HARMLESS_CALLS):
+            yield from ((argument, "content") for argument in node.arguments)
+
+
+def _chain(target: s.Node | None, *effects: str) -> Iterator[tuple[s.Node | None, str]]:
+    """What is changed, and then each thing that holds it."""
+    pending = list(effects)
+    while target:
+        yield target, pending.pop(0) if pending else "nested"
+        target = target.owner if isinstance(target, s.Member | s.Index) else None

@@ -59,6 +59,20 @@ def test_a_constant_that_a_script_sets_later_is_swapped_in():
     ]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"all.map(func(sync): sync.onnx_model_path = {B})",
+        f'get_tree().set_group("sync", "onnx_model_path", {B})',
+        '$"../Sync".control_mode = Sync.ControlModes.HUMAN',
+    ],
+)
+def test_a_missing_model_is_not_needed_if_a_script_may_do_without_it(line):
+    holder, files = level(f"func _ready():\n\t{line}")
+    inferring = sync(control_mode=2, onnx_model_path='"gone.onnx"')
+    assert {p.needs_model for p in models(inferring, controller(), holder, files=files)} == {False}
+
+
 def test_a_model_that_only_a_resource_names_is_referenced():
     assert {path.name for path in scan(write(SETTINGS)).referenced_models} == {"b.onnx"}
 

@@ -25,11 +25,11 @@ func get_observation():
 """
 
 
-def agents(body, head="", nodes=(), files=None, brain=None):
+def agents(body, head="", nodes=(), files=None, brain=None, root=""):
     """`body` is that of `get_obs()`, where `obs` starts empty and is returned."""
     lines = textwrap.indent(f'var obs = []\n{body}\nreturn {{"obs": obs}}', "\t")
     source = f"{CONTROLLER}{head}\nfunc get_obs():\n{lines}\n"
-    main = scene(INFERRING, brain or controller(), *nodes)
+    main = scene(root, INFERRING, brain or controller(), *nodes)
     result = scan(write({"brain.gd": source, "main.tscn": main, "eyes.gd": EYES} | (files or {})))
     assert not result.errors
     return [located.agent for located in located_agents(result, "main.tscn")]

@@ -167,12 +167,17 @@ def test_an_observable_that_cannot_be_sized_is_in_doubt(member):
         ),
         ("GetComponent<RayPerceptionSensorComponent3D>().DetectableTags.Add(tag)", "observations"),
         ("gameObject.AddComponent<CameraSensorComponent>()", "observations"),
+        ("gameObject.AddComponent(typeof(CameraSensorComponent))", "observations"),
+        ("gameObject.AddComponent<Ear>()", "observations"),
+        ("all.ForEach(p => p.BrainParameters.VectorObservationSize = 9)", "observations"),
+        ("try { p.BrainParameters.VectorObservationSize = 9; } catch {}", "observations"),
         ("parameters.BrainParameters.ActionSpec = ActionSpec.MakeDiscrete(n)", "actions"),
         ("n = parameters.BrainParameters.VectorObservationSize", None),
     ],
 )
 def test_a_script_that_changes_the_saved_sizes_is_noticed(statement, resized):
-    found = with_script(f"class Nose : Agent {{ void Awake() {{ {statement}; }} }}")
+    source = f"class Nose : Agent {{ void Awake() {{ {statement}; }} }}"
+    found = with_script(source, others={"Ear.cs": "class Ear : SensorComponent {}"})
     assert found.resized == tuple(filter(None, [resized]))
 
 
@@ -236,6 +241,12 @@ def test_match_3_takes_its_sizes_from_the_board(form, special, shapes):
         ("SetModel(name, hard)", f"hard: {reference('B.onnx')}", [("Hard", True)]),
         ("SetModel(Pick(), all[i])", f"all:\n  - {reference('B.onnx')}", [("Runner", True)]),
         ("rival.SetModel(name, hard)", f"hard: {reference('B.onnx')}", [("Hard", False)]),
+        ("SetModel(name, all[0])", f"hard: {reference('B.onnx')}", [("Runner", False)]),
+        (
+            "switch (k) { case 1: SetModel(name, hard); break; }",
+            f"hard: {reference('B.onnx')}",
+            [("Hard", True)],
+        ),
         ("ModelLoader.Load(hard)", f"hard: {reference('B.onnx')}", []),
     ],
 )

@@ -49,7 +49,7 @@ def test_the_terminal_form_groups_agents_puts_errors_first_and_ends_with_a_summa
         "fits      Secret, Secret.onnx: 12 agents in game/Assets/A.un",
         "",
         "info      runtime-unlisted: The operators of barracuda-2.0.0",
-        "          for 2 of these",
+        "          for Wide, Secret.onnx; Secret, Secret.onnx",
         "",
         "Failed: 1 mismatch, 0 unknown, 1 fit; 1 error, 0 warnings.",
     ]

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
+from inference_events.agents.godot import startup
 from inference_events.agents.godot.engine import Engine, Game
 from inference_events.agents.godot.footprints import Footprint
 from inference_events.agents.godot.nodes import PlacedNode
 from inference_events.scripts.certainty import new_doubts
-from inference_events.scripts.flow import TooLongError
-from inference_events.scripts.objects import Slot
+from inference_events.scripts.flow import MAX_STEPS, TooLongError
+from inference_events.scripts.objects import Doubt, Slot
 from inference_events.scripts.values import Container, Instance, Line
 
 _T = TypeVar("_T")
 
 _MAX_PASSES = 12
-_MAX_STEPS_PER_PROJECT = 3_000_000
+_MAX_STEPS_PER_PROJECT = 1_000_000
 _MAX_READY_NODES = 64
 _MAX_ANCESTORS = 3
 _MAX_FOOTPRINTS = 32
@@ -38,6 +39,7 @@ class Question(Generic[_T]):
         self._entry = entry
         self._ask = ask
         self._steps = 0
+        self._too_long: set[str] = set()
         self._known: dict[tuple[str, bool], list[tuple[Footprint, Answer[_T]]]] = {}
 
     def answer(
@@ -53,8 +55,13 @@ class Question(Generic[_T]):
         tries = [self._settle(placed, ready, is_whole)]
         for ancestor in scripted:
             if not tries[-1][1].is_certain and ancestor not in ready:
+                if ancestor.node.script in self._too_long:
+                    break
                 ready.add(ancestor)
+                steps = self._steps
                 tries.append(self._settle(placed, ready, is_whole))
+                if self._steps - steps > MAX_STEPS and not tries[-1][1].is_certain:
+                    self._too_long.add(ancestor.node.script)
         # The doubt that is left once the parent has had its say is the one to show.
         known.append(tries[-1] if tries[-1][1].is_certain else tries[:2][-1])
         return known[-1][1]
@@ -63,7 +70,7 @@ class Question(Generic[_T]):
         self, placed: PlacedNode, ready: set[PlacedNode], is_whole: bool
     ) -> tuple[Footprint, Answer[_T]]:
         """`ready` grows by the nodes whose variables turn out to matter."""
-        doubts: dict[Slot, Line] = {}
+        doubts: dict[Slot, Doubt] = {}
         for _ in range(_MAX_PASSES):
             engine = Engine(self._game, doubts, is_whole=is_whole)
             if self._steps > _MAX_STEPS_PER_PROJECT:
@@ -87,10 +94,10 @@ class Question(Generic[_T]):
 
     def _pass(
         self, engine: Engine, placed: PlacedNode, ready: set[PlacedNode]
-    ) -> tuple[Answer[_T], set[PlacedNode], Callable[[], dict[Slot, Line]]]:
+    ) -> tuple[Answer[_T], set[PlacedNode], Callable[[], dict[Slot, Doubt]]]:
         """The answer, the nodes whose variables it used, and a way to find what is in doubt."""
         ordered = sorted(ready, key=lambda p: (p.root == placed.root, p.ready_order, p.name))
-        engine.add_to_tree(list(map(engine.instance, ordered)))
+        startup.start(engine, list(map(engine.instance, ordered)))
         engine.apply_doubts()
         start, early = engine.state.copy(), engine.reads
         engine.reads = {}

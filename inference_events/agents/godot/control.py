@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from inference_events.agents.godot.scenes import MODEL_PATH, SceneNode
 from inference_events.agents.godot.scripts import Scripts
 from inference_events.scripts import syntax as s
-from inference_events.scripts.writes import writes_anywhere
+from inference_events.scripts.writes import assignments
 
 _MODE = "control_mode"
 # The number 2 is ONNX on Sync, but training on a controller.
@@ -32,6 +32,8 @@ class Rules:
     has_modes: bool
     # A Sync that a scene leaves in training mode may infer all the same.
     may_infer: bool
+    # And one that it leaves in ONNX mode may not.
+    may_not_infer: bool
     # An edited copy of the addon may load a model only under further conditions.
     flags: frozenset[str]
     # Whether a script sets any of those.
@@ -44,11 +46,13 @@ class Rules:
         may_lack_modes = not addon and not any(_MODE in sync.properties for sync in syncs)
         flags = frozenset(_conditions(addon, "ONNXModel", set()) if addon else ())
         flags -= _USUAL_CONDITIONS | {name for name in flags if addon and _is_on(addon, name)}
+        modes = set(_sets_onnx_mode(scripts))
         return cls(
             has_modes=not addon or "ControlModes" in addon.variables,
-            may_infer=may_lack_modes or _sets_onnx_mode(scripts),
+            may_infer=may_lack_modes or True in modes,
+            may_not_infer=False in modes,
             flags=flags,
-            sets_flags=any(next(writes_anywhere(scripts, flag), None) for flag in flags),
+            sets_flags=any(next(assignments(scripts, flag), None) for flag in flags),
         )
 
     def use(self, controller: SceneNode, sync: SceneNode | None) -> Use:
@@ -62,19 +66,17 @@ class Rules:
         is_use = infers or (may_infer and mode == _CONTROLLER_INHERITS)
         if not all(sync and sync.text(flag) == "true" for flag in self.flags):
             return Use(takes, is_use and self.sets_flags, needs_model=False)
-        return Use(takes, is_use, infers)
+        return Use(takes, is_use, infers and not self.may_not_infer)
 
     def infers(self, sync: SceneNode) -> bool:
         return sync.text(_MODE) == _SYNC_ONNX if self.has_modes else bool(sync.text(MODEL_PATH))
 
 
-def _sets_onnx_mode(scripts: Scripts) -> bool:
-    return any(
-        getattr(node, "name", "") == "ONNX_INFERENCE"
-        for write in writes_anywhere(scripts, _MODE)
-        if not scripts.is_in_addon(write.script.path)
-        for node in s.walk(write.node)
-    )
+def _sets_onnx_mode(scripts: Scripts) -> Iterator[bool]:
+    """For each line of the project that sets a mode."""
+    for write in assignments(scripts, _MODE):
+        if not scripts.is_in_addon(write.script.path):
+            yield any(getattr(node, "name", "") == "ONNX_INFERENCE" for node in s.walk(write.node))
 
 
 def _is_on(script: s.Class, name: str) -> bool:

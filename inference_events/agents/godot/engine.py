@@ -1,22 +1,26 @@
 """What Godot gives a script: the scene's values, its other nodes, resources and autoloads."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from inference_events.agents.godot import startup
 from inference_events.agents.godot.nodes import PlacedNode
 from inference_events.agents.godot.scenes import SceneNode
 from inference_events.agents.godot.scripts import Scripts
-from inference_events.scripts import gdscript
+from inference_events.scripts import containers, gdscript
 from inference_events.scripts import syntax as s
 from inference_events.scripts.evaluator import Evaluator
 from inference_events.scripts.flow import Frame
-from inference_events.scripts.objects import Arguments, Slot
+from inference_events.scripts.objects import Arguments, Doubt, Slot
 from inference_events.scripts.state import UNSET, Unset
 from inference_events.scripts.values import Array, Instance, Line, Unknown, Value, array
 
 _CHILDREN = object()
-_PLAIN_TYPES = ("int", "float", "bool", "String", "StringName", "NodePath")
+_PLAIN_TYPES = ("var", "int", "float", "bool", "String", "StringName", "NodePath")
+# Types of the engine that no other of its types extends.
+_FINAL_TYPE = re.compile(r"(RayCast|ShapeCast|Area|Marker|CollisionShape)[23]D")
 _LOADERS = ("", "GD", "ResourceLoader")
 _read_value = lru_cache(maxsize=4096)(gdscript.read_value)
 
@@ -32,10 +36,11 @@ class Game:
 class Engine(Evaluator):
     """`is_whole` is False for a scene that others complete, where an empty export means little."""
 
-    def __init__(self, game: Game, doubts: Mapping[Slot, Line], *, is_whole: bool) -> None:
+    def __init__(self, game: Game, doubts: Mapping[Slot, Doubt], *, is_whole: bool) -> None:
         super().__init__(game.scripts, doubts)
         self._game = game
         self._is_whole = is_whole
+        self._held: Iterator[str | SceneNode] = iter(())
         self.instances: dict[PlacedNode, Instance] = {}
         # The scene's values that were asked for, and could be read.
         self.consulted: list[tuple[PlacedNode, str]] = []
@@ -44,27 +49,6 @@ class Engine(Evaluator):
         if placed not in self.instances:
             self.instances[placed] = Instance(self._game.scripts.of(placed.node.script), placed)
         return self.instances[placed]
-
-    def add_to_tree(self, nodes: list[Instance]) -> None:
-        """What Godot does before the first frame. `nodes` are in the order of their `_ready`."""
-        scripted = [
-            (this, Line(this.script.path, this.script.line)) for this in nodes if this.script
-        ]
-        for this, line in scripted:
-            if isinstance(this.host, PlacedNode):
-                self.call_method(this, "_init", line)
-                for name in this.host.node.properties:  # The scene's values come after `_init`.
-                    self.state.changes.pop((this, name), None)
-        for this, line in sorted(scripted, key=lambda pair: _depth(pair[0])):
-            for name in ("_enter_tree", "_EnterTree"):
-                self.call_method(this, name, line)
-        for this, line in scripted:
-            for script in reversed(self.library.lineage(this.script)):
-                for variable in script.variables.values():
-                    if "onready" in variable.marks:
-                        self.initialize_now(this, script, variable)
-            for name in ("_ready", "_Ready"):
-                self.call_method(this, name, line)
 
     def saved(self, owner: Instance, variable: s.Variable, line: Line) -> Value | Unset:
         placed = owner.host
@@ -83,13 +67,11 @@ class Engine(Evaluator):
             is_export = "export" in variable.marks or variable.attributes
             is_link = variable.type_name not in ("", *_PLAIN_TYPES)
             return Unknown(line) if is_export and is_link and not self._is_whole else UNSET
-        if held := placed.node.resources.get(variable.name):
-            values = tuple(self._resource(item, line) for item in held)
-            return array(values) if spelling.startswith(("[", "Array")) else values[0]
+        self._held = iter(placed.node.resources.get(variable.name, ()))
         value = self.value_apart(_read_value(spelling), frame)
         if isinstance(value, Unknown):
             return Unknown(line)
-        is_link = "NodePath(" in spelling and variable.type_name not in ("", "NodePath")
+        is_link = "NodePath(" in spelling and variable.type_name not in ("", "var", "NodePath")
         return self._linked(placed, value, line) if is_link else value
 
     def _linked(self, placed: PlacedNode, value: Value, line: Line) -> Value:
@@ -122,8 +104,9 @@ class Engine(Evaluator):
     def is_of_type(self, owner: Value, kind: Value, line: Line) -> Value:
         if isinstance(owner, Instance) and isinstance(owner.host, PlacedNode):
             node = owner.host.node
-            if isinstance(kind, Unknown) and kind.name and kind.name == node.node_type:
-                return True
+            name = kind.name if isinstance(kind, Unknown) and node.node_type else ""
+            if name and (name == node.node_type or _FINAL_TYPE.fullmatch(name)):
+                return name == node.node_type
             if owner.script is None and (node.script or node.is_partial):
                 return Unknown(line)
         return super().is_of_type(owner, kind, line)
@@ -135,6 +118,8 @@ class Engine(Evaluator):
         source = owner.name if isinstance(owner, Unknown) else "" if owner is frame.this else None
         if (source, plain) == ("Engine", "iseditorhint"):
             return False
+        if plain in ("extresource", "subresource"):
+            return self._resource(next(self._held, ""), line)
         if plain in ("globalizepath", "uidtopath", "ensurepath") and source:
             return first
         if plain in ("load", "preload") and source in _LOADERS and isinstance(first, str):
@@ -153,7 +138,7 @@ class Engine(Evaluator):
         if name in ("addchild", "removechild"):
             self.state.set(owner, _CHILDREN, Unknown(line))
             if name == "addchild" and isinstance(first, Instance) and not first.host:
-                self.add_to_tree([first])
+                startup.start(self, [first])
             return None
         placed = owner.host
         if not isinstance(placed, PlacedNode):
@@ -162,17 +147,22 @@ class Engine(Evaluator):
             case "getnode" | "getnodeornull" if isinstance(first, str):
                 autoload = self._game.autoload(first.removeprefix("/root/"))
                 return self._node(autoload if first[:1] == "/" else placed.find(first), line)
+            case "hasnode" if isinstance(first, str) and placed.find(first):
+                return True
             case "findchild":
-                return self._node(
-                    next((p for p in placed.descendants() if p.name == first), None), line
-                )
+                named = (item for item in placed.descendants() if item.name == first)
+                return self._node(next(named, None), line)
             case "getparent":
                 return self._node(placed.parent, line)
-            case "getchildren":
-                return array(self._children(owner, placed, line))
-            case "getchildcount":
-                children = self._children(owner, placed, line)
-                return children if isinstance(children, Unknown) else len(children)
+            case "getchildren" | "getchildcount" | "getchild":
+                children = array(self._children(owner, placed, line))
+                if name == "getchildcount":
+                    return containers.call(self.state, children, "size", (), line)
+                return (
+                    children
+                    if name == "getchildren"
+                    else containers.get_item(self.state, children, first, line)
+                )
         return UNSET
 
     def _children(
@@ -181,10 +171,13 @@ class Engine(Evaluator):
         is_changed = not isinstance(self.state.get(owner, _CHILDREN), Unset)
         if is_changed or placed.node.is_partial or not placed.node.children:
             return Unknown(line)
-        if self._game.scripts.may_change_children(placed.name, owner.script):
+        links = (
+            key
+            for item in (placed.root, *placed.root.descendants())
+            for key, value in item.node.properties.items()
+            if f'{placed.name}")' in value
+        )
+        scripts = self._game.scripts
+        if any(scripts.may_change_children(name, owner.script) for name in {placed.name, *links}):
             return Unknown(line)
         return tuple(map(self.instance, placed.children()))
-
-
-def _depth(this: Instance) -> int:
-    return len(this.host.path) if isinstance(this.host, PlacedNode) else 0

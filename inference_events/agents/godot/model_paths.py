@@ -14,7 +14,7 @@ from inference_events.folders import is_model_name
 from inference_events.scripts import syntax as s
 from inference_events.scripts.flow import Frame, TooLongError
 from inference_events.scripts.values import Instance, Line, Unknown
-from inference_events.scripts.writes import Write, writes_anywhere
+from inference_events.scripts.writes import Write, assignments
 
 _MODEL_WORD = re.compile(rb"onnx_model")
 
@@ -65,7 +65,7 @@ class ModelPaths:
     @cached_property
     def _writes(self) -> list[Write]:
         scripts = self._game.scripts
-        writes = (*writes_anywhere(scripts, MODEL_PATH), *writes_anywhere(scripts, "onnx_model"))
+        writes = (*assignments(scripts, MODEL_PATH), *assignments(scripts, "onnx_model"))
         return [write for write in writes if not scripts.is_in_addon(write.script.path)]
 
     def _constants(self, write: Write, node: s.Node) -> Iterator[str]:

@@ -174,7 +174,8 @@ class _Builder:
         return node
 
     def _held(self, value: str) -> list[str | SceneNode]:
-        return [self.resources.get(key, "") for key in _RESOURCE.findall(value)]
+        items = value.partition("](")[2] if value.startswith("Array[") else value  # Not its type.
+        return [self.resources.get(key, "") for key in _RESOURCE.findall(items)]
 
     def _editable(self, path: tuple[str, ...]) -> SceneNode:
         node = self.root = self._owned(self.root)

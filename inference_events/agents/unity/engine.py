@@ -14,7 +14,7 @@ from inference_events.scripts import syntax as s
 from inference_events.scripts.certainty import new_doubts
 from inference_events.scripts.evaluator import Evaluator
 from inference_events.scripts.flow import Frame, TooLongError
-from inference_events.scripts.objects import Arguments, Slot
+from inference_events.scripts.objects import Arguments, Doubt, Slot
 from inference_events.scripts.state import UNSET, State, Unset
 from inference_events.scripts.values import Instance, Line, Unknown, Value, array
 
@@ -69,7 +69,7 @@ class _Saved(NamedTuple):
 
 def settled(placed: Placed, ask: Callable[["Engine", Instance], _T]) -> _T | None:
     """What `ask` finds once every variable that other code changes counts as unknown."""
-    doubts: dict[Slot, Line] = {}
+    doubts: dict[Slot, Doubt] = {}
     with suppress(TooLongError, RecursionError):
         for _ in range(_MAX_PASSES):
             engine = Engine(placed, doubts)
@@ -81,7 +81,7 @@ def settled(placed: Placed, ask: Callable[["Engine", Instance], _T]) -> _T | Non
 
 
 class Engine(Evaluator):
-    def __init__(self, placed: Placed, doubts: Mapping[Slot, Line]) -> None:
+    def __init__(self, placed: Placed, doubts: Mapping[Slot, Doubt]) -> None:
         super().__init__(placed.assets.scripts, doubts)
         self._agent = placed.agent
         self._scripts = placed.assets.scripts
@@ -94,6 +94,8 @@ class Engine(Evaluator):
     def saved(self, owner: Instance, variable: s.Variable, line: Line) -> Value | Unset:
         names = [variable.name]
         attributes = {item.name: item.arguments for item in variable.attributes}
+        if variable.marks & {"readonly", "static"} or "NonSerialized" in attributes:
+            return UNSET
         if "property" in variable.marks:
             names = [f"<{variable.name}>k__BackingField"]
         elif "public" not in variable.marks and "SerializeField" not in attributes:
@@ -103,12 +105,16 @@ class Engine(Evaluator):
         values = (self._field(owner, name, variable.type_name, line) for name in names)
         return next((value for value in values if not isinstance(value, Unset)), UNSET)
 
-    def _field(self, owner: Instance, name: str, type_name: str, line: Line) -> Value | Unset:
+    def _field(
+        self, owner: Instance, name: str, type_name: str, line: Line, *, is_exact: bool = True
+    ) -> Value | Unset:
         if not isinstance(host := owner.host, _Saved) or owner.script is None:
             return UNSET
         key = host.prefix + field_key(name)
         try:
             fields = host.component.fields()
+            if is_exact and not host.prefix and fields.spellings(key) - {name}:
+                return Unknown(line)  # The value may be that of `m_Size`, and not of `size`.
             if fields.has(f"{key}.fileID"):
                 return self._reference(fields, key, line)
             if fields.has(key):
@@ -133,7 +139,7 @@ class Engine(Evaluator):
 
     def engine_member(self, owner: Instance, name: str, line: Line) -> Value:
         type_name = _SETTING_TYPES.get(field_key(name))
-        value = self._field(owner, name, type_name, line) if type_name else UNSET
+        value = self._field(owner, name, type_name, line, is_exact=False) if type_name else UNSET
         return Unknown(line) if isinstance(value, Unset) else value
 
     def engine_call(
@@ -165,8 +171,8 @@ class Engine(Evaluator):
 def _plain(fields: Fields, key: str, type_name: str, line: Line) -> Value:
     if type_name == "String":
         return fields.text(key)
-    if type_name == "float":
-        return float(fields.text(key))
+    if type_name == "float":  # It has 32 bits, and so other rounding errors than here.
+        return Unknown(line) if (value := float(fields.text(key))) * 1024 % 1 else value
     if type_name == "int[]":
         return array(tuple(fields.numbers(key)))
     if type_name != "Array":

@@ -45,7 +45,8 @@ class Fields:
     """Paths are dotted and without `m_`, such as `BrainParameters.VectorObservationSize`."""
 
     def __init__(self, body: bytes, entries: tuple[bytes, ...] = ()) -> None:
-        self._values = dict(_flatten(parse_body(body)))
+        self._saved = parse_body(body)
+        self._values = dict(_flatten(self._saved))
         # Unity leaves an override under a field's old name beside the one that replaced it.
         for override in sorted(map(Override.of, entries), key=lambda item: not item.has_old_name):
             key = field_key(override.property_path)
@@ -56,6 +57,9 @@ class Fields:
 
     def has(self, path: str) -> bool:
         return path.lower() in self._values
+
+    def spellings(self, key: str) -> set[str]:
+        return {name for name in self._saved if field_key(name) == key}
 
     def has_below(self, path: str) -> bool:
         return any(key.startswith(f"{path.lower()}.") for key in self._values)

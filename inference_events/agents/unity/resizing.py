@@ -60,9 +60,19 @@ class Resizing:
         return found + [
             _Change(topic, script, line)
             for word, topic in _ADDED.items()
-            for script, node, line in self._nodes(word, {"AddComponent"})
-            if isinstance(node, s.Call) and node.name == "AddComponent" and word in node.type_name
+            for kind in self._kinds(word)
+            for script, node, line in self._nodes(kind, {"AddComponent"})
+            if isinstance(node, s.Call)
+            and node.name == "AddComponent"
+            and kind in _added_type(node)
         ]
+
+    def _kinds(self, word: str) -> list[str]:
+        """A word in the names of built-in components, and the project's classes that extend one."""
+        scripts = self._scripts
+        paths = scripts.containing(word) if scripts.containing("AddComponent") else []
+        classes = (item for path in paths for item in scripts.classes(path))
+        return [word, *(item.name for item in classes if word in "".join(item.bases[:1]))]
 
     def _nodes(self, word: str, names: set[str]) -> Iterator[tuple[s.Class, s.Node, Line]]:
         scripts = self._scripts
@@ -106,3 +116,8 @@ class Resizing:
                 else target.name
             )
         return target.name if isinstance(target, s.Member) else ""
+
+
+def _added_type(call: s.Call) -> str:
+    """The T of `AddComponent<T>()` or of `AddComponent(typeof(T))`."""
+    return call.type_name or "".join(getattr(item, "name", "") for item in call.arguments)

@@ -44,7 +44,7 @@ def swaps(placed: Placed) -> Iterator[Swap]:
             if key in typed or _is_model(placed, guid):
                 naming = [item for item in calls if _passes(item[1], key)]
                 behavior = _behavior(placed, *naming[0]) if naming else None
-                yield Swap(guid, behavior, is_certain)
+                yield Swap(guid, behavior, is_certain and bool(naming))
 
 
 def _calls(placed: Placed) -> Iterator[tuple[s.Class, s.Call]]:

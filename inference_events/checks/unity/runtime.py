@@ -43,7 +43,11 @@ def check_runtime(case: Case) -> Iterator[Finding]:
         yield from check(case, importer, name, severity)
     yield from _check_opset(case, runtime, importer)
     if doubt:
-        yield info("runtime-unlisted", doubt, "What it cannot import is then only a warning.")
+        yield info(
+            "runtime-unlisted",
+            doubt,
+            "Since the two may differ, an import problem is only a warning.",
+        )
 
 
 def check_extension(case: Case) -> Iterator[Finding]:

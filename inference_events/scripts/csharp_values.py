@@ -1,4 +1,4 @@
-"""C#'s statements and expressions to the shared syntax."""
+"""C#'s expressions to the shared syntax."""
 
 from __future__ import annotations
 
@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 
 from inference_events.scripts import syntax as s
 from inference_events.scripts.parsing import (
-    descendants,
+    Fallback,
     line,
     number,
-    opaque,
     parts,
-    skipped,
     text,
     unescaped,
 )
@@ -44,12 +42,6 @@ def sections(node: Syntax | None) -> Iterator[tuple[Syntax, bool]]:
             yield child, depth > 0
 
 
-def body_of(node: Syntax, returned_type: str = "") -> s.Body:
-    if node.type == "arrow_expression_clause":
-        return (s.Jump(line(node), "return", value_of(parts(node)[0], returned_type)),)
-    return _statement(node)
-
-
 def declarations(node: Syntax) -> list[s.Declare]:
     stated = type_name(node.child_by_field_name("type"))
     return [
@@ -63,48 +55,17 @@ def declarations(node: Syntax) -> list[s.Declare]:
     ]
 
 
-def _statement(node: Syntax | None) -> s.Body:
-    if node is None:
-        return ()
-    here, field = line(node), node.child_by_field_name
-    match node.type:
-        case "block":
-            return tuple(item for pair in sections(node) for item in _section(*pair))
-        case "expression_statement":
-            return (value_of(node.children[0]),)
-        case "local_declaration_statement":
-            return tuple(declarations(parts(node, "variable_declaration")[0]))
-        case "if_statement":
-            branches = _statement(field("consequence")), _statement(field("alternative"))
-            return (s.If(here, value_of(field("condition")), *branches),)
-        case "for_statement" | "foreach_statement" | "while_statement":
-            return _loop(node)
-        case "return_statement" | "break_statement" | "continue_statement" | "throw_statement":
-            value = node.children[1]
-            kind = node.type.partition("_")[0]
-            return (s.Jump(here, kind, None if value.type == ";" else value_of(value)),)
-        case "empty_statement":
-            return ()
-    leaves = ("return_statement", "yield_statement", "continue_statement", "goto_statement")
-    may_leave = any(item.type in leaves for item in descendants(node))
-    return skipped(node) if may_leave else (opaque(node),)
-
-
-def _section(node: Syntax, is_conditional: bool) -> s.Body:
-    body = _statement(node)
-    return (s.If(line(node), s.Opaque(line(node)), body),) if is_conditional else body
-
-
-def _loop(node: Syntax) -> s.Body:
-    here, field = line(node), node.child_by_field_name
-    body = _statement(field("body"))
-    if node.type == "foreach_statement":
-        return (s.Each(here, text(field("left")), value_of(field("right")), body),)
-    start: list[s.Node] = []
-    for item in node.children_by_field_name("initializer"):
-        start += declarations(item) if item.type == "variable_declaration" else [value_of(item)]
-    steps = tuple(value_of(item) for item in node.children_by_field_name("update") if item.is_named)
-    return (*start, s.While(here, value_of(field("condition")), body, steps))
+def matches(subject: s.Node, patterns: list[Syntax]) -> s.Node:
+    here = subject.line
+    if any(item.type not in ("constant_pattern", "discard") for item in patterns):
+        return s.Opaque(here)
+    tests = (
+        s.Operation(here, "==", (subject, value_of(item.children[0])))
+        if item.type == "constant_pattern"
+        else s.Literal(here, True)
+        for item in patterns
+    )
+    return s.Operation(here, "or", tuple(tests))
 
 
 def value_of(node: Syntax | None, expected_type: str = "") -> s.Node:
@@ -112,14 +73,21 @@ def value_of(node: Syntax | None, expected_type: str = "") -> s.Node:
     if node is None:
         return s.Opaque(1)
     found = _atom(node) or _access(node) or _creation(node, expected_type) or _operation(node)
-    return found or opaque(node)
+    return found or FALLBACK.opaque(node)
 
 
 def _atom(node: Syntax) -> s.Node | None:
     here = line(node)
     match node.type:
         case "integer_literal" | "real_literal":
-            return number(node)
+            found = number(node)
+            # A float has 32 bits, so sums of tenths end up on another side of a bound than here.
+            is_inexact = (
+                isinstance(found, s.Literal)
+                and isinstance(found.value, float)
+                and found.value * 1024 % 1
+            )
+            return s.Opaque(here) if is_inexact else found
         case "string_literal":
             return s.Literal(here, unescaped(text(node)[1:-1]))
         case "verbatim_string_literal":
@@ -140,7 +108,7 @@ def _piece(node: Syntax) -> s.Node:
     if node.type == "string_content":
         return s.Literal(line(node), unescaped(text(node)))
     has_format = len(parts(node)) != 3
-    return opaque(node) if has_format else value_of(parts(node)[1])
+    return FALLBACK.opaque(node) if has_format else value_of(parts(node)[1])
 
 
 def _access(node: Syntax) -> s.Node | None:
@@ -176,7 +144,8 @@ def call_of(here: int, owner: s.Node | None, name: str, arguments: Syntax | None
     plain, keywords = [], []
     for item in parts(arguments):
         is_written = any(child.type in ("out", "ref") for child in item.children)
-        value = opaque(item) if is_written else value_of(item.children[-1])
+        value = value_of(item.children[-1])
+        value = s.Assign(here, value, s.Opaque(here)) if is_written else value
         if keyword := item.child_by_field_name("name"):
             keywords.append((text(keyword), value))
         else:
@@ -187,8 +156,11 @@ def call_of(here: int, owner: s.Node | None, name: str, arguments: Syntax | None
 def _creation(node: Syntax, expected_type: str) -> s.Node | None:
     here, stated = line(node), node.child_by_field_name("type")
     initializer = next(iter(parts(node, "initializer_expression")), None)
+    if any(item.type.startswith("preproc") for item in (*parts(node), *parts(initializer))):
+        return None
     match node.type:
-        case "initializer_expression":
+        # Braces inside braces make an array of several dimensions.
+        case "initializer_expression" if not initializer:
             return s.ArrayOf(here, tuple(map(value_of, parts(node))))
         case "collection_expression":
             items = [parts(item)[0] for item in parts(node)]
@@ -241,6 +213,7 @@ def _operation(node: Syntax) -> s.Node | None:
             return value_of(field("left"))
         case "cast_expression":
             stated, value = type_name(field("type")), value_of(field("value"))
+            stated = "float" if stated == "double" else stated
             return s.Call(here, None, stated, (value,)) if stated in ("int", "float") else value
         case "binary_expression":
             return s.Operation(here, operator, (value_of(field("left")), value_of(field("right"))))
@@ -249,12 +222,30 @@ def _operation(node: Syntax) -> s.Node | None:
         case "conditional_expression":
             names = ("condition", "consequence", "alternative")
             return s.Choice(here, *(value_of(field(name)) for name in names))
+        case "switch_expression":
+            return _arms(value_of(parts(node)[0]), parts(node, "switch_expression_arm"))
         case "assignment_expression":
-            target, value = value_of(field("left")), value_of(field("right"))
-            if operator != "=":
-                value = s.Operation(here, operator.removesuffix("="), (target, value))
-            return s.Assign(here, target, value)
+            return _assignment(node, operator)
     return None
+
+
+def _arms(subject: s.Node, arms: list[Syntax]) -> s.Node:
+    result: s.Node = s.Opaque(subject.line)
+    for *patterns, value in map(parts, reversed(arms)):
+        result = s.Choice(subject.line, matches(subject, patterns), value_of(value), result)
+    return result
+
+
+def _assignment(node: Syntax, operator: str) -> s.Node:
+    here, left = line(node), node.children[0]
+    value = value_of(node.child_by_field_name("right"))
+    if left.type == "tuple_expression":
+        targets = (value_of(item.children[-1]) for item in parts(left))
+        return s.ArrayOf(here, (value, *(s.Assign(here, item, s.Opaque(here)) for item in targets)))
+    target = value_of(left)
+    if operator != "=":
+        value = s.Operation(here, operator.removesuffix("="), (target, value))
+    return s.Assign(here, target, value)
 
 
 def _unary(node: Syntax, operator: str, operand: s.Node) -> s.Node:
@@ -264,3 +255,13 @@ def _unary(node: Syntax, operator: str, operand: s.Node) -> s.Node:
     stepped = s.Assign(here, operand, s.Operation(here, operator[0], (operand, one)))
     undone = s.Operation(here, "-" if operator == "++" else "+", (stepped, one))
     return undone if is_postfix else stepped
+
+
+def _effect(node: Syntax) -> s.Body:
+    if node.type == "variable_declaration":
+        return tuple(declarations(node))
+    is_effect = node.type in ("assignment_expression", "invocation_expression")
+    return (value_of(node),) if is_effect or node.type.endswith("fix_unary_expression") else ()
+
+
+FALLBACK = Fallback(_effect)
