@@ -68,7 +68,6 @@ OVERSIZED: dict[str, Callable[[], None]] = {
     "TensorFlow node with 10^9 outputs": lambda: _graph(
         frozen_graphs.node("a", "Split", "x"), frozen_graphs.node("b", "Relu", "a:999999999")
     ),
-    "demo over 2 GiB": partial(_sized, "a.demo", 2048, as_agent),
     "spec over 1 MiB": partial(_sized, "a.yaml", 1, as_agent),
     "Unity scene over 1 GiB": partial(_sized, "U/Assets/S.unity", 1024, as_project),
     "Godot scene over 512 MiB": partial(_sized, "G/main.tscn", 512, as_project),

@@ -57,5 +57,5 @@ def try_oversized(name: str) -> str:
         prepare()
         start = time.perf_counter()
         result = outcome(OVERSIZED[name], OVERSIZED_CAP_SECONDS)
-        print(f"{name:32}{result} in {time.perf_counter() - start:.1f} s", flush=True)
+        print(f"{name:36}{result} in {time.perf_counter() - start:.1f} s", flush=True)
     return result

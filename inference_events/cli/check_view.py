@@ -124,9 +124,7 @@ def _left_out(result: CheckResult) -> str:
 
 def _totals(results: Sequence[CheckResult], has_failed: bool) -> str:
     if not results:
-        return (
-            "Nothing to check: no agent here uses a model. To check a model, give its file."
-        )
+        return "Nothing to check: no agent here uses a model. To check a model, give its file."
     labels = Counter(map(_label, results))
     severities = Counter(item.severity for result in results for item in result.findings)
     partly = f", {labels[_PARTLY]} with no error in what was compared" if labels[_PARTLY] else ""

@@ -12,7 +12,7 @@ from inference_events.scripts.repetition import are_alike, extrapolate
 from inference_events.scripts.state import State, either, join
 from inference_events.scripts.values import Holder, Instance, Line, Unknown, Value
 
-MAX_STEPS = 200_000
+MAX_STEPS = 100_000
 # After this many rounds, whatever a loop of unknown length changes is unknown.
 _ROUNDS = 3
 

@@ -11,7 +11,7 @@ from inference_events.scripts.flow import Flow, Frame
 from inference_events.scripts.library import Library
 from inference_events.scripts.state import UNSET, State, Unset
 from inference_events.scripts.values import Array, Instance, Line, Unknown, Value, array
-from inference_events.scripts.writes import writes_by
+from inference_events.scripts.writes import own_names_written
 
 Arguments = dict[int | str, Value]
 # A variable of one object, which is known by its host or else by its class.
@@ -207,9 +207,8 @@ class Objects(Flow):
         if len(self._calls) >= _MAX_CALL_DEPTH or self._calls.count(function) > 1:
             for argument in given.values():
                 self.state.forget(argument, line)
-            for name in script.variables:
-                if any(write.is_own for write in writes_by(script, function, name)):
-                    self.state.set(this, name, Unknown(line))
+            for name in own_names_written(script, function):
+                self.state.set(this, name, Unknown(line))
             self.blind_names.add(function.name)
             return Unknown(line)
         self.entered.add((function, this))

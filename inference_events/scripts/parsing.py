@@ -1,6 +1,7 @@
 """What the two languages' readers share of tree-sitter."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -15,11 +16,26 @@ if TYPE_CHECKING:
 
 _REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
 _REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
+_CHUNK_BYTES = 256
+_SECONDS_PER_SCRIPT, _SECONDS_PER_BYTE = 0.2, 3e-6
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
 def parse(grammar: str, source: bytes) -> "Syntax":
-    return _parser(grammar).parse(source).root_node
+    """The tree is empty for text so far from code that the parser would labour over it."""
+    is_quick = len(source) <= 16 * _CHUNK_BYTES or _parses_in_time(grammar, source)
+    return _parser(grammar).parse(source if is_quick else b"").root_node
+
+
+def _parses_in_time(grammar: str, source: bytes) -> bool:
+    """Recovering from errors takes quadratic time. Real code needs a fifth of what is allowed."""
+    deadline = time.thread_time() + _SECONDS_PER_SCRIPT + len(source) * _SECONDS_PER_BYTE
+
+    def read(start: int, _: object) -> bytes:
+        return source[start : start + _CHUNK_BYTES] if time.thread_time() < deadline else b""
+
+    _parser(grammar).parse(read)
+    return time.thread_time() < deadline
 
 
 @cache

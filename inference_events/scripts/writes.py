@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from inference_events.scripts import syntax as s
@@ -44,12 +45,12 @@ class Write(NamedTuple):
 def writes_in(script: s.Class, name: str) -> Iterator[Write]:
     for function in script.all_functions():
         if name.encode() in function.source or b"set(" in function.source:
-            yield from writes_by(script, function, name)
+            yield from _writes(script, function, name)
 
 
 def assignments(library: Library, name: str) -> Iterator[Write]:
     for script, function in library.functions(library.containing(name, _CHANGE), name):
-        yield from (item for item in writes_by(script, function, name) if item.effect == "value")
+        yield from (item for item in _writes(script, function, name) if item.effect == "value")
 
 
 def foreign_writes(library: Library, name: str) -> Iterator[Write]:
@@ -57,7 +58,7 @@ def foreign_writes(library: Library, name: str) -> Iterator[Write]:
     paths = library.containing(f".{name}", _CHANGE) + library.containing(f'"{name}"', r"\s*,")
     paths += library.containing("++", rf"[\w.]+\.{re.escape(name)}\b")
     for script, function in library.functions(paths, name):
-        yield from (item for item in writes_by(script, function, name) if not item.is_own)
+        yield from (item for item in _writes(script, function, name) if not item.is_own)
 
 
 def foreign_calls(library: Library, name: str) -> Iterator[tuple[s.Function, Line]]:
@@ -71,7 +72,13 @@ def is_self(node: s.Node | None) -> bool:
     return node is None or (isinstance(node, s.Name) and node.name in ("self", "super"))
 
 
-def writes_by(script: s.Class, function: s.Function, name: str) -> Iterator[Write]:
+@lru_cache(maxsize=256)
+def own_names_written(script: s.Class, function: s.Function) -> list[str]:
+    named = (name for name in script.variables if name.encode() in function.source)
+    return [name for name in named if any(w.is_own for w in _writes(script, function, name))]
+
+
+def _writes(script: s.Class, function: s.Function, name: str) -> Iterator[Write]:
     for node in function.nodes:
         for target, effect in _targets(node, name):
             if isinstance(target, s.Name | s.Member) and target.name == name:

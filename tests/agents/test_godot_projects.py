@@ -174,7 +174,7 @@ def test_a_bad_file_is_reported_by_name_and_the_rest_is_read(name, content, reas
 @pytest.mark.parametrize(
     "limit",
     [
-        "agents.godot.project.MAX_OBJECTS",
+        "agents.godot.project.MAX_CONTROLLERS",
         "agents.godot.scenes.MAX_SCENE_BYTES",
         "scripts.library.MAX_SCRIPT_BYTES",
     ],

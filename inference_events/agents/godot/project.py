@@ -18,13 +18,15 @@ from inference_events.agents.godot.resources import Resources
 from inference_events.agents.godot.scenes import Scene, SceneNode, read_scene
 from inference_events.agents.godot.scripts import Role, Scripts
 from inference_events.agents.godot.spawning import Spawning
-from inference_events.agents.scan import MAX_OBJECTS, Scan, too_many_objects
+from inference_events.agents.scan import Scan
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB, read_text
 from inference_events.folders import Project, enclosing_project, is_model_name
 from inference_events.records import Agent, Runtime
 from inference_events.runtimes import GODOT_RUNTIME
 from inference_events.scripts.library import MAX_SCRIPT_BYTES
+
+MAX_CONTROLLERS = 100_000
 
 _SCENE_SUFFIXES = (".tscn", ".scn")
 _RUNTIME_PIN = re.compile(r'OnnxRuntime[\w.]*"\s+Version="\[?([0-9][\w.-]{0,40})', re.ASCII)
@@ -63,11 +65,11 @@ class _Reader:
         self.resources = Resources(project)
         self.scripts = Scripts(self.resources)
         self._scenes = Expansions(self._scan, self._expand)
-        self._node_count = 0
+        self._count = 0
         self._game = Game(self.scripts, cache(self._load), cache(self._autoload))
         runtime = Runtime(name=GODOT_RUNTIME, version=self._pinned_runtime())
         self.controllers = Controllers(self._game, runtime)
-        self._has_role = cache(self._find_role)
+        self._role_count = cache(self._count_role)
 
     def scan(self) -> Scan:
         files = self.resources.files
@@ -102,10 +104,12 @@ class _Reader:
         return stages
 
     def _stage(self, path: Path, scene: Scene) -> Stage:
-        self._node_count += scene.root.size  # Of the whole project, since every scene is kept.
-        if self._node_count > MAX_OBJECTS:
-            self._node_count -= scene.root.size
-            raise too_many_objects()
+        # Of the whole project, since every scene is kept.
+        count = self._role_count(scene.root, "controller") + self._role_count(scene.root, "sync")
+        if self._count + count > MAX_CONTROLLERS:
+            problem = f"brings the project's controllers to more than {MAX_CONTROLLERS:,}"
+            raise InputError(Reason.TOO_LARGE, problem, "Spawn them from a script instead.")
+        self._count += count
         sync = next(iter(self._with_role(scene.root, "sync")), None)
         controllers = self._with_role(scene.root, "controller")
         is_spawned = sync is not None and not controllers
@@ -121,15 +125,15 @@ class _Reader:
             placed = pending.pop()
             if self.scripts.role(placed.name, placed.node) == role:
                 found.append(placed)
-            if self._has_role(placed.node, role):
+            if self._role_count(placed.node, role):
                 pending += reversed(placed.children())
         return found
 
-    def _find_role(self, node: SceneNode, role: Role) -> bool:
-        """Whether a node below this one has the role."""
-        return any(
-            self.scripts.role(name, child) == role
-            or (child.children and self._has_role(child, role))
+    def _count_role(self, node: SceneNode, role: Role) -> int:
+        """How many nodes below this one have the role."""
+        return sum(
+            (self.scripts.role(name, child) == role)
+            + (self._role_count(child, role) if child.children else 0)
             for name, child in node.children.items()
         )
 

@@ -6,7 +6,6 @@ An instance shares its scene's nodes, and an override copies only the path to it
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,10 +49,6 @@ class SceneNode:
 
     def text(self, key: str) -> str:
         return unquote(self.properties.get(key, ""))
-
-    @cached_property
-    def size(self) -> int:
-        return 1 + sum(child.size for child in self.children.values())
 
 
 class Scene(NamedTuple):

@@ -88,8 +88,10 @@ class Scripts(Library):
             return "other"
         if guid not in self._by_guid:
             return "unknown"
-        # Of the first class that has no source here, only the name can be judged.
         script = self.of(guid)
+        if script is None and self._by_guid[guid].exists():
+            return "unknown"
+        # Of the first class that has no source here, only the name can be judged.
         root = self.engine_base(script) if script else self._by_guid[guid].stem
         if match := _COMPONENT_KIND.search(root):
             return "sensor" if match[1] == "Sensor" else "actuator"
