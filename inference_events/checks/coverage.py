@@ -54,6 +54,7 @@ def check_coverage(case: Case) -> Iterator[Finding]:
             yield info("not-compared", problem, "Add them to the spec to have them compared.")
     if agent and case.framework != "generic" and case.follows(case.framework):
         stated = {"inputs": _states_inputs(case), "actions": _states_actions(case)}
+        stated["actions"] |= case.framework == "godot-rl"  # Its lack has a finding of its own.
         if unsaid := [name for name, is_stated in stated.items() if not is_stated]:
             problem = f"The model does not state the sizes of its {listed(unsaid)}"
             yield info("not-compared", problem, "Export it with only the batch axis free.")

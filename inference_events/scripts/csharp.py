@@ -38,6 +38,7 @@ def _collect(node: Syntax | None, path: Path, namespace: str, found: list[s.Clas
             _collect(child.child_by_field_name("body"), path, f"{namespace}.{name}", found)
         elif child.type == "file_scoped_namespace_declaration":
             namespace = name
+            _collect(child, path, namespace, found)
         elif child.type in (*_CLASSES, "enum_declaration"):
             found.append(_class(child, path, namespace.lstrip("."), None))
         elif child.type == "ERROR":

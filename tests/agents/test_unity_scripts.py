@@ -79,6 +79,11 @@ def test_a_custom_image_is_stated_in_the_order_of_its_version(version, shape):
     assert sensors(found)[0] == ("Smell", shape)
 
 
+@pytest.mark.parametrize("frame", ["namespace A.B;\n{}", "#if AI\nnamespace A {{ {} }}\n#endif"])
+def test_a_class_is_found_in_any_form_of_namespace(frame):
+    assert sensors(with_script(frame.format(nose())))[0] == ("Smell", (2,))
+
+
 def test_an_instance_can_override_a_custom_sensors_field():
     assets = {"P.prefab": agent() + component(1, ROOT, guid("Nose.cs"), "m_Size: 5")}
     assets |= {"Nose.cs": nose(), "S.unity": instance(7, "P.prefab", (1, "m_Size", 9))}

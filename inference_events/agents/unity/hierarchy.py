@@ -98,12 +98,14 @@ class _Builder:
         return tuple(parts)
 
     def _game_object(self, document: Document, address: Address) -> GameObject:
-        file_ids = self._children.pop(document.file_id, [])
-        parts = self._parts(file_ids, address)
+        is_active = b"m_IsActive: 0" not in document.body
+        if document.file_id not in self._children:  # Most objects are scenery.
+            return GameObject((), is_active)
+        parts = self._parts(self._children.pop(document.file_id), address)
         components = [part for part in parts if isinstance(part, Component)]
         has_body = any(item.class_id in documents.PHYSICS for item in components)
         naming = Component("", document.body) if has_body else None
-        result = GameObject(parts, b"m_IsActive: 0" not in document.body, naming)
+        result = GameObject(parts, is_active, naming)
         for item in components:
             if BUILT_IN.get(item.script_guid) == "BehaviorParameters":
                 self._offsets.append((self._documents[item.file_id].offset, result))
