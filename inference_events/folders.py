@@ -78,19 +78,19 @@ def walk(root: Path) -> Listing:
 
 def _bare_assets(root: Path, listing: Listing) -> list[Project]:
     """Some repositories hold only what is inside `Assets`. Its `.meta` files give it away."""
-    known = tuple(os.path.join(project.root, "") for project in listing.projects)
-    assets = (f for f in listing.files if f.endswith(_UNITY_ASSETS) and not f.startswith(known))
-    tops = {_top_of_assets(Path(file)) for file in assets if os.path.isfile(f"{file}.meta")}
+    known = {project.root for project in listing.projects}
+    assets = (Path(file) for file in listing.files if file.endswith(_UNITY_ASSETS))
+    loose = (path for path in assets if known.isdisjoint(path.parents))
+    tops = {_top_of_assets(path) for path in loose if os.path.isfile(f"{path}.meta")}
     if not tops or project_root(os.path.abspath(root)):
         return []
-    found = [Project("unity", top) for top in sorted(tops) if top.is_relative_to(root)]
-    found = [item for item in found if not tops.intersection(item.root.parents)]
-    for project in found:
-        start = os.path.join(project.root, "")
-        project.files = [
-            f for f in listing.files if f.startswith(start) and not f.startswith(known)
-        ]
-    return found
+    outermost = (top for top in tops if top.is_relative_to(root) and tops.isdisjoint(top.parents))
+    found = {top: Project("unity", top) for top in sorted(outermost)}
+    for file in listing.files:
+        if known.isdisjoint(parents := Path(file).parents):
+            for top in found.keys() & set(parents):
+                found[top].files.append(file)
+    return list(found.values())
 
 
 def _top_of_assets(path: Path) -> Path:

@@ -16,7 +16,7 @@ def compared(case: Case, findings: Sequence[Finding]) -> tuple[Part, ...]:
     """The parts of which both sides were known, whether or not they agree."""
     agent, codes = case.agent, {item.code for item in findings}
     parts: list[Part] = []
-    if agent and case.framework != "generic" and case.follows(case.framework):
+    if agent and _has_one_framework(case):
         is_stated = agent.observation_specs is not None and _states_inputs(case)
         if is_stated and not codes & {"observation-unknown", "observation-inputs"}:
             parts.append("observations")
@@ -27,11 +27,14 @@ def compared(case: Case, findings: Sequence[Finding]) -> tuple[Part, ...]:
     return tuple(parts)
 
 
+def _has_one_framework(case: Case) -> bool:
+    return case.framework != "generic" and case.follows(case.framework)
+
+
 def _states_inputs(case: Case) -> bool:
-    ports = case.model.interface.observation_specs
-    return all(length(port) is not None for port in ports) and bool(
-        ports or case.framework == "ml-agents"
-    )
+    """An agent of ML-Agents may observe nothing at all."""
+    sizes = list(map(length, case.model.interface.observation_specs))
+    return None not in sizes if sizes else case.framework == "ml-agents"
 
 
 def _states_actions(case: Case) -> bool:
@@ -52,7 +55,7 @@ def check_coverage(case: Case) -> Iterator[Finding]:
         if unsaid := [name for name, value in parts.items() if value is None]:
             problem = f"The agent does not state its {listed(unsaid)}"
             yield info("not-compared", problem, "Add them to the spec to have them compared.")
-    if agent and case.framework != "generic" and case.follows(case.framework):
+    if agent and _has_one_framework(case):
         stated = {"inputs": _states_inputs(case), "actions": _states_actions(case)}
         stated["actions"] |= case.framework == "godot-rl"  # Its lack has a finding of its own.
         if unsaid := [name for name, is_stated in stated.items() if not is_stated]:

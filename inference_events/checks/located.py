@@ -57,9 +57,7 @@ def outcome_of(
     if not (located.is_use and located.is_certain) and any(f.severity == "error" for f in findings):
         findings = (*map(softened, findings), _not_run(located))
     if located.is_ambiguous:
-        problem = (
-            "The agent's object has several Behavior Parameters, and Unity uses only the first"
-        )
+        problem = "The object has several Behavior Parameters, and Unity uses only the first"
         findings = (warning("agent-ambiguous", problem, "Remove all but one."), *findings)
     return outcome._replace(findings=findings)
 
@@ -87,9 +85,8 @@ def _no_model(located: LocatedAgent) -> Finding | None:
     if PureWindowsPath(reference).anchor:
         remedy = "Name the model by a res:// path, which works on every machine."
     if located.is_for_sync:
-        problem = "Sync is in ONNX mode, but " + (
-            "its model is missing" if reference else "has no path"
-        )
+        lack = "its model is missing" if reference else "has no path"
+        problem = f"Sync is in ONNX mode, but {lack}"
         advice = f"Sync loads its own model even if each controller has one. {remedy}"
         return error("model-missing", problem, advice, reference)
     # What builds on a base reports the model itself, unless it sets another.

@@ -1,7 +1,7 @@
 """What the methods of arrays and dictionaries do to their length, in both languages."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Literal, cast
 
 from inference_events.scripts.state import State
 from inference_events.scripts.values import (
@@ -17,6 +17,10 @@ from inference_events.scripts.values import (
     dictionary,
     is_plain,
 )
+
+# What a line may do to a variable: set its value, change its length or only its items, clear it,
+# change a container that is nested in it, or hand it to code that may change any of its content.
+Effect = Literal["value", "length", "items", "clear", "nested", "content"]
 
 _Items = tuple[Value, ...]
 
@@ -64,8 +68,7 @@ CHANGING_METHODS = {
 } | {"sort", "sort_custom", "shuffle", "Sort"}
 
 
-def effect_of(method: str) -> str:
-    """What a changing method may alter: `items` alone, all by `clear`, or the `length`."""
+def effect_of(method: str) -> Effect:
     method = _SYNONYMS.get(method, method)
     return "items" if method in _REORDERING else "clear" if method == "clear" else "length"
 

@@ -87,12 +87,8 @@ class Objects(Flow):
             value = UNSET if owner.host else self.state.get(owner, name)
             return self.engine_member(owner, name, line) if isinstance(value, Unset) else value
         script, variable = found
-        if (
-            frame
-            and frame.this is owner
-            and frame.script.variables.get(name, variable) is not variable
-            and not variable.getter
-        ):
+        meant = frame.script.variables.get(name) if frame and frame.this is owner else None
+        if meant and meant is not variable and not variable.getter:
             return Unknown(line)  # A subclass has another variable of this name.
         if variable.getter and not _is_inside(frame, variable):
             return self.enter(owner, script, variable.getter, {}, line)
@@ -113,12 +109,8 @@ class Objects(Flow):
             owner = self._holder(owner, *found)
             first = self.first_value(owner, name)  # A path that skips this write still has it.
             value = operators.typed(value, operators.resolved(variable.type_name, first))
-            if (
-                script.is_struct
-                and frame
-                and frame.this is not owner
-                and (owner, name) in self.state.changes
-            ):
+            is_from_outside = frame is not None and frame.this is not owner
+            if script.is_struct and is_from_outside and (owner, name) in self.state.changes:
                 value = Unknown(line)  # It may be a copy that is changed.
         self.state.set(owner, name, value)
 
@@ -166,9 +158,8 @@ class Objects(Flow):
     def apply_doubts(self) -> None:
         """Time passes, in which other code may change the variables that are in doubt."""
         for (owner, name), value in list(self.state.changes.items()):
-            if isinstance(owner, Instance) and (
-                doubt := self.doubts.get(slot_of(owner, str(name)))
-            ):
+            doubt = isinstance(owner, Instance) and self.doubts.get(slot_of(owner, str(name)))
+            if doubt:
                 self.state.set(owner, name, doubt.applied(value, self.state))
 
     def value_apart(self, node: s.Node, frame: Frame) -> Value:
@@ -185,9 +176,8 @@ class Objects(Flow):
         return {key: self.value(node, frame) for key, node in nodes}
 
     def construct(self, script: s.Class, arguments: Arguments, line: Line) -> Value:
-        if "_init" in script.functions and not self.library.function(
-            script, "_init", len(arguments)
-        ):
+        constructor = self.library.function(script, "_init", len(arguments))
+        if "_init" in script.functions and not constructor:
             return Unknown(line)
         made = Instance(script, engine_type=self.library.engine_base(script))
         self._initialize(made, script, arguments, line)

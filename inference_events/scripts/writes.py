@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inference_events.scripts import syntax as s
-from inference_events.scripts.containers import CHANGING_METHODS, effect_of
+from inference_events.scripts.containers import CHANGING_METHODS, Effect, effect_of
 from inference_events.scripts.library import Library
 from inference_events.scripts.values import Line
 
 # What follows a name that is being changed. It only picks the scripts to parse.
 _CHANGE = (
-    r"""(?:["']\s*,|(?:\.\w+|\[[^\n]*?\])*\s*(?:[-+*/|&%]?=(?!=)|\+\+|--"""
+    r"""(?:["']\s*,|(?:[.\[][^\n;]{0,200}?)?\s*+(?:[-+*/|&%]?=(?!=)|\+\+|--"""
     rf"|\.(?:{'|'.join(sorted(CHANGING_METHODS))})\())"
 )
 _HARMLESS_CALLS = ("print", "len", "str", "append_array", "AddRange", "assert", "Log", "Packed")
@@ -20,14 +20,10 @@ _SETTERS = ("set", "Set", "set_deferred", "set_group")
 
 
 class Write(NamedTuple):
-    """The effect is on the `value`, on its `length`, `items` or `nested` containers, a `clear`, or
-    on any of its `content`, where it is handed to other code.
-    """
-
     script: s.Class
     function: s.Function
     node: s.Node
-    effect: str
+    effect: Effect
     # Whether it changes the script's own object, and not another.
     is_own: bool
 
@@ -88,7 +84,7 @@ def _writes(script: s.Class, function: s.Function, name: str) -> Iterator[Write]
                     yield Write(script, function, node, effect, True)
 
 
-def _targets(node: s.Node, name: str) -> Iterator[tuple[s.Node | None, str]]:
+def _targets(node: s.Node, name: str) -> Iterator[tuple[s.Node | None, Effect]]:
     match node:
         case s.Assign(
             target=s.Name(name=left),
@@ -112,7 +108,7 @@ def _targets(node: s.Node, name: str) -> Iterator[tuple[s.Node | None, str]]:
             yield from ((argument, "content") for argument in node.arguments)
 
 
-def _chain(target: s.Node | None, *effects: str) -> Iterator[tuple[s.Node | None, str]]:
+def _chain(target: s.Node | None, *effects: Effect) -> Iterator[tuple[s.Node | None, Effect]]:
     """What is changed, and then each thing that holds it."""
     pending = list(effects)
     while target:

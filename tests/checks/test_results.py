@@ -184,6 +184,7 @@ def test_a_repository_of_the_inside_of_assets_is_a_project():
     write("repository/Scenes.meta", "")
     for path in ("repository", "repository/Scenes", "repository/Scenes/S.unity"):
         assert only(path).verdict == "mismatch"
+    assert [result.verdict for result in check(".")] == ["mismatch"] * 2
 
 
 def test_each_sentis_file_is_named_as_a_format_that_is_not_read(cli):

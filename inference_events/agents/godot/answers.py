@@ -1,6 +1,6 @@
 """What a node's script would answer once its scene is ready, as far as the source settles it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from typing import Generic, NamedTuple, TypeVar
 
 from inference_events.agents.godot import startup
@@ -40,13 +40,14 @@ class Question(Generic[_T]):
         self._ask = ask
         self._steps = 0
         self._too_long: set[str] = set()
-        self._known: dict[tuple[str, bool], list[tuple[Footprint, Answer[_T]]]] = {}
+        self._known: dict[object, list[tuple[Footprint, Answer[_T]]]] = {}
 
     def answer(
-        self, placed: PlacedNode, *, is_whole: bool, others: Iterable[PlacedNode] = ()
+        self, placed: PlacedNode, *, is_whole: bool, others: Collection[PlacedNode] = ()
     ) -> Answer[_T]:
         """Parents often hand a node what it needs, so they are made ready too if that helps."""
-        known = self._known.setdefault((placed.node.script, is_whole), [])
+        key = placed.node.script, is_whole, frozenset(item.node.script for item in others)
+        known = self._known.setdefault(key, [])
         for footprint, answer in known[-_MAX_FOOTPRINTS:]:
             if footprint.fits(placed):
                 return answer

@@ -101,16 +101,15 @@ class Locator:
             return None
         is_whole = stage.sync is not None and not stage.is_spawned
         model_path = self._resources.resolve(reference)
+        # Godot also keeps uids in a cache of its own, which is not in a repository.
+        is_certain &= model_path is not None or "uid://" not in reference
         return LocatedAgent(
             agent=self._controllers.agent(placed, is_whole=is_whole),
             location=stage.path,
             model_reference=reference,
             model_path=model_path,
             is_use=use.is_use,
-            # Godot also keeps uids in a cache of its own, which is not in a repository.
-            needs_model=use.needs_model
-            and is_certain
-            and (bool(model_path) or "uid://" not in reference),
+            needs_model=use.needs_model and is_certain,
             line=stage.line_of(stage.sync if stage.is_spawned and stage.sync else holder),
             model_line=None if reference else script_line(path.line),
         )
@@ -140,9 +139,8 @@ class Locator:
     ) -> Iterator[LocatedAgent]:
         """Sync loads its own file first, even if each controller has one."""
         reference, needing = syncs.value or "", [item for item in found if item.needs_model]
-        if not (
-            stage.sync and needing and syncs.is_certain and self._rules.infers(stage.sync.node)
-        ):
+        infers = stage.sync is not None and self._rules.infers(stage.sync.node)
+        if not (stage.sync and infers and needing and syncs.is_certain):
             return
         is_told = any(item.model_reference == reference for item in needing)
         if not is_told and not self._resources.resolve(reference) and "uid://" not in reference:
