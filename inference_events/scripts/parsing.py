@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -16,19 +17,19 @@ if TYPE_CHECKING:
 
 _REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
 _REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
-_CHUNK_BYTES = 256
-_SECONDS_PER_SCRIPT, _SECONDS_PER_BYTE = 0.2, 3e-6
+_CHUNK_BYTES = 64
+_MAX_FUNCTION_BYTES = 65_536
+_SECONDS_PER_SCRIPT, _SECONDS_PER_BYTE = 0.2, 5e-6
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
 def parse(grammar: str, source: bytes) -> "Syntax":
     """The tree is empty for text so far from code that the parser would labour over it."""
-    is_quick = len(source) <= 16 * _CHUNK_BYTES or _parses_in_time(grammar, source)
-    return _parser(grammar).parse(source if is_quick else b"").root_node
+    return _parser(grammar).parse(source if _parses_in_time(grammar, source) else b"").root_node
 
 
 def _parses_in_time(grammar: str, source: bytes) -> bool:
-    """Recovering from errors takes quadratic time. Real code needs a fifth of what is allowed."""
+    """Recovering from errors can take minutes. Real code needs a sixth of what is allowed."""
     deadline = time.thread_time() + _SECONDS_PER_SCRIPT + len(source) * _SECONDS_PER_BYTE
 
     def read(start: int, _: object) -> bytes:
@@ -94,10 +95,10 @@ class Fallback:
         """A function's body, unless the parser had to guess at it."""
         if node is None:
             return ()
-        try:
-            return self.skipped(node) if node.has_error else convert(node)
-        except RecursionError:
-            return (Jump(line(node), "return", Opaque(line(node))),)
+        if node.end_byte - node.start_byte <= _MAX_FUNCTION_BYTES:
+            with suppress(RecursionError):
+                return self.skipped(node) if node.has_error else convert(node)
+        return (Jump(line(node), "return", Opaque(line(node))),)
 
 
 def number(node: "Syntax") -> Node:

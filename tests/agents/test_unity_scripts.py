@@ -265,7 +265,7 @@ def test_a_model_in_a_field_counts_if_the_script_swaps_it_in(call, line, expecte
 
 
 def test_a_script_that_the_parser_cannot_finish_counts_as_absent(monkeypatch):
-    source = nose(more="int a;" * 1000)
+    source = nose()
     assert sensors(with_script(source))[0] == ("Smell", (2,))
     monkeypatch.setattr("inference_events.scripts.parsing._SECONDS_PER_SCRIPT", -1)
     assert with_script(source).may_have_more_sensors

@@ -1,5 +1,6 @@
 """One file's documents to a tree, with its prefab instances expanded."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +12,8 @@ from inference_events.agents.unity.documents import Document, split_documents
 from inference_events.agents.unity.instances import instantiate
 from inference_events.agents.unity.scripts import BUILT_IN, is_harmless
 from inference_events.agents.unity.tree import Address, Component, GameObject, Part, Tree, object_id
+
+_OVERRIDDEN_GUID = re.compile(rb"objectReference: \{fileID: -?\d+,\s+guid: ([0-9a-f]{32})")
 
 
 def build_tree(data: bytes, source_of: Callable[[str], Tree], *, is_prefab: bool) -> Tree:
@@ -117,6 +120,7 @@ class _Builder:
             self._count(source.object_count)
             self._instances.append((document.file_id, address, source))
         root = instantiate(source, document.body)
+        self._held_guids.update(_OVERRIDDEN_GUID.findall(document.body))
         for stand_in, source_id in self._stand_ins.pop(document.file_id, []):
             if not (added := self._children.pop(stand_in, None)):
                 continue
