@@ -1,4 +1,7 @@
-"""Files that people mistake for a model, and what to do about each."""
+"""Files that people mistake for a model, and what to do about each.
+
+A stored rejection is known by its problem, so one that is reworded fails a run once more.
+"""
 
 import re
 from pathlib import Path
@@ -15,8 +18,8 @@ def explain(data: bytes, path: Path) -> InputError:
     if not data:
         return InputError(Reason.EMPTY, "is empty", "Export or copy the model again.")
     problem, advice = _identify(data, path) or (
-        "is neither an ONNX nor a Barracuda model, nor a frozen TensorFlow graph",
-        "Give the .onnx, .nn, .pb or .bytes file that the trainer exported.",
+        "is neither an ONNX nor a Barracuda model",
+        "Give the .onnx or .nn file, or the frozen TensorFlow graph, that the trainer exported.",
     )
     return InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
 
@@ -29,8 +32,8 @@ def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
     head = data[:4096]
     if is_unread_model(path.name):
         return (
-            "is a serialized Sentis model, a format that is not read: only Unity can open it",
-            "Record the ONNX file that it was made from.",
+            "is a serialized Sentis model, which only Unity can read",
+            "That format is not read. Record the ONNX file that it was made from.",
         )
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         return (

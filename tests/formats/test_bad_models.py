@@ -29,7 +29,7 @@ UNSUPPORTED = Reason.UNSUPPORTED_FORMAT
         ("a.nn", FIRST_LINE + b"\n" + CONFLICT % (REST, REST), Reason.LFS_POINTER, "--theirs"),
         ("saved_model.pb", b"\x08\x01\x12\x02\x0a\x00", UNSUPPORTED, "--saved-model"),
         ("graph.pb", b'node {\n  name: "x"\n}', UNSUPPORTED, "as_text=False"),
-        ("level.bytes", b"\x07" * 100, UNSUPPORTED, "nor a frozen TensorFlow graph"),
+        ("level.bytes", b"\x07" * 100, UNSUPPORTED, "or the frozen TensorFlow graph"),
         ("checkpoint.pt", b"PK\x03\x04" + bytes(64), UNSUPPORTED, "torch.onnx.export"),
         ("a.onnx", pickle.dumps({"weight": 1}, 2), UNSUPPORTED, "torch.onnx.export"),
         ("a.safetensors", struct.pack("<q", 8) + b'{"w":{}}', UNSUPPORTED, "safetensors file"),

@@ -103,7 +103,7 @@ def test_an_attribute_and_the_choice_of_a_nodes_output_change_the_architecture()
     [
         (GRAPH[:300], Reason.CORRUPT, "cut short"),
         (tf.unfrozen(), Reason.UNSUPPORTED_FORMAT, "not frozen"),
-        (ITEM_TABLE, Reason.UNSUPPORTED_FORMAT, "nor a frozen TensorFlow graph"),
+        (ITEM_TABLE, Reason.UNSUPPORTED_FORMAT, "or the frozen TensorFlow graph"),
         (tf.graph(X), Reason.CORRUPT, "computes nothing"),
         (tf.graph(X, X), Reason.CORRUPT, "same name"),
         (tf.graph(X, tf.node("y", "Relu", "z")), Reason.CORRUPT, "not there"),
