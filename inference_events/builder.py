@@ -31,6 +31,7 @@ from inference_events.records import (
     validating,
 )
 from inference_events.times import now
+from inference_events.trees import DISK, FileTree
 
 _log = logging.getLogger(__name__)
 _CHECKPOINT = re.compile(r"(.+)-(\d{1,14})", re.DOTALL | re.ASCII)
@@ -49,7 +50,7 @@ class LoadedModel:
         """The file with `Tensor.non_finite` filled in. It is read again, as no values are kept."""
         with suppress(InputError):  # It has gone or changed since, and the next run will see that.
             if not self.file.is_outline:
-                again = read_model_file(self.file.path, scan=True)
+                again = read_model_file(self.file.path, self.file.tree, scan=True)
                 return again if again.sha256 == self.file.sha256 else self.file
         return self.file
 
@@ -107,8 +108,8 @@ def split_checkpoint(stem: str) -> tuple[str, int | None]:
     return (match[1], int(match[2])) if match else (stem, None)
 
 
-def load_model(path: Path) -> LoadedModel:
-    file = read_model_file(path)
+def load_model(path: Path, tree: FileTree = DISK) -> LoadedModel:
+    file = read_model_file(path, tree)
     with reading(path), validating("model", "Export the model again."):
         interface = read_interface(file)
         return LoadedModel(file, interface, _describe(file, interface))

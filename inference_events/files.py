@@ -1,8 +1,6 @@
-"""Reading a whole file, within a limit."""
+"""What can be wrong with a file of any kind: it is too large, or only a Git LFS pointer."""
 
 import re
-import stat
-from pathlib import Path
 
 from inference_events.errors import InputError, Reason
 
@@ -11,35 +9,6 @@ _LFS_START = b"version https://git-lfs"
 _CONFLICT = re.compile(rb"^<{7}", re.MULTILINE)
 LFS_PULL = "Run `git lfs pull`."
 LFS_HEAD_BYTES = 1024  # No pointer is longer.
-
-
-def read_bytes(path: Path, limit_bytes: int) -> bytes:
-    """Read a regular file. Call this inside `errors.reading`, which names the file."""
-    if _size_of(path) > limit_bytes:
-        raise too_large(limit_bytes)
-    data = path.read_bytes()
-    refuse_lfs_pointer(data)
-    return data
-
-
-def read_start(path: Path, limit_bytes: int) -> bytes:
-    """As `read_bytes`, but what lies past the limit is left unread."""
-    size = _size_of(path)
-    with path.open("rb") as file:
-        data = file.read(min(size, limit_bytes))
-    refuse_lfs_pointer(data)
-    return data
-
-
-def _size_of(path: Path) -> int:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait forever.
-        raise InputError(Reason.UNREADABLE, "is not a file", "Give a file; `ingest` takes folders.")
-    return status.st_size
-
-
-def read_text(path: Path, limit_bytes: int) -> str:
-    return read_bytes(path, limit_bytes).decode("utf-8-sig").replace("\r\n", "\n")
 
 
 def refuse_lfs_pointer(data: bytes) -> None:

@@ -2,11 +2,13 @@
 
 import os
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from inference_events.errors import InputError
+from inference_events.errors import InputError, reading
+from inference_events.trees import DISK, Child, FileTree
 
 MODEL_SUFFIXES = (".onnx", ".nn")
 
@@ -28,6 +30,7 @@ class Project:
     engine: Engine
     root: Path
     files: list[str] = field(default_factory=list)
+    tree: FileTree = DISK
 
 
 @dataclass
@@ -43,25 +46,25 @@ def is_model_name(path: str) -> bool:
     return path.lower().endswith(MODEL_SUFFIXES)
 
 
-def walk(root: Path) -> Listing:
+def walk(root: Path, tree: FileTree = DISK) -> Listing:
     """List every file below `root`. Links are followed last, and no folder is entered twice."""
     listing = Listing()
     visited: set[str] = set()
     pending: deque[tuple[str, Project | None]] = deque([(str(root), None)])
     while pending:
         folder, project = pending.pop()
-        if (real := os.path.realpath(folder)) in visited:
+        if (real := tree.real_path(folder)) in visited:
             continue
         visited.add(real)
         try:
-            files, subfolders = _list(folder)
-        except OSError as error:
-            listing.errors.append(InputError.unreadable(error).at(folder))
+            files, subfolders = _list(tree, folder)
+        except InputError as error:
+            listing.errors.append(error)
             continue
         in_unity = project is not None and project.engine == "unity"
-        engine = None if in_unity else _engine_at(folder, files, subfolders)
+        engine = None if in_unity else _engine_at(tree, folder, files, subfolders)
         if engine:
-            project = Project(engine, Path(folder))
+            project = Project(engine, Path(folder), tree=tree)
             listing.projects.append(project)
         listing.files += files
         if project and engine != "unity":
@@ -70,22 +73,22 @@ def walk(root: Path) -> Listing:
             name = entry.name.lower()
             if engine != "unity" or name not in _SKIPPED_IN_UNITY:
                 is_outside = engine == "unity" and name not in _UNITY_FOLDERS
-                add = pending.appendleft if entry.is_symlink() else pending.append
+                add = pending.appendleft if entry.is_link else pending.append
                 add((entry.path, None if is_outside else project))
-    listing.projects += _bare_assets(root, listing)
+    listing.projects += _bare_assets(tree, root, listing)
     return listing
 
 
-def _bare_assets(root: Path, listing: Listing) -> list[Project]:
+def _bare_assets(tree: FileTree, root: Path, listing: Listing) -> list[Project]:
     """Some repositories hold only what is inside `Assets`. Its `.meta` files give it away."""
     known = {project.root for project in listing.projects}
     assets = (Path(file) for file in listing.files if file.endswith(_UNITY_ASSETS))
     loose = (path for path in assets if known.isdisjoint(path.parents))
-    tops = {_top_of_assets(path) for path in loose if os.path.isfile(f"{path}.meta")}
-    if not tops or project_root(os.path.abspath(root)):
+    tops = {_top_of_assets(tree, path) for path in loose if tree.is_file(f"{path}.meta")}
+    if not tops or project_root(os.path.abspath(root), tree):
         return []
     outermost = (top for top in tops if top.is_relative_to(root) and tops.isdisjoint(top.parents))
-    found = {top: Project("unity", top) for top in sorted(outermost)}
+    found = {top: Project("unity", top, tree=tree) for top in sorted(outermost)}
     for file in listing.files:
         if known.isdisjoint(parents := Path(file).parents):
             for top in found.keys() & set(parents):
@@ -93,21 +96,22 @@ def _bare_assets(root: Path, listing: Listing) -> list[Project]:
     return list(found.values())
 
 
-def _top_of_assets(path: Path) -> Path:
+def _top_of_assets(tree: FileTree, path: Path) -> Path:
     """Unity keeps a `.meta` file beside every folder below `Assets`."""
     folder = path.parent
-    while folder.name and os.path.isfile(f"{folder}.meta"):
+    while folder.name and tree.is_file(f"{folder}.meta"):
         folder = folder.parent
     return folder
 
 
-def project_root(folder: str) -> tuple[Engine, str] | None:
+def project_root(folder: str, tree: FileTree = DISK) -> tuple[Engine, str] | None:
     """The nearest project whose folder is or holds `folder`, without listing its files."""
     for candidate in (Path(folder), *Path(folder).parents):
-        if os.path.isfile(candidate / "project.godot"):
+        if tree.is_file(candidate / "project.godot"):
             return "godot", str(candidate)
-        marks = (candidate / "ProjectSettings", candidate / "Packages" / "manifest.json")
-        if os.path.isdir(candidate / "Assets") and any(map(os.path.exists, marks)):
+        if tree.is_folder(candidate / "Assets") and (
+            tree.is_folder(candidate / "ProjectSettings") or _has_manifest(tree, candidate)
+        ):
             return "unity", str(candidate)
     return None
 
@@ -121,36 +125,36 @@ def enclosing_project(path: Path) -> Project | None:
         if is_unity or (folder / "project.godot").is_file():
             return next(iter(walk(folder).projects), None)
     if any(os.path.isfile(f"{item}.meta") for item in (path, path.parent)):
-        top = _top_of_assets(path)
+        top = _top_of_assets(DISK, path)
         return next((item for item in walk(top).projects if item.root == top), None)
     return None
 
 
-def _list(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
-    files, subfolders = [], []
-    with os.scandir(folder) as entries:
-        for entry in sorted(entries, key=lambda entry: entry.name):
-            if entry.name.startswith("."):
-                continue
-            if not _is_folder(entry):
-                files.append(entry.path)
-            elif entry.name.lower() not in _SKIPPED and not entry.name.endswith("~"):
-                subfolders.append(entry)
-    return files, subfolders
+def _list(tree: FileTree, folder: str) -> tuple[list[str], list[Child]]:
+    with reading(folder):
+        children = [child for child in tree.children(folder) if not child.name.startswith(".")]
+    return [child.path for child in children if not child.is_folder], [
+        child
+        for child in children
+        if child.is_folder and child.name.lower() not in _SKIPPED and not child.name.endswith("~")
+    ]
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # A link to itself.
-        return False
+def _has_manifest(tree: FileTree, folder: Path) -> bool:
+    return tree.is_file(folder / "Packages" / "manifest.json")
 
 
-def _engine_at(folder: str, files: list[str], subfolders: list[os.DirEntry[str]]) -> Engine | None:
+def _engine_at(
+    tree: FileTree, folder: str, files: list[str], subfolders: list[Child]
+) -> Engine | None:
     if os.path.join(folder, "project.godot") in files:
         return "godot"
     names = {entry.name.lower(): entry.path for entry in subfolders}
     if "assets" not in names:
         return None
-    is_unity = "projectsettings" in names or Path(folder, "Packages", "manifest.json").is_file()
-    return "unity" if is_unity or any(Path(names["assets"]).glob("*.meta")) else None
+    if "projectsettings" in names or _has_manifest(tree, Path(folder)):
+        return "unity"
+    with suppress(InputError):  # The walk will come to it, and say so.
+        if any(path.endswith(".meta") for path in _list(tree, names["assets"])[0]):
+            return "unity"
+    return None

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from inference_events.errors import InputError
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB
 from inference_events.folders import Engine, project_root
+from inference_events.trees import DISK, FileTree
 
 _MAX_SETTINGS_BYTES = 16 * MIB
 # Unity folds a long value onto further lines, which it indents more.
@@ -14,13 +15,15 @@ _PRODUCT_NAME = re.compile(r"^  productName:(.{0,1000}(?:\n {3,}.{1,1000}){0,8})
 _CONFIG_NAME = re.compile(r'^config/name[ \t]*=[ \t]*"((?:[^"\\]|\\.)*+)"', re.MULTILINE)
 
 
-def game_name(engine: Engine, root: str) -> str:
+def game_name(engine: Engine, root: str, tree: FileTree = DISK) -> str:
     """Unity's `productName` or Godot's `config/name`, or else the name of the project's folder."""
-    return stated_name(engine, root) or os.path.basename(root) or root
+    return stated_name(engine, root, tree) or os.path.basename(root) or root
 
 
-def stated_name(engine: Engine, root: str) -> str | None:
-    return _product_name(root) if engine == "unity" else _config_name(root)
+def stated_name(engine: Engine, root: str, tree: FileTree = DISK) -> str | None:
+    if engine == "unity":
+        return _product_name(_settings(tree, Path(root, "ProjectSettings/ProjectSettings.asset")))
+    return _config_name(_settings(tree, Path(root, "project.godot")))
 
 
 def game_at(path: Path) -> str | None:
@@ -29,8 +32,8 @@ def game_at(path: Path) -> str | None:
     return game_name(*found) if found else None
 
 
-def _product_name(root: str) -> str | None:
-    match = _PRODUCT_NAME.search(_settings(Path(root, "ProjectSettings", "ProjectSettings.asset")))
+def _product_name(settings: str) -> str | None:
+    match = _PRODUCT_NAME.search(settings)
     if not match:
         return None
     import yaml
@@ -46,15 +49,15 @@ def _product_name(root: str) -> str | None:
         return value
 
 
-def _config_name(root: str) -> str | None:
-    match = _CONFIG_NAME.search(_settings(Path(root, "project.godot")))
+def _config_name(settings: str) -> str | None:
+    match = _CONFIG_NAME.search(settings)
     return re.sub(r"\\(.)", r"\1", match[1]) if match else None
 
 
-def _settings(path: Path) -> str:
+def _settings(tree: FileTree, path: Path) -> str:
     """Empty for a file that cannot be read. Unity can also save it as binary."""
     try:
-        data = read_bytes(path, _MAX_SETTINGS_BYTES)
+        data = tree.read_bytes(path, _MAX_SETTINGS_BYTES)
     except (OSError, InputError):
         return ""
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -3,7 +3,9 @@
 import os
 import re
 
+from inference_events.errors import InputError
 from inference_events.folders import is_model_name
+from inference_events.trees import DISK, FileTree
 
 GRAPH_SUFFIXES = (".pb", ".bytes")
 # ML-Agents gives every behavior's graph this name, in a folder named after the behavior.
@@ -22,7 +24,7 @@ VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _VARIABLE = re.compile(b"|".join(re.escape(b"\x12%c%b" % (len(n), n.encode())) for n in VARIABLES))
 
 
-def is_model_file(path: str) -> bool:
+def is_model_file(path: str, tree: FileTree = DISK) -> bool:
     """Whether a file that was met in a folder is to be read as a model.
 
     Most `.pb` and `.bytes` files are something else, so their first bytes decide.
@@ -31,12 +33,13 @@ def is_model_file(path: str) -> bool:
         return is_model_name(path)
     if os.path.basename(path) == TRAINER_GRAPH:
         return True
-    if not os.path.isfile(path):  # Opening a pipe would wait forever.
-        return False
+    return tree.remember(("is a graph", path), lambda: _is_frozen_graph(tree, path))
+
+
+def _is_frozen_graph(tree: FileTree, path: str) -> bool:
     try:
-        with open(path, "rb", buffering=0) as file:
-            head = file.read(_HEAD_BYTES)
-    except OSError:
+        head = tree.read_start(path, _HEAD_BYTES)
+    except (OSError, InputError):
         return False
     # A graph that is not frozen holds no weights, so its first variable comes early.
     return starts_as_graph(head) and not _VARIABLE.search(head)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, read_start
+from inference_events.files import MIB
 from inference_events.formats.graph import clean_text
 from inference_events.privacy import bare_behavior
 from inference_events.records import ActionSpec, Agent, ObservationSpec, validating
+from inference_events.trees import DISK, FileTree
 
 MAX_STEP_BYTES = 64 * MIB  # Only the first step is read.
 
@@ -37,10 +38,10 @@ _MESSAGES = {
 }
 
 
-def read(path: Path) -> Agent:
+def read(path: Path, files: FileTree = DISK) -> Agent:
     from google.protobuf import message, proto
 
-    stream = io.BytesIO(read_start(path, MAX_STEP_BYTES))
+    stream = io.BytesIO(files.read_start(path, MAX_STEP_BYTES))
     stream.seek(_PARAMETERS_OFFSET)
     try:
         parameters, step = (

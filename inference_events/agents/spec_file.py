@@ -7,9 +7,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
-from inference_events.agents.yaml_text import load_yaml
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB
 from inference_events.records import (
     Action,
     ActionSpec,
@@ -22,6 +21,8 @@ from inference_events.records import (
 )
 from inference_events.records.base import Items, Shape, Text
 from inference_events.runtimes import runtime_of
+from inference_events.trees import DISK
+from inference_events.yaml_text import load_yaml
 
 MAX_SPEC_BYTES = MIB
 
@@ -68,7 +69,7 @@ class _Spec(_Typed):
 
 def read(path: Path) -> Agent:
     load = _load_json if path.suffix.lower() == ".json" else load_yaml
-    content = load(read_bytes(path, MAX_SPEC_BYTES))
+    content = load(DISK.read_bytes(path, MAX_SPEC_BYTES))
     if not content or not isinstance(content, dict):
         raise InputError(Reason.INVALID_VALUE, "is not an agent spec", _ADVICE)
     with validating("agent spec", _ADVICE):

@@ -3,29 +3,30 @@
 from pathlib import Path
 
 from inference_events.errors import InputError, Reason, reading
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB
 from inference_events.formats import barracuda, onnx, tensorflow
 from inference_events.formats.graph import ModelFile
 from inference_events.formats.lookalikes import explain, is_lookalike
 from inference_events.records.base import MAX_ITEMS, validating
+from inference_events.trees import DISK, FileTree
 
 MAX_MODEL_BYTES = 2048 * MIB  # Protobuf's own limit. External weights do not count.
 
 _FORMATS = [(module.matches, module.read) for module in (barracuda, onnx, tensorflow)]
 
 
-def read_model_file(path: Path, *, scan: bool = False) -> ModelFile:
+def read_model_file(path: Path, tree: FileTree = DISK, *, scan: bool = False) -> ModelFile:
     """Read a model of any known format, told by its content. Raises `InputError`.
 
     `scan` also searches the weights for NaN and infinity, which no event needs.
     """
     with reading(path):
-        data = read_bytes(path, MAX_MODEL_BYTES)
+        data = tree.read_bytes(path, MAX_MODEL_BYTES)
         for matches, read in _FORMATS:
             if matches(data):
                 try:
                     with validating("model", "Export the model again."):
-                        return _within_limits(read(data, path, scan))
+                        return _within_limits(read(data, path, scan, tree))
                 except InputError as error:
                     # No format has a signature, so another kind of file may start like one.
                     if error.reason == Reason.EXTERNAL_WEIGHTS or not is_lookalike(data, path):

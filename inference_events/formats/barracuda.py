@@ -13,6 +13,7 @@ from inference_events.formats.barracuda_layers import ACTIVATIONS, LAYER_TYPES
 from inference_events.formats.graph import Graph, ModelFile, Node, Tensor, clean_text, damaged
 from inference_events.formats.kinds import BARRACUDA
 from inference_events.records import Port
+from inference_events.trees import DISK, FileTree
 
 _VERSIONS = range(16, 21)
 _WEIGHT_TYPES = {0: ("float32", 4), 1: ("float16", 2)}
@@ -34,7 +35,7 @@ def matches(data: bytes) -> bool:
     return len(data) >= 8 and data[0] != 0 and data[2:8] == bytes(6)
 
 
-def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool = False, tree: FileTree = DISK) -> ModelFile:
     cursor = _Cursor(data)
     version = cursor.unpack("q")[0] % 255
     if version not in _VERSIONS:
@@ -70,6 +71,7 @@ def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
         graph=graph,
         memories={name: output for _, name, output in memories},
         format=BARRACUDA,
+        tree=tree,
     )
 
 

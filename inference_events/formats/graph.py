@@ -13,6 +13,7 @@ from inference_events.errors import InputError, Reason
 from inference_events.formats.floats import NonFinite, non_finite
 from inference_events.formats.kinds import ONNX, Format, is_channels_last
 from inference_events.records import Port
+from inference_events.trees import DISK, FileTree
 
 # Tensors up to this size keep their bytes: ML-Agents states its specs in small constants.
 _SMALL_TENSOR_BYTES = 4096
@@ -164,6 +165,8 @@ class ModelFile:
     # An outline stands for a stored model. It has the inputs and outputs, and no file behind it.
     is_outline: bool = False
     layout: Layout | None = field(default=None, compare=False)
+    # Where `path` is, for what has to read the file again.
+    tree: FileTree = field(default=DISK, compare=False)
 
     @property
     def channels_last(self) -> bool:

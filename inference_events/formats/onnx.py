@@ -6,6 +6,7 @@ The protobuf is read directly. `onnx.checker` would refuse real models that Unit
 import hashlib
 import struct
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from inference_events.formats.onnx_schema import model_class
 from inference_events.formats.onnx_tensors import TensorReader, dtype_name
 from inference_events.formats.typed_values import string_tensor
 from inference_events.records import Port
+from inference_events.trees import DISK, FileTree
 
 if TYPE_CHECKING:
     from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
@@ -47,11 +49,11 @@ def matches(data: bytes) -> bool:
     return data.startswith((b"\x08", b"\x12", b"\x3a"))
 
 
-def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool = False, tree: FileTree = DISK) -> ModelFile:
     if not scan and (file := recall(data, path)):
-        return file
+        return replace(file, tree=tree)
     proto = _parse(data)
-    reader = _GraphReader(TensorReader(path.parent, scan))
+    reader = _GraphReader(TensorReader(tree, path.parent, scan))
     graph = reader.graph(proto.graph)
     functions = {
         clean_text(f"{function.domain}.{function.name}:{function.overload}"): reader.body(
@@ -75,13 +77,15 @@ def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
         functions=functions,
         external_files=tuple(sorted(reader.tensors.external_files)),
         external_in_order=reader.tensors.external_in_order,
+        tree=tree,
     )
     return file if scan else remember(file, data, proto.graph)
 
 
 def runnable_bytes(file: ModelFile) -> bytes:
     """The model without the outputs that nothing produces, which Unity's importers drop too."""
-    proto = _parse(file.path.read_bytes())
+    with file.tree.open(file.path) as stream:
+        proto = _parse(stream.read())
     for index, port in reversed(list(enumerate(file.graph.outputs[: len(proto.graph.output)]))):
         if not file.graph.produces(port.name):
             del proto.graph.output[index]

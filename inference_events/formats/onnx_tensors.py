@@ -1,6 +1,5 @@
 """ONNX tensors, in whichever way they are stored, as digests of one canonical encoding."""
 
-import os
 from math import prod
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from inference_events.files import LFS_HEAD_BYTES, MIB, refuse_lfs_pointer
 from inference_events.formats.floats import NonFinite, non_finite
 from inference_events.formats.graph import Tensor, clean_text, damaged
 from inference_events.formats.typed_values import DataType, string_tensor, typed_bytes
+from inference_events.trees import FileTree
 
 if TYPE_CHECKING:
     from onnx import SparseTensorProto, TensorProto
@@ -58,7 +58,8 @@ def dtype_name(data_type: int) -> str:
 class TensorReader:
     """Reads the tensors of one model, and notes which other files they came from."""
 
-    def __init__(self, folder: Path, scan: bool) -> None:
+    def __init__(self, tree: FileTree, folder: Path, scan: bool) -> None:
+        self._tree = tree
         self._folder = folder
         self.scan = scan
         # Where the last tensor that was read from each file ends.
@@ -105,7 +106,7 @@ class TensorReader:
             end = self.external_files.get(path, 0)
             self.external_in_order &= offset == end or not length
             self.external_files[path] = end + length
-            return _read_range(path, offset, length, dtype, shape, self.scan)
+            return self._read_range(path, offset, length, dtype, shape)
         except OSError as error:
             problem = f"needs an external weights file that cannot be read ({error.strerror})"
             advice = "Put that file beside the model."
@@ -117,31 +118,30 @@ class TensorReader:
     def _locate(self, location: str) -> Path:
         # Windows' rules know both kinds of slash, so a model is judged alike on every system.
         relative = PureWindowsPath(location)
-        folder = Path(os.path.realpath(self._folder))
-        path = Path(os.path.realpath(folder.joinpath(*relative.parts)))
+        folder = Path(self._tree.real_path(self._folder))
+        path = Path(self._tree.real_path(folder.joinpath(*relative.parts)))
         if relative.anchor or not path.is_relative_to(folder):
             advice = "Export the model again with its weights beside it."
             raise InputError(Reason.EXTERNAL_WEIGHTS, "lies outside the model's folder", advice)
-        if not path.is_file():
+        if not self._tree.is_file(path):
             raise InputError(Reason.EXTERNAL_WEIGHTS, "is missing", "Put it beside the model.")
         return path
 
-
-def _read_range(
-    path: Path, offset: int, length: int, dtype: str, shape: tuple[int, ...], scan: bool
-) -> Tensor:
-    """Stream the bytes, since external weights may be larger than memory."""
-    cut_short = InputError(Reason.CORRUPT, "is cut short", "Copy it again.")
-    with path.open("rb") as file:
-        refuse_lfs_pointer(file.read(LFS_HEAD_BYTES))
-        if min(offset, length) < 0 or offset + length > path.stat().st_size:
-            raise cut_short
-        file.seek(offset)
-        if length <= MIB:
-            return Tensor.of(dtype, shape, file.read(length), scan)
-        hasher, found = blake3(), NonFinite.NONE
-        for start in range(0, length, MIB):
-            hasher.update(chunk := file.read(min(MIB, length - start)))
-            if scan and NonFinite.NAN not in found:
-                found |= non_finite(dtype, chunk)
-        return Tensor(dtype, shape, length, hasher.digest(), None, found)
+    def _read_range(
+        self, path: Path, offset: int, length: int, dtype: str, shape: tuple[int, ...]
+    ) -> Tensor:
+        """Stream the bytes, since external weights may be larger than memory."""
+        cut_short = InputError(Reason.CORRUPT, "is cut short", "Copy it again.")
+        with self._tree.open(path) as file:
+            refuse_lfs_pointer(file.read(LFS_HEAD_BYTES))
+            if min(offset, length) < 0 or offset + length > self._tree.size_bytes(path):
+                raise cut_short
+            file.seek(offset)
+            if length <= MIB:
+                return Tensor.of(dtype, shape, file.read(length), self.scan)
+            hasher, found = blake3(), NonFinite.NONE
+            for start in range(0, length, MIB):
+                hasher.update(chunk := file.read(min(MIB, length - start)))
+                if self.scan and NonFinite.NAN not in found:
+                    found |= non_finite(dtype, chunk)
+            return Tensor(dtype, shape, length, hasher.digest(), None, found)

@@ -18,6 +18,7 @@ from inference_events.formats.protobuf_wire import fields
 from inference_events.formats.tensorflow_tensors import TensorReader, dtype_name
 from inference_events.recognition import TRAINER_GRAPH, VARIABLES, starts_as_graph
 from inference_events.records import Port
+from inference_events.trees import DISK, FileTree
 
 MAX_NODES = 1_000_000
 
@@ -36,7 +37,7 @@ def matches(data: bytes) -> bool:
     return starts_as_graph(data)
 
 
-def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool = False, tree: FileTree = DISK) -> ModelFile:
     from google.protobuf.message import DecodeError
     from tensorboardX.proto.graph_pb2 import GraphDef
 
@@ -58,6 +59,7 @@ def read(data: bytes, path: Path, scan: bool = False) -> ModelFile:
         graph=graph,
         functions=functions,
         format=TENSORFLOW,
+        tree=tree,
     )
 
 

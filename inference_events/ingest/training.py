@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from inference_events.errors import InputError, reading
-from inference_events.files import MIB, read_text
+from inference_events.files import MIB
 from inference_events.recognition import GRAPH_SUFFIXES, TRAINER_GRAPH
+from inference_events.trees import DISK
 
 MAX_STATUS_BYTES = 64 * MIB
 
@@ -88,7 +89,7 @@ def _read_status(run: str) -> dict[tuple[str, int | None], _Stated]:
     stated: dict[tuple[str, int | None], _Stated] = {}
     try:
         with reading(path):
-            status = json.loads(read_text(path, MAX_STATUS_BYTES)) if path.exists() else {}
+            status = json.loads(DISK.read_text(path, MAX_STATUS_BYTES)) if path.exists() else {}
         for behavior, content in status.items():
             final = content.get("final_checkpoint")
             for entry in [*content.get("checkpoints", ()), *([final] if final else [])]:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from inference_events.errors import InputError, reading
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB
 from inference_events.scripts import csharp, gdscript
 from inference_events.scripts.syntax import Class, Function, Variable
+from inference_events.trees import FileTree
 
 MAX_SCRIPT_BYTES = 16 * MIB
 _MAX_INHERITANCE = 32
@@ -20,7 +21,8 @@ _DECLARATIONS = (rb"class(?:_name)?\s+(\w+)", rb"struct\s+(\w+)", rb"enum\s+(\w+
 class Library:
     """An engine's reader says how a base class is found, by overriding `find`."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[Path], tree: FileTree) -> None:
+        self.tree = tree
         self.paths = list(paths)
         self.errors: dict[Path, InputError] = {}
         self._sources: dict[Path, bytes] = {}
@@ -37,15 +39,20 @@ class Library:
         """Empty if it cannot be read."""
         if path not in self._sources:
             self._sources[path] = b""
-            # Godot refuses a script that is not UTF-8, but C# compilers take any code page.
-            errors = "replace" if path.suffix.lower() == ".cs" else "strict"
             try:
-                with reading(path):
-                    text = read_bytes(path, MAX_SCRIPT_BYTES).decode("utf-8-sig", errors)
-                self._sources[path] = text.replace("\r\n", "\n").encode()
+                self._sources[path] = self.tree.remember(
+                    ("script", path), partial(self._read, path)
+                )
             except InputError as error:
                 self.errors[path] = error
         return self._sources[path]
+
+    def _read(self, path: Path) -> bytes:
+        # Godot refuses a script that is not UTF-8, but C# compilers take any code page.
+        errors = "replace" if path.suffix.lower() == ".cs" else "strict"
+        with reading(path):
+            text = self.tree.read_bytes(path, MAX_SCRIPT_BYTES).decode("utf-8-sig", errors)
+        return text.replace("\r\n", "\n").encode()
 
     def classes(self, path: Path) -> list[Class]:
         if path not in self._classes:

@@ -20,11 +20,12 @@ from inference_events.agents.godot.scripts import Role, Scripts
 from inference_events.agents.godot.spawning import Spawning
 from inference_events.agents.scan import Scan
 from inference_events.errors import InputError, Reason, reading
-from inference_events.files import MIB, read_text
+from inference_events.files import MIB
 from inference_events.folders import Project, enclosing_project, is_model_name
 from inference_events.records import Agent, Runtime
 from inference_events.runtimes import GODOT_RUNTIME
 from inference_events.scripts.library import MAX_SCRIPT_BYTES
+from inference_events.trees import DISK
 
 MAX_CONTROLLERS = 100_000
 
@@ -38,8 +39,8 @@ def scan(project: Project) -> Scan:
 
 def read_script(path: Path) -> Agent:
     """The agent that a controller script declares, with what its project adds, if it has one."""
-    read_text(path, MAX_SCRIPT_BYTES)  # So that a fault of the file is named as such.
-    path = path.resolve()
+    DISK.read_text(path, MAX_SCRIPT_BYTES)  # So that a fault of the file is named as such.
+    path = Path(DISK.real_path(path))
     reader = _Reader(enclosing_project(path) or Project("godot", path.parent, [str(path)]))
     node = SceneNode(script=f"res://{reader.resources.name_of(path)}")
     agent = reader.controllers.agent(PlacedNode(node), is_whole=False)
@@ -138,7 +139,9 @@ class _Reader:
         )
 
     def _expand(self, path: Path) -> Scene:
-        scene = read_scene(path, partial(self.resources.locate, path), self._source)
+        scene = read_scene(
+            self.resources.tree, path, partial(self.resources.locate, path), self._source
+        )
         self._note_models(scene)
         return scene
 
@@ -182,6 +185,6 @@ class _Reader:
         for name, path in self.resources.files.items():
             if name.lower().endswith(".csproj") and "/" not in name:
                 with self._scan.surviving(path):
-                    if match := _RUNTIME_PIN.search(read_text(path, MIB)):
+                    if match := _RUNTIME_PIN.search(self.resources.tree.read_text(path, MIB)):
                         return match[1]
         return None

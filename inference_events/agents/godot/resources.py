@@ -4,11 +4,11 @@ import os
 import posixpath
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PureWindowsPath
 
 from inference_events.errors import InputError
-from inference_events.files import MIB, read_text
+from inference_events.files import MIB
 from inference_events.folders import Project, is_model_name
 
 _UID = re.compile(r"uid://\w+")
@@ -17,7 +17,7 @@ _HEADER_BYTES = 512
 
 class Resources:
     def __init__(self, project: Project) -> None:
-        self.root = project.root
+        self.root, self.tree = project.root, project.tree
         self.files = {
             path.relative_to(self.root).as_posix(): path for path in map(Path, project.files)
         }
@@ -36,7 +36,7 @@ class Resources:
             return None
         if PureWindowsPath(name).anchor or name.startswith("../"):
             outside = os.path.normpath(self.root / name)
-            return Path(outside) if is_model_name(name) and os.path.isfile(outside) else None
+            return Path(outside) if is_model_name(name) and self.tree.is_file(outside) else None
         return self._any_case.get(name) or self._any_case.get(name.lower())
 
     def locate(self, user: Path, reference: str, uid: str = "") -> str:
@@ -51,7 +51,7 @@ class Resources:
     def autoloads(self) -> dict[str, str]:
         """The script or scene behind each global name."""
         with suppress(InputError, OSError, UnicodeDecodeError):
-            text = read_text(self.root / "project.godot", 16 * MIB)
+            text = self.tree.read_text(self.root / "project.godot", 16 * MIB)
             section = text.partition("[autoload]")[2].partition("\n[")[0]
             return dict(re.findall(r'^(\w+) *= *"\*?([^"\n]+)"', section, re.MULTILINE))
         return {}
@@ -61,9 +61,15 @@ class Resources:
         """A text resource states its own uid. That of any other file is in a file beside it."""
         found = {}
         for name, path in self.files.items():
-            if name.endswith((".tscn", ".tres", ".uid", ".onnx.import")) and path.is_file():
-                with suppress(OSError), path.open("rb") as file:
-                    head = file.read(_HEADER_BYTES).decode("utf-8", "replace")
-                    if match := _UID.search(head.partition("[ext_resource")[0]):
-                        found[match[0]] = name.removesuffix(".uid").removesuffix(".import")
+            if name.endswith((".tscn", ".tres", ".uid", ".onnx.import")):
+                uid = self.tree.remember(("uid", path), partial(self._stated_uid, path))
+                if uid:
+                    found[uid] = name.removesuffix(".uid").removesuffix(".import")
         return found
+
+    def _stated_uid(self, path: Path) -> str | None:
+        with suppress(InputError, OSError):
+            head = self.tree.read_start(path, _HEADER_BYTES).decode("utf-8", "replace")
+            if match := _UID.search(head.partition("[ext_resource")[0]):
+                return match[0]
+        return None

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from inference_events.agents.scan import CONFLICT_MARK, merge_conflict
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, read_text
+from inference_events.files import MIB
+from inference_events.trees import FileTree
 
 MAX_SCENE_BYTES = 512 * MIB
 MODEL_PATH = "onnx_model_path"
@@ -74,12 +75,15 @@ def unquote(value: str) -> str:
 
 
 def read_scene(
-    path: Path, locate: Callable[[str, str], str], source_of: Callable[[str], SceneNode | None]
+    tree: FileTree,
+    path: Path,
+    locate: Callable[[str, str], str],
+    source_of: Callable[[str], SceneNode | None],
 ) -> Scene:
     """`locate` gives the `res://` path for a path and a uid, and `source_of` the scene there."""
-    text = _read_text(path)
+    sections, texts = tree.remember(("scene", path), lambda: _parse(_read_text(tree, path)))
     builder = _Builder(source_of)
-    for section in _sections(text):
+    for section in sections:
         identifier = unquote(section.attributes.get("id", ""))
         if section.kind == "ext_resource":
             stated = (unquote(section.attributes.get(key, "")) for key in ("path", "uid"))
@@ -89,16 +93,20 @@ def read_scene(
             builder.resources["Sub", identifier] = source or builder.set(SceneNode(), section)
         elif section.kind in ("node", "resource"):
             builder.add(section)
+    return Scene(builder.root, builder.lines, texts)
+
+
+def _parse(text: str) -> tuple[list[_Section], set[str]]:
     # Not from the properties, since a path in a list or a dictionary has a line of its own.
     lines = (line for line in text.split("\n") if len(line) < _MAX_VALUE_LENGTH and line[:1] != "[")
     naming = (line for line in lines if "uid://" in line or ".onnx" in line.lower())
     texts = {unquote(item) for line in naming for item in re.findall(_STRING, line)}
-    return Scene(builder.root, builder.lines, texts)
+    return list(_sections(text)), texts
 
 
-def _read_text(path: Path) -> str:
+def _read_text(tree: FileTree, path: Path) -> str:
     if path.suffix.lower() in (".tscn", ".tres"):
-        text = read_text(path, MAX_SCENE_BYTES)
+        text = tree.read_text(path, MAX_SCENE_BYTES)
         if CONFLICT_MARK in text:
             raise merge_conflict()
         if text.lstrip().startswith(("[gd_scene", "[gd_resource", ";")):

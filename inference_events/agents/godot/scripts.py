@@ -21,7 +21,8 @@ _CONTROLLER_NAME = re.compile(r"(?i)ai_?controller")
 class Scripts(Library):
     def __init__(self, resources: Resources) -> None:
         files = resources.files
-        super().__init__(p for name, p in files.items() if name.lower().endswith((".gd", ".cs")))
+        paths = (path for name, path in files.items() if name.lower().endswith((".gd", ".cs")))
+        super().__init__(paths, resources.tree)
         self.resources = resources
         self.of = cache(self._class_of)
         self.may_hold = cache(self._may_hold)

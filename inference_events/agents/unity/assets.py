@@ -10,7 +10,7 @@ from inference_events.agents.scan import Scan
 from inference_events.agents.unity.documents import GUID, read_asset
 from inference_events.agents.unity.scripts import Scripts
 from inference_events.errors import InputError
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB
 from inference_events.folders import MODEL_SUFFIXES, Project
 from inference_events.recognition import GRAPH_SUFFIXES
 from inference_events.records import Agent
@@ -21,7 +21,7 @@ _META_SUFFIXES = tuple(f"{suffix}.meta" for suffix in _INDEXED)
 
 class Assets:
     def __init__(self, project: Project, scan: Scan) -> None:
-        self._scan = scan
+        self._scan, self._files = scan, project.tree
         # An asset is listed as long as its `.meta` exists, so that a missing one can be named.
         self.paths: dict[str, Path] = {}
         for file in project.files:
@@ -29,7 +29,7 @@ class Assets:
                 self._index(Path(file))
         self.scripts = Scripts(
             {guid: path for guid, path in self.paths.items() if path.suffix.lower() == ".cs"},
-            project.root,
+            project,
         )
         self._demos = [Path(file) for file in project.files if file.lower().endswith(".demo")]
 
@@ -39,22 +39,26 @@ class Assets:
         found = []
         for path in self._demos:
             with suppress(InputError, OSError):
-                found.append(demo.read(path))
+                found.append(demo.read(path, self._files))
         return found
 
     def _index(self, meta: Path) -> None:
         with self._scan.surviving(meta):
-            if match := GUID.search(read_bytes(meta, 16 * MIB)):
-                guid = match[1].decode()
-                if guid not in self.paths or not self.paths[guid].exists():
-                    self.paths[guid] = meta.with_suffix("")
+            guid = self._files.remember(("guid", meta), lambda: self._read_guid(meta))
+            if guid and not (guid in self.paths and self._files.is_file(self.paths[guid])):
+                self.paths[guid] = meta.with_suffix("")
+
+    def _read_guid(self, meta: Path) -> str | None:
+        match = GUID.search(self._files.read_bytes(meta, 16 * MIB))
+        return match[1].decode() if match else None
 
     def texture_size(self, guid: str) -> tuple[int, int] | None:
         """A render texture's height and width."""
         path = self.paths.get(guid)
         if path and path.suffix.lower() == ".rendertexture":
             with self._scan.surviving(path):
-                sizes = dict(re.findall(rb"m_(Height|Width): (\d{1,9})", read_asset(path)))
+                text = read_asset(self._files, path)
+                sizes = dict(re.findall(rb"m_(Height|Width): (\d{1,9})", text))
                 if len(sizes) == 2:
                     return int(sizes[b"Height"]), int(sizes[b"Width"])
         return None

@@ -6,14 +6,16 @@ and linked by pattern, and only the few that describe an agent are parsed as YAM
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from inference_events.agents.scan import CONFLICT_MARK, merge_conflict
-from inference_events.agents.yaml_text import load_yaml
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, read_bytes
+from inference_events.files import MIB
+from inference_events.trees import FileTree
+from inference_events.yaml_text import load_yaml
 
 MAX_ASSET_BYTES = 1024 * MIB
 
@@ -46,8 +48,22 @@ class Document(NamedTuple):
         return match[2].decode() if match and match[2] else ""
 
 
-def read_asset(path: Path) -> bytes:
-    data = read_bytes(path, MAX_ASSET_BYTES).removeprefix(b"\xef\xbb\xbf")
+@dataclass(frozen=True, eq=False)
+class Links:
+    """What a file refers to. Equal only to itself, so that it can stand for the file's content."""
+
+    guids: set[bytes]
+    # Those that it instances.
+    prefabs: list[str]
+
+    @classmethod
+    def of(cls, data: bytes) -> "Links":
+        prefabs = (guid.decode() for _, guid in _link_pattern(b"m_SourcePrefab").findall(data))
+        return cls(set(GUID.findall(data)), list(dict.fromkeys(prefabs)))
+
+
+def read_asset(files: FileTree, path: Path) -> bytes:
+    data = files.read_bytes(path, MAX_ASSET_BYTES).removeprefix(b"\xef\xbb\xbf")
     if not data[:256].lstrip().startswith(b"%YAML"):
         raise InputError(
             Reason.UNSUPPORTED_FORMAT,

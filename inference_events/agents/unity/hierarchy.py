@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -16,15 +16,15 @@ from inference_events.agents.unity.tree import Address, Component, GameObject, P
 _OVERRIDDEN_GUID = re.compile(rb"objectReference: \{fileID: -?\d+,\s+guid: ([0-9a-f]{32})")
 
 
-def build_tree(data: bytes, source_of: Callable[[str], Tree], *, is_prefab: bool) -> Tree:
-    """`source_of` gives the expanded prefab for a GUID."""
-    return _Builder(data, source_of, is_prefab).build()
+def build_tree(data: bytes, sources: Mapping[str, Tree], *, is_prefab: bool) -> Tree:
+    """`sources` has the expanded prefabs that the file instances, by GUID."""
+    return _Builder(data, sources, is_prefab).build()
 
 
 class _Builder:
-    def __init__(self, data: bytes, source_of: Callable[[str], Tree], is_prefab: bool) -> None:
+    def __init__(self, data: bytes, sources: Mapping[str, Tree], is_prefab: bool) -> None:
         self._data = data
-        self._source_of = source_of
+        self._sources = sources
         self._is_prefab = is_prefab
         self._addresses: dict[int, Address] = {}
         self._instances: list[tuple[int, Address, Tree]] = []
@@ -115,7 +115,7 @@ class _Builder:
         return result
 
     def _instance(self, document: Document, address: Address) -> GameObject:
-        source = self._source_of(document.guid(b"m_SourcePrefab"))
+        source = self._sources.get(document.guid(b"m_SourcePrefab")) or Tree()
         if self._is_prefab:
             self._count(source.object_count)
             self._instances.append((document.file_id, address, source))

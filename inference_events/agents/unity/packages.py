@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from inference_events.agents.scan import Scan
 from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, read_text
+from inference_events.files import MIB
+from inference_events.folders import Project
 from inference_events.records import Runtime
 from inference_events.runtimes import UNITY_PACKAGES, is_empty_shell, runtime_of
+from inference_events.trees import FileTree
 
 _ML_AGENTS = "com.unity.ml-agents"
 _RENAMED = "com.unity.ai.inference"
@@ -22,13 +24,13 @@ class Packages(NamedTuple):
     runtime: Runtime | None = None
 
 
-def read_packages(root: Path, scan: Scan) -> Packages:
+def read_packages(project: Project, scan: Scan) -> Packages:
     """The lock file says what was resolved; without it, what ML-Agents asks for is taken."""
-    folder = root / "Packages"
-    declared = _dependencies(_read(folder / "manifest.json", scan))
-    locked = _dependencies(_read(folder / "packages-lock.json", scan))
+    files, folder = project.tree, project.root / "Packages"
+    declared = _dependencies(_read(files, folder / "manifest.json", scan))
+    locked = _dependencies(_read(files, folder / "packages-lock.json", scan))
     source = _field(locked.get(_ML_AGENTS), "version") or declared.get(_ML_AGENTS)
-    package = _local_package(folder, source)
+    package = _local_package(files, folder, source)
     version = _version(source) or _version(package.get("version"))
     wanted = _dependencies(locked.get(_ML_AGENTS)) or _dependencies(package)
     default = runtime_of(version or "")
@@ -55,24 +57,24 @@ def _is_local(source: Any) -> bool:
     return isinstance(source, str) and source.startswith("file:")
 
 
-def _local_package(folder: Path, source: Any) -> dict[str, Any]:
+def _local_package(files: FileTree, folder: Path, source: Any) -> dict[str, Any]:
     """The `package.json` of an embedded or `file:` package, which may be on another machine."""
     relative = source.removeprefix("file:").replace("\\", "/") if _is_local(source) else _ML_AGENTS
     if not relative.startswith("//"):  # Windows would connect to that host.
         with suppress(InputError, OSError, ValueError):
-            return _parse(folder / relative / "package.json")
+            return _parse(files, folder / relative / "package.json")
     return {}
 
 
-def _read(path: Path, scan: Scan) -> dict[str, Any]:
-    if path.exists():
+def _read(files: FileTree, path: Path, scan: Scan) -> dict[str, Any]:
+    if files.is_file(path):
         with scan.surviving(path):
-            return _parse(path)
+            return _parse(files, path)
     return {}
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    text = read_text(path, 16 * MIB)
+def _parse(files: FileTree, path: Path) -> dict[str, Any]:
+    text = files.read_text(path, 16 * MIB)
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:

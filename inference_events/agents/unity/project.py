@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from inference_events.agents.expansion import Expansions
 from inference_events.agents.scan import LocatedAgent, Scan
 from inference_events.agents.unity.assets import Assets
 from inference_events.agents.unity.behavior import Behavior, Behaviors
-from inference_events.agents.unity.documents import GUID, read_asset
+from inference_events.agents.unity.documents import GUID, Links, read_asset
 from inference_events.agents.unity.hierarchy import build_tree
 from inference_events.agents.unity.packages import read_packages
 from inference_events.agents.unity.tree import Component, GameObject, Tree
@@ -19,6 +19,7 @@ from inference_events.errors import InputError
 from inference_events.folders import Project, enclosing_project
 from inference_events.privacy import bare_behavior
 from inference_events.recognition import is_model_file
+from inference_events.trees import DISK
 
 # A prefab that cannot be read may hold any script.
 _UNREAD_PREFAB = Tree(GameObject((Component(script_guid=""),)))
@@ -32,15 +33,14 @@ def scan(project: Project) -> Scan:
         if file.lower().endswith((".unity", ".prefab")):
             reader.read(Path(file))
         elif file.lower().endswith(".asset"):
-            with suppress(InputError, OSError):  # Terrain and lighting data are binary.
-                reader.read_settings(Path(file))
+            reader.read_settings(Path(file))
     return reader.finish()
 
 
 def read_file(path: Path) -> list[LocatedAgent]:
     """The agents in one prefab or scene, with what its project adds, if it has one."""
-    path = path.resolve()
-    siblings = [str(meta) for meta in path.parent.glob("*.meta")]
+    path = Path(DISK.real_path(path))
+    siblings = [item.path for item in DISK.children(path.parent) if item.name.endswith(".meta")]
     reader = _Reader(enclosing_project(path) or Project("unity", path.parent, siblings))
     reader.read(path)
     result = reader.finish()
@@ -51,10 +51,10 @@ def read_file(path: Path) -> list[LocatedAgent]:
 
 class _Reader:
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self._project, self._files = project, project.tree
         self._scan = Scan()
         self._assets = Assets(project, self._scan)
-        packages = read_packages(project.root, self._scan)
+        packages = read_packages(project, self._scan)
         if not packages.ml_agents_version and self._assets.scripts.has_old_sdk:
             packages = packages._replace(ml_agents_version="0.x")
         self._scan.ml_agents_version = packages.ml_agents_version
@@ -79,7 +79,12 @@ class _Reader:
 
     def read_settings(self, path: Path) -> None:
         """An `.asset` file has no agents, but may hold models and prefabs for a script."""
-        self._held_guids.update(GUID.findall(read_asset(path)))
+        self._held_guids |= self._files.remember(("held", path), partial(self._read_held, path))
+
+    def _read_held(self, path: Path) -> set[bytes]:
+        with suppress(InputError, OSError):  # Terrain and lighting data are binary.
+            return set(GUID.findall(read_asset(self._files, path)))
+        return set()
 
     def finish(self) -> Scan:
         # A prefab that a script can spawn runs as it is, whatever its instances override.
@@ -90,7 +95,7 @@ class _Reader:
             for located in self._scan.located_agents
         ]
         self._referenced_guids |= self._held_guids
-        models = set(map(Path, filter(is_model_file, self._project.files)))
+        models = {Path(file) for file in self._project.files if is_model_file(file, self._files)}
         self._scan.referenced_models = {
             path
             for guid, path in self._assets.paths.items()
@@ -103,9 +108,14 @@ class _Reader:
         return self._scan
 
     def _expand(self, path: Path) -> Tree:
-        data = read_asset(path)
-        self._referenced_guids.update(GUID.findall(data))
-        tree = build_tree(data, self._source, is_prefab=path.suffix.lower() == ".prefab")
+        data = cache(partial(read_asset, self._files, path))
+        links = self._files.remember(("links", path), lambda: Links.of(data()))
+        self._referenced_guids |= links.guids
+        sources = {guid: self._source(guid) for guid in links.prefabs}
+        tree = self._files.remember(
+            (links, *sources.values()),
+            lambda: build_tree(data(), sources, is_prefab=path.suffix.lower() == ".prefab"),
+        )
         self._held_guids |= tree.held_guids
         return tree
 
@@ -148,5 +158,5 @@ class _Reader:
         return replace(
             located,
             model_reference=path.relative_to(self._project.root).as_posix() if path else reference,
-            model_path=path if path and path.exists() else None,
+            model_path=path if path and self._files.is_file(path) else None,
         )

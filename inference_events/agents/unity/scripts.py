@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from inference_events.folders import Project
 from inference_events.scripts.library import Library
 from inference_events.scripts.syntax import Class
 
@@ -56,9 +57,10 @@ def is_harmless(body: bytes) -> bool:
 class Scripts(Library):
     """A project's C# files, less those that only the Editor runs."""
 
-    def __init__(self, paths: dict[str, Path], root: Path) -> None:
-        start = len(root.parts)
-        super().__init__(p for p in paths.values() if not {"Editor", "Tests"} & {*p.parts[start:]})
+    def __init__(self, paths: dict[str, Path], project: Project) -> None:
+        start = len(project.root.parts)
+        own = (path for path in paths.values() if not {"Editor", "Tests"} & {*path.parts[start:]})
+        super().__init__(own, project.tree)
         self._by_guid = paths
 
     def of(self, guid: str) -> Class | None:
@@ -89,7 +91,7 @@ class Scripts(Library):
         if guid not in self._by_guid:
             return "unknown"
         script = self.of(guid)
-        if script is None and self._by_guid[guid].exists():
+        if script is None and self.tree.is_file(self._by_guid[guid]):
             return "unknown"
         # Of the first class that has no source here, only the name can be judged.
         root = self.engine_base(script) if script else self._by_guid[guid].stem

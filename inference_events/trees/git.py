@@ -1,0 +1,122 @@
+"""A git repository and its refs. Nothing is checked out, fetched or written."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import RepositoryOpenFlag
+
+from inference_events.errors import InputError, Reason
+from inference_events.trees.commit import Commit, CommitTree
+from inference_events.trees.objects import Node, Objects
+from inference_events.trees.tree import AnyPath
+
+_TAGS = "refs/tags/"
+# A ref may hold characters that a shell would act on, and advice gets pasted into one.
+_PLAIN = re.compile(r"\w[\w./+-]*", re.ASCII)
+_LATEST_TIME = 2**37  # Seconds; still within the year 9999.
+
+
+def is_pattern(ref: str) -> bool:
+    """Git allows none of these in a ref's name."""
+    return any(character in ref for character in "*?[")
+
+
+class Repository:
+    """The one that holds `path`, which need not exist in its working tree. Raises `InputError`."""
+
+    def __init__(self, path: AnyPath) -> None:
+        self._git = _open(Path(os.path.realpath(path)))
+        self._objects = Objects(self._git)
+        self._git_folder = Path(os.path.realpath(self._git.path))
+        # A clone of a bare repository would have this name.
+        self.root = Path(os.path.realpath(self._git.workdir or _without_git(self._git_folder)))
+
+    def place_of(self, path: AnyPath) -> Path:
+        """Where a commit's tree has `path`. In a bare repository, `game.git/Client` is a folder."""
+        real = Path(os.path.realpath(path))
+        is_inner = real.is_relative_to(self._git_folder)
+        return self.root / real.relative_to(self._git_folder) if is_inner else real
+
+    def commit(self, ref: str) -> Commit:
+        if commit := self._find(ref):
+            return commit
+        raise self._lacks("has no commit by that ref", ref)
+
+    def commits(self, ref: str) -> list[Commit]:
+        """A pattern matches tags."""
+        if not is_pattern(ref):
+            return [self.commit(ref)]
+        tags = (name for name in self._git.references if name.startswith(_TAGS))
+        pattern = _TAGS + ref.removeprefix(_TAGS)
+        if found := [
+            item for tag in tags if fnmatchcase(tag, pattern) and (item := self._find(tag))
+        ]:
+            return found
+        raise self._lacks("has no tag that matches", ref)
+
+    def trees(self, commits: Iterable[Commit]) -> Iterator[CommitTree]:
+        """Each takes over what the one before it has worked out."""
+        tree = None
+        for commit in commits:
+            top = self._git[commit.id].peel(pygit2.Commit).tree_id
+            node, fetch = Node("folder", top, self._objects), self._lfs_fetch(commit)
+            yield (tree := CommitTree(commit, self.root, node, fetch, tree))
+
+    def tree(self, ref: str) -> CommitTree:
+        return next(self.trees([self.commit(ref)]))
+
+    def _find(self, ref: str) -> Commit | None:
+        with suppress(KeyError, ValueError, pygit2.GitError):
+            commit = self._git.revparse_single(ref).peel(pygit2.Commit)
+            time = datetime.fromtimestamp(min(max(commit.commit_time, 0), _LATEST_TIME), UTC)
+            return Commit(re.sub("^refs/(tags|heads)/", "", ref), str(commit.id), time)
+        return None
+
+    def _lacks(self, problem: str, ref: str) -> InputError:
+        advice = "`git tag` lists its tags, and `git fetch --tags` gets new ones."
+        if self._git.is_shallow:
+            problem = f"is a shallow clone, and {problem}"
+            advice = "Run `git fetch --unshallow --tags`. In GitHub Actions, set `fetch-depth: 0`."
+        return InputError(Reason.INVALID_VALUE, problem, advice, ref).at(self.root)
+
+    def _lfs_fetch(self, commit: Commit) -> str:
+        remotes = [name for name in self._git.remotes.names() if _PLAIN.fullmatch(name or "")]
+        remote = remotes[0] if remotes and "origin" not in remotes else "origin"
+        return f"git lfs fetch {remote} {commit.ref if _PLAIN.fullmatch(commit.ref) else commit.id}"
+
+
+def checked_out(folder: AnyPath) -> Commit | None:
+    """The commit that a folder was checked out from, if any."""
+    with suppress(InputError):
+        tree = Repository(folder).tree("HEAD")
+        return tree.commit if tree.is_folder(os.path.realpath(folder)) else None
+    return None
+
+
+def _without_git(folder: Path) -> Path:
+    return folder.parent / folder.name.removesuffix(".git")
+
+
+def _open(path: Path) -> pygit2.Repository:
+    nearest = next((folder for folder in (path, *path.parents) if os.path.isdir(folder)), path)
+    try:
+        if found := pygit2.discover_repository(nearest, True):
+            return pygit2.Repository(found, RepositoryOpenFlag.NO_SEARCH)
+        error = InputError(
+            Reason.INVALID_VALUE, "is not in a git repository", "Give a path inside a clone."
+        )
+    except (pygit2.GitError, OSError, ValueError) as failure:
+        advice = "Clone it again with `--ref-format=files`, and give that."
+        if "not owned" in str(failure):
+            advice = (
+                "If you trust it, run `git config --global --add safe.directory` with its path."
+            )
+        problem = "is in a git repository that cannot be opened"
+        error = InputError(Reason.UNREADABLE, problem, advice, str(failure))
+    raise error.at(path)
