@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +20,10 @@ _SKIPPED |= {"_recovery"}  # Unity 6 puts the scenes that it saved from a crash 
 _SKIPPED_IN_UNITY = {"library", "temp", "obj"}
 _UNITY_ASSETS = (".prefab", ".unity")
 _UNITY_FOLDERS = ("assets", "packages")
+# Textures and sounds change all day, and change no agent.
+_UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json", ".demo")
+_GODOT_SUFFIXES = (".gd", ".tscn", ".scn", ".tres", ".uid", ".onnx.import", ".godot", ".csproj")
+_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, *_GODOT_SUFFIXES, ".cs")
 
 Engine = Literal["unity", "godot"]
 
@@ -31,6 +36,11 @@ class Project:
     root: Path
     files: list[str] = field(default_factory=list)
     tree: FileTree = DISK
+
+    def narrowed(self, is_model: Callable[[str], bool]) -> "Project":
+        """With only the files that can make a difference to an agent."""
+        kept = (n for n in self.files if n.lower().endswith(_PROJECT_SUFFIXES) or is_model(n))
+        return replace(self, files=list(kept))
 
 
 @dataclass

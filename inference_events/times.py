@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+LATEST_SECONDS = 2**37  # Of Unix time; still within the year 9999.
+
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d|w)(?:ec|econd|in|inute|r|our|ay|eek)?s?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

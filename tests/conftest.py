@@ -1,11 +1,13 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.git import Repo
 from tests.postgres import Cluster, NoPostgresError, new_database
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -33,6 +35,14 @@ def corpus():
     if not CORPUS.is_dir():
         skip_outside_ci("no corpus of real models: set INFERENCE_EVENTS_TEST_CORPUS")
     return CORPUS
+
+
+@pytest.fixture
+def repo():
+    """An empty git repository in the folder `repo`."""
+    if not shutil.which("git"):
+        skip_outside_ci("no git")
+    return Repo.create("repo")
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,8 @@
 from inference_events.checks.fit import check_model
 from inference_events.checks.located import check_agent
 from inference_events.checks.paths import check
-from inference_events.checks.results import CheckResult, Location, Verdict, verdict_of
+from inference_events.checks.results import CheckResult, Location, verdict_of
+from inference_events.records import Verdict
 
 __all__ = [
     "CheckResult",

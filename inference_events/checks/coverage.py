@@ -27,6 +27,10 @@ def compared(case: Case, findings: Sequence[Finding]) -> tuple[Part, ...]:
     return tuple(parts)
 
 
+def is_complete(parts: Sequence[Part]) -> bool:
+    return "observations" in parts and "actions" in parts
+
+
 def _has_one_framework(case: Case) -> bool:
     return case.framework != "generic" and case.follows(case.framework)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from inference_events.agents import LocatedAgent
 from inference_events.builder import LoadedModel
 from inference_events.checks.case import Case
-from inference_events.checks.coverage import Part, compared
+from inference_events.checks.coverage import Part, compared, is_complete
 from inference_events.checks.findings import error, info, softened, warning
 from inference_events.checks.fit import check_case
 from inference_events.records import Finding, Runtime
@@ -20,6 +20,10 @@ class Outcome(NamedTuple):
     def of(cls, case: Case, *, run: bool) -> "Outcome":
         findings = check_case(case, run=run)
         return cls(tuple(findings), compared(case, findings))
+
+    @property
+    def is_complete(self) -> bool:
+        return is_complete(self.compared)
 
     @property
     def is_softened(self) -> bool:

@@ -14,13 +14,13 @@ from inference_events.checks.findings import listed, unreadable
 from inference_events.checks.groups import Grouper
 from inference_events.checks.located import Outcome
 from inference_events.checks.pointers import with_pointers_grouped
-from inference_events.checks.results import CheckResult, Origin, Verdict, shown
+from inference_events.checks.results import CheckResult, Origin, shown
 from inference_events.errors import InferenceEventsError, InputError, Reason, reading
 from inference_events.folders import Project, enclosing_project, walk
 from inference_events.games import stated_name
 from inference_events.privacy import bare_behavior
 from inference_events.recognition import is_model_file, is_unread_model
-from inference_events.records import Agent, Runtime
+from inference_events.records import Agent, Runtime, Verdict
 
 _SCENE_SUFFIXES = (".unity", ".prefab", ".tscn", ".scn")
 

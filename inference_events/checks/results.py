@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from blake3 import blake3
 
-from inference_events.checks.coverage import Part
+from inference_events.checks.coverage import Part, is_complete
 from inference_events.checks.findings import Code
-from inference_events.records import Finding, Record
-
-Verdict = Literal["mismatch", "unknown", "fits"]
+from inference_events.records import Finding, Record, Verdict
 
 _UNREADABLE: set[Code] = {"model-unreadable", "file-unreadable"}
 UNKNOWN_CODES: set[Code] = {"model-missing", "model-unused", "model-in-code", "agent-ambiguous"}
@@ -76,7 +74,7 @@ class CheckResult(Record):
     @property
     def is_complete(self) -> bool:
         """Whether both observations and actions were compared."""
-        return {"observations", "actions"} <= set(self.compared)
+        return is_complete(self.compared)
 
     def failures(self, *, strict: bool = False) -> list[Finding]:
         """The findings that should stop a build, such as a file that could not be checked."""

@@ -12,11 +12,11 @@ from inference_events.checks.findings import counted, listed
 from inference_events.checks.results import UNKNOWN_CODES, is_failure
 from inference_events.cli.render import say
 from inference_events.records import Finding
+from inference_events.reports.display import NOT_COMPARED
 
 _COLORS = {"mismatch": "red", "unknown": "yellow", "fits": "green"}
 _COLORS |= {"error": "red", "warning": "yellow"}
 _PARTS = ("observations", "actions")
-_PARTLY = "no error"
 _MAX_NAMED = 3
 _INDENT = " " * 10
 
@@ -101,7 +101,7 @@ def _title(result: CheckResult) -> str:
 
 
 def _label(result: CheckResult) -> str:
-    return _PARTLY if result.verdict == "fits" and not result.is_complete else result.verdict
+    return NOT_COMPARED if result.verdict == "fits" and not result.is_complete else result.verdict
 
 
 def _details(result: CheckResult) -> str:
@@ -127,7 +127,11 @@ def _totals(results: Sequence[CheckResult], has_failed: bool) -> str:
         return "Nothing to check: no agent here uses a model. To check a model, give its file."
     labels = Counter(map(_label, results))
     severities = Counter(item.severity for result in results for item in result.findings)
-    partly = f", {labels[_PARTLY]} with no error in what was compared" if labels[_PARTLY] else ""
+    partly = (
+        f", {labels[NOT_COMPARED]} with no error in what was compared"
+        if labels[NOT_COMPARED]
+        else ""
+    )
     outcome = "Failed" if has_failed else "Passed"
     if not has_failed and not any(result.is_complete for result in results):
         outcome += ", but no agent was compared in full"

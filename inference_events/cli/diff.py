@@ -20,7 +20,7 @@ _ANSWERS = {
     False: ("B cannot replace A without changing the agent.", "red"),
     None: ("It is unknown whether B can replace A without changing the agent.", "yellow"),
 }
-_HELP = "A model file, or the start of a stored model's hash."
+_HELP = "A model file, REF:PATH in git, or the start of a stored model's hash."
 
 
 def diff(

@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from datetime import MINYEAR, UTC, datetime, time, timedelta
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,7 +53,9 @@ BehaviorFilter = Annotated[
 ]
 ModelFilter = Annotated[
     str | None,
-    typer.Option("--model", metavar="HASH|FILE", help="The start of a hash, or a model file."),
+    typer.Option(
+        "--model", metavar="HASH|FILE", help="The start of a hash, a model file, or REF:PATH."
+    ),
 ]
 OriginFilter = Annotated[
     Origin | None, typer.Option("--origin", case_sensitive=False, help="Where events came from.")
@@ -112,10 +113,11 @@ def _parse_end(text: str) -> datetime:
 
 
 def _model_prefix(text: str) -> str:
-    if os.path.isfile(text):
-        from inference_events.builder import load_model
+    is_hash = text.lower().startswith(("sha256:", "unity:"))
+    if os.path.isfile(text) or (":" in text and not is_hash):
+        from inference_events.diff.sides import load_named
 
-        return load_model(Path(text)).record.hash
+        return load_named(text).record.hash
     if re.fullmatch(r"[0-9a-f]{1,64}|sha256:[0-9a-f]{0,64}", text, re.IGNORECASE):
         return text.lower()
     if text.startswith("unity:"):

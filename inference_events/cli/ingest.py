@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from enum import StrEnum
@@ -25,6 +25,7 @@ from inference_events.cli.options import (
 from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.errors import StoreUnavailableError
 from inference_events.times import now, parse_duration
+from inference_events.trees import is_pattern
 
 
 class _LogIdentity(StrEnum):
@@ -46,6 +47,17 @@ def ingest(
     ] = None,
     game: GameOption = None,
     release: ReleaseOption = None,
+    ref: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--ref",
+            metavar="REF",
+            help="Read the project from git, as a release. 'v*' matches tags. Repeatable.",
+        ),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let other content replace a stored release.")
+    ] = False,
     label: LabelOption = None,
     log_identity: Annotated[
         _LogIdentity,
@@ -61,6 +73,11 @@ def ingest(
 
     labels = parse_labels(label)
     game, release = parse_name("--game", game), parse_name("--release", release)
+    refs = [parse_name("--ref", text) or "" for text in ref or ()]
+    if release and (len(refs) > 1 or any(map(is_pattern, refs))):
+        raise typer.BadParameter("it can name only one --ref", param_hint="--release")
+    if replace and not (release or refs):
+        raise typer.BadParameter("it needs --release or --ref", param_hint="--replace")
 
     def run() -> int:
         with open_store(db, keep_names=keep_names) as store, watching() as observer:
@@ -70,11 +87,14 @@ def ingest(
                 labels=labels,
                 game=game,
                 release=release,
+                refs=refs,
+                replace=replace,
                 log_identity=log_identity.value,
                 jobs=jobs,
                 observer=observer,
             )
-        _print_summary(asdict(summary), Format.JSONL if every and output is Format.JSON else output)
+        style = Format.JSONL if every and output is Format.JSON else output
+        _print_summary(asdict(summary), observer.kept, style)
         return summary.rejected
 
     if every is None:
@@ -99,12 +119,17 @@ def _repeat(run: Callable[[], object], interval_seconds: float) -> None:
         time.sleep(max(0, due - time.monotonic()))
 
 
-def _print_summary(summary: dict[str, int], output: Format) -> None:
+def _print_summary(summary: dict[str, int], kept: Mapping[str, int], output: Format) -> None:
     if output is Format.TABLE:
+        from inference_events.reports.display import many
+
         line = "read {read:,}: {stored:,} stored, {duplicate:,} duplicate, {rejected:,} rejected"
         line += "; {unchanged:,} unchanged"
         line += ", {waiting:,} waiting" if summary["waiting"] else ""
         line += "; text lines passed over: {text_lines:,}" if summary["text_lines"] else ""
+        line += (
+            f"; also stored: {', '.join(many(n, what) for what, n in kept.items())}" if kept else ""
+        )
         say(f"{now():%Y-%m-%d %H:%M:%S}Z {line.format_map(summary)}")
     else:
         print_object(summary, output)

@@ -18,7 +18,7 @@ _SHOWN_PER_FILE = 50
 
 
 @contextmanager
-def watching() -> Iterator[Observer]:
+def watching() -> Iterator["_Messages"]:
     """A terminal gets a progress bar, and anything else only the problems."""
     if not sys.stderr.isatty():
         yield _Messages()
@@ -33,6 +33,10 @@ def watching() -> Iterator[Observer]:
 class _Messages(Observer):
     def __init__(self) -> None:
         self._counts: Counter[str | None] = Counter()
+        self.kept: Counter[str] = Counter()
+
+    def stored(self, what: str) -> None:
+        self.kept[what] += 1
 
     def rejected(self, error: InputError) -> None:
         self._counts[error.path] += 1

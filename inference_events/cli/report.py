@@ -1,5 +1,6 @@
 """`report`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,7 @@ from inference_events.cli.filters import (
     UntilFilter,
     parse_filters,
 )
-from inference_events.cli.options import DbOption, FormatOption, open_store
+from inference_events.cli.options import DbOption, FormatOption, open_store, parse_name
 from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.request import DIMENSIONS, Period, Request
@@ -37,6 +38,13 @@ def report(
         Period | None,
         typer.Option(case_sensitive=False, help="The period of `usage`. [default: day]"),
     ] = None,
+    earlier: Annotated[
+        str | None,
+        typer.Option("--from", metavar="RELEASE", help="For `changes`: the earlier one."),
+    ] = None,
+    later: Annotated[
+        str | None, typer.Option("--to", metavar="RELEASE", help="For `changes`: the later one.")
+    ] = None,
     since: SinceFilter = None,
     until: UntilFilter = None,
     game: GameFilter = None,
@@ -55,7 +63,7 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import STATEMENTS, has_events, stream
+    from inference_events.reports.answers import STATEMENTS, compare_warnings, has_events, stream
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -65,12 +73,17 @@ def report(
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
     if name != "usage" and (by or per):
         raise typer.BadParameter("it is for `report usage`", param_hint="--by" if by else "--per")
+    if name == "lineage" and model is None:
+        raise typer.BadParameter("`report lineage` needs a model", param_hint="--model")
     filters = parse_filters(since, until, behavior, model, origin, label, game, release)
-    request = _request(filters, by, per)
+    request = replace(_request(filters, by, per), compared=_compared(name, earlier, later))
     if show_sql:
         print(readable(STATEMENTS[name](request)))
         return
     with open_store(db) as store:
+        if name == "changes":
+            for warning in compare_warnings(store, request):
+                tell(f"warning: {warning}", color="yellow")
         if html:
             from inference_events.reports.dashboard import write_dashboard
 
@@ -83,11 +96,19 @@ def report(
             from inference_events.cli.report_view import print_report
 
             print_report(store, name, request)
-        if not has_events(store):
+        if REPORTS[name].is_of_events and not has_events(store):
             tell(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "
                 "`inference-events ingest FOLDER` first."
             )
+
+
+def _compared(name: str, earlier: str | None, later: str | None) -> tuple[str, str]:
+    for option, value in {"--from": earlier, "--to": later}.items():
+        if (value is None) == (name == "changes"):
+            problem = "it is for `report changes`" if value else "`report changes` needs it"
+            raise typer.BadParameter(problem, param_hint=option)
+    return parse_name("--from", earlier) or "", parse_name("--to", later) or ""
 
 
 def _request(filters: "Filters", by: str | None, per: Period | None) -> Request:

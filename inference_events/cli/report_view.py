@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from inference_events.cli.lineage_view import print_lineage
 from inference_events.cli.render import Format, print_fields, print_rows, say, tell
 from inference_events.reports import answers
 from inference_events.reports.answers import STATEMENTS
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
+    HASHED,
     Row,
     cell,
     has_several_games,
@@ -30,12 +32,13 @@ _BEHAVIORS_IN_OVERVIEW = 8
 _WIDE_TERMINAL = 110
 _SUMMED = ("events", "uses", "file_size_bytes")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
-_HASHED = "Names and paths show as hashes unless they were stored with --keep-names."
 
 
 def print_report(store: "EventStore", name: str, request: Request) -> None:
     if name == "overview":
         _print_overview(store, request)
+    elif name == "lineage":
+        print_lineage(list(answers.rows(store, STATEMENTS[name](request))))
     else:
         _print_table(store, name, request)
 
@@ -55,11 +58,14 @@ def _print_table(store: "EventStore", name: str, request: Request) -> None:
         shown = (_SHOWN_AS.get(column.name, column.name) for column in statement.selected_columns)
         columns = list(dict.fromkeys(shown))
     totals: Counter[str] = Counter()
+    incomplete: dict[str, None] = {}
 
     def summing() -> Iterator[Row]:
         for row in rows:
             sums = {key: row[key] or 0 for key in _SUMMED if key in row}
             totals.update(sums, rows=1, hashed=hides_names(row, columns))
+            if row.get("unread_files"):
+                incomplete[row["release"]] = None
             yield row
 
     _print_cells(columns, summing())
@@ -70,8 +76,11 @@ def _print_table(store: "EventStore", name: str, request: Request) -> None:
     if "file_size_bytes" in totals:
         parts.append(f"{size(totals['file_size_bytes'])} in all")
     tell(f"{', '.join(parts)}. {report.counts}")
+    if incomplete:
+        advice = "`report problems --release` names them."
+        tell(f"warning: Files were not read in {', '.join(incomplete)}. {advice}", color="yellow")
     if totals["hashed"]:
-        tell(_HASHED)
+        tell(HASHED)
 
 
 def _without_a_sole_game(columns: list[str], rows: list[Row]) -> list[str]:
@@ -108,6 +117,6 @@ def _print_overview(store: "EventStore", request: Request) -> None:
         del rows[_BEHAVIORS_IN_OVERVIEW:]
         _print_cells(columns, rows)
         if any(hides_names(row, columns) for row in rows):
-            tell(_HASHED)
+            tell(HASHED)
     tell(overview.counts)
     tell(f"More: report {'|'.join(list(REPORTS)[1:])}")

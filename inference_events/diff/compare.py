@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from os import PathLike, fspath
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from inference_events.checks import replacement
 from inference_events.checks.replacement.callers import port_text
 from inference_events.checks.replacement.objections import Objection
-from inference_events.diff.sides import Side, as_checked, from_file, from_store, is_hash_prefix
+from inference_events.diff.sides import Side, as_checked, from_store, from_text, is_hash_prefix
 from inference_events.diff.tensors import compare_tensors
 
 if TYPE_CHECKING:
@@ -38,10 +37,10 @@ def diff(
 ) -> dict[str, Any]:
     """Compare two models, and return what `diff --format json` prints. Raises `InputError`.
 
-    Each is a file or, given a `store`, the start of a stored model's hash.
+    Each is a file, a `REF:PATH` in git or, given a `store`, the start of a stored model's hash.
     """
     sides = (
-        from_store(store, text) if store and is_hash_prefix(text) else from_file(Path(text))
+        from_store(store, text) if store and is_hash_prefix(text) else from_text(text)
         for text in (fspath(a), fspath(b))
     )
     return compare(*sides)
@@ -107,7 +106,7 @@ def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
 
 def _identity(side: Side) -> dict[str, Any]:
     return {
-        "path": side.file and str(side.file.path),
+        "path": side.file and side.file.tree.name_of(side.file.path),
         "hash": side.model.hash,
         "architecture_hash": side.model.architecture_hash,
         "file_sha256": side.model.file_sha256,

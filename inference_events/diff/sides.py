@@ -1,5 +1,6 @@
 """One side of a diff, from a file or from the store, described in the same terms either way."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from inference_events.store import EventStore
 
 _PREFIX = re.compile(r"(sha256:)?[0-9a-f]{1,64}|unity:[!-~]{1,128}", re.IGNORECASE)
+_REF_AND_PATH = re.compile(r"(?![A-Za-z]:[\\/]|[./\\])[^:]+:.")
 _MATCHES_SHOWN = 5
 
 
@@ -50,8 +52,36 @@ def is_hash_prefix(text: str) -> bool:
     return bool(_PREFIX.fullmatch(text)) and not Path(text).is_file()
 
 
+def is_in_git(text: str) -> bool:
+    """Whether it is a `REF:PATH`. A file wins here too, and so does a Windows drive."""
+    return bool(_REF_AND_PATH.match(text)) and not os.path.lexists(text)
+
+
+def load_named(text: str) -> LoadedModel:
+    """The model in a file, or at a `REF:PATH` of the current folder's repository."""
+    if not is_in_git(text):
+        return load_model(Path(text))
+    from inference_events.trees.git import Repository
+
+    ref, _, name = text.replace("\\", "/").partition(":")
+    tree = Repository(".").tree(ref)
+    # As in git, the path counts from the repository's top unless it starts with a dot.
+    start = Path.cwd().resolve() if name.startswith(("./", "../")) else tree.root
+    try:
+        return load_model(start / name, tree)
+    except InputError as error:
+        raise tree.explain(error) from error
+
+
+def from_text(text: str) -> Side:
+    return _side(load_named(text))
+
+
 def from_file(path: Path) -> Side:
-    loaded = load_model(path)
+    return _side(load_model(path))
+
+
+def _side(loaded: LoadedModel) -> Side:
     model = loaded.record
     is_vague = any(port.shape is None or None in port.shape[1:] for port in model.outputs or ())
     if is_vague and model.framework != "ml-agents":

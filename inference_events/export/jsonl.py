@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
 from inference_events.export.rows import LOCATION_FIELDS, OWN_FIELDS, Location, chunks
+from inference_events.export.store_records import parts
 from inference_events.store import EventStore
 from inference_events.store.event_store import StoredEvent
 from inference_events.store.filters import Filters
@@ -23,7 +25,17 @@ class _Shared(NamedTuple):
 
 
 def write(store: EventStore, filters: Filters, file: BinaryIO) -> int:
-    return _write(store, filters, file, _prepare, _ending)
+    """With no filter, the rest of the store goes too."""
+    with closing(parts(store)) as all_parts:
+        rest = all_parts if filters.is_empty else iter(())
+
+        def ending(event: StoredEvent[_Shared], locations: list[Location] | None) -> str:
+            part = next(rest, None)
+            return _ending(event, locations) + (f",{part}" if part else "")
+
+        count = _write(store, filters, file, _prepare, ending)
+        file.writelines(f"{{{part}}}\n".encode("ascii") for part in rest)
+    return count
 
 
 def write_unity(store: EventStore, filters: Filters, file: BinaryIO) -> int:

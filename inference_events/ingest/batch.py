@@ -17,6 +17,7 @@ from inference_events.store.names import add_names
 from inference_events.text import for_database
 
 LogIdentity = Literal["content", "path"]
+Kept = Literal["release", "training run"]
 
 # Files and projects make up one current state, so their writers take turns. Logs need not.
 SCANS = digest("scans")
@@ -44,6 +45,8 @@ class Settings:
     game: str | None = None
     release: str | None = None
     log_identity: LogIdentity = "content"
+    refs: tuple[str, ...] = ()
+    replace: bool = False
 
 
 class Observer:
@@ -60,6 +63,9 @@ class Observer:
     def mismatched(self, message: str) -> None:
         """An agent was stored, but `check` would fail it."""
 
+    def stored(self, what: Kept) -> None:
+        """A release or a training run was stored, or has changed."""
+
 
 class Batch:
     def __init__(self, store: EventStore, settings: Settings, observer: Observer) -> None:
@@ -73,21 +79,21 @@ class Batch:
 
     def __enter__(self) -> Self:
         with self.store.writing() as tx:
-            self._id = batches.start(tx)
+            self.id = batches.start(tx)
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is None:
             with self.store.writing() as tx:
-                batches.finish(tx, self._id, "done")
+                batches.finish(tx, self.id, "done")
         elif not issubclass(failure, StoreError):
             with suppress(StoreError), self.store.writing() as tx:
-                batches.finish(tx, self._id, "stopped")
+                batches.finish(tx, self.id, "stopped")
 
     @property
     def summary(self) -> Summary:
         read = sum(self._counts[name] for name in ("stored", "duplicate", "rejected"))
-        return Summary(self._id, read, **self._counts)
+        return Summary(self.id, read, **self._counts)
 
     @contextmanager
     def commit(self, lock: int | None = None) -> Iterator["Commit"]:
@@ -97,8 +103,8 @@ class Batch:
                 tx.lock(lock)
             commit = Commit(self, tx)
             yield commit
-            batches.reject(tx, self._id, commit.rejections)
-            batches.count(tx, self._id, commit.counts)
+            batches.reject(tx, self.id, commit.rejections)
+            batches.count(tx, self.id, commit.counts)
             progress.save_sources(tx, self.machine_id, commit.states)
             add_names(tx, commit.names)
         self._counts += commit.counts
@@ -108,13 +114,15 @@ class Batch:
             self.observer.waiting(path)
         for message in commit.mismatches:
             self.observer.mismatched(message)
+        for what in commit.kept:
+            self.observer.stored(what)
 
 
 class Commit:
     """What one transaction adds to its batch."""
 
     def __init__(self, batch: Batch, tx: Transaction) -> None:
-        self.tx = tx
+        self.tx, self.batch_id = tx, batch.id
         self.counts: Counter[str] = Counter()
         self.states: dict[str, progress.SourceState] = {}
         self.names: dict[str, str] = {}
@@ -122,6 +130,7 @@ class Commit:
         self.errors: list[InputError] = []
         self.waiting_paths: list[str] = []
         self.mismatches: list[str] = []
+        self.kept: list[Kept] = []
         self._privacy = batch.privacy
         self._hash = lru_cache(16)(batch.privacy.hash)  # A log's bad lines all have one path.
 
@@ -137,15 +146,21 @@ class Commit:
         self.waiting_paths.append(path)
 
     def reject(self, source_hash: str, rejection: Rejection) -> None:
-        error, fingerprint = rejection
+        error, fingerprint, game_hash, release = rejection
         where = source_hash, self.hash(error.path or "")
         detail = for_database(error.detail(with_names=False))
-        self.rejections.append((fingerprint, *where, error.reason.value, detail, error.line))
+        what = error.reason.value, detail, error.line
+        self.rejections.append((fingerprint, *where, *what, self.tx.now, None, game_hash, release))
         self.count_rejected(error)
 
     def count_rejected(self, error: InputError) -> None:
         self.counts["rejected"] += 1
         self.errors.append(error)
+
+    def reject_each_time(self, source_hash: str, rejection: Rejection) -> None:
+        """As `reject_once`, for what must fail every run until the user has dealt with it."""
+        if self.reject_once({source_hash: [rejection]}):
+            self.count_rejected(rejection.error)
 
     def reject_once(self, rejections: Mapping[str, Sequence[Rejection]]) -> set[str]:
         """Make these the open rejections of their sources.

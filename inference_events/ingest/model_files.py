@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from inference_events.builder import assemble_event, behavior_name, load_model
+from inference_events.builder import LoadedModel, assemble_event, behavior_name, load_model
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB
 from inference_events.ids import digest
@@ -16,6 +16,7 @@ from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.privacy import Privacy
 from inference_events.records import Agent, InferenceEvent, Training
+from inference_events.trainers.stable_baselines3.biases import last_bias_id
 
 _QUIET_SECONDS = 1
 # These can mend without any change to the file.
@@ -33,10 +34,16 @@ class Reading(NamedTuple):
     rejection: Rejection | None = None
     signature: int | None = None
     companions: tuple[str, ...] = ()
+    bias_id: int | None = None
 
 
 def behavior_of(source: Source) -> str:
     return behavior_name(Path(source.path), source.checkpoint and source.checkpoint.behavior)
+
+
+def bias_of(model: LoadedModel) -> int | None:
+    """ML-Agents' checkpoints are models themselves, and need nothing to tie them to one."""
+    return None if model.record.framework == "ml-agents" else last_bias_id(model.file)
 
 
 def read_model(privacy: Privacy, source: Source) -> Reading:
@@ -76,7 +83,7 @@ def _read(privacy: Privacy, source: Source) -> Reading:
             training=training,
         )
     companions = tuple(map(str, model.file.external_files))
-    return Reading(event, None, source.signature(privacy, companions), companions)
+    return Reading(event, None, source.signature(privacy, companions), companions, bias_of(model))
 
 
 def _let_settle(source: Source) -> None:

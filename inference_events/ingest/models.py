@@ -13,7 +13,7 @@ from inference_events.ingest.sources import Source
 from inference_events.ingest.workers import map_in_processes
 from inference_events.records import InferenceEvent
 from inference_events.records.entry import Content, Entry, LabelSet
-from inference_events.store import adoption, locations, removal, writes
+from inference_events.store import adoption, locations, removal, runs, writes
 from inference_events.store.known import Known, known
 from inference_events.store.locations import Location
 from inference_events.store.progress import SourceState
@@ -65,6 +65,8 @@ def _store(batch: Batch, commit: Commit, results: Sequence[tuple[Source, Reading
             event_id = events.add(source, result.event)
             found[Location(event_id, source.hash, commit.hash(source.path))] = None
     events.write()
+    biases = ((r.event.model.hash, r.bias_id) for _, r in results if r.event and r.bias_id)
+    runs.add_biases(commit.tx, biases)
     locations.set_locations(commit.tx, rejections.keys(), found)
     commit.counts["unchanged"] += len(commit.reject_once(rejections))
 

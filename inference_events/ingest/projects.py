@@ -1,24 +1,18 @@
 """A project's agents to the store. Equal agents make one event, with a location for each scene."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from inference_events import ids
-from inference_events.agents import LocatedAgent, Scan, scan_project
-from inference_events.builder import LoadedModel, assemble_event, load_model
-from inference_events.checks import check_agent
+from inference_events.agents import Scan
 from inference_events.checks.findings import info
 from inference_events.errors import InputError, Reason
-from inference_events.folders import Project
 from inference_events.ingest.batch import SCANS, Batch, Commit
+from inference_events.ingest.examination import Examination, Examined, examine
 from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source
 from inference_events.recognition import is_model_file
-from inference_events.records import Finding, Origin
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.store import adoption, locations, progress, projects, writes
 from inference_events.store.database import Transaction
@@ -32,22 +26,16 @@ _PARTLY_READ = info(
 )
 
 
-class _Examined(NamedTuple):
-    """`content` is None for an agent that runs no model."""
-
-    located: LocatedAgent
-    content: Content | None
-    findings: list[Finding]
-
-
-def store_project(batch: Batch, source: Source) -> None:
+def store_project(batch: Batch, source: Source, examination: Examination | None) -> None:
+    """`examination` is given if the project was read for its release already."""
     project, game = source.project, source.game
     assert project, "the survey gives every project's source its files"
     assert game, "and its game"
     game_hash = batch.privacy.hash(game)
-    scan = scan_project(project)
-    examined = list(_examine(batch, project, scan, game_hash))
-    contents = {item.content.id: item.content for item in examined if item.content}
+    scan, examined = examination or examine(
+        project, batch.privacy, game_hash, batch.settings.release
+    )
+    contents = {content.id: content for item in examined if (content := item.own_content)}
     with batch.commit(SCANS) as commit:
         _adopt(commit.tx, source, game_hash, contents.values())
     with batch.commit(SCANS) as commit:
@@ -69,41 +57,23 @@ def _is_overtaken(batch: Batch, tx: Transaction, source: Source) -> bool:
     return is_read or projects.is_claimed_elsewhere(tx, batch.machine_id, source.hash)
 
 
-def _examine(batch: Batch, project: Project, scan: Scan, game_hash: str) -> Iterator[_Examined]:
-    origin: Origin = "unity-project" if project.engine == "unity" else "godot-project"
-    load = cache(_load)
-    for located in scan.located_agents:
-        model = load(located.model_path)
-        with scan.surviving(located.location):
-            content = None
-            if model and located.is_use and not located.is_swapped_in:
-                event = assemble_event(model, located.agent, origin=origin, privacy=batch.privacy)
-                content = Content(event, game_hash, batch.settings.release)
-            yield _Examined(located, content, check_agent(located, model))
-
-
-def _load(path: Path | None) -> LoadedModel | None:
-    with suppress(InputError):  # The file is a source too, and is rejected as that.
-        return load_model(path) if path else None
-    return None
-
-
 def _store(
     batch: Batch,
     commit: Commit,
     source: Source,
     scan: Scan,
-    examined: list[_Examined],
+    examined: list[Examined],
     event_ids: Mapping[int, str],
 ) -> None:
     agent_counts: dict[Location, int | None] = {}
     findings: dict[LocatedFinding, None] = {}
-    for located, content, found in examined:
+    for item in examined:
+        located, content = item.located, item.own_content
         location_hash = commit.hash(str(located.location))
         behavior_hash = commit.hash(located.agent.behavior or "")
         event_id = event_ids[content.id] if content else None
-        for item in found:
-            bare = item.model_copy(update={"file": None, "line": None})
+        for finding in item.findings:
+            bare = finding.model_copy(update={"file": None, "line": None})
             findings[LocatedFinding(event_id, location_hash, behavior_hash, bare)] = None
         if event_id:
             location = Location(event_id, source.hash, location_hash)
@@ -118,10 +88,10 @@ def _store(
     rejections = [Rejection(e, ids.digest(batch.privacy.hash(text))) for text, e in errors.items()]
     commit.reject_once({source.hash: rejections})
     commit.mismatches += dict.fromkeys(
-        f"{located.location}: {item.with_names().message}"
-        for located, _, found in examined
-        for item in found
-        if item.severity == "error" and item.code != "model-missing"
+        f"{item.located.location}: {finding.with_names().message}"
+        for item in examined
+        for finding in item.findings
+        if finding.severity == "error" and finding.code != "model-missing"
     )
     commit.states[source.hash] = progress.SourceState(
         source.root_id, source.signature(batch.privacy)
@@ -182,11 +152,11 @@ def _series(tx: Transaction, *agent: int | str) -> tuple[list[tuple[str, Known]]
     return events, event_id
 
 
-def _missing_models(examined: list[_Examined]) -> Iterator[InputError]:
+def _missing_models(examined: list[Examined]) -> Iterator[InputError]:
     """An agent without its model gives no event. It is refused exactly where `check` fails."""
-    for located, _, found in examined:
-        if any(item.code == "model-missing" and item.severity == "error" for item in found):
-            reference = located.model_reference
+    for item in examined:
+        if any(f.code == "model-missing" and f.severity == "error" for f in item.findings):
+            located, reference = item.located, item.located.model_reference
             yield InputError(
                 Reason.MODEL_MISSING,
                 "names a model that is not in the project" if reference else "names no model",

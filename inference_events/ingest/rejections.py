@@ -10,3 +10,6 @@ class Rejection(NamedTuple):
 
     error: InputError
     fingerprint: int
+    # Of a release that is read from git, which is no part of its game's current state.
+    game_hash: str | None = None
+    release: str | None = None

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -21,14 +21,10 @@ from inference_events.ids import digest
 from inference_events.ingest.batch import Settings
 from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
-from inference_events.ingest.training import Runs
 from inference_events.privacy import Privacy
 from inference_events.recognition import is_model_file, is_unread_model
-
-# Textures and sounds change all day, and change no agent.
-_UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json", ".demo")
-_GODOT_SUFFIXES = (".gd", ".tscn", ".scn", ".tres", ".uid", ".onnx.import", ".godot", ".csproj")
-_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, *_GODOT_SUFFIXES, ".cs")
+from inference_events.trainers import Checkpoints, find_outputs, may_be_output
+from inference_events.trainers.tensorboard import is_event_file
 
 
 @dataclass
@@ -37,6 +33,7 @@ class Found:
 
     models: dict[str, Source] = field(default_factory=dict)
     projects: dict[str, Source] = field(default_factory=dict)
+    runs: dict[str, Source] = field(default_factory=dict)
     # Files that may be logs. Those that the user named are read as logs in any case.
     logs: dict[str, Source] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
@@ -48,19 +45,25 @@ class Found:
 
 def find_sources(privacy: Privacy, settings: Settings, arguments: Iterable[str]) -> Found:
     search = _Search(privacy, settings)
-    for argument in arguments:
-        # Windows shells and schedulers leave wildcards to the program.
-        matches = [] if os.path.lexists(argument) else sorted(glob.glob(argument))
-        for path in matches or [argument]:
-            search.add(path)
+    for path in expanded(arguments):
+        search.add(path)
+    search.add_runs()
     return search.found
+
+
+def expanded(arguments: Iterable[str]) -> Iterator[str]:
+    """Windows shells and schedulers leave wildcards to the program."""
+    for argument in arguments:
+        matches = [] if os.path.lexists(argument) else sorted(glob.glob(argument))
+        yield from matches or [argument]
 
 
 class _Search:
     def __init__(self, privacy: Privacy, settings: Settings) -> None:
         self.found = Found()
         self._privacy, self._settings = privacy, settings
-        self._runs = Runs()
+        self._checkpoints = Checkpoints()
+        self._outputs: dict[str, None] = {}
         self._engines: dict[str, Engine] = {}
         self._project_at = cache(self._find_project)
         self._describe = cache(self._describe_project)
@@ -81,30 +84,45 @@ class _Search:
         self.found.root_ids.add(root_id)
         if os.path.isdir(path):
             self._add_folder(walk(Path(path)), root_id)
+        elif is_event_file(path):
+            self._outputs[path] = None
         elif is_model_name(argument) or not log_files.is_meant_as_log(path):
             self._add_model(path, root_id)
         else:
             self.found.named.add(self._add_log(path, root_id).hash)
 
+    def add_runs(self) -> None:
+        """Last, since the files of one run may lie under several arguments."""
+        models = [source.path for source in self.found.models.values()]
+        for output in find_outputs(self._outputs, models, self._checkpoints):
+            # A run's folder may be a source of another kind too.
+            source_hash = self._privacy.hash(f"run:{output.key}")
+            stamps = list(map(stamp_of, output.files))
+            self.found.runs[source_hash] = Source(
+                output.key,
+                source_hash,
+                min(self.found.root_ids),
+                stamps,
+                output=output,
+                game=self._settings.game,
+            )
+
     def _add_folder(self, listing: Listing, root_id: int) -> None:
         models = set(filter(is_model_file, listing.files))
         for project in listing.projects:
-            self._add_project(project, root_id, models)
+            self._add_project(project.narrowed(models.__contains__), root_id)
         for path in listing.files:
             if path in models or is_unread_model(path):
                 self._add_model(path, root_id)
+            elif may_be_output(path):
+                self._outputs[path] = None
             elif log_files.may_be_log(path):
                 self._add_log(path, root_id)
         self.found.unreadable += [(self._source(e.path or "", root_id), e) for e in listing.errors]
 
-    def _add_project(self, project: Project, root_id: int, models: set[str]) -> None:
+    def _add_project(self, project: Project, root_id: int) -> None:
         path = str(project.root)
         self._engines[path] = project.engine
-        project.files = [
-            name
-            for name in project.files
-            if name in models or name.lower().endswith(_PROJECT_SUFFIXES)
-        ]
         source_hash, game = self._describe(project.engine, path)
         stamps = list(map(stamp_of, project.files))
         source = Source(path, source_hash, root_id, stamps, project=project, game=game)
@@ -112,7 +130,7 @@ class _Search:
 
     def _add_model(self, path: str, root_id: int) -> None:
         source = self._source(path, root_id)
-        source.checkpoint = self._runs.checkpoint(path)
+        source.checkpoint = self._checkpoints.of(path)
         project = self._project_at(os.path.dirname(path))
         source.project_hash, source.game = project or (None, self._settings.game)
         self.found.models.setdefault(source.hash, source)

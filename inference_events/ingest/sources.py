@@ -1,4 +1,4 @@
-"""A source is what `ingest` reads as a whole: a model file, a log or a project."""
+"""A source is what `ingest` reads as a whole: a model file, a log, a project or a run."""
 
 import os
 from collections.abc import Iterable
@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from inference_events import __version__
 from inference_events.folders import Project
 from inference_events.ids import digest
-from inference_events.ingest.training import Checkpoint
 from inference_events.privacy import Privacy
+from inference_events.trainers import Output
+from inference_events.trainers.ml_agents.checkpoints import Checkpoint
 
 STANDARD_INPUT = "-"
 
@@ -24,6 +25,7 @@ class Source:
     stamps: list[Stamp | None]
     checkpoint: Checkpoint | None = None
     project: Project | None = None
+    output: Output | None = None
     game: str | None = None
     # The project whose folder a model file lies in.
     project_hash: str | None = None
@@ -42,7 +44,7 @@ class Source:
 
     def signature(self, privacy: Privacy, companions: Iterable[str] = ()) -> int:
         """Changes with anything that could make reading the source again worthwhile."""
-        files = self.project.files if self.project else None
+        files = whole.files if (whole := self.project or self.output) else None
         stamps = [*self.stamps, *map(stamp_of, sorted(companions))]
         context = self.checkpoint, self.game, self.project_hash, self.variant
         return digest(__version__, privacy.keep_names, stamps, files, context)

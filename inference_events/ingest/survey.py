@@ -19,12 +19,13 @@ from inference_events.store.progress import SourceState
 
 @dataclass
 class Survey:
-    """`models`, `projects` and `logs` are the sources that must be read."""
+    """`models`, `projects`, `runs` and `logs` are the sources that must be read."""
 
     found: Found
     states: dict[str, SourceState]
     models: list[Source] = field(default_factory=list)
     projects: list[Source] = field(default_factory=list)
+    runs: list[Source] = field(default_factory=list)
     logs: list[Source] = field(default_factory=list)
     unchanged: list[Source] = field(default_factory=list)
     # Unchanged sources that were last found under another argument.
@@ -35,7 +36,7 @@ class Survey:
 
     @property
     def changed(self) -> list[Source]:
-        return [*self.models, *self.projects, *self.logs]
+        return [*self.models, *self.projects, *self.runs, *self.logs]
 
     def settle(self, batch: Batch) -> None:
         """Store what is known without reading anything, and make this run's state the current."""
@@ -44,7 +45,7 @@ class Survey:
         has_scans = found.models or found.projects or lost_scans
         with batch.commit(SCANS if has_scans else None) as commit:
             tx = commit.tx
-            commit.counts["unchanged"] += len(self.unchanged)
+            commit.counts["unchanged"] += sum(not source.output for source in self.unchanged)
             locations.confirm(tx, [source.hash for source in self.unchanged])
             projects.end(tx, self.vanished)
             progress.forget_sources(tx, batch.machine_id, self.vanished)
@@ -97,6 +98,7 @@ class _Sorter:
         result.projects = [
             source for source in found.projects.values() if self._has_changed(source)
         ]
+        result.runs = [source for source in found.runs.values() if self._has_changed(source)]
         result.logs = [*filter(self._has_changed, logs), *found.streams]
         result.vanished = {
             source_hash: state

@@ -4,7 +4,7 @@ from inference_events.origins import Origin
 from inference_events.records.agent import Agent, ScriptLine
 from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
 from inference_events.records.event import Device, InferenceEvent, Runtime, Training
-from inference_events.records.findings import Finding, Severity
+from inference_events.records.findings import Finding, Severity, Verdict
 from inference_events.records.model import Framework, Model, Port
 from inference_events.records.specs import (
     Action,
@@ -40,5 +40,6 @@ __all__ = [
     "Tag",
     "Time",
     "Training",
+    "Verdict",
     "validating",
 ]

@@ -56,6 +56,8 @@ Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), AfterValida
 # A release, a platform or a session id. A build number counts as text, and "" as not known.
 Tag = Annotated[Key | None, BeforeValidator(_as_tag)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
+# A digest from `ids`.
+Id = Annotated[int, Field(ge=0, lt=2**63)]
 Shape = Annotated[tuple[Count | None, ...], Field(max_length=MAX_RANK)]
 Items = Annotated[tuple[_T, ...], Field(max_length=MAX_ITEMS)]
 Mapping = Annotated[dict[Key, _T], Field(max_length=MAX_ITEMS), AfterValidator(_sort_keys)]

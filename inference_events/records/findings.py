@@ -7,6 +7,8 @@ from pydantic import Field
 from inference_events.records.base import Key, Record, Text
 
 Severity = Literal["error", "warning", "info"]
+# The worst first.
+Verdict = Literal["mismatch", "unknown", "fits"]
 
 
 class Finding(Record):

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from inference_events.records.base import Count, Hash, Items, Lenient, Mapping, Shape, Text
 
 Framework = Literal["ml-agents", "godot-rl", "generic"]
+ModelHash = Annotated[str, Field(pattern=r"^((sha256:)?[0-9a-f]{64}|unity:[!-~]{1,128})$")]
 
 
 class Port(Lenient):
@@ -18,7 +19,7 @@ class Port(Lenient):
 
 
 class Model(Lenient):
-    hash: Annotated[str, Field(pattern=r"^((sha256:)?[0-9a-f]{64}|unity:[!-~]{1,128})$")]
+    hash: ModelHash
     architecture_hash: Hash | None = None
     file_sha256: Hash | None = None
     file_size_bytes: Count | None = None

@@ -18,6 +18,7 @@ class Report:
     counts: str
     shown: str = ""
     if_empty: str = "No events"
+    is_of_events: bool = True
 
     def columns(self, *, is_narrow: bool = False) -> list[str]:
         return [name.strip("[]") for name in self.shown.split() if not is_narrow or name[0] != "["]
@@ -45,11 +46,39 @@ REPORTS = {
         "game behavior model change first_seen [last_seen] events",
         "No uses",
     ),
+    "releases": Report(
+        "The model of each behavior in each release",
+        "An agent count is blank where scripts spawn the agents or swap the model in.",
+        "game release released [commit] behavior model agents verdict",
+        "No releases; `ingest --ref` and `ingest --release` store them",
+        is_of_events=False,
+    ),
+    "changes": Report(
+        "What differs between the releases --from and --to",
+        "`diff` with two of these hashes tells more.",
+        "game behavior change from_model to_model [agent_counts] verdicts",
+        "No differences",
+        is_of_events=False,
+    ),
     "training": Report(
         "Each run's checkpoints, and how many projects use them",
-        "Counts checkpoints, which are no uses, and the projects that refer to each now.",
+        "Counts checkpoints, which are no uses, and the projects that refer to each now. "
+        "A ~ marks the nearest reward on the run's curve, where the trainer states none.",
         "run behavior step reward model projects",
         "No checkpoints of a training run",
+    ),
+    "runs": Report(
+        "Each training run, with its trainer and its last reward",
+        "A run that trained several behaviors has a row for each.",
+        "run behavior trainer [algorithm] started steps reward [checkpoints]",
+        "No training runs",
+        is_of_events=False,
+    ),
+    "lineage": Report(
+        "The run, step, reward and settings behind --model, and its releases",
+        "",
+        if_empty="The store does not know that model. Ingest its file, its project or its run",
+        is_of_events=False,
     ),
     "unused": Report(
         "Models in a project that nothing refers to",

@@ -9,7 +9,11 @@ from humanize import naturalsize
 
 Row = Mapping[str, Any]
 
+HASHED = "Names and paths show as hashes unless they were stored with --keep-names."
+NOT_COMPARED = "no error"
+
 _HASH_DIGITS = 12
+_COMMIT_DIGITS = 8
 _NAME_LENGTH = 24
 _PATH_LENGTH = 44
 
@@ -74,7 +78,7 @@ def location(row: Row, length: int = _PATH_LENGTH) -> str | None:
 
 
 def change(span: Row) -> str:
-    return ", ".join([span["change"], *(["back"] if span["swap_back"] else [])])
+    return ", ".join([span["change"], *(["back"] if span.get("swap_back") else [])])
 
 
 def severity(problem: Row) -> str:
@@ -93,6 +97,31 @@ def hides_names(row: Row, columns: Collection[str]) -> bool:
     return any(row[f"{key}_hash"] and not row[clear[key]] for key in clear if key in columns)
 
 
+def verdict(row: Row, side: str = "") -> str | None:
+    """`fits` alone would promise more than was compared."""
+    stated: str | None = row[f"{side}verdict"]
+    return NOT_COMPARED if stated == "fits" and not row[f"{side}is_compared"] else stated
+
+
+def reward(row: Row, side: str = "") -> object:
+    value = row[f"{side}reward"]
+    return f"~{round(value, 3)}" if row.get(f"{side}reward_source") == "nearest" else value
+
+
+def _both(show: Callable[[Row, str], object]) -> Callable[[Row], str]:
+    """One value if two releases agree on it, and else both."""
+
+    def shown(row: Row) -> str:
+        sides = (show(row, side) for side in ("from_", "to_") if row[f"{side}verdict"])
+        return " -> ".join(dict.fromkeys("?" if value is None else str(value) for value in sides))
+
+    return shown
+
+
+def _model_of(row: Row, side: str = "") -> str | None:
+    return short_hash(row[f"{side}model_hash"]) or (row.get(f"{side}verdict") and "(none)")
+
+
 def has_several_games(rows: Iterable[Row]) -> bool:
     return len({row.get("game_hash") for row in rows} - {None}) > 1
 
@@ -104,7 +133,18 @@ def project(row: Row) -> str | None:
 
 
 _DERIVED: dict[str, Callable[[Row], object]] = {
-    "model": lambda row: short_hash(row["model_hash"]),
+    "model": _model_of,
+    "from_model": lambda row: _model_of(row, "from_"),
+    "to_model": lambda row: _model_of(row, "to_"),
+    "agents": lambda row: row["agent_count"],
+    "agent_counts": _both(lambda row, side: row[f"{side}agent_count"]),
+    "verdict": verdict,
+    "verdicts": _both(verdict),
+    "commit": lambda row: row["commit_id"] and row["commit_id"][:_COMMIT_DIGITS],
+    "released": lambda row: row["released_at"][:10],
+    "started": lambda row: minute(row["started_at"]),
+    "trainer": lambda row: " ".join(filter(None, (row["trainer"], row["trainer_version"]))),
+    "reward": reward,
     "game": lambda row: name(row, "game") or "(unknown)",
     "behavior": lambda row: name(row, "behavior"),
     "run": lambda row: name(row, "run"),
@@ -112,7 +152,7 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "location": location,
     "weights": lambda row: size(row["weight_size_bytes"]),
     "file_size": lambda row: size(row["file_size_bytes"]),
-    "change": lambda row: change(row) + (" +" if row["side_by_side"] else ""),
+    "change": lambda row: change(row) + (" +" if row.get("side_by_side") else ""),
     "severity": severity,
     "certain": lambda row: "yes" if row["is_certain"] else "no: its project has unread files",
     "device": lambda row: row["device"] or "(unknown)",

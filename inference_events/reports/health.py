@@ -1,5 +1,7 @@
 """What is wrong, and what the scheduled job did."""
 
+from dataclasses import replace
+
 from sqlalchemy import (
     CTE,
     BigInteger,
@@ -38,8 +40,8 @@ def problems(request: Request) -> Statement:
 
 def current_problems(selection: Selection) -> CTE:
     filters = selection.filters
-    # A rejection has a time and a game, but no behavior and no event.
-    has_rejections = filters.behavior is None and not filters.needs_event
+    # A rejection has a time, a game and perhaps a release, but no behavior and no event.
+    has_rejections = filters.behavior is None and not replace(filters, release=None).needs_event
     findings = _findings(filters)
     if has_rejections:
         findings = findings.where(~_is_also_rejected(filters))
@@ -119,6 +121,10 @@ def _rejections(filters: Filters) -> Statement:
         rejections.c.reason != "model-missing",  # Its finding says the same, with the behavior.
         filters.in_time(rejections.c.rejected_at),
         filters.is_game(rejections.c.game_hash),
+        # What is wrong with an old release is no problem of today's.
+        filters.is_release(rejections.c.release)
+        if filters.release
+        else rejections.c.release.is_(None),
     )
 
 

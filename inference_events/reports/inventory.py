@@ -93,9 +93,10 @@ def training(request: Request) -> Statement:
         counted.c.training_reward.label("reward"),
         counted.c.model_hash,
     ]
+    source = func.max(counted.c.training_reward_source).label("reward_source")
     checkpoints = step(
-        "checkpoints",
-        select(*checkpoint, *sums(counted, "events"), whole_span(counted)[0])
+        "of_runs",
+        select(*checkpoint, *sums(counted, "events"), whole_span(counted)[0], source)
         .where(counted.c.run_hash.is_not(None))
         .group_by(*checkpoint),
     )
@@ -108,9 +109,10 @@ def training(request: Request) -> Statement:
         )
         .group_by(setups.c.model_hash),
     )
+    *before, last = checkpoints.c
     order = "run_name run_hash behavior_name behavior_hash step model_hash reward"
     return (
-        select(checkpoints, func.coalesce(used.c.projects, 0).label("projects"))
+        select(*before, func.coalesce(used.c.projects, 0).label("projects"), last)
         .outerjoin_from(checkpoints, used, used.c.model_hash == checkpoints.c.model_hash)
         .order_by(*nulls_last(checkpoints, order))
     )

@@ -29,9 +29,11 @@ class Period(StrEnum):
 
 @dataclass(frozen=True)
 class Request:
-    """`by`, `label_key` and `per` are for `usage` alone."""
+    """`by`, `label_key` and `per` are for `usage` alone, and `compared` is for `changes`."""
 
     filters: "Filters"
     by: str | None = None
     label_key: str | None = None
     per: Period = Period.DAY
+    # The earlier release and the later one.
+    compared: tuple[str, str] = ("", "")

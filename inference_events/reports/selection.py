@@ -23,7 +23,8 @@ from inference_events.store.portable import CrossJoin, all_of
 _SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
     runtime_version model_hash architecture_hash model_producer model_producer_version framework
     file_size_bytes weight_size_bytes spec_id spec_origin run_hash run_name training_step
-    training_reward labels_json labels_vary event_count first_seen last_seen"""
+    training_reward training_reward_source labels_json labels_vary event_count first_seen
+    last_seen"""
 _COUNTS = "setup_id event_count first_seen last_seen"
 
 

@@ -34,7 +34,7 @@ def flag(condition: ColumnElement[bool]) -> ColumnElement[int]:
     return case((condition, 1), else_=0)
 
 
-def position(within: Column, order: Sequence[Column]) -> Column:
+def position(within: Column | Sequence[Column], order: Sequence[Column]) -> Column:
     """A row's number, from 1, among those that have the same value of `within`."""
     return func.row_number().over(partition_by=within, order_by=order).label("position")
 

@@ -10,8 +10,8 @@ from inference_events.store.tables import batches, rejections
 
 _COUNTS = ("stored", "duplicate", "rejected", "unchanged", "waiting", "text_lines")
 
-# The columns of `tables.rejections` from `fingerprint` to `line`.
-RejectionRow = tuple[int, str, str, str, str, int | None]
+# The columns of `tables.rejections` from `fingerprint` to `release`.
+RejectionRow = tuple[int, str, str, str, str, int | None, str, str | None, str | None, str | None]
 
 
 def start(tx: Transaction) -> int:
@@ -30,7 +30,7 @@ def finish(tx: Transaction, batch_id: int, status: Literal["done", "stopped"]) -
 
 
 def reject(tx: Transaction, batch_id: int, rows: Sequence[RejectionRow]) -> None:
-    tx.insert(rejections, [(batch_id, *row, tx.now, None) for row in rows])
+    tx.insert(rejections, [(batch_id, *row) for row in rows])
 
 
 def resolve(tx: Transaction, standing: Mapping[str, Collection[int]]) -> set[tuple[str, int]]:

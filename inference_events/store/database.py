@@ -21,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 
 from inference_events.errors import StoreError
 from inference_events.store import tables
+from inference_events.store.columns import Json, as_json
 from inference_events.times import format_time, now
 
 Row = tuple[Any, ...]
@@ -178,6 +179,20 @@ class Transaction(ABC):
 
 def given_columns(table: Table[Any]) -> list[ColumnElement[Any]]:
     return [column for column in table.c if column is not table.autoincrement_column]
+
+
+def row_of(table: Table[Any], values: Mapping[str, Any], **more: object) -> Row:
+    """A row for `insert` or `merge`. Postgres takes no boolean for a number."""
+    values = {**values, **more}
+    cells = ((column, values[column.name]) for column in given_columns(table))
+    return tuple(
+        as_json(value)
+        if isinstance(column.type, Json)
+        else int(value)
+        if isinstance(value, bool)
+        else value
+        for column, value in cells
+    )
 
 
 def replaced(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:

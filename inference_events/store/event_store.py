@@ -170,7 +170,8 @@ class EventStore:
     def prune(self, before: datetime) -> int:
         """Remove the events from before a time, for good, and return how many.
 
-        The event of a file or an agent stays for as long as that is in place.
+        The event of a file or an agent stays for as long as that is in place. Releases and
+        training runs stay.
         """
         from inference_events.store import removal
 

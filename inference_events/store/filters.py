@@ -94,13 +94,16 @@ class Filters:
     def is_model(self, model_hash: ColumnElement[Any]) -> Condition:
         return true() if self.model is None else _starts(model_hash, self.model)
 
+    def is_release(self, release: ColumnElement[Any]) -> Condition:
+        return true() if self.release is None else release == given(self.release)
+
     def is_content(self, row: Columns) -> Condition:
         """An event or a setup has the behavior, the model, the origin and the release."""
-        exact = {"origin": self.origin, "release": self.release}
         return all_of(
             self.is_behavior(row["behavior_hash"]),
             self.is_model(row["model_hash"]),
-            *(row[name] == given(value) for name, value in exact.items() if value is not None),
+            true() if self.origin is None else row["origin"] == given(self.origin),
+            self.is_release(row["release"]),
         )
 
     def has_labels(self, event: Columns) -> Condition:

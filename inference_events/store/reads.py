@@ -40,7 +40,11 @@ def examples(tx: Transaction, setup_ids: Collection[int]) -> dict[int, Example]:
 
 def _event(row: Mapping[Any, Any], observations: list[Any], actions: list[Any]) -> InferenceEvent:
     runtime = {"name": row["runtime"], "version": row["runtime_version"]}
-    training = {"step": row["training_step"], "reward": row["training_reward"]}
+    is_stated = row["training_reward_source"] == "stated"
+    training = {
+        "step": row["training_step"],
+        "reward": row["training_reward"] if is_stated else None,
+    }
     parts = {
         "event_id": UUID(int=0),
         "occurred_at": row["first_seen"],

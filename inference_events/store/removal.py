@@ -13,12 +13,14 @@ from inference_events.store.tables import files, findings, locations, models, se
 
 
 def prune(tx: Transaction, before: str) -> int:
-    """Remove the events from before a time, except those of files and agents that are in place."""
+    """Remove the events from before a time, except those of releases and of what is in place."""
     total = select(func.coalesce(func.sum(setups.c.event_count), 0))
     count = tx.execute(total).scalar_one()
     old = select(setups.c.id).where(setups.c.first_seen < before)
     touched = tx.execute(old).scalars().all()
-    tx.prune_events(before, select(locations.c.event_id).where(locations.c.ended_at.is_(None)))
+    in_place = select(locations.c.event_id).where(locations.c.ended_at.is_(None))
+    kept = union(in_place, select(tables.release_events.c.event_id)).subquery()
+    tx.prune_events(before, select(kept.c.event_id))
     rollup.count_again(tx, "0001-01-01", before[:10], touched)
     rollup.total_again(tx, touched)
     _forget_the_past(tx, before)
@@ -64,9 +66,10 @@ def _forget_unused_models(tx: Transaction) -> None:
 
 
 def _forget_unused_names(tx: Transaction) -> None:
+    kept_whole = tables.releases, tables.release_agents, tables.runs
     hashes = [
         select(column)
-        for table in (setups, locations, findings, tables.rejections, tables.projects)
+        for table in (setups, locations, findings, tables.rejections, tables.projects, *kept_whole)
         for column in table.c
         if column.name.endswith("_hash")
     ]

@@ -15,6 +15,8 @@ _NEW_VIEWS = {
         locations findings batches rejections""",
     "0002": """setups setup_events setup_labels spec_observations spec_actions daily_usage
         daily_usage_by_setup projects setup_event_labels""",
+    "0003": """releases release_agents release_events runs run_rewards checkpoints
+        checkpoint_biases model_biases hash_key""",
 }
 REVISIONS = tuple(_NEW_VIEWS)
 

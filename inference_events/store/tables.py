@@ -258,6 +258,88 @@ class _Rejections(TypedColumns):
     line = optional(INT)
     rejected_at = required(TIME)
     resolved_at = optional(TIME)
+    # Set where `source_hash` does not lead to the game.
+    game_hash = optional(TEXT)
+    release = optional(TEXT)
+
+
+class _Releases(TypedColumns):
+    """See `records.release`."""
+
+    id = key(INT)
+    game_hash = required(TEXT)
+    release = required(TEXT)
+    commit_id = optional(TEXT)
+    released_at = required(TIME)
+    tree_id = optional(INT)
+    unread_files = required(INT)
+
+
+class _ReleaseAgents(TypedColumns):
+    release_id = required(INT)
+    behavior_hash = required(TEXT)
+    model_hash = optional(TEXT)
+    architecture_hash = optional(TEXT)
+    spec_id = optional(INT)
+    agent_count = optional(INT)
+    verdict = required(TEXT)
+    is_compared = required(INT)
+    is_swapped_in = required(INT)
+
+
+class _ReleaseEvents(TypedColumns):
+    """Pruning spares these."""
+
+    release_id = key(INT)
+    event_id = key(UUID)
+
+
+class _Runs(TypedColumns):
+    """See `records.run`."""
+
+    id = key(INT)
+    run_hash = required(TEXT)
+    behavior_hash = optional(TEXT)
+    game_hash = optional(TEXT)
+    trainer = required(TEXT)
+    trainer_version = optional(TEXT)
+    algorithm = optional(TEXT)
+    versions = required(JSON)
+    settings = required(JSON)
+    settings_hash = optional(TEXT)
+    started_at = optional(TIME)
+    updated_at = optional(TIME)
+    starts = optional(INT)
+    steps = optional(INT)
+    reward = optional(Double[float]())
+
+
+class _RunRewards(TypedColumns):
+    run_id = key(INT)
+    step = key(INT)
+    reward = required(Double[float]())
+
+
+class _Checkpoints(TypedColumns):
+    id = key(INT)
+    run_id = required(INT)
+    step = optional(INT)
+    model_hash = optional(TEXT)
+    matched_by = optional(TEXT)
+    reward = optional(Double[float]())
+    reward_source = optional(TEXT)
+    reward_step = optional(INT)
+
+
+class _CheckpointBiases(TypedColumns):
+    bias_id = key(INT)
+    checkpoint_id = key(INT)
+    run_id = required(INT)
+
+
+class _ModelBiases(TypedColumns):
+    model_hash = key(TEXT)
+    bias_id = required(INT)
 
 
 settings = _table("store_settings", _Settings)
@@ -278,6 +360,14 @@ project_models = _table("store_project_models", _ProjectModels)
 locations = _table("store_locations", _Locations, "event_id", "source_hash")
 findings = _table("store_findings", _Findings, "source_hash")
 rejections = _table("store_rejections", _Rejections, "source_hash")
+releases = _table("store_releases", _Releases)
+release_agents = _table("store_release_agents", _ReleaseAgents, "release_id")
+release_events = _table("store_release_events", _ReleaseEvents)
+runs = _table("store_runs", _Runs, "run_hash")
+run_rewards = _table("store_run_rewards", _RunRewards)
+checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash")
+checkpoint_biases = _table("store_checkpoint_biases", _CheckpointBiases, "run_id")
+model_biases = _table("store_model_biases", _ModelBiases)
 
 # A view, which each database defines over its own tables of events.
 occurrences = Table("store_occurrences", MetaData(), _Occurrences)

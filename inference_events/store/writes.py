@@ -3,12 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, FromClause, Table, case, func
+from sqlalchemy import ColumnElement, FromClause, case, func
 
 from inference_events.records.entry import Content, Entry
 from inference_events.store import rollup, tables
-from inference_events.store.columns import Json, as_json
-from inference_events.store.database import Row, Transaction
+from inference_events.store.database import Row, Transaction, row_of
 from inference_events.store.known import Known, known
 from inference_events.store.setups import Setup, choose_setups
 
@@ -82,7 +81,7 @@ def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
     models = {content.columns["model_id"]: content.event.model for content in contents}
     models.pop(None, None)
     new = tx.absent(tables.models.c.id, models)
-    tx.merge(tables.models, [_row(tables.models, models[n].model_dump(), id=n) for n in new])
+    tx.merge(tables.models, [row_of(tables.models, models[n].model_dump(), id=n) for n in new])
     # One statement may not change a row twice, and a file can come with several contents.
     files = {
         (model.file_sha256, model.hash, content.columns["model_id"], _graph_spec_id(content))
@@ -116,19 +115,13 @@ def _add_specs(tx: Transaction, contents: Collection[Content]) -> None:
             include={"spec_origin", "actuators", "action_spec", "observation_specs"}
         )
         spec |= spec["action_spec"]
-        specs.append(_row(tables.specs, spec, id=spec_id))
+        specs.append(row_of(tables.specs, spec, id=spec_id))
         for position, item in enumerate(spec["observation_specs"]):
-            observations.append(_row(tables.observations, item, spec_id=spec_id, position=position))
+            observations.append(
+                row_of(tables.observations, item, spec_id=spec_id, position=position)
+            )
         for position, item in enumerate(spec["actions"]):
-            actions.append(_row(tables.actions, item, spec_id=spec_id, position=position))
+            actions.append(row_of(tables.actions, item, spec_id=spec_id, position=position))
     tx.merge(tables.specs, specs)
     tx.merge(tables.observations, observations)
     tx.merge(tables.actions, actions)
-
-
-def _row(table: Table[Any], values: dict[str, Any], **key: int) -> Row:
-    values = values | key
-    return tuple(
-        as_json(values[column.name]) if isinstance(column.type, Json) else values[column.name]
-        for column in table.c
-    )

@@ -4,6 +4,6 @@
 """
 
 from inference_events.trees.disk import DISK
-from inference_events.trees.tree import AnyPath, Child, FileTree
+from inference_events.trees.tree import AnyPath, Child, FileTree, is_pattern
 
-__all__ = ["DISK", "AnyPath", "Child", "FileTree"]
+__all__ = ["DISK", "AnyPath", "Child", "FileTree", "is_pattern"]

@@ -1,6 +1,5 @@
 """A commit's files, under the paths that they would have in a checkout."""
 
-import errno
 import os
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -8,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
-from inference_events.errors import InputError
+from inference_events.errors import InputError, Reason
 from inference_events.trees.lfs import FETCH_ADVICE
 from inference_events.trees.memory import Memory, Question
 from inference_events.trees.objects import Node
@@ -97,7 +96,8 @@ class CommitTree(FileTree):
     def _existing(self, path: AnyPath, about: str) -> Node:
         if found := self._ask(path, about):
             return found.node
-        raise FileNotFoundError(errno.ENOENT, "No such file in that commit")
+        advice = "Check the path. It counts from the top of the repository."
+        raise InputError(Reason.UNREADABLE, "is not in that commit", advice)
 
     def _ask(self, path: AnyPath, about: str) -> _Found | None:
         self._memory.note((about, os.fspath(path)))

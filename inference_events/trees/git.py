@@ -12,19 +12,14 @@ import pygit2
 from pygit2.enums import RepositoryOpenFlag
 
 from inference_events.errors import InputError, Reason
+from inference_events.times import LATEST_SECONDS
 from inference_events.trees.commit import Commit, CommitTree
 from inference_events.trees.objects import Node, Objects
-from inference_events.trees.tree import AnyPath
+from inference_events.trees.tree import AnyPath, is_pattern
 
 _TAGS = "refs/tags/"
 # A ref may hold characters that a shell would act on, and advice gets pasted into one.
 _PLAIN = re.compile(r"\w[\w./+-]*", re.ASCII)
-_LATEST_TIME = 2**37  # Seconds; still within the year 9999.
-
-
-def is_pattern(ref: str) -> bool:
-    """Git allows none of these in a ref's name."""
-    return any(character in ref for character in "*?[")
 
 
 class Repository:
@@ -74,7 +69,7 @@ class Repository:
     def _find(self, ref: str) -> Commit | None:
         with suppress(KeyError, ValueError, pygit2.GitError):
             commit = self._git.revparse_single(ref).peel(pygit2.Commit)
-            time = datetime.fromtimestamp(min(max(commit.commit_time, 0), _LATEST_TIME), UTC)
+            time = datetime.fromtimestamp(min(max(commit.commit_time, 0), LATEST_SECONDS), UTC)
             return Commit(re.sub("^refs/(tags|heads)/", "", ref), str(commit.id), time)
         return None
 

@@ -44,6 +44,10 @@ class FileTree(ABC):
     @abstractmethod
     def open(self, path: AnyPath) -> BinaryIO: ...
 
+    def name_of(self, path: AnyPath) -> str:
+        """What a person calls the file."""
+        return str(path)
+
     def remember(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """The result of `compute`, which may depend only on `key` and on files of this tree.
 
@@ -69,6 +73,11 @@ class FileTree(ABC):
             data = file.read(size_bytes)
         refuse_lfs_pointer(data)
         return data
+
+
+def is_pattern(ref: str) -> bool:
+    """Git allows none of these in a ref's name."""
+    return any(character in ref for character in "*?[")
 
 
 def not_a_file() -> InputError:

@@ -1,12 +1,14 @@
-"""What `export` writes beside an event, so that a store can move whole: locations and names."""
+"""What `export` writes beside an event, so that a store can move whole: locations and more."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from inference_events.privacy import Privacy
 from inference_events.records import Hash, Lenient, Time, validating
 from inference_events.records.base import Count
+from inference_events.wire.store_records import KEY, StoreRecords, read_records
 
 
 class ExportedLocation(Lenient):
@@ -28,9 +30,12 @@ class Attachments(NamedTuple):
     # Each is hashed anew, so a name can only ever stand behind its own hash.
     names: tuple[str, ...] = ()
     locations: tuple[ExportedLocation, ...] = ()
+    records: StoreRecords | None = None
 
 
-def read_attachments(values: dict[str, Any], rehash: Callable[[str], str]) -> Attachments:
+def read_attachments(
+    values: dict[str, Any], rehash: Callable[[str], str], privacy: Privacy
+) -> Attachments:
     with validating("event", "Export it again."):
         attached = _Attached.model_validate(values)
     locations = (
@@ -42,4 +47,5 @@ def read_attachments(values: dict[str, Any], rehash: Callable[[str], str]) -> At
         )
         for item in attached.locations
     )
-    return Attachments(tuple(attached.names.values()), tuple(locations))
+    records = read_records(values[KEY], privacy) if KEY in values else None
+    return Attachments(tuple(attached.names.values()), tuple(locations), records)

@@ -26,7 +26,7 @@ from inference_events.records.base import (
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.wire.decoder import MAX_EVENT_BYTES, Decoder
 from inference_events.wire.fields import read_id, read_time
-from inference_events.wire.layouts import CONTENT_KEYS, PER_LINE
+from inference_events.wire.layouts import ATTACHMENTS, CONTENT_KEYS, PER_LINE
 from inference_events.wire.memo import Memo
 
 _MAX_KEYS = 100
@@ -43,7 +43,6 @@ _TYPES: dict[str, tuple[Any, Any]] = {
     "session_id": (_Key | None, None),
     "agent_count": (Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None, None),
 }
-_ATTACHMENTS = {"locations", "names"}
 _HEX_AS_ZERO = bytes.maketrans(b"0123456789abcdef", b"0" * 16)
 _DIGITS_AS_ZERO = bytes.maketrans(b"0123456789", b"0" * 10)
 _UUID_SHAPE = b"00000000-0000-0000-0000-000000000000"
@@ -105,7 +104,7 @@ class BulkDecoder:
         """Make a decoder that knows every key of these lines, and refuses a line with any other."""
         keys = {key for line in lines for key in _split_fields(line)}
         folded = {fold_key(key): key for key in keys}
-        if len(folded) < len(keys) or len(keys) > _MAX_KEYS or folded.keys() & _ATTACHMENTS:
+        if len(folded) < len(keys) or len(keys) > _MAX_KEYS or folded.keys() & ATTACHMENTS:
             raise ValueError
         if len(self._keys) < _MAX_KEYS:  # A rare key should not have to be learned again.
             folded = {fold_key(key): key for key in self._keys.values()} | folded

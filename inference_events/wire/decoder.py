@@ -23,6 +23,7 @@ from inference_events.wire.attachments import Attachments, read_attachments
 from inference_events.wire.fields import ADVICE, decode, read_field, read_id, read_time
 from inference_events.wire.layouts import Layout, layout_of
 from inference_events.wire.memo import Memo
+from inference_events.wire.store_records import KEY, StoreRecords, read_records, second_step
 
 MAX_EVENT_BYTES = MIB
 
@@ -82,7 +83,7 @@ class Decoder:
             attachments = None
             if attached:
                 values = {name: decode(fields[name]) for name in attached}
-                attachments = read_attachments(values, rehash)
+                attachments = read_attachments(values, rehash, self._privacy)
             entry = Entry(
                 read_id(decode(fields[id_key])) if id_key else "",
                 read_time(decode(fields[time_key])) if time_key else None,
@@ -96,6 +97,13 @@ class Decoder:
         except RecursionError:
             raise InputError(Reason.TOO_LARGE, "is nested too deeply", ADVICE) from None
         return entry, attachments
+
+    def read_records(self, text: bytes) -> StoreRecords:
+        """A line of an export that has no event. Raises `InputError`."""
+        try:
+            return read_records(decode(_split_fields(text)[KEY]), self._privacy)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise _not_json(text, error) from error
 
     def _prepare(
         self, keys: tuple[str, ...]
@@ -122,7 +130,7 @@ class Decoder:
             raw = {folded: bytes(fields[key]) for folded, key in layout.content.items()}
             values, behavior = layout.read(raw)
             event = InferenceEvent.model_validate(values | shipping | _PLACEHOLDERS)
-        rehash = self._second_step(event)
+        rehash = second_step(event.hash_key_id, self._privacy)
         hashes: dict[str, object] = {}
         if event.hash_key_id != self._privacy.hash_key_id:
             hashes = _rekeyed(event, self._privacy)
@@ -131,15 +139,6 @@ class Decoder:
         content = Content(event.model_copy(update=hashes) if hashes else event, *self._defaults)
         content.names = tuple(filter(None, [behavior, game or self._game]))
         return _Learned(content, rehash)
-
-    def _second_step(self, event: InferenceEvent) -> Callable[[str], str]:
-        if event.hash_key_id == self._privacy.hash_key_id:
-            return str
-        if event.hash_key_id is None:
-            return self._privacy.rehash
-        problem = "has names that were hashed under a secret key which this store does not have"
-        advice = "Ingest it into a store with the same INFERENCE_EVENTS_HASH_KEY."
-        raise InputError(Reason.INVALID_VALUE, problem, advice)
 
 
 def _rekeyed(event: InferenceEvent, privacy: Privacy) -> dict[str, object]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from inference_events.errors import InputError, Reason
 from inference_events.records import InferenceEvent
 from inference_events.records.base import fold_key
-from inference_events.wire import short, unity_read
+from inference_events.wire import short, store_records, unity_read
 from inference_events.wire.fields import ADVICE, decode
 
 # From raw JSON by folded key to the fields of our event, and the behavior's name if it is in clear.
@@ -14,6 +14,7 @@ Reader = Callable[[Mapping[str, bytes]], tuple[dict[str, Any], str | None]]
 
 _SHIPPING = ("game", "game_hash", "release", "platform")
 PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
+ATTACHMENTS = ("locations", "names", fold_key(store_records.KEY))
 _OWN_NAMES = {
     fold_key(name): name for name in InferenceEvent.model_fields.keys() - {*_SHIPPING, *PER_LINE}
 }
@@ -40,7 +41,7 @@ class Layout(NamedTuple):
 def layout_of(keys: tuple[str, ...]) -> Layout:
     spelled = {fold_key(key): key for key in keys}
     read, wanted = _spelling(set(spelled))
-    attachments = ("locations", "names") if read is _read_own else ()
+    attachments = ATTACHMENTS if read is _read_own else ()
     return Layout(
         read,
         read is not unity_read.read,

@@ -20,11 +20,13 @@ from inference_events.ingest.rejections import Rejection
 from inference_events.records.entry import Entry
 from inference_events.wire.attachments import Attachments
 from inference_events.wire.bulk import BulkDecoder
+from inference_events.wire.store_records import OWN_LINE_START, StoreRecords
 
 # A large commit rewrites each page of the index once for many events.
 LINES_PER_COMMIT = 50_000
 # A content takes about 10 KB of memory, where a line that repeats one takes a few hundred bytes.
 _CONTENTS_PER_COMMIT = 5000
+_RECORDS_PER_COMMIT = 32
 
 
 class OvertakenError(Exception):
@@ -44,6 +46,8 @@ class Chunk:
     numbers: list[int] = field(default_factory=list)
     # By the place of their entry in `entries`.
     attachments: dict[int, Attachments] = field(default_factory=dict)
+    # Each with its line number.
+    records: list[tuple[int, StoreRecords]] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     # The fingerprints of lines that an earlier release rejected, and that are only text.
     pardoned: set[int] = field(default_factory=set)
@@ -77,6 +81,7 @@ class Parser:
                 self._parse_each(chunk, start, numbers, lines, marks)
             new_contents = self._decoder.learned_count - learned
             is_full = len(chunk.marks) >= LINES_PER_COMMIT or new_contents >= _CONTENTS_PER_COMMIT
+            is_full |= len(chunk.records) >= _RECORDS_PER_COMMIT
             # A repair commits whole: its plan cannot be made again once the new log exists.
             if is_full and end > len(plan.marks):
                 chunk.position_bytes = self._file.position_bytes
@@ -136,7 +141,12 @@ class Parser:
         return TAKEN
 
     def _add(self, chunk: Chunk, place: int, number: int, line: bytes) -> None:
+        if line.startswith(OWN_LINE_START):
+            chunk.records.append((number, self._decoder.read_records(line)))
+            return
         entry, attachments = self._decoder.read(line)
+        if attachments and attachments.records:
+            chunk.records.append((number, attachments.records))
         entry.event_id = entry.event_id or self._id_of(place, line)
         if attachments:
             chunk.attachments[len(chunk.entries)] = attachments

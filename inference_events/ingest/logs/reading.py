@@ -6,7 +6,7 @@ from contextlib import closing
 
 from inference_events import ids
 from inference_events.errors import InputError, reading
-from inference_events.ingest.batch import Batch, Commit
+from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.logs.attachments import store_attachments
 from inference_events.ingest.logs.chunks import Chunk, OvertakenError, Parser
 from inference_events.ingest.logs.copies import CopyWarnings
@@ -14,6 +14,7 @@ from inference_events.ingest.logs.files import log_opener
 from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import REJECTED, fingerprint_at, rejected_in
 from inference_events.ingest.logs.recognition import Recognition, recognise
+from inference_events.ingest.logs.store_records import store_records
 from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.store import batches, progress, writes
@@ -119,6 +120,8 @@ class _Pass:
         tx, log_id = commit.tx, self._known.log_id
         if not progress.claim_lines(tx, log_id, self._known.head, chunk.start, len(chunk.marks)):
             raise OvertakenError
+        if chunk.records:
+            self._add_records(commit, chunk)
         outcomes = writes.add_entries(tx, chunk.entries)
         if "conflict" in outcomes:
             self._reject_conflicts(chunk, outcomes)
@@ -136,6 +139,15 @@ class _Pass:
             contents = {entry.content for entry in chunk.entries}
             for name in {name for content in contents for name in content.names}:
                 commit.hash(name)
+
+    def _add_records(self, commit: Commit, chunk: Chunk) -> None:
+        commit.tx.lock(SCANS)  # Before any event's id is taken, as a scan does.
+        for number, records in chunk.records:
+            for error in store_records(commit, records):
+                rejection = Rejection(
+                    error.at(self._source.name, number), ids.digest(error.problem)
+                )
+                chunk.rejections.append(rejection)
 
     def _reject_conflicts(self, chunk: Chunk, outcomes: list[writes.Outcome]) -> None:
         for n, outcome in enumerate(outcomes):

@@ -14,6 +14,7 @@ _KEY_PAIRS = [
         (rb"behavior_?name", rb"model_?hash"),
         (rb"behavior_?hash", rb"schema_?version"),
         (rb"behavior(?:_?hash)?", rb"file_?sha256"),
+        (rb"store_records", rb"hash_key_id"),  # An export of a store that has no events.
     ]
 ]
 

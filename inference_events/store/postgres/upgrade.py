@@ -20,7 +20,8 @@ _WRITERS = """
     WHERE oid = 'store_events'::regclass AND grantee <> relowner
     GROUP BY grantee HAVING bool_or(privilege_type = 'SELECT')
         AND bool_or(privilege_type IN ('INSERT', 'DELETE'))"""
-_READ_BY_WRITERS = "store_occurrences, setups, spec_observations, spec_actions"
+_READ_BY_WRITERS = """store_occurrences, setups, spec_observations, spec_actions, runs, run_rewards,
+    checkpoints, checkpoint_biases"""
 
 
 @contextmanager

@@ -1,0 +1,89 @@
+"""`report lineage` for a person to read."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from inference_events.cli.render import print_fields, say, tell
+from inference_events.reports.catalog import REPORTS
+from inference_events.reports.display import HASHED, Row, cell, minute, name, short_hash
+
+_NAME_LENGTH = 200
+_HASH = re.compile(r"([0-9a-f]{12})[0-9a-f]{52}")
+_MATCHES = {
+    "weights": "its weights are those of a saved checkpoint",
+    "name": "only its file's name says so, which is no proof",
+}
+
+
+def print_lineage(rows: list[Row]) -> None:
+    if not rows:
+        tell(f"{REPORTS['lineage'].if_empty}.")
+    for number, (_, group) in enumerate(groupby(rows, itemgetter("model_hash"))):
+        if number:
+            say()
+        _print_model(list(group))
+    if any(row["run_hash"] and not row["run_name"] for row in rows):
+        tell(HASHED)
+
+
+def _print_model(rows: list[Row]) -> None:
+    games: dict[str | None, dict[str, None]] = {}
+    for row in rows:
+        if row["release"]:
+            games.setdefault(name(row, "game", _NAME_LENGTH), {})[row["release"]] = None
+    held = [("Releases", f"{', '.join(names)} of {game}") for game, names in games.items()]
+    print_fields([("Model", short_hash(rows[0]["model_hash"])), *(held or [("Releases", "none")])])
+    runs = {(r["run_hash"], r["behavior_hash"], r["started_at"]): r for r in rows if r["run_hash"]}
+    for row in runs.values():
+        say()
+        print_fields(_facts(row))
+        if settings := json.loads(row["settings"] or "{}"):
+            say("Settings", bold=True)
+            print_fields(
+                (f"  {_brief(key)}", _brief(value if isinstance(value, str) else json.dumps(value)))
+                for key, value in settings.items()
+                if value is not None
+            )
+    if not runs:
+        tell("No stored run has this model. Ingest the folder that its trainer wrote.")
+
+
+def _facts(row: Row) -> Iterator[tuple[str, object]]:
+    match = _MATCHES.get(row["matched_by"])
+    yield "Run", f"{name(row, 'run', _NAME_LENGTH)}{f' ({match})' if match else ''}"
+    if row["behavior_hash"]:
+        yield "Behavior", name(row, "behavior", _NAME_LENGTH)
+    yield "Step", _step(row["step"])
+    yield "Reward", "not known" if row["reward"] is None else _reward(row)
+    if row["best_reward"] is not None:
+        model = short_hash(row["best_model_hash"])
+        marked = " on the curve" if row["best_reward_source"] == "nearest" else ""
+        where = f"model {model}" if model else "no model of it is stored"
+        reward = f"reward {row['best_reward']:.6g}{marked}"
+        yield "Best", f"step {_step(row['best_step'])}, {reward}, {where}"
+    elif row["reward"] is not None:
+        yield "Best", "this one"
+    if row["trainer"]:
+        others = json.loads(row["versions"]).items()
+        packages = [f"{key} {value}" for key, value in others if key != row["trainer"]]
+        parts = cell(row, "trainer"), row["algorithm"], *packages
+        yield "Trainer", ", ".join(map(str, filter(None, parts)))
+    if row["started_at"]:
+        yield "Started", f"{minute(row['started_at'])} UTC"
+
+
+def _step(step: int | None) -> str:
+    return "the last, which is not stated" if step is None else f"{step:,}"
+
+
+def _reward(row: Row) -> str:
+    if row["reward_source"] == "nearest":
+        return f"{row['reward']:.6g} (the nearest on the curve, at step {row['reward_step']:,})"
+    return f"{row['reward']:.6g}"
+
+
+def _brief(text: str) -> str:
+    return _HASH.sub(r"\1", text)

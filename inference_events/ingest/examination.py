@@ -1,0 +1,81 @@
+"""A project's agents, each with its model, its event and what `check` says of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from inference_events.agents import LocatedAgent, Scan, scan_project
+from inference_events.builder import LoadedModel, assemble_event, load_model
+from inference_events.checks.located import Outcome, outcome_of
+from inference_events.errors import InputError
+from inference_events.folders import Project
+from inference_events.privacy import Privacy
+from inference_events.records import Finding, InferenceEvent, Origin
+from inference_events.records.entry import Content
+from inference_events.trees import FileTree
+
+
+class Examined(NamedTuple):
+    located: LocatedAgent
+    # None if it has no model file, and the error if that cannot be read.
+    model: LoadedModel | InputError | None
+    # None where there is nothing to check.
+    outcome: Outcome | None
+    # None for an agent that runs no model.
+    content: Content | None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.outcome.findings if self.outcome else ()
+
+    @property
+    def own_content(self) -> Content | None:
+        """A model that a script swaps in is not what the agent has in place."""
+        return None if self.located.is_swapped_in else self.content
+
+
+class Examination(NamedTuple):
+    scan: Scan
+    agents: list[Examined]
+
+
+def examine(project: Project, privacy: Privacy, game_hash: str, release: str | None) -> Examination:
+    tree = project.tree
+    key = "scan", project.engine, project.root, tuple(project.files)
+    scan = tree.remember(key, partial(scan_project, project))
+    scan = replace(scan, errors=scan.errors.copy(), unread=scan.unread.copy())
+    origin: Origin = "unity-project" if project.engine == "unity" else "godot-project"
+    load = cache(lambda path: tree.remember(("model", path), partial(_load, tree, path)))
+
+    def agents() -> Iterator[Examined]:
+        for located in scan.located_agents:
+            model = load(located.model_path) if located.model_path else None
+            loaded = model if isinstance(model, LoadedModel) else None
+            with scan.surviving(located.location):
+                outcome, event = tree.remember(
+                    ("agent", located, loaded and (loaded.record.hash, loaded.file.sha256)),
+                    partial(_judge, located, loaded, origin, privacy),
+                )
+                content = Content(event, game_hash, release) if event else None
+                yield Examined(located, model, outcome, content)
+
+    return Examination(scan, list(agents()))
+
+
+def _load(tree: FileTree, path: Path) -> LoadedModel | InputError:
+    try:
+        return load_model(path, tree)
+    except InputError as error:
+        error.__cause__ = error.__context__ = None  # Their frames hold the file's bytes.
+        return error.with_traceback(None)
+
+
+def _judge(
+    located: LocatedAgent, model: LoadedModel | None, origin: Origin, privacy: Privacy
+) -> tuple[Outcome | None, InferenceEvent | None]:
+    event = None
+    if model and located.is_use:
+        event = assemble_event(model, located.agent, origin=origin, privacy=privacy)
+    return outcome_of(located, model, None, run=False), event

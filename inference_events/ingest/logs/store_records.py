@@ -1,0 +1,30 @@
+"""Storing the releases, runs, findings and rejections that an export has brought."""
+
+from collections.abc import Iterator
+
+from inference_events.errors import InputError
+from inference_events.ingest.batch import Commit
+from inference_events.store import imports, releases, runs
+from inference_events.wire.store_records import StoreRecords
+
+
+def store_records(commit: Commit, records: StoreRecords) -> Iterator[InputError]:
+    """What the store has already stays as it is. Gives an error for each release that differs."""
+    tx = commit.tx
+    for name in records.names:
+        commit.hash(name)
+    imports.add_projects(tx, records.projects)
+    imports.add_findings(tx, records.findings)
+    imports.add_rejections(tx, commit.batch_id, records.rejections)
+    runs.add_biases(tx, ((item.model_hash, item.bias_id) for item in records.model_biases))
+    for run in records.runs:
+        if runs.save(tx, run):
+            commit.kept.append("training run")
+    for release in records.releases:
+        stored = releases.load(tx, release.game_hash, release.release)
+        decision = releases.decide(stored, release)
+        if decision == "store":
+            releases.save(tx, release)
+            commit.kept.append("release")
+        elif decision == "refuse" and stored:
+            yield releases.conflict(stored, release)

@@ -1,0 +1,167 @@
+"""A game's examined projects as one release, and storing that."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import get_args
+from uuid import UUID
+
+from inference_events import ids
+from inference_events.builder import LoadedModel
+from inference_events.checks import verdict_of
+from inference_events.errors import InputError, Reason
+from inference_events.ingest.batch import Batch, Commit
+from inference_events.ingest.examination import Examination, Examined
+from inference_events.ingest.model_files import bias_of
+from inference_events.ingest.rejections import Rejection
+from inference_events.records import Verdict
+from inference_events.records.base import MAX_ITEMS
+from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.records.release import Release, ReleaseAgent
+from inference_events.store import releases, runs, writes
+from inference_events.times import format_time
+from inference_events.trees.lfs import AbsentObjectError
+
+
+@dataclass
+class Draft:
+    """`place` is what a message calls it: a folder, or a ref."""
+
+    game: str
+    name: str
+    place: str
+    commit_id: str | None
+    released_at: datetime
+    examinations: Sequence[Examination]
+    tree_id: int | None = None
+    # Folders of its projects that cannot be listed.
+    unlisted: Sequence[InputError] = ()
+
+    @property
+    def agents(self) -> list[Examined]:
+        """Those that run a model, or are meant to."""
+        return [
+            item
+            for examination in self.examinations
+            for item in examination.agents
+            if item.outcome and item.located.is_use
+        ]
+
+    @property
+    def errors(self) -> list[InputError]:
+        """One for each file that cannot be read."""
+        scans = (error for item in self.examinations for error in item.scan.errors.values())
+        models = (item.model for item in self.agents if isinstance(item.model, InputError))
+        return list({error.path: error for error in (*self.unlisted, *scans, *models)}.values())
+
+    def is_wanted(self, batch: Batch, commit: Commit) -> bool | None:
+        """Whether to store it. None if it is refused, which `commit` then has on record."""
+        game_hash = commit.hash(self.game)
+        source_hash = conflict_source(batch, game_hash, self.name)
+        stored = releases.load(commit.tx, game_hash, self.name)
+        try:
+            new = self._release(commit)
+            if batch.settings.replace and stored:
+                is_wanted = new != stored.model_copy(update={"event_ids": ()})
+            elif (decision := releases.decide(stored, new)) == "refuse" and stored:
+                raise releases.conflict(stored, new)
+            else:
+                is_wanted = decision == "store"
+        except InputError as error:
+            rejection = Rejection(
+                error.at(self.place), ids.digest(error.problem), game_hash, self.name
+            )
+            commit.reject_each_time(source_hash, rejection)
+            return None
+        commit.reject_once({source_hash: []})
+        return is_wanted
+
+    def store(self, batch: Batch, commit: Commit, project_hashes: Collection[str] = ()) -> None:
+        """Each agent gets an event of this release, unless one of these projects has just that."""
+        if not (is_wanted := self.is_wanted(batch, commit)):
+            commit.counts["unchanged"] += is_wanted is not None and not project_hashes
+            return
+        tx, release = commit.tx, self._release(commit)
+        if stored := releases.load(tx, release.game_hash, self.name):
+            releases.withdraw_events(tx, stored)
+        in_place = releases.events_in_place(tx, project_hashes)
+        time, labels = format_time(self.released_at), LabelSet({}, batch.settings.labels)
+        contents = self._contents()
+        new = [
+            Entry(ids.event_id("release", content.id), time, content, labels)
+            for content in contents
+            if content.id not in in_place
+        ]
+        event_ids = [in_place[item.id] for item in contents if item.id in in_place]
+        event_ids += (entry.event_id for entry in new)
+        releases.save(tx, release.model_copy(update={"event_ids": tuple(map(UUID, event_ids))}))
+        models = {
+            m.record.hash: m for item in self.agents if isinstance(m := item.model, LoadedModel)
+        }
+        runs.add_biases(tx, ((key, bias) for key, m in models.items() if (bias := bias_of(m))))
+        outcomes = writes.add_entries(tx, new)
+        commit.counts.update("stored" if item == "stored" else "duplicate" for item in outcomes)
+        commit.kept.append("release")
+
+    def _contents(self) -> list[Content]:
+        return list(
+            {item.content.id: item.content for item in self.agents if item.content}.values()
+        )
+
+    def _release(self, commit: Commit) -> Release:
+        groups: dict[tuple[str, str | None], list[Examined]] = defaultdict(list)
+        for item in self.agents:
+            groups[commit.hash(item.located.agent.behavior or ""), _model_hash(item)].append(item)
+        if max(len(groups), len(self._contents())) > MAX_ITEMS:
+            problem = f"has more than {MAX_ITEMS:,} different agents"
+            raise InputError(Reason.TOO_LARGE, problem, "Ingest its parts as games of their own.")
+        agents = (_agent(*key, group) for key, group in groups.items())
+        return Release(
+            game_hash=commit.hash(self.game),
+            release=self.name,
+            commit_id=self.commit_id,
+            released_at=self.released_at,
+            tree_id=self.tree_id,
+            unread_files=len(self.errors),
+            agents=tuple(sorted(agents, key=releases.agent_order)),
+        )
+
+
+def conflict_source(batch: Batch, game_hash: str, name: str) -> str:
+    """What a release's refusal is stored under."""
+    return batch.privacy.hash(f"conflict:{game_hash}:{name}")
+
+
+def _model_hash(item: Examined) -> str | None:
+    if isinstance(item.model, AbsentObjectError):
+        return f"sha256:{item.model.file_sha256}"
+    return item.model.record.hash if isinstance(item.model, LoadedModel) else None
+
+
+def _agent(behavior_hash: str, model_hash: str | None, group: list[Examined]) -> ReleaseAgent:
+    model = group[0].model
+    spec_ids = sorted({item.content.columns["spec_id"] for item in group if item.content})
+    placed = [item for item in group if not item.located.is_swapped_in]
+    verdicts = {verdict_of(item.findings) for item in group}
+    return ReleaseAgent(
+        behavior_hash=behavior_hash,
+        model_hash=model_hash,
+        architecture_hash=model.record.architecture_hash
+        if isinstance(model, LoadedModel)
+        else None,
+        spec_id=ids.digest(*spec_ids) if len(spec_ids) > 1 else next(iter(spec_ids), None),
+        agent_count=_agent_count(placed) if placed else None,
+        verdict=min(verdicts, key=get_args(Verdict).index),
+        is_compared=all(item.outcome and item.outcome.is_complete for item in group),
+        is_swapped_in=not placed,
+    )
+
+
+def _agent_count(group: Iterable[Examined]) -> int | None:
+    """A scene counts the agents of its prefabs, so a prefab counts only if no scene has any."""
+    agents = [item.located for item in group]
+    tops = [item for item in agents if not item.is_base] or agents
+    scenes = [item for item in tops if item.location.suffix.lower() != ".prefab"] or tops
+    counts = [item.agent_count for item in scenes]
+    return None if None in counts else sum(filter(None, counts))

@@ -1,0 +1,141 @@
+"""Training runs, and the way back from a model to the one that made it."""
+
+from sqlalchemy import (
+    CTE,
+    BigInteger,
+    Text,
+    case,
+    cast,
+    exists,
+    func,
+    literal,
+    null,
+    select,
+    union,
+    union_all,
+)
+
+from inference_events.reports.releases import in_order
+from inference_events.reports.request import Request
+from inference_events.reports.sql import Statement, columns, flag, nulls_last, position, step
+from inference_events.store import views
+
+_RUN = "run_hash run_name behavior_hash behavior_name"
+_TRAINER = "trainer trainer_version algorithm versions settings started_at"
+_REWARD = "step reward reward_source reward_step"
+
+
+def runs(request: Request) -> Statement:
+    filters, view, checkpoints = request.filters, views.runs, views.checkpoints
+    own = checkpoints.c.run_id == view.c.run_id
+    count = select(func.count(checkpoints.c.checkpoint_id.distinct())).where(own)
+    statement = select(
+        *columns(view, f"{_RUN} game_hash game_name {_TRAINER} updated_at starts steps reward"),
+        count.scalar_subquery().label("checkpoints"),
+    ).where(
+        filters.in_time(view.c.started_at, view.c.updated_at),
+        filters.is_game(view.c.game_hash),
+        filters.is_behavior(view.c.behavior_hash),
+    )
+    if filters.model:
+        statement = statement.where(exists().where(own, filters.is_model(checkpoints.c.model_hash)))
+    return statement.order_by(*nulls_last(view, "started_at run_hash behavior_hash run_id"))
+
+
+def lineage(request: Request) -> Statement:
+    """A row for each of the model's runs with each of its releases. Either may be null."""
+    filters, agents, setups, run = request.filters, views.release_agents, views.setups, views.runs
+    checkpoints = _checkpoints()
+    models = step(
+        "asked",
+        union(
+            *(
+                select(s.c.model_hash).where(filters.is_model(s.c.model_hash))
+                for s in (setups, agents, checkpoints)
+            )
+        ),
+    )
+    own, best = _own(checkpoints, models), _best(checkpoints)
+    held = step(
+        "held",
+        select(*columns(agents, "model_hash game_hash game_name release released_at"))
+        .distinct()
+        .where(
+            agents.c.model_hash.in_(select(models)),
+            filters.is_game(agents.c.game_hash),
+            filters.is_release(agents.c.release),
+        ),
+    )
+    is_better = (best.c.run_key == own.c.run_key) & (
+        (best.c.reward > own.c.reward) | own.c.reward.is_(None)
+    )
+    is_another = func.coalesce(best.c.model_hash, "") != own.c.model_hash
+    return (
+        select(
+            models.c.model_hash,
+            *columns(own, f"{_RUN} {_REWARD} matched_by"),
+            *columns(run, _TRAINER),
+            *(
+                best.c[n].label(f"best_{n}")
+                for n in ("step", "reward", "reward_source", "model_hash")
+            ),
+            *columns(held, "game_hash game_name release released_at"),
+        )
+        .outerjoin_from(models, own, own.c.model_hash == models.c.model_hash)
+        .outerjoin(run, run.c.run_id == own.c.run_id)
+        .outerjoin(best, is_better & is_another)
+        .outerjoin(held, held.c.model_hash == models.c.model_hash)
+        .order_by(
+            models.c.model_hash,
+            run.c.started_at.nulls_last(),
+            *nulls_last(own, "run_key"),
+            *nulls_last(held, "game_name game_hash"),
+            *in_order(held),
+        )
+    )
+
+
+def _checkpoints() -> CTE:
+    """A checkpoint's event may be all there is: its run kept no logs, or was never read again."""
+    view, setup = views.checkpoints, views.setups.c
+    of_runs = select(
+        cast(view.c.run_id, Text).label("run_key"),
+        *columns(view, f"run_id {_RUN} {_REWARD} model_hash matched_by"),
+    )
+    is_in_a_run = exists().where(
+        view.c.run_hash == setup.run_hash, view.c.model_hash == setup.model_hash
+    )
+    of_events = select(
+        setup.run_hash.concat(setup.behavior_hash),
+        cast(null(), BigInteger),
+        *columns(views.setups, f"{_RUN} training_step training_reward training_reward_source"),
+        case((setup.training_reward.is_not(None), setup.training_step)),
+        setup.model_hash,
+        literal("folder"),
+    ).where(setup.run_hash.is_not(None), ~is_in_a_run)
+    return step("all_checkpoints", union_all(of_runs, of_events))
+
+
+def _own(checkpoints: CTE, models: CTE) -> CTE:
+    """One checkpoint of each run. A match by name counts only where there is no other."""
+    row = checkpoints.c
+    is_guess = flag(row.matched_by == "name")
+    order = is_guess, flag(row.reward_source == "stated").desc(), row.step.desc().nulls_last()
+    ranked = step(
+        "ranked",
+        select(
+            checkpoints,
+            position([row.model_hash, row.run_key], order),
+            (is_guess - func.min(is_guess).over(partition_by=row.model_hash)).label("is_outranked"),
+        ).where(row.model_hash.in_(select(models))),
+    )
+    return step("own", select(ranked).where(ranked.c.position == 1, ranked.c.is_outranked == 0))
+
+
+def _best(checkpoints: CTE) -> CTE:
+    row = checkpoints.c
+    order = row.reward.desc(), row.step.desc().nulls_last(), row.model_hash.nulls_last()
+    rewarded = step(
+        "rewarded", select(checkpoints, position(row.run_key, order)).where(row.reward.is_not(None))
+    )
+    return step("best", select(rewarded).where(rewarded.c.position == 1))

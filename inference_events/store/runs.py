@@ -1,0 +1,183 @@
+"""Training runs. A run is read again as it goes on, and what it has lost meanwhile stays stored."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from sqlalchemy import select
+
+from inference_events.ids import digest
+from inference_events.records.run import Checkpoint, Curve, Run
+from inference_events.store import tables, views
+from inference_events.store.database import Row, Transaction, row_of
+from inference_events.times import format_time
+
+_FIELDS = [name for name in Run.model_fields if name in tables.runs.c and name != "id"]
+
+
+def save(tx: Transaction, run: Run) -> bool:
+    """Add a run, or join it to what is stored of it. False if that changes nothing."""
+    runs = tables.runs.c
+    same_name = select(runs.id).where(
+        runs.run_hash == run.run_hash, runs.behavior_hash.is_not_distinct_from(run.behavior_hash)
+    )
+    namesakes = [load(tx, run_id) for run_id in sorted(tx.execute(same_name).scalars())]
+    stored = next((other for other in namesakes if _is_same(run, other)), None)
+    # `--force` trains anew under an old name, and leaves the old checkpoints lying there.
+    taken = {
+        _place(item) for other in namesakes if other is not stored for item in other.checkpoints
+    }
+    own = [
+        c
+        for c in run.checkpoints
+        if c.reward is not None or not c.model_hash or _place(c) not in taken
+    ]
+    run = _joined(run.model_copy(update={"checkpoints": own}), stored)
+    if run != stored:
+        _write(tx, run)
+    return run != stored
+
+
+def models_at(tx: Transaction, location_hashes: Collection[str]) -> dict[str, str]:
+    """The hash of the model in each of these files that `ingest` has stored."""
+    locations = tables.locations.c
+    placed = select(locations.event_id, locations.source_hash).where(
+        tx.among(locations.source_hash, location_hashes), locations.ended_at.is_(None)
+    )
+    rows = tx.execute(placed).all()
+    events = tx.find_events({event_id for event_id, _ in rows}).subquery()
+    setups = views.setups.c
+    hashes = select(events.c.event_id, setups.model_hash).where(
+        setups.setup_id == events.c.setup_id
+    )
+    by_event = {row.event_id: row.model_hash for row in tx.execute(hashes)}
+    return {place: by_event[event_id] for event_id, place in rows if event_id in by_event}
+
+
+def add_biases(tx: Transaction, by_model: Iterable[tuple[str, int]]) -> None:
+    tx.merge(tables.model_biases, list(dict(by_model).items()))
+
+
+def _is_same(run: Run, other: Run) -> bool:
+    """Names such as `ppo` and `test` come again and again, so a run is known by its first start."""
+    if run.id == other.id or (run.started_at and run.started_at == other.started_at):
+        return True
+    ours, theirs = (
+        {item.model_hash or item.bias_ids or (item.step, item.reward) for item in one.checkpoints}
+        for one in (run, other)
+    )
+    return not (run.starts and other.starts) and (ours == theirs or not ours.isdisjoint(theirs))
+
+
+def _place(checkpoint: Checkpoint) -> tuple[int | None, str | None]:
+    return checkpoint.step, checkpoint.model_hash
+
+
+def _joined(run: Run, stored: Run | None) -> Run:
+    checkpoints = _distinct([*(stored.checkpoints if stored else ()), *run.checkpoints])
+    if stored is None:
+        identity = run.run_hash, run.behavior_hash, str(run.started_at), repr(checkpoints[:1])
+        return run.model_copy(
+            update={"id": run.id or digest(*identity), "checkpoints": checkpoints}
+        )
+    # A copy from before the run ended, or one without its log, only fills the gaps.
+    is_older = (bool(run.starts), str(run.updated_at or "")) < (
+        bool(stored.starts),
+        str(stored.updated_at or ""),
+    )
+    first, second = (stored, run) if is_older else (run, stored)
+    values = {name: getattr(first, name) or getattr(second, name) for name in [*_FIELDS, "rewards"]}
+    values["steps"] = max(
+        (one.steps for one in (run, stored) if one.steps is not None), default=None
+    )
+    return run.model_copy(update=values | {"id": stored.id, "checkpoints": checkpoints})
+
+
+def _distinct(checkpoints: Sequence[Checkpoint]) -> tuple[Checkpoint, ...]:
+    """Each once, and without those that only repeat part of another."""
+    rewards = {c.step: c.reward for c in checkpoints if c.step is not None and c.reward is not None}
+    steps = {item.step for item in checkpoints if item.model_hash}
+    stepped = {item.model_hash for item in checkpoints if item.step is not None}
+    kept: dict[object, Checkpoint] = {}
+    for item in checkpoints:
+        is_bare = not item.model_hash and not item.bias_ids
+        if not (
+            item.step in steps if is_bare else item.step is None and item.model_hash in stepped
+        ):
+            key = item.step, item.model_hash, item.bias_ids
+            reward = rewards.get(item.step) if item.step is not None else item.reward
+            kept[key] = item.model_copy(update={"reward": reward})
+    return tuple(sorted(kept.values(), key=_order))
+
+
+def _order(item: Checkpoint) -> tuple[bool, int, str, tuple[int, ...]]:
+    return item.step is None, item.step or 0, item.model_hash or "", item.bias_ids
+
+
+def load(tx: Transaction, run_id: int) -> Run:
+    """Only views are read, so that `export` can use this."""
+    rewards = views.run_rewards.c
+    row = tx.execute(select(views.runs).where(views.runs.c.run_id == run_id)).mappings().one()
+    curve = select(rewards.step, rewards.reward).where(rewards.run_id == run_id)
+    parts = {
+        "id": run_id,
+        "settings": row["hashed_settings"],
+        "rewards": list(map(tuple, tx.execute(curve.order_by(rewards.step)))),
+        "checkpoints": _checkpoints_of(tx, run_id),
+    }
+    return Run.model_validate({**row, **parts})
+
+
+def _checkpoints_of(tx: Transaction, run_id: int) -> list[Checkpoint]:
+    view, biases = views.checkpoints, views.checkpoint_biases
+    bias_ids = defaultdict(list)
+    own = select(biases.c.checkpoint_id, biases.c.bias_id).where(biases.c.run_id == run_id)
+    for checkpoint_id, bias_id in tx.execute(own.order_by(biases.c.bias_id)):
+        bias_ids[checkpoint_id].append(bias_id)
+    found = {}
+    for row in tx.execute(select(view).where(view.c.run_id == run_id)):
+        is_own = row.matched_by != "weights"
+        found[row.checkpoint_id] = Checkpoint(
+            step=row.step,
+            reward=row.reward if row.reward_source == "stated" else None,
+            model_hash=row.model_hash if is_own else None,
+            matched_by=row.matched_by if is_own else None,
+            bias_ids=tuple(bias_ids[row.checkpoint_id]),
+        )
+    return sorted(found.values(), key=_order)
+
+
+def _write(tx: Transaction, run: Run) -> None:
+    tx.delete(tables.runs.c.id, [run.id])
+    for table in (tables.run_rewards, tables.checkpoints, tables.checkpoint_biases):
+        tx.delete(table.c.run_id, [run.id])
+    reward = run.rewards[-1][1] if run.rewards else None
+    times = {n: (t := getattr(run, n)) and format_time(t) for n in ("started_at", "updated_at")}
+    tx.insert(tables.runs, [row_of(tables.runs, dict(run) | times, reward=reward)])
+    tx.insert(tables.run_rewards, [(run.id, *point) for point in run.rewards])
+    ids = [digest(run.id, *_order(item)) for item in run.checkpoints]
+    numbered = list(zip(ids, run.checkpoints, strict=True))
+    tx.insert(
+        tables.checkpoints,
+        [
+            (key, run.id, c.step, c.model_hash, c.matched_by, *_reward(c, run.rewards))
+            for key, c in numbered
+        ],
+    )
+    tx.insert(
+        tables.checkpoint_biases,
+        [(bias_id, key, run.id) for key, item in numbered for bias_id in set(item.bias_ids)],
+    )
+
+
+def _reward(checkpoint: Checkpoint, curve: Curve) -> Row:
+    """The reward, its source, and the step that it is of. A final model is at the curve's end."""
+    step = checkpoint.step
+    if checkpoint.reward is not None:
+        return checkpoint.reward, "stated", step
+    if not curve:
+        return None, None, None
+    wanted = curve[-1][0] if step is None else step
+    after = bisect_left(curve, (wanted,))
+    at, reward = min(curve[max(after - 1, 0) : after + 1], key=lambda point: abs(point[0] - wanted))
+    return reward, "nearest", at

@@ -1,0 +1,49 @@
+"""Releases and their agents."""
+
+from typing import Any
+
+from sqlalchemy import (
+    Select,
+    func,
+    select,
+)
+
+from inference_events.store import tables
+from inference_events.store.sql import as_text
+from inference_events.store.views.parts import named, of, view
+
+_releases, _agents, _events = tables.releases, tables.release_agents, tables.release_events
+_RELEASE = [*named(_releases.c.game_hash, "game"), *of(_releases, "release commit_id released_at")]
+
+releases = view("releases", select(*_RELEASE, *of(_releases, "unread_files tree_id")))
+
+
+def _release_agents() -> Select[*tuple[Any, ...]]:
+    """A model of which Git LFS gave only the file's hash is joined as a short event's is."""
+    files, models = tables.files, tables.models
+    is_its_file = files.c.file_sha256 == func.substr(_agents.c.model_hash, len("sha256:") + 1)
+    model_hash, architecture_hash = (
+        as_text(func.coalesce(models.c[joined], _agents.c[own])).label(own)
+        for joined, own in (("hash", "model_hash"), ("architecture_hash", "architecture_hash"))
+    )
+    return select(
+        *_RELEASE,
+        *named(_agents.c.behavior_hash, "behavior"),
+        model_hash,
+        *of(_agents, "agent_count verdict is_compared is_swapped_in"),
+        architecture_hash,
+        _agents.c.spec_id,
+    ).select_from(
+        _agents.join(_releases, _releases.c.id == _agents.c.release_id)
+        .outerjoin(files, is_its_file)
+        .outerjoin(models, models.c.id == files.c.model_id)
+    )
+
+
+release_agents = view("release_agents", _release_agents())
+release_events = view(
+    "release_events",
+    select(*of(_releases, "game_hash release"), _events.c.event_id).join_from(
+        _events, _releases, _releases.c.id == _events.c.release_id
+    ),
+)

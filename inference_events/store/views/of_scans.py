@@ -1,0 +1,97 @@
+"""What `ingest` has found where, and what it has rejected."""
+
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    exists,
+    func,
+    select,
+)
+
+from inference_events.store import tables
+from inference_events.store.sql import as_text
+from inference_events.store.views.parts import named, of, view
+
+
+def _locations() -> Select[*tuple[Any, ...]]:
+    spans, files = tables.locations, tables.project_models
+    # An agent's source is its project, and a file is its own source.
+    of_agent = func.nullif(spans.c.source_hash, spans.c.location_hash)
+    return (
+        select(
+            spans.c.event_id,
+            *named(spans.c.location_hash, "location", "location"),
+            *of(spans, "agent_count first_seen last_seen ended_at"),
+            *named(func.coalesce(files.c.source_hash, of_agent), "project", "project"),
+            files.c.is_referenced,
+        )
+        .outerjoin_from(spans, files, files.c.location_hash == spans.c.location_hash)
+        .where(exists().where(tables.occurrences.c.event_id == spans.c.event_id))
+    )
+
+
+def _game_of(source_hash: ColumnElement[str]) -> ColumnElement[str]:
+    """The game of a project, or of the project that a file lies in."""
+    folders, sources = tables.projects, tables.sources
+    enclosing = select(func.max(sources.c.project_hash)).where(sources.c.source_hash == source_hash)
+    project_hash = func.coalesce(enclosing.correlate_except(sources).scalar_subquery(), source_hash)
+    game = select(folders.c.game_hash).where(folders.c.project_hash == project_hash)
+    return game.correlate_except(folders).scalar_subquery()
+
+
+hash_key = view(
+    "hash_key",
+    select(tables.settings.c.value.label("hash_key_id")).where(
+        tables.settings.c.key == "hash_key_id"
+    ),
+)
+locations = view("locations", _locations())
+projects = view(
+    "projects",
+    select(
+        *named(tables.projects.c.project_hash, "project", "project"),
+        *named(tables.projects.c.game_hash, "game"),
+        *of(tables.projects, "is_current last_seen"),
+    ),
+)
+findings = view(
+    "findings",
+    select(
+        tables.findings.c.event_id,
+        *named(tables.findings.c.behavior_hash, "behavior"),
+        *named(tables.findings.c.location_hash, "location", "location"),
+        *of(tables.findings, "code severity message found_at"),
+        *named(_game_of(tables.findings.c.source_hash), "game"),
+        tables.findings.c.source_hash.label("project_hash"),
+    ),
+)
+batches = view(
+    "batches",
+    select(
+        tables.batches.c.id.label("batch_id"),
+        *of(tables.batches, "started_at finished_at status"),
+        (tables.batches.c.stored + tables.batches.c.duplicate + tables.batches.c.rejected).label(
+            "read"
+        ),
+        *of(tables.batches, "stored duplicate rejected unchanged waiting text_lines"),
+    ),
+)
+rejections = view(
+    "rejections",
+    select(
+        *of(tables.rejections, "batch_id rejected_at reason"),
+        *named(tables.rejections.c.location_hash, "location", "location"),
+        *of(tables.rejections, "line detail resolved_at"),
+        *named(
+            as_text(
+                func.coalesce(
+                    tables.rejections.c.game_hash, _game_of(tables.rejections.c.source_hash)
+                )
+            ),
+            "game",
+        ),
+        *of(tables.rejections, "release source_hash fingerprint"),
+    ),
+)
