@@ -44,12 +44,13 @@ class LoadedModel:
     file: ModelFile
     interface: Interface
     record: Model
+    is_scanned: bool = False
 
     @cached_property
     def scanned(self) -> ModelFile:
         """The file with `Tensor.non_finite` filled in. It is read again, as no values are kept."""
         with suppress(InputError):  # It has gone or changed since, and the next run will see that.
-            if not self.file.is_outline:
+            if not (self.is_scanned or self.file.is_outline):
                 again = read_model_file(self.file.path, self.file.tree, scan=True)
                 return again if again.sha256 == self.file.sha256 else self.file
         return self.file
@@ -108,11 +109,12 @@ def split_checkpoint(stem: str) -> tuple[str, int | None]:
     return (match[1], int(match[2])) if match else (stem, None)
 
 
-def load_model(path: Path, tree: FileTree = DISK) -> LoadedModel:
-    file = read_model_file(path, tree)
+def load_model(path: Path, tree: FileTree = DISK, *, scan: bool = False) -> LoadedModel:
+    """`scan` saves a model that will be checked from being read a second time."""
+    file = read_model_file(path, tree, scan=scan)
     with reading(path), validating("model", "Export the model again."):
         interface = read_interface(file)
-        return LoadedModel(file, interface, _describe(file, interface))
+        return LoadedModel(file, interface, _describe(file, interface), scan)
 
 
 def assemble_event(

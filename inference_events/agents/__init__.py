@@ -10,6 +10,7 @@ from inference_events.errors import InputError, Reason, reading
 from inference_events.folders import Project
 from inference_events.privacy import bare_behavior
 from inference_events.records import Agent
+from inference_events.trees import DISK
 
 __all__ = ["LocatedAgent", "Placement", "Scan", "read_agent", "scan_project"]
 
@@ -54,7 +55,9 @@ def _choose(
         raise InputError(Reason.INVALID_VALUE, "holds no agent", advice)
     named = [p for p in located_agents if behavior and p.agent.behavior == bare_behavior(behavior)]
     located_agents = named or located_agents
-    using = [p for p in located_agents if model and p.model_path == Path(model).resolve()]
+    using = [
+        p for p in located_agents if model and p.model_path == Path(DISK.real_path(Path(model)))
+    ]
     agents = {located.agent for located in using or located_agents}
     if len(agents) > 1:  # Two teams often differ in nothing but the names of their sensors.
         agents = set(map(_without_sensor_names, agents))

@@ -78,7 +78,7 @@ class Grouper:
 
 def _load(path: Path | None) -> _Model:
     try:
-        return load_model(path) if path else None
+        return load_model(path, scan=True) if path else None
     except InputError as error:
         return error
 

@@ -118,7 +118,7 @@ class _Checker:
         """`scan` is of the project that the model lies in, if no agent there runs it."""
         agent = self.agent
         try:
-            model = load_model(path)
+            model = load_model(path, scan=True)
         except InputError as error:
             outcome = Outcome((unreadable("model-unreadable", error),))
         else:

@@ -66,7 +66,7 @@ def examine(project: Project, privacy: Privacy, game_hash: str, release: str | N
 
 def _load(tree: FileTree, path: Path) -> LoadedModel | InputError:
     try:
-        return load_model(path, tree)
+        return load_model(path, tree, scan=True)
     except InputError as error:
         error.__cause__ = error.__context__ = None  # Their frames hold the file's bytes.
         return error.with_traceback(None)
