@@ -20,6 +20,7 @@ from tests.agents import unity_project as unity
 from tests.agents.test_unity_scripts import nose
 from tests.conftest import CORPUS, SAMPLES
 from tests.formats import frozen_graphs
+from tests.trainers import support as training
 
 
 def as_model(path: Path) -> None:
@@ -58,6 +59,10 @@ def as_log(path: Path) -> None:
     """Into one store, so that each mutant also meets the logs and ids of those before it."""
     with EventStore("events.db") as store:
         ingest(store, [path], observer=_Strict())
+
+
+def as_run(path: Path) -> None:
+    as_log(Path(path.parts[0]))
 
 
 def _logs() -> list[bytes]:
@@ -150,6 +155,11 @@ TARGETS = [
            lambda: encoded(_GODOT_SCENE) * 5 + files("*.tscn", 6_000, b"onnx_model_path")),
     Target("GDScript", "G/brain.gd", as_project, partial(encoded, _BRAIN)),
     Target("Godot C#", "a.cs", as_agent, partial(encoded, _CSHARP)),
+    Target("event file", "R/results/run1/Runner/events.out.tfevents.1.a", as_run,
+           lambda: [training.event_bytes({1: 1}, first=training.text("Hyperparameters", "a: 1"))]),
+    Target("run's settings", "R/results/run1/configuration.yaml", as_run,
+           partial(encoded, training.CONFIGURATION)),
+    Target("saved policy", "R/a.zip", as_run, lambda: [training.save_bytes(1, 100)]),
     Target("log", "a.jsonl", as_log, _logs),
     Target("engine's log", "Player.log", as_log,
            lambda: [b"Initialize engine version: 6000.0\n" + log for log in _logs()[:3]]),
@@ -163,3 +173,4 @@ def prepare() -> None:
     unity.write(assets, root=Path("U"))
     scenes = {"main.tscn": _GODOT_SCENE, "player.tscn": godot.scene(godot.controller())}
     godot.write(scenes, root=Path("G"))
+    training.write_status("R/results/run1", [(1, None)])

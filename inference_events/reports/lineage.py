@@ -19,10 +19,21 @@ from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, columns, flag, nulls_last, position, step
 from inference_events.store import views
+from inference_events.store.filters import Condition, Filters
+from inference_events.store.portable import all_of
 
 _RUN = "run_hash run_name behavior_hash behavior_name"
 _TRAINER = "trainer trainer_version algorithm versions settings started_at"
 _REWARD = "step reward reward_source reward_step"
+
+
+def is_asked_run(filters: Filters) -> Condition:
+    run = views.runs.c
+    return all_of(
+        filters.in_time(run.started_at, func.coalesce(run.updated_at, run.started_at)),
+        filters.is_game(run.game_hash),
+        filters.is_behavior(run.behavior_hash),
+    )
 
 
 def runs(request: Request) -> Statement:
@@ -32,11 +43,7 @@ def runs(request: Request) -> Statement:
     statement = select(
         *columns(view, f"{_RUN} game_hash game_name {_TRAINER} updated_at starts steps reward"),
         count.scalar_subquery().label("checkpoints"),
-    ).where(
-        filters.in_time(view.c.started_at, view.c.updated_at),
-        filters.is_game(view.c.game_hash),
-        filters.is_behavior(view.c.behavior_hash),
-    )
+    ).where(is_asked_run(filters))
     if filters.model:
         statement = statement.where(exists().where(own, filters.is_model(checkpoints.c.model_hash)))
     return statement.order_by(*nulls_last(view, "started_at run_hash behavior_hash run_id"))

@@ -1,12 +1,13 @@
 """The headline figures, as one row."""
 
-from sqlalchemy import case, func, select
+from sqlalchemy import case, func, literal, select
 
 from inference_events.reports.files import current_files
 from inference_events.reports.health import current_problems
+from inference_events.reports.lineage import is_asked_run
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Statement, step, total, whole_span
+from inference_events.reports.sql import Column, Statement, step, total, whole_span
 from inference_events.store import views
 
 
@@ -22,7 +23,7 @@ def overview(request: Request) -> Statement:
         func.count(setup.behavior_key.distinct()).label("behaviors"),
         func.count(setup.model_hash.distinct()).label("models"),
         func.count(case((setup.uses > 0, setup.model_hash)).distinct()).label("used_models"),
-        func.count(setup.run_hash.distinct()).label("runs"),
+        (func.count(setup.run_hash.distinct()) + _runs_without_events(request)).label("runs"),
         *whole_span(selection.counted),
     )
     unused = select(
@@ -47,3 +48,12 @@ def overview(request: Request) -> Statement:
         select(last_batch.c.started_at).label("last_batch_at"),
         select(last_batch.c.status).label("last_batch_status"),
     )
+
+
+def _runs_without_events(request: Request) -> Column:
+    """Stable-Baselines3's checkpoints are no models, and so no events."""
+    run, setup = views.runs.c, views.setups.c
+    with_events = select(setup.run_hash).where(setup.run_hash.is_not(None))
+    count = select(func.count(run.run_hash.distinct()))
+    others = count.where(is_asked_run(request.filters), run.run_hash.not_in(with_events))
+    return literal(0) if request.filters.needs_event else others.scalar_subquery()

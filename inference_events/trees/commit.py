@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from inference_events.errors import InputError, Reason
 from inference_events.trees.lfs import FETCH_ADVICE
-from inference_events.trees.memory import Memory, Question
+from inference_events.trees.lookup import Found, Lookup
+from inference_events.trees.memory import Memory
 from inference_events.trees.objects import Node
 from inference_events.trees.tree import AnyPath, Child, FileTree, not_a_file
 
 _T = TypeVar("_T")
-
-_MAX_LINKS = 40
 
 
 class Commit(NamedTuple):
@@ -25,11 +23,6 @@ class Commit(NamedTuple):
     time: datetime
 
 
-class _Found(NamedTuple):
-    path: str
-    node: Node
-
-
 class CommitTree(FileTree):
     """`earlier` hands over what it has remembered, and can still be read."""
 
@@ -37,17 +30,16 @@ class CommitTree(FileTree):
         self, commit: Commit, root: Path, top: Node, fetch: str, earlier: "CommitTree | None"
     ) -> None:
         self.commit, self.root = commit, root
-        self._top, self._fetch = _Found(str(root), top), fetch
-        self._found: dict[str, _Found | None] = {}
-        self._folders: dict[Node, dict[str, Node]] = {}
-        self._memory: Memory = Memory(self._answer, earlier._memory if earlier else None)
+        self._fetch = fetch
+        self._lookup: Lookup = Lookup(Found(str(root), top))
+        self._memory: Memory = Memory(self._lookup.answer, earlier._memory if earlier else None)
         if earlier:  # A remembered model keeps its tree alive.
             earlier._memory.forget()
-            earlier._found, earlier._folders = {}, {}
+            earlier._lookup.forget()
 
     def children(self, folder: AnyPath) -> list[Child]:
         children = []
-        for name, node in sorted(self._nodes_in(self._existing(folder, "content")).items()):
+        for name, node in sorted(self._lookup.nodes_in(self._existing(folder, "content")).items()):
             path, is_link = os.path.join(folder, name), node.kind == "link"
             is_folder = self.is_folder(path) if is_link else node.kind != "file"
             children.append(Child(name, path, is_folder, is_link))
@@ -99,41 +91,6 @@ class CommitTree(FileTree):
         advice = "Check the path. It counts from the top of the repository."
         raise InputError(Reason.UNREADABLE, "is not in that commit", advice)
 
-    def _ask(self, path: AnyPath, about: str) -> _Found | None:
+    def _ask(self, path: AnyPath, about: str) -> Found | None:
         self._memory.note((about, os.fspath(path)))
-        return self._find(os.fspath(path))
-
-    def _answer(self, question: Question) -> Hashable:
-        about, path = question
-        found = self._find(path)
-        return found and (found.node.id if about == "content" else (found.path, found.node.kind))
-
-    def _find(self, path: str, links: int = 0) -> _Found | None:
-        """None also for a path that leads out of the repository."""
-        if path == self._top.path:
-            return self._top
-        if path not in self._found:
-            folder, name = os.path.split(path)
-            above = self._find(folder, links) if folder != path else None
-            self._found[path] = above and self._step(above, name, links)
-        return self._found[path]
-
-    def _step(self, folder: _Found, name: str, links: int) -> _Found | None:
-        if name in ("", ".", ".."):
-            return self._find(os.path.normpath(os.path.join(folder.path, name)), links)
-        with suppress(InputError):  # Listing the folder says why it cannot be entered.
-            node = self._nodes_in(folder.node).get(name)
-            if node and node.kind != "link":
-                return _Found(os.path.join(folder.path, name), node)
-            if node and links < _MAX_LINKS:
-                target = node.objects.read(node.id).decode("utf-8", "surrogateescape")
-                return self._find(os.path.join(folder.path, target), links + 1)
-        return None
-
-    def _nodes_in(self, folder: Node) -> dict[str, Node]:
-        if folder.kind == "file":
-            return {}
-        if folder not in self._folders:
-            tree = folder.objects.submodule(folder.id) if folder.kind == "submodule" else folder
-            self._folders[folder] = tree.objects.children(tree.id)
-        return self._folders[folder]
+        return self._lookup.find(os.fspath(path))

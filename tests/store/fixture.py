@@ -16,6 +16,7 @@ from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import append, lines, put
+from tests.trainers.support import export_bytes, write_experiment
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -54,6 +55,12 @@ def write_field_sources():
     put("field/Player.log", lines("Initialize engine version: 6000.0\n", 3))
 
 
+def write_training_sources():
+    """What format 0003 added, beside the release that `studio` became."""
+    write_experiment()
+    put("saved/Boss.onnx", export_bytes(2))
+
+
 def content_of(store):
     """The rows of each view, and the events as Python reads them."""
     public = "type = 'view' AND name NOT LIKE 'store%'"
@@ -77,9 +84,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_sources()
         write_field_sources()
+        write_training_sources()
         with EventStore("events.db", privacy=Privacy()) as store:
             ingest(store, ["studio"], labels={"night": "1"}, release="1.4")
-            ingest(store, ["field"])
+            ingest(store, ["field", "logs", "saved"])
         # Names are kept for this event alone, as paths would be those of one machine.
         with EventStore("events.db", privacy=Privacy(keep_names=True)) as store:
             agent = read_agent(SAMPLES / "Hybrid.yaml")

@@ -82,6 +82,7 @@ def test_a_saved_checkpoint_without_a_log_gives_its_step_and_settings(cli, inges
     assert (row["run_name"], row["step"], row["reward"]) == ("final", 5000, None)
     runs = cli("report", "runs", "--format", "json").json
     assert [(run["run_name"], run["checkpoints"]) for run in runs] == [("final", 1), ("kart_1", 2)]
+    assert cli("report", "--format", "json").json[0]["runs"] == 2
 
 
 @pytest.mark.parametrize(

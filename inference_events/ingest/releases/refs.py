@@ -1,5 +1,6 @@
 """`ingest --ref`: projects as git has them, each ref as a release. No current state changes."""
 
+import gc
 import logging
 import os
 from collections import defaultdict
@@ -80,6 +81,7 @@ def _store_commits(
                     raise _no_project().at(tree.name_of(folders[0]))
                 empty.append(ref)
         batch.observer.advanced(1)
+        gc.collect(0)  # SQL statements leave cycles, which `cli.main` lets pile up for long.
     if empty:
         more = f" and {len(empty) - _NAMES_SHOWN} more" if len(empty) > _NAMES_SHOWN else ""
         shown = ", ".join(empty[:_NAMES_SHOWN]) + more

@@ -51,7 +51,7 @@ def settings_of(behavior: str | None, configuration: dict[str, Any], log: Log) -
 
 
 def _logged(log: Log) -> dict[str, Any]:
-    """Since 0.15 it is YAML but for its tabs. Before that, it is a table of two columns."""
+    """It is YAML but for its tabs, or from early trainers a table of two columns."""
     from inference_events.yaml_text import load_yaml
 
     texts = next(filter(None, map(log.texts.get, TEXT_TAGS)), [])

@@ -71,7 +71,7 @@ def _read(path: str, archive: zipfile.ZipFile) -> Save:
     return Save(
         path,
         None if step is None else math.floor(step),
-        time / 1e9 if time and time > LATEST_SECONDS else time,  # Nanoseconds, since 1.6.1.
+        time / 1e9 if time and time > LATEST_SECONDS else time,  # Early versions count seconds.
         next((name for key, name in _ALGORITHMS.items() if key in data), None),
         _versions(archive),
         flatten(settings),
