@@ -173,4 +173,5 @@ def prepare() -> None:
     unity.write(assets, root=Path("U"))
     scenes = {"main.tscn": _GODOT_SCENE, "player.tscn": godot.scene(godot.controller())}
     godot.write(scenes, root=Path("G"))
+    training.write_events("R/results/run1/Runner", {})
     training.write_status("R/results/run1", [(1, None)])

@@ -40,10 +40,17 @@ def report(
     ] = None,
     earlier: Annotated[
         str | None,
-        typer.Option("--from", metavar="RELEASE", help="For `changes`: the earlier one."),
+        typer.Option(
+            "--from",
+            metavar="RELEASE",
+            help="For `changes`: the earlier one. [default: the one before --to]",
+        ),
     ] = None,
     later: Annotated[
-        str | None, typer.Option("--to", metavar="RELEASE", help="For `changes`: the later one.")
+        str | None,
+        typer.Option(
+            "--to", metavar="RELEASE", help="For `changes`: the later one. [default: the latest]"
+        ),
     ] = None,
     since: SinceFilter = None,
     until: UntilFilter = None,
@@ -63,7 +70,7 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import STATEMENTS, compare_warnings, has_events, stream
+    from inference_events.reports.answers import STATEMENTS, comparison_notes, is_empty, stream
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -73,17 +80,19 @@ def report(
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
     if name != "usage" and (by or per):
         raise typer.BadParameter("it is for `report usage`", param_hint="--by" if by else "--per")
-    if name == "lineage" and model is None:
-        raise typer.BadParameter("`report lineage` needs a model", param_hint="--model")
+    compared = parse_name("--from", earlier), parse_name("--to", later)
+    if name != "changes" and any(compared):
+        option = "--from" if earlier else "--to"
+        raise typer.BadParameter("it is for `report changes`", param_hint=option)
     filters = parse_filters(since, until, behavior, model, origin, label, game, release)
-    request = replace(_request(filters, by, per), compared=_compared(name, earlier, later))
+    request = replace(_request(filters, by, per), compared=compared)
     if show_sql:
         print(readable(STATEMENTS[name](request)))
         return
     with open_store(db) as store:
         if name == "changes":
-            for warning in compare_warnings(store, request):
-                tell(f"warning: {warning}", color="yellow")
+            for note in comparison_notes(store, request):
+                tell(note)
         if html:
             from inference_events.reports.dashboard import write_dashboard
 
@@ -96,19 +105,11 @@ def report(
             from inference_events.cli.report_view import print_report
 
             print_report(store, name, request)
-        if REPORTS[name].is_of_events and not has_events(store):
+        if is_empty(store):
             tell(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "
                 "`inference-events ingest FOLDER` first."
             )
-
-
-def _compared(name: str, earlier: str | None, later: str | None) -> tuple[str, str]:
-    for option, value in {"--from": earlier, "--to": later}.items():
-        if (value is None) == (name == "changes"):
-            problem = "it is for `report changes`" if value else "`report changes` needs it"
-            raise typer.BadParameter(problem, param_hint=option)
-    return parse_name("--from", earlier) or "", parse_name("--to", later) or ""
 
 
 def _request(filters: "Filters", by: str | None, per: Period | None) -> Request:

@@ -13,6 +13,7 @@ from inference_events.reports.answers import STATEMENTS
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
     HASHED,
+    UNREAD_ADVICE,
     Row,
     cell,
     has_several_games,
@@ -77,8 +78,7 @@ def _print_table(store: "EventStore", name: str, request: Request) -> None:
         parts.append(f"{size(totals['file_size_bytes'])} in all")
     tell(f"{', '.join(parts)}. {report.counts}")
     if incomplete:
-        advice = "`report problems --release` names them."
-        tell(f"warning: Files were not read in {', '.join(incomplete)}. {advice}", color="yellow")
+        tell(f"warning: Files were not read in {', '.join(incomplete)}. {UNREAD_ADVICE}")
     if totals["hashed"]:
         tell(HASHED)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
-from sqlalchemy import select
+from sqlalchemy import literal, select
 
 from inference_events.errors import InputError, Reason
 from inference_events.reports import (
@@ -16,7 +16,7 @@ from inference_events.reports import (
     releases,
     usage,
 )
-from inference_events.reports.display import Row, many
+from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
 from inference_events.store import EventStore, views
@@ -53,31 +53,32 @@ def rows(store: EventStore, statement: Statement) -> Iterator[Row]:
         yield from (dict(zip(names, row, strict=True)) for row in values)
 
 
-def compare_warnings(store: EventStore, request: Request) -> list[str]:
-    """What may make `changes` incomplete. Raises `InputError` unless a game has both releases."""
-    stored = list(rows(store, releases.stored(request)))
-    games = [{row["game_hash"] for row in stored if row["release"] == n} for n in request.compared]
-    if not (both := games[0] & games[1]):
-        absent = [name for name, own in zip(request.compared, games, strict=True) if not own]
-        latest = ", ".join(list(dict.fromkeys(row["release"] for row in stored))[-_RELEASES_SHOWN:])
-        raise InputError(
-            Reason.INVALID_VALUE,
-            f"has no release {absent[0]}"
-            if absent
-            else "has those releases, but of different games",
-            "If the game was renamed, ingest them again with one --game."
-            if not absent
-            else f"Its latest are {latest}."
-            if latest
-            else "`ingest --ref` stores them.",
-        ).at(str(store))
-    return [
-        f"{row['release']} has {many(row['unread_files'], 'unread file')}, so these differences "
-        "may be wrong. `report problems --release` names the files."
-        for row in stored
-        if row["unread_files"] and row["game_hash"] in both and row["release"] in request.compared
-    ]
+def comparison_notes(store: EventStore, request: Request) -> Iterator[str]:
+    """What `changes` compares. Raises `InputError` if the user named releases that it cannot."""
+    pairs = list(rows(store, select(releases.compared(request))))
+    if not pairs and any(request.compared):
+        names = list(dict.fromkeys(row["release"] for row in rows(store, releases.stored(request))))
+        if absent := [name for name in request.compared if name and name not in names]:
+            problem = f"has no release {absent[0]}"
+            latest = ", ".join(names[-_RELEASES_SHOWN:])
+            advice = f"Its latest are {latest}." if latest else "`ingest --ref` stores releases."
+        else:
+            problem = "has no game with two such releases"
+            advice = "If the game was renamed, ingest them again with one --game."
+        raise InputError(Reason.INVALID_VALUE, problem, advice).at(str(store))
+    for pair in pairs:
+        if not all(request.compared):
+            yield f"Comparing {pair['from_release']} with {pair['to_release']}."
+        for side in ("from", "to"):
+            if count := pair[f"{side}_unread_files"]:
+                yield (
+                    f"warning: {pair[f'{side}_release']} has {many(count, 'unread file')}, so the "
+                    "differences may be wrong. " + UNREAD_ADVICE
+                )
+    if not pairs:
+        yield "No game has two releases to compare."
 
 
-def has_events(store: EventStore) -> bool:
-    return bool(list(rows(store, select(views.setups.c.setup_id).limit(1))))
+def is_empty(store: EventStore) -> bool:
+    kinds = views.setups, views.releases, views.runs
+    return not any(list(rows(store, select(literal(1)).select_from(v).limit(1))) for v in kinds)

@@ -18,7 +18,6 @@ class Report:
     counts: str
     shown: str = ""
     if_empty: str = "No events"
-    is_of_events: bool = True
 
     def columns(self, *, is_narrow: bool = False) -> list[str]:
         return [name.strip("[]") for name in self.shown.split() if not is_narrow or name[0] != "["]
@@ -51,14 +50,12 @@ REPORTS = {
         "An agent count is blank where scripts spawn the agents or swap the model in.",
         "game release released [commit] behavior model agents verdict",
         "No releases; `ingest --ref` and `ingest --release` store them",
-        is_of_events=False,
     ),
     "changes": Report(
         "What differs between the releases --from and --to",
         "`diff` with two of these hashes tells more.",
         "game behavior change from_model to_model [agent_counts] verdicts",
         "No differences",
-        is_of_events=False,
     ),
     "training": Report(
         "Each run's checkpoints, and how many projects use them",
@@ -72,13 +69,11 @@ REPORTS = {
         "A run that trained several behaviors has a row for each.",
         "run behavior trainer [algorithm] started steps reward [checkpoints]",
         "No training runs",
-        is_of_events=False,
     ),
     "lineage": Report(
         "The run, step, reward and settings behind --model, and its releases",
         "",
-        if_empty="The store does not know that model. Ingest its file, its project or its run",
-        is_of_events=False,
+        if_empty="No such model is stored; ingest its file, its project or its run",
     ),
     "unused": Report(
         "Models in a project that nothing refers to",

@@ -10,6 +10,7 @@ from humanize import naturalsize
 Row = Mapping[str, Any]
 
 HASHED = "Names and paths show as hashes unless they were stored with --keep-names."
+UNREAD_ADVICE = "`report problems` names the files, and needs --release for those of a git ref."
 NOT_COMPARED = "no error"
 
 _HASH_DIGITS = 12

@@ -51,27 +51,16 @@ def runs(request: Request) -> Statement:
 
 def lineage(request: Request) -> Statement:
     """A row for each of the model's runs with each of its releases. Either may be null."""
-    filters, agents, setups, run = request.filters, views.release_agents, views.setups, views.runs
+    filters, agents, run = request.filters, views.release_agents, views.runs
     checkpoints = _checkpoints()
-    models = step(
-        "asked",
-        union(
-            *(
-                select(s.c.model_hash).where(filters.is_model(s.c.model_hash))
-                for s in (setups, agents, checkpoints)
-            )
-        ),
-    )
+    is_held = filters.is_game(agents.c.game_hash) & filters.is_release(agents.c.release)
+    models = _asked(filters, checkpoints, is_held)
     own, best = _own(checkpoints, models), _best(checkpoints)
     held = step(
         "held",
         select(*columns(agents, "model_hash game_hash game_name release released_at"))
         .distinct()
-        .where(
-            agents.c.model_hash.in_(select(models)),
-            filters.is_game(agents.c.game_hash),
-            filters.is_release(agents.c.release),
-        ),
+        .where(agents.c.model_hash.in_(select(models)), is_held),
     )
     is_better = (best.c.run_key == own.c.run_key) & (
         (best.c.reward > own.c.reward) | own.c.reward.is_(None)
@@ -100,6 +89,16 @@ def lineage(request: Request) -> Statement:
             *in_order(held),
         )
     )
+
+
+def _asked(filters: Filters, checkpoints: CTE, is_held: Condition) -> CTE:
+    """Without a filter on the model, it is those that the releases hold."""
+    agents = views.release_agents.c
+    if filters.model is None:
+        is_asked = agents.model_hash.is_not(None) & filters.is_behavior(agents.behavior_hash)
+        return step("asked", select(agents.model_hash).distinct().where(is_held, is_asked))
+    hashes = views.setups.c.model_hash, agents.model_hash, checkpoints.c.model_hash
+    return step("asked", union(*(select(item).where(filters.is_model(item)) for item in hashes)))
 
 
 def _checkpoints() -> CTE:

@@ -17,7 +17,7 @@ from inference_events.store.filters import Condition
 from inference_events.store.portable import given
 
 _RELEASE = "game_hash game_name release commit_id released_at"
-_BEHAVIOR = "game_hash game_name behavior_hash behavior_name"
+_BEHAVIOR = "game_hash game_name from_release to_release behavior_hash behavior_name"
 _COMPARED = "model_hash agent_count verdict is_compared"
 _SIDE = f"{_COMPARED} architecture_hash spec_id"
 
@@ -53,6 +53,34 @@ def releases(request: Request) -> Statement:
             *nulls_last(agents, "behavior_name behavior_hash model_hash"),
         )
     )
+
+
+def compared(request: Request) -> CTE:
+    """Each game's two releases: by default its latest, and the one before that."""
+    view, (earlier, later) = views.releases, request.compared
+    order = {"partition_by": view.c.game_hash, "order_by": in_order(view)}
+    line = step(
+        "in_order",
+        select(
+            view,
+            func.lag(view.c.release).over(**order).label("previous"),
+            func.lead(view.c.release).over(**order).label("following"),
+        ).where(request.filters.is_game(view.c.game_hash)),
+    )
+    old, new = line.alias("earlier"), line.alias("later")
+    both = select(
+        new.c.game_hash,
+        *(
+            side.c[name].label(f"{label}_{name}")
+            for name in ("release", "unread_files")
+            for label, side in (("from", old), ("to", new))
+        ),
+    ).where(
+        old.c.game_hash == new.c.game_hash,
+        old.c.release == (given(earlier) if earlier else new.c.previous),
+        new.c.release == given(later) if later else new.c.following.is_(None),
+    )
+    return step("compared", both)
 
 
 def changes(request: Request) -> Statement:
@@ -92,29 +120,27 @@ def changes(request: Request) -> Statement:
 
 def _pairs(request: Request) -> CTE:
     """A behavior can have several models. Those in both releases pair up, and then the rest."""
-    filters, agents, view = request.filters, views.release_agents, views.releases
-    names = dict(zip(("from", "to"), map(given, request.compared), strict=True))
-    games = (select(view.c.game_hash).where(view.c.release == name) for name in names.values())
-    is_in = {side: flag(agents.c.release == name) for side, name in names.items()}
+    filters, agents, both = request.filters, views.release_agents, compared(request)
+    names = {side: both.c[f"{side}_release"] for side in ("from", "to")}
     model = agents.c.game_hash, agents.c.behavior_hash, agents.c.model_hash
-    is_kept = flag(func.count().over(partition_by=model) > 1).label("is_kept")
     asked = step(
         "asked",
         select(
-            *columns(agents, f"{_BEHAVIOR} {_SIDE} release"),
-            *(value.label(f"is_{side}") for side, value in is_in.items()),
-            is_kept,
+            *columns(agents, f"game_hash game_name behavior_hash behavior_name {_SIDE} release"),
+            *names.values(),
+            flag(func.count().over(partition_by=model) > 1).label("is_kept"),
         ).where(
+            agents.c.game_hash == both.c.game_hash,
             agents.c.release.in_(names.values()),
-            *map(agents.c.game_hash.in_, games),
-            filters.is_game(agents.c.game_hash),
             filters.is_behavior(agents.c.behavior_hash),
         ),
     )
     within = columns(asked, "game_hash behavior_hash release is_kept")
     placed = step("placed", select(asked, position(within, nulls_last(asked, "model_hash"))))
     sides = (
-        func.max(case((placed.c[f"is_{side}"] != 0, placed.c[name]))).label(f"{side}_{name}")
+        func.max(case((placed.c.release == placed.c[f"{side}_release"], placed.c[name]))).label(
+            f"{side}_{name}"
+        )
         for side in names
         for name in _SIDE.split()
     )

@@ -36,4 +36,4 @@ class Request:
     label_key: str | None = None
     per: Period = Period.DAY
     # The earlier release and the later one.
-    compared: tuple[str, str] = ("", "")
+    compared: tuple[str | None, str | None] = (None, None)

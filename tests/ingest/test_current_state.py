@@ -116,12 +116,15 @@ def test_games_with_one_behavior_and_one_model_each_have_their_own_event(ingest,
     assert rows == [("Ball", "shared_policy"), ("Race", "shared_policy")]
 
 
-def test_the_option_wins_over_the_settings_and_a_release_alone_makes_no_new_event(ingest, sql):
+def test_the_option_wins_over_the_settings_and_a_new_release_moves_nothing_that_is_in_place(
+    ingest, sql
+):
     options = checkout("Game"), "--keep-names", "--game", "Mine"
     assert ingest(*options, "--release", "1.0") == {"stored": 3}
     checkout("Game")
-    assert ingest(*options, "--release", "1.1") == {"duplicate": 3}
-    assert sql("SELECT DISTINCT game_name, release FROM events") == [("Mine", "1.0")]
+    assert ingest(*options, "--release", "1.1") == {"stored": 1, "duplicate": 3}
+    in_place = "SELECT DISTINCT game_name, release FROM events JOIN locations USING (event_id)"
+    assert sql(in_place) == [("Mine", "1.0")]
 
 
 def test_a_file_that_was_found_alone_gets_the_game_that_it_turns_up_in(ingest, sql):

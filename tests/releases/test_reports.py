@@ -58,6 +58,9 @@ def test_changes_gives_both_models_and_its_sql_runs_as_it_is(cli, ingest, report
     assert (row["from_model_hash"], row["to_model_hash"]) == (hash_of(1), hash_of(2))
     assert sql(cli("report", *asked, "--show-sql").out) == [tuple(row.values())]
     assert report("changes", "--from", "v1", "--to", "v1") == []
+    assert report("changes", "--from", "v1") == [row]
+    assert report("changes") == [row | {"from_release": "v2"}]
+    assert "Comparing v1 with v2" in cli("report", "changes", "--to", "v2").err
 
 
 def test_a_release_that_is_not_stored_is_never_said_to_be_unchanged(cli, ingest, tagged):
@@ -65,8 +68,7 @@ def test_a_release_that_is_not_stored_is_never_said_to_be_unchanged(cli, ingest,
     ingest("repo", "--ref", "v3", "--game", "Renamed")
     failed = cli("report", "changes", "--from", "v1", "--to", "v7", status=1)
     assert "has no release v7. Its latest are v1, v2, v3." in failed.err
-    assert "different games" in cli("report", "changes", "--from", "v1", "--to", "v3", status=1).err
-    cli("report", "changes", "--from", "v1", status=2)
+    assert "was renamed" in cli("report", "changes", "--from", "v1", "--to", "v3", status=1).err
     cli("report", "models", "--to", "v1", status=2)
 
 

@@ -107,14 +107,14 @@ def test_lineage_leads_from_a_renamed_model_to_its_run_and_releases(cli, ingest,
     assert "Reward 2.5 (the nearest on the curve, at step 3,000) Best step 2,000" in shown
     (best,) = lineage(hash_of(2)[:8])
     assert (best["release"], best["reward"], best["best_step"]) == ("1.2", 5.5, None)
+    assert cli("report", "lineage", "--release", "1.2", "--format", "json").json == [best]
 
 
 def test_lineage_says_what_is_not_known(cli, ingest, lineage):
     ingest(put("A.onnx", model_bytes(1)))
     assert [row["run_hash"] for row in lineage("A.onnx")] == [None]
     assert "No stored run" in cli("report", "lineage", "--model", "A.onnx").err
-    assert "does not know that model" in cli("report", "lineage", "--model", "abcdef").err
-    cli("report", "lineage", status=2)
+    assert "No such model" in cli("report", "lineage", "--model", "abcdef").err
 
 
 def test_checkpoints_without_any_log_still_have_a_lineage(ingest, lineage, sql):
