@@ -94,7 +94,9 @@ def problem_counts(overview: Row) -> str:
 
 def hides_names(row: Row, columns: Collection[str]) -> bool:
     """Whether one of these columns shows a hash where a name or a path could stand."""
-    clear = {"game": "game_name", "behavior": "behavior_name", "location": "location"}
+    clear = {name: f"{name}_name" for name in ("game", "behavior", "run")} | {
+        "location": "location"
+    }
     return any(row[f"{key}_hash"] and not row[clear[key]] for key in clear if key in columns)
 
 

@@ -1,5 +1,7 @@
 """What each release holds, and what differs between two."""
 
+from typing import Any
+
 from sqlalchemy import CTE, FromClause, case, func, or_, select
 
 from inference_events.reports.request import Request
@@ -58,11 +60,11 @@ def releases(request: Request) -> Statement:
 def compared(request: Request) -> CTE:
     """Each game's two releases: by default its latest, and the one before that."""
     view, (earlier, later) = views.releases, request.compared
-    order = {"partition_by": view.c.game_hash, "order_by": in_order(view)}
+    order: dict[str, Any] = {"partition_by": view.c.game_hash, "order_by": in_order(view)}
     line = step(
         "in_order",
         select(
-            view,
+            *view.c,
             func.lag(view.c.release).over(**order).label("previous"),
             func.lead(view.c.release).over(**order).label("following"),
         ).where(request.filters.is_game(view.c.game_hash)),

@@ -1,5 +1,6 @@
 """A git repository and its refs. Nothing is checked out, fetched or written."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from inference_events.trees.commit import Commit, CommitTree
 from inference_events.trees.objects import Node, Objects
 from inference_events.trees.tree import AnyPath, is_pattern
 
+_log = logging.getLogger(__name__)
 _TAGS = "refs/tags/"
 # A ref may hold characters that a shell would act on, and advice gets pasted into one.
 _PLAIN = re.compile(r"\w[\w./+-]*", re.ASCII)
@@ -88,10 +90,15 @@ class Repository:
 
 def checked_out(folder: AnyPath) -> Commit | None:
     """The commit that a folder was checked out from, if any."""
-    with suppress(InputError):
+    try:
         tree = Repository(folder).tree("HEAD")
-        return tree.commit if tree.is_folder(os.path.realpath(folder)) else None
-    return None
+    except InputError as error:
+        if error.reason == Reason.UNREADABLE:
+            _log.warning(
+                "%s: %s (%s), so its commit is not known.", folder, error.problem, error.culprit
+            )
+        return None
+    return tree.commit if tree.is_folder(os.path.realpath(folder)) else None
 
 
 def _without_git(folder: Path) -> Path:
@@ -107,7 +114,7 @@ def _open(path: Path) -> pygit2.Repository:
             Reason.INVALID_VALUE, "is not in a git repository", "Give a path inside a clone."
         )
     except (pygit2.GitError, OSError, ValueError) as failure:
-        advice = "Clone it again with `--ref-format=files`, and give that."
+        advice = "Check the ref out, and give its files instead."
         if "not owned" in str(failure):
             advice = (
                 "If you trust it, run `git config --global --add safe.directory` with its path."

@@ -50,6 +50,13 @@ def test_a_folder_that_git_does_not_track_has_no_commit(ingest, sql, tagged):
     assert sql("SELECT commit_id FROM releases") == [(None,)]
 
 
+def test_a_repository_that_cannot_be_opened_is_named(ingest, repo):
+    repo.git("config", "core.repositoryformatversion", "9")
+    ingest(write_game("repo", 1), "--release", "1.0")
+    assert "so its commit is not known" in ingest.err
+    assert ingest("repo", "--ref", "HEAD") == {"rejected": 1}
+
+
 def test_the_projects_of_one_game_are_one_release(ingest, sql):
     write_game("all/client", 1)
     write_game("all/server", 1, agents=5)

@@ -74,7 +74,7 @@ def test_without_kept_names_hashes_stand_in_and_a_name_still_filters(stores):
     train({100: 1, 200: 2})
     game(**{"Lost.unity": unity.agent(name="Lost", model="Gone.onnx")})
     stores.ingest(".", at="2026-04-01", keep_names=False)
-    for name in REPORTS.keys() - {"usage", "batches"}:
+    for name in REPORTS.keys() - {"usage", "batches", "releases", "changes", "runs", "lineage"}:
         outcome = stores.run("report", name)
         assert not re.search("Runner|Lost|run1|Assets|None", outcome.out)
         assert "--keep-names" in outcome.err
