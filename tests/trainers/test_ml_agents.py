@@ -142,6 +142,7 @@ def test_a_run_that_is_forced_over_another_does_not_take_its_checkpoints(ingest,
     ingest()
     next(Path("results/run1/Runner").glob("events*")).unlink()
     write_events("results/run1/Runner", {50: -1}, START + 9000)
+    ingest()  # The old run's status is still there.
     write_status("results/run1", [(50, -1)])
     for name in ("Runner/Runner-50", "Runner"):
         put(f"results/run1/{name}.onnx", model_bytes(50))
@@ -173,6 +174,12 @@ def test_the_layout_of_early_trainers(ingest, lineage):
         "ppo",
     )
     assert (row["step"], row["reward"], row["reward_step"]) == (None, 2, 20)
+
+    write_events("summaries/try_2_My_Brain", {30: 3}, START + 500)
+    put("models/try_2-0/My_Brain.onnx", model_bytes(2))
+    ingest()
+    assert [(row["step"], row["reward"]) for row in lineage(hash_of(1))] == [(20, 2)]
+    assert [(row["step"], row["reward"]) for row in lineage(hash_of(2))] == [(None, 3)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -1,8 +1,8 @@
-"""Training runs. A run is read again as it goes on, and what it has lost meanwhile stays stored."""
+"""Runs to rows, and back."""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import select
 
@@ -10,9 +10,8 @@ from inference_events.ids import digest
 from inference_events.records.run import Checkpoint, Curve, Run
 from inference_events.store import tables, views
 from inference_events.store.database import Row, Transaction, row_of
+from inference_events.store.runs.joining import checkpoint_order, join
 from inference_events.times import format_time
-
-_FIELDS = [name for name in Run.model_fields if name in tables.runs.c and name != "id"]
 
 
 def save(tx: Transaction, run: Run) -> bool:
@@ -22,20 +21,10 @@ def save(tx: Transaction, run: Run) -> bool:
         runs.run_hash == run.run_hash, runs.behavior_hash.is_not_distinct_from(run.behavior_hash)
     )
     namesakes = [load(tx, run_id) for run_id in sorted(tx.execute(same_name).scalars())]
-    stored = next((other for other in namesakes if _is_same(run, other)), None)
-    # `--force` trains anew under an old name, and leaves the old checkpoints lying there.
-    taken = {
-        _place(item) for other in namesakes if other is not stored for item in other.checkpoints
-    }
-    own = [
-        c
-        for c in run.checkpoints
-        if c.reward is not None or not c.model_hash or _place(c) not in taken
-    ]
-    run = _joined(run.model_copy(update={"checkpoints": own}), stored)
-    if run != stored:
+    run = join(run, namesakes)
+    if run not in namesakes:
         _write(tx, run)
-    return run != stored
+    return run not in namesakes
 
 
 def models_at(tx: Transaction, location_hashes: Collection[str]) -> dict[str, str]:
@@ -56,62 +45,6 @@ def models_at(tx: Transaction, location_hashes: Collection[str]) -> dict[str, st
 
 def add_biases(tx: Transaction, by_model: Iterable[tuple[str, int]]) -> None:
     tx.merge(tables.model_biases, list(dict(by_model).items()))
-
-
-def _is_same(run: Run, other: Run) -> bool:
-    """Names such as `ppo` and `test` come again and again, so a run is known by its first start."""
-    if run.id == other.id or (run.started_at and run.started_at == other.started_at):
-        return True
-    ours, theirs = (
-        {item.model_hash or item.bias_ids or (item.step, item.reward) for item in one.checkpoints}
-        for one in (run, other)
-    )
-    return not (run.starts and other.starts) and (ours == theirs or not ours.isdisjoint(theirs))
-
-
-def _place(checkpoint: Checkpoint) -> tuple[int | None, str | None]:
-    return checkpoint.step, checkpoint.model_hash
-
-
-def _joined(run: Run, stored: Run | None) -> Run:
-    checkpoints = _distinct([*(stored.checkpoints if stored else ()), *run.checkpoints])
-    if stored is None:
-        identity = run.run_hash, run.behavior_hash, str(run.started_at), repr(checkpoints[:1])
-        return run.model_copy(
-            update={"id": run.id or digest(*identity), "checkpoints": checkpoints}
-        )
-    # A copy from before the run ended, or one without its log, only fills the gaps.
-    is_older = (bool(run.starts), str(run.updated_at or "")) < (
-        bool(stored.starts),
-        str(stored.updated_at or ""),
-    )
-    first, second = (stored, run) if is_older else (run, stored)
-    values = {name: getattr(first, name) or getattr(second, name) for name in [*_FIELDS, "rewards"]}
-    values["steps"] = max(
-        (one.steps for one in (run, stored) if one.steps is not None), default=None
-    )
-    return run.model_copy(update=values | {"id": stored.id, "checkpoints": checkpoints})
-
-
-def _distinct(checkpoints: Sequence[Checkpoint]) -> tuple[Checkpoint, ...]:
-    """Each once, and without those that only repeat part of another."""
-    rewards = {c.step: c.reward for c in checkpoints if c.step is not None and c.reward is not None}
-    steps = {item.step for item in checkpoints if item.model_hash}
-    stepped = {item.model_hash for item in checkpoints if item.step is not None}
-    kept: dict[object, Checkpoint] = {}
-    for item in checkpoints:
-        is_bare = not item.model_hash and not item.bias_ids
-        if not (
-            item.step in steps if is_bare else item.step is None and item.model_hash in stepped
-        ):
-            key = item.step, item.model_hash, item.bias_ids
-            reward = rewards.get(item.step) if item.step is not None else item.reward
-            kept[key] = item.model_copy(update={"reward": reward})
-    return tuple(sorted(kept.values(), key=_order))
-
-
-def _order(item: Checkpoint) -> tuple[bool, int, str, tuple[int, ...]]:
-    return item.step is None, item.step or 0, item.model_hash or "", item.bias_ids
 
 
 def load(tx: Transaction, run_id: int) -> Run:
@@ -144,7 +77,7 @@ def _checkpoints_of(tx: Transaction, run_id: int) -> list[Checkpoint]:
             matched_by=row.matched_by if is_own else None,
             bias_ids=tuple(bias_ids[row.checkpoint_id]),
         )
-    return sorted(found.values(), key=_order)
+    return sorted(found.values(), key=checkpoint_order)
 
 
 def _write(tx: Transaction, run: Run) -> None:
@@ -155,7 +88,7 @@ def _write(tx: Transaction, run: Run) -> None:
     times = {n: (t := getattr(run, n)) and format_time(t) for n in ("started_at", "updated_at")}
     tx.insert(tables.runs, [row_of(tables.runs, dict(run) | times, reward=reward)])
     tx.insert(tables.run_rewards, [(run.id, *point) for point in run.rewards])
-    ids = [digest(run.id, *_order(item)) for item in run.checkpoints]
+    ids = [digest(run.id, *checkpoint_order(item)) for item in run.checkpoints]
     numbered = list(zip(ids, run.checkpoints, strict=True))
     tx.insert(
         tables.checkpoints,
