@@ -21,9 +21,13 @@ def game_name(engine: Engine, root: str, tree: FileTree = DISK) -> str:
 
 
 def stated_name(engine: Engine, root: str, tree: FileTree = DISK) -> str | None:
-    if engine == "unity":
-        return _product_name(_settings(tree, Path(root, "ProjectSettings/ProjectSettings.asset")))
-    return _config_name(_settings(tree, Path(root, "project.godot")))
+    settings = _settings(tree, settings_path(engine, root))
+    return _product_name(settings) if engine == "unity" else _config_name(settings)
+
+
+def settings_path(engine: Engine, root: str | Path) -> Path:
+    name = "ProjectSettings/ProjectSettings.asset" if engine == "unity" else "project.godot"
+    return Path(root, name)
 
 
 def game_at(path: Path) -> str | None:

@@ -41,6 +41,13 @@ class Examination(NamedTuple):
     agents: list[Examined]
 
 
+class Released(NamedTuple):
+    """A project that was examined for its release. Its new events have that release's date."""
+
+    examination: Examination
+    released_at: str
+
+
 def examine(project: Project, privacy: Privacy, game_hash: str, release: str | None) -> Examination:
     tree = project.tree
     key = "scan", project.engine, project.root, tuple(project.files)

@@ -159,7 +159,6 @@ def _completes(event: InferenceEvent, earlier: Known) -> bool:
     """The trainer writes rewards only at its end, long after a nightly run saw the checkpoint."""
     if event.training is None or earlier.is_pruned:
         return False
-    return any(
-        earlier.facts[f"training_{name}"] is None and getattr(event.training, name) is not None
-        for name in ("step", "reward")
-    )
+    has_new_step = earlier.facts["training_step"] is None and event.training.step is not None
+    # Until a run with `--force` ends, the rewards are still those of the run before it.
+    return has_new_step or event.training.reward not in (None, earlier.facts["training_reward"])

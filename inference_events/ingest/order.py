@@ -12,7 +12,7 @@ from inference_events.store import EventStore
 from inference_events.trees import is_pattern
 
 if TYPE_CHECKING:
-    from inference_events.ingest.examination import Examination
+    from inference_events.ingest.examination import Released
 
 
 def ingest(
@@ -81,13 +81,11 @@ def _store_folders(batch: Batch, work: Survey, jobs: int | None) -> None:
     checkouts = Checkouts(batch, work.found)
     # Asked first, since new events would otherwise carry a release that is not theirs.
     if not checkouts.are_refused():
-        _read(batch, work, jobs, checkouts.examinations)
+        _read(batch, work, jobs, checkouts.examined)
         checkouts.store()
 
 
-def _read(
-    batch: Batch, work: Survey, jobs: int | None, examined: "Mapping[str, Examination]"
-) -> None:
+def _read(batch: Batch, work: Survey, jobs: int | None, examined: "Mapping[str, Released]") -> None:
     # Each reader is imported only if it has work, which keeps an idle run short.
     if work.models:
         from inference_events.ingest.models import store_models

@@ -9,7 +9,7 @@ from inference_events.agents import Scan
 from inference_events.checks.findings import info
 from inference_events.errors import InputError, Reason
 from inference_events.ingest.batch import SCANS, Batch, Commit
-from inference_events.ingest.examination import Examination, Examined, examine
+from inference_events.ingest.examination import Examined, Released, examine
 from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source
 from inference_events.recognition import is_model_file
@@ -26,15 +26,13 @@ _PARTLY_READ = info(
 )
 
 
-def store_project(batch: Batch, source: Source, examination: Examination | None) -> None:
-    """`examination` is given if the project was read for its release already."""
+def store_project(batch: Batch, source: Source, released: Released | None) -> None:
     project, game = source.project, source.game
     assert project, "the survey gives every project's source its files"
     assert game, "and its game"
     game_hash = batch.privacy.hash(game)
-    scan, examined = examination or examine(
-        project, batch.privacy, game_hash, batch.settings.release
-    )
+    examination, time = released or (examine(project, batch.privacy, game_hash, None), None)
+    scan, examined = examination
     contents = {content.id: content for item in examined if (content := item.own_content)}
     with batch.commit(SCANS) as commit:
         _adopt(commit.tx, source, game_hash, contents.values())
@@ -42,7 +40,7 @@ def store_project(batch: Batch, source: Source, examination: Examination | None)
         if _is_overtaken(batch, commit.tx, source):
             commit.counts["unchanged"] += 1
         else:
-            event_ids = _add_events(batch, commit, game_hash, contents.values())
+            event_ids = _add_events(batch, commit, game_hash, contents.values(), time)
             _store(batch, commit, source, scan, examined, event_ids)
             models = map(Path, filter(is_model_file, project.files))
             referenced = {commit.hash(str(path)): path in scan.referenced_models for path in models}
@@ -110,14 +108,14 @@ def _adopt(tx: Transaction, source: Source, game_hash: str, contents: Iterable[C
 
 
 def _add_events(
-    batch: Batch, commit: Commit, game_hash: str, contents: Collection[Content]
+    batch: Batch, commit: Commit, game_hash: str, contents: Collection[Content], time: str | None
 ) -> dict[int, str]:
     labels = LabelSet({}, batch.settings.labels)
     event_ids, new = {}, []
     for content in contents:
         event_ids[content.id], is_new = _find(commit.tx, content, game_hash)
         if is_new:
-            new.append(Entry(event_ids[content.id], None, content, labels))
+            new.append(Entry(event_ids[content.id], time, content, labels))
     writes.add_entries(commit.tx, new)
     commit.counts.update(stored=len(new), duplicate=len(contents) - len(new))
     return event_ids

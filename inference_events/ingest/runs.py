@@ -46,7 +46,6 @@ def _run(commit: Commit, hash_only: Callable[[str], str], found: FoundRun, game:
                     bias_ids=bias_ids,
                 )
             )
-    steps = [found.log.last_step, *(item.step for item in checkpoints)]
     return Run(
         run_hash=commit.hash(found.name),
         behavior_hash=commit.hash(found.behavior) if found.behavior else None,
@@ -60,7 +59,7 @@ def _run(commit: Commit, hash_only: Callable[[str], str], found: FoundRun, game:
         started_at=_time(min(found.log.starts, default=found.started_at)),
         updated_at=_time(found.log.updated_at or found.updated_at),
         starts=len(found.log.starts) or None,
-        steps=max((step for step in steps if step is not None), default=None),
+        steps=found.log.last_step,
         rewards=_thinned(found.rewards),
         checkpoints=tuple(checkpoints),
     )

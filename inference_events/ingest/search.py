@@ -23,8 +23,7 @@ from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
 from inference_events.privacy import Privacy
 from inference_events.recognition import is_model_file, is_unread_model
-from inference_events.trainers import Checkpoints, find_outputs, may_be_output
-from inference_events.trainers.tensorboard import is_event_file
+from inference_events.trainers import Checkpoints, find_outputs, is_output, may_be_output
 
 
 @dataclass
@@ -84,7 +83,7 @@ class _Search:
         self.found.root_ids.add(root_id)
         if os.path.isdir(path):
             self._add_folder(walk(Path(path)), root_id)
-        elif is_event_file(path):
+        elif is_output(path):
             self._outputs[path] = None
         elif is_model_name(argument) or not log_files.is_meant_as_log(path):
             self._add_model(path, root_id)

@@ -49,7 +49,7 @@ REPORTS = {
         "The model of each behavior in each release",
         "An agent count is blank where scripts spawn the agents or swap the model in.",
         "game release released [commit] behavior model agents verdict",
-        "No releases; `ingest --ref` and `ingest --release` store them",
+        "No releases",
     ),
     "changes": Report(
         "What differs between the releases --from and --to",

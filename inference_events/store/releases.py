@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from typing import Literal
 
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from inference_events.errors import InputError, Reason
 from inference_events.ids import digest
+from inference_events.records.entry import Content, Entry
 from inference_events.records.release import Release, ReleaseAgent
-from inference_events.store import removal, tables
+from inference_events.store import adoption, removal, tables
 from inference_events.store.database import Transaction, row_of
 from inference_events.store.known import known
 from inference_events.times import format_time
@@ -40,23 +42,33 @@ def decide(stored: Release | None, new: Release) -> Decision:
     """A release that had unread files is completed once more of the same commit can be read."""
     if stored is None:
         return "store"
-    if stored.commit_id == new.commit_id and new.unread_files < stored.unread_files:
-        return "store"
+    is_fuller = new.unread_files < stored.unread_files
     if new.tree_id is not None and stored.tree_id == new.tree_id:
-        return "keep"
+        return "store" if is_fuller else "keep"
+    # A checkout can differ from its commit, so it must also have each model that was read before.
+    if (
+        is_fuller
+        and stored.commit_id == new.commit_id
+        and _read_models(stored) <= _read_models(new)
+    ):
+        return "store"
     if set(stored.agents) != set(new.agents):
         return "refuse"
     return "store" if new.commit_id and not stored.commit_id else "keep"
 
 
-def conflict(stored: Release, new: Release) -> InputError:
+def _read_models(release: Release) -> set[tuple[str, str]]:
+    return {agent_order(agent) for agent in release.agents if agent.architecture_hash}
+
+
+def conflict(stored: Release, new: Release, advice: str) -> InputError:
     changed = {agent.behavior_hash for agent in set(stored.agents) ^ set(new.agents)}
     source = f" from commit {stored.commit_id[:12]}" if stored.commit_id else ""
     return InputError(
         Reason.CONFLICT,
         f"differs in {len(changed)} of its behaviors from the release {stored.release} "
         f"that is stored{source}",
-        "Give another --release, or --replace to store this in its place.",
+        advice,
     )
 
 
@@ -73,10 +85,17 @@ def save(tx: Transaction, release: Release) -> None:
     tx.insert(tables.release_events, [(key, str(event_id)) for event_id in set(release.event_ids)])
 
 
-def withdraw_events(tx: Transaction, release: Release) -> None:
-    """An event that has a location is also part of the game's own history, and stays."""
-    own = tx.absent(tables.locations.c.event_id, set(map(str, release.event_ids)))
+def withdraw_events(tx: Transaction, event_ids: set[str]) -> list[Entry]:
+    """Take events out of a release that is replaced, and return those that must be added again.
+
+    One that has a location is also part of the game's own history, and only loses the release.
+    """
+    own = tx.absent(tables.locations.c.event_id, event_ids)
     removal.withdraw(tx, {k: v for k, v in known(tx, own).items() if not v.is_pruned})
+    return [
+        replace(entry, content=Content(entry.content.event.model_copy(update={"release": None})))
+        for entry in adoption.take_out(tx, event_ids - own).values()
+    ]
 
 
 def events_in_place(tx: Transaction, project_hashes: Collection[str]) -> dict[int, str]:

@@ -7,9 +7,10 @@ from inference_events.trainers.ml_agents import runs as ml_agents
 from inference_events.trainers.ml_agents.checkpoints import Checkpoints
 from inference_events.trainers.output import Output
 from inference_events.trainers.stable_baselines3 import runs as stable_baselines3
+from inference_events.trainers.stable_baselines3.saves import is_save
 from inference_events.trainers.tensorboard import is_event_file
 
-__all__ = ["Checkpoints", "Output", "find_outputs", "may_be_output"]
+__all__ = ["Checkpoints", "Output", "find_outputs", "is_output", "may_be_output"]
 
 _RUN_LOGS = tuple(
     os.path.join("run_logs", name) for name in ("training_status.json", "timers.json")
@@ -19,6 +20,11 @@ _RUN_LOGS = tuple(
 def may_be_output(path: str) -> bool:
     """Whether a file that is no model may belong to a run."""
     return path.lower().endswith(".zip") or is_event_file(path) or path.endswith(_RUN_LOGS)
+
+
+def is_output(path: str) -> bool:
+    """For a file that the user named, which would otherwise be tried as a model."""
+    return is_event_file(path) or is_save(path)
 
 
 def find_outputs(

@@ -83,9 +83,10 @@ class Repository:
         return InputError(Reason.INVALID_VALUE, problem, advice, ref).at(self.root)
 
     def _lfs_fetch(self, commit: Commit) -> str:
-        remotes = [name for name in self._git.remotes.names() if _PLAIN.fullmatch(name or "")]
-        remote = remotes[0] if remotes and "origin" not in remotes else "origin"
-        return f"git lfs fetch {remote} {commit.ref if _PLAIN.fullmatch(commit.ref) else commit.id}"
+        """The advice is stored, so it names no remote but the usual one."""
+        if list(self._git.remotes.names()) and "origin" not in self._git.remotes.names():
+            return "git lfs fetch --all"
+        return f"git lfs fetch origin {commit.ref if _PLAIN.fullmatch(commit.ref) else commit.id}"
 
 
 def checked_out(folder: AnyPath) -> Commit | None:

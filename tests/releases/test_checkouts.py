@@ -34,6 +34,8 @@ def test_other_content_under_one_name_stores_nothing_unless_it_replaces(ingest, 
     assert sql("SELECT * FROM events ORDER BY event_id") == events
     assert "rejected" not in ingest("Game", "--release", "1.0", "--replace", NAMES)
     assert sql(HELD) == [("1.0", "Runner", hash_of(2))]
+    uses = "SELECT model_hash, release FROM events WHERE is_use = 1 ORDER BY occurred_at"
+    assert sql(uses) == [(hash_of(1), None), (hash_of(2), "1.0")]
 
 
 def test_a_checkout_is_dated_by_its_commit_and_agrees_with_its_ref(ingest, sql, tagged):
@@ -92,3 +94,23 @@ def test_a_real_release_agrees_with_check_and_holds_swapped_in_models(cli, inges
 def test_a_release_without_a_project_is_not_passed_over_in_silence(ingest):
     ingest(put(Path("models/A.onnx"), model_bytes()).parent, "--release", "1.0")
     assert "no release was stored" in ingest.err
+
+
+def test_a_changed_checkout_does_not_pass_for_the_rest_of_an_incomplete_release(ingest, sql, repo):
+    write_game(repo.path, 1, **{"Bad.unity": b"binary"})
+    repo.commit("v1")
+    ingest("repo", "--ref", "v1", NAMES)
+    (write_game(repo.path, 2) / "Assets/Bad.unity").unlink()
+    assert ingest("repo", "--release", "v1", NAMES) == {"rejected": 1}
+    write_game(repo.path, 1)
+    assert "rejected" not in ingest("repo", "--release", "v1", NAMES)
+    assert sql("SELECT unread_files FROM releases") == [(0,)]
+
+
+def test_checkouts_in_any_order_are_dated_as_their_commits(ingest, sql, tagged):
+    for tag in ("v3", "v1"):
+        tagged.git("checkout", tag)
+        ingest("repo", "--release", tag)
+    ingest("repo", "--ref", "v2")
+    uses = "SELECT release FROM events WHERE is_use = 1 ORDER BY occurred_at"
+    assert sql(uses) == [("v1",), ("v2",), ("v3",)]

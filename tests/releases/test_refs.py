@@ -245,3 +245,14 @@ def test_diff_reads_a_model_from_git(cli, tagged, monkeypatch):
     failed = cli("diff", "v1:Assets/A.onnx", "Assets/A.onnx", status=1)
     assert "v1:Assets/A.onnx: is not in that commit" in failed.err
     assert "no commit by that ref" in cli("diff", "v9:a.onnx", "Assets/A.onnx", status=1).err
+
+
+def test_a_game_whose_name_has_not_been_fetched_is_not_given_another(ingest, sql, repo):
+    settings = write_game(repo.path, 1) / "ProjectSettings/ProjectSettings.asset"
+    put(settings, repo.pointer(settings.read_bytes(), is_fetched=False))
+    repo.commit("v1")
+    repo.git("remote", "add", "secret", "elsewhere")
+    assert ingest("repo", "--ref", "v1") == {"rejected": 1}
+    assert "v1:ProjectSettings/ProjectSettings.asset: is in Git LFS" in ingest.err
+    assert "`git lfs fetch --all`" in ingest.err
+    assert sql("SELECT * FROM releases") == []

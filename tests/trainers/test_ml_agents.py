@@ -227,3 +227,25 @@ def test_another_programs_event_files_are_no_run(ingest, sql):
     write_events("lightning/train", {1: 1}, tag="loss")
     assert ingest() == {}
     assert sql("SELECT * FROM runs") == []
+
+
+def test_a_forced_run_does_not_keep_the_rewards_of_the_run_before_it(ingest, sql, lineage):
+    write_run()
+    ingest()
+    next(Path("results/run1/Runner").glob("events*")).unlink()
+    write_events("results/run1/Runner", {2000: -1}, START + 9000)
+    put("results/run1/Runner/Runner-2000.onnx", model_bytes(50))
+    ingest()
+    assert [(row["reward"], row["best_step"]) for row in lineage(hash_of(50))] == [(-1, None)]
+    write_status("results/run1", [(2000, -2)])
+    put("results/run1/Runner.onnx", model_bytes(50))
+    ingest()
+    assert sql(f"SELECT training_reward FROM events WHERE model_hash = '{hash_of(50)}'") == [(-2,)]
+    assert sql("SELECT steps FROM runs ORDER BY started_at") == [(3000,), (2000,)]
+
+
+def test_a_renamed_copy_in_the_runs_folder_is_no_behavior(ingest, lineage):
+    write_run()
+    put("results/run1/Fast.onnx", model_bytes(3))
+    ingest(".", "--keep-names")
+    assert [row["behavior_name"] for row in lineage(hash_of(3))] == ["Runner"]

@@ -5,7 +5,14 @@ import pytest
 
 from tests.ingest.support import put
 from tests.store.support import everything_in
-from tests.trainers.support import START, export_bytes, save_bytes, write_experiment, zipped
+from tests.trainers.support import (
+    START,
+    export_bytes,
+    save_bytes,
+    write_events,
+    write_experiment,
+    zipped,
+)
 
 
 @pytest.mark.parametrize("order", [("Game", "logs saved"), ("logs saved", "Game")])
@@ -101,3 +108,21 @@ def test_other_zip_files_are_passed_over_and_bad_ones_are_named(ingest, sql, con
     assert ingest() == {}
     assert warning in ingest.err if warning else not ingest.err
     assert sql("SELECT * FROM runs") == []
+
+
+def test_runs_that_were_started_together_each_get_their_own_checkpoint(ingest, lineage):
+    for seed, name in enumerate("ab", 1):
+        start = START + 2 * seed
+        write_events(f"logs/{name}_1", {100: seed}, start + 3, tag="rollout/ep_rew_mean")
+        put(f"{name}/model.zip", save_bytes(seed, 100, start))
+        put(f"{name}/model.onnx", export_bytes(seed))
+    ingest()
+    assert [row["reward"] for name in "ab" for row in lineage(f"{name}/model.onnx")] == [1, 2]
+
+
+def test_checkpoints_that_came_without_their_log_become_part_of_its_run(ingest, sql):
+    write_experiment()
+    zips = sorted(Path("saved").rglob("*.zip"))
+    for paths, name in ((zips, "kart"), (["logs", *zips], "kart_1"), (zips[:1], "kart_1")):
+        assert ingest(*paths, "--keep-names") == {}
+        assert sql("SELECT run_name FROM checkpoints") == [(name,), (name,)]

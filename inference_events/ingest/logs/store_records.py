@@ -27,4 +27,5 @@ def store_records(commit: Commit, records: StoreRecords) -> Iterator[InputError]
             releases.save(tx, release)
             commit.kept.append("release")
         elif decision == "refuse" and stored:
-            yield releases.conflict(stored, release)
+            advice = "To replace it, ingest its ref or its folder into this store with --replace."
+            yield releases.conflict(stored, release, advice)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from inference_events.ingest.batch import SCANS, Batch
-from inference_events.ingest.examination import Examination, examine
+from inference_events.ingest.examination import Released, examine
 from inference_events.ingest.releases.draft import Draft
 from inference_events.ingest.search import Found
 from inference_events.ingest.sources import Source
-from inference_events.times import now
+from inference_events.times import format_time, now
 from inference_events.trees.git import checked_out
 
 _log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ class Checkouts:
 
     def __init__(self, batch: Batch, found: Found) -> None:
         self._batch, self._found = batch, found
-        self.examinations: dict[str, Examination] = {}
+        self.examined: dict[str, Released] = {}
         self._games: dict[str, list[Source]] = defaultdict(list)
         for source in found.projects.values():
             self._games[source.game or ""].append(source)
@@ -45,7 +45,6 @@ class Checkouts:
             for source in sources
             if source.project
         }
-        self.examinations |= own
         unlisted = [
             error
             for folder, error in self._found.unreadable
@@ -53,4 +52,5 @@ class Checkouts:
         ]
         commit = checked_out(sources[0].path)
         commit_id, time = (commit.id, commit.time) if commit else (None, now())
+        self.examined |= {key: Released(item, format_time(time)) for key, item in own.items()}
         return Draft(game, name, sources[0].path, commit_id, time, [*own.values()], None, unlisted)

@@ -65,7 +65,8 @@ class Draft:
             if batch.settings.replace and stored:
                 is_wanted = new != stored.model_copy(update={"event_ids": ()})
             elif (decision := releases.decide(stored, new)) == "refuse" and stored:
-                raise releases.conflict(stored, new)
+                advice = "Give another --release, or --replace to store this in its place."
+                raise releases.conflict(stored, new, advice)
             else:
                 is_wanted = decision == "store"
         except InputError as error:
@@ -83,8 +84,6 @@ class Draft:
             commit.counts["unchanged"] += is_wanted is not None and not project_hashes
             return
         tx, release = commit.tx, self._release(commit)
-        if stored := releases.load(tx, release.game_hash, self.name):
-            releases.withdraw_events(tx, stored)
         in_place = releases.events_in_place(tx, project_hashes)
         time, labels = format_time(self.released_at), LabelSet({}, batch.settings.labels)
         contents = self._contents()
@@ -94,13 +93,16 @@ class Draft:
             if content.id not in in_place
         ]
         event_ids = [in_place[item.id] for item in contents if item.id in in_place]
+        stored = releases.load(tx, release.game_hash, self.name)
+        outdated = set(map(str, stored.event_ids if stored else ())).difference(event_ids)
+        released = releases.withdraw_events(tx, outdated)
         event_ids += (entry.event_id for entry in new)
         releases.save(tx, release.model_copy(update={"event_ids": tuple(map(UUID, event_ids))}))
         models = {
             m.record.hash: m for item in self.agents if isinstance(m := item.model, LoadedModel)
         }
         runs.add_biases(tx, ((key, bias) for key, m in models.items() if (bias := bias_of(m))))
-        outcomes = writes.add_entries(tx, new)
+        outcomes = writes.add_entries(tx, new + released)[: len(new)]
         commit.counts.update("stored" if item == "stored" else "duplicate" for item in outcomes)
         commit.kept.append("release")
 

@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from inference_events.errors import InputError, Reason
+from inference_events.files import LFS_HEAD_BYTES
 from inference_events.folders import Project, walk
-from inference_events.games import game_name
+from inference_events.games import game_name, settings_path
 from inference_events.ids import digest
 from inference_events.ingest.batch import SCANS, Batch
 from inference_events.ingest.examination import examine
@@ -98,13 +99,23 @@ def _store_tree(batch: Batch, tree: CommitTree, folders: list[Path]) -> bool:
     listings = [walk(folder, tree) for folder in folders if tree.is_folder(folder)]
     errors = [error for listing in listings for error in listing.errors]
     games: dict[str, list[Project]] = defaultdict(list)
-    for root, project in {p.root: p for listing in listings for p in listing.projects}.items():
-        games[batch.settings.game or game_name(project.engine, str(root), tree)].append(project)
+    for project in {p.root: p for listing in listings for p in listing.projects}.values():
+        games[batch.settings.game or _game_of(tree, project)].append(project)
     if errors and not games:
         raise tree.explain(errors[0])
     for game, projects in games.items():
         _store_game(batch, tree, game, projects, errors)
     return bool(games)
+
+
+def _game_of(tree: CommitTree, project: Project) -> str:
+    """Settings that were not fetched would put the release under its folder's name for good."""
+    if tree.is_file(path := settings_path(project.engine, project.root)):
+        try:
+            tree.read_start(path, LFS_HEAD_BYTES)
+        except InputError as error:
+            raise tree.explain(error.at(path)) from error
+    return game_name(project.engine, str(project.root), tree)
 
 
 def _store_game(

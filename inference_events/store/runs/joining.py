@@ -1,6 +1,6 @@
 """Which stored run a newly read one is, and what the two make together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from inference_events.ids import digest
 from inference_events.records.run import Checkpoint, Run
@@ -12,9 +12,9 @@ def join(run: Run, namesakes: Sequence[Run]) -> Run:
     """`namesakes` are the stored runs with its name and behavior. It may be one of them."""
     stored = next((other for other in namesakes if _is_same(run, other)), None)
     earlier = [other for other in namesakes if other is not stored and _began_before(other, run)]
-    # `--force` trains anew under an old name, and leaves the old checkpoints lying there.
-    left_over = {mark for other in earlier for item in other.checkpoints for mark in _marks(item)}
-    own = [item for item in run.checkpoints if _marks(item)[0] not in left_over]
+    own = list(_without_leftovers(run, earlier))
+    steps = [run.steps, stored.steps if stored else None, *(item.step for item in own)]
+    run = run.model_copy(update={"steps": max((n for n in steps if n is not None), default=None)})
     if stored is None:
         checkpoints = _distinct(own)
         first = run.started_at, run.rewards[:1], checkpoints[:1]
@@ -24,11 +24,10 @@ def join(run: Run, namesakes: Sequence[Run]) -> Run:
     older, newer = sorted(
         (stored, run), key=lambda one: (bool(one.starts), str(one.updated_at or ""))
     )
-    steps = [one.steps for one in (stored, run) if one.steps is not None]
     return stored.model_copy(
         update={name: getattr(newer, name) or getattr(older, name) for name in _FACTS}
         | {
-            "steps": max(steps, default=None),
+            "steps": run.steps,
             "checkpoints": _distinct([*_outgrown(stored, run), *own]),
         }
     )
@@ -36,6 +35,12 @@ def join(run: Run, namesakes: Sequence[Run]) -> Run:
 
 def checkpoint_order(item: Checkpoint) -> tuple[bool, int, str, tuple[int, ...]]:
     return item.step is None, item.step or 0, item.model_hash or "", item.bias_ids
+
+
+def covers(logged: Run, other: Run) -> bool:
+    """Whether `other` is only saved checkpoints of this run, which were read without its log."""
+    saved, own = ({item.bias_ids for item in one.checkpoints} for one in (other, logged))
+    return bool(logged.starts) and not other.starts and saved <= own
 
 
 def _is_same(run: Run, other: Run) -> bool:
@@ -46,7 +51,11 @@ def _is_same(run: Run, other: Run) -> bool:
         return not (run.rewards and other.rewards) or run.rewards[0] == other.rewards[0]
     # Before any training, one seed gives one model.
     ours, theirs = (
-        {item.model_hash or _marks(item)[0] for item in one.checkpoints if item.step != 0}
+        {
+            item.model_hash or item.bias_ids or (item.step, item.reward)
+            for item in one.checkpoints
+            if item.step != 0
+        }
         for one in (run, other)
     )
     return not (run.starts and other.starts) and (ours == theirs or not ours.isdisjoint(theirs))
@@ -56,10 +65,16 @@ def _began_before(one: Run, other: Run) -> bool:
     return bool(one.started_at and other.started_at and one.started_at < other.started_at)
 
 
-def _marks(item: Checkpoint) -> list[object]:
-    """What tells a checkpoint from others, the surest first."""
-    weights = item.model_hash or item.bias_ids
-    return [*([(item.step, weights)] if weights else []), (item.step, item.reward)]
+def _without_leftovers(run: Run, earlier: Sequence[Run]) -> Iterator[Checkpoint]:
+    """`--force` leaves an old run's checkpoints, and its rewards until the new run ends."""
+    old = [item for other in earlier for item in other.checkpoints]
+    models = {(item.step, item.model_hash) for item in old if item.model_hash}
+    rewards = {(item.step, item.reward) for item in old}
+    for item in run.checkpoints:
+        has_old_reward = (item.step, item.reward) in rewards
+        is_bare = not item.model_hash and not item.bias_ids
+        if not (has_old_reward if is_bare else (item.step, item.model_hash) in models):
+            yield item.model_copy(update={"reward": None}) if has_old_reward else item
 
 
 def _outgrown(stored: Run, run: Run) -> list[Checkpoint]:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from sqlalchemy import select
 
@@ -10,7 +11,7 @@ from inference_events.ids import digest
 from inference_events.records.run import Checkpoint, Curve, Run
 from inference_events.store import tables, views
 from inference_events.store.database import Row, Transaction, row_of
-from inference_events.store.runs.joining import checkpoint_order, join
+from inference_events.store.runs.joining import checkpoint_order, covers, join
 from inference_events.times import format_time
 
 
@@ -22,6 +23,11 @@ def save(tx: Transaction, run: Run) -> bool:
     )
     namesakes = [load(tx, run_id) for run_id in sorted(tx.execute(same_name).scalars())]
     run = join(run, namesakes)
+    relatives = _with_same_weights(tx, run)
+    if any(covers(other, run) for other in relatives):
+        return False
+    for other in filter(partial(covers, run), relatives):
+        _delete(tx, other)
     if run not in namesakes:
         _write(tx, run)
     return run not in namesakes
@@ -80,10 +86,23 @@ def _checkpoints_of(tx: Transaction, run_id: int) -> list[Checkpoint]:
     return sorted(found.values(), key=checkpoint_order)
 
 
-def _write(tx: Transaction, run: Run) -> None:
+def _with_same_weights(tx: Transaction, run: Run) -> list[Run]:
+    biases = tables.checkpoint_biases.c
+    bias_ids = {bias_id for item in run.checkpoints for bias_id in item.bias_ids}
+    others = select(biases.run_id).where(
+        tx.among(biases.bias_id, bias_ids), biases.run_id != run.id
+    )
+    return [load(tx, run_id) for run_id in set(tx.execute(others).scalars())] if bias_ids else []
+
+
+def _delete(tx: Transaction, run: Run) -> None:
     tx.delete(tables.runs.c.id, [run.id])
     for table in (tables.run_rewards, tables.checkpoints, tables.checkpoint_biases):
         tx.delete(table.c.run_id, [run.id])
+
+
+def _write(tx: Transaction, run: Run) -> None:
+    _delete(tx, run)
     reward = run.rewards[-1][1] if run.rewards else None
     times = {n: (t := getattr(run, n)) and format_time(t) for n in ("started_at", "updated_at")}
     tx.insert(tables.runs, [row_of(tables.runs, dict(run) | times, reward=reward)])

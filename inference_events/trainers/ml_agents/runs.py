@@ -75,8 +75,10 @@ def _read(
 ) -> Iterator[FoundRun]:
     settings, timers = configuration.read_configuration(run), _read_timers(run)
     stated = {behavior for behavior, _ in status.checkpoints}
-    with_models = {checkpoint.behavior for checkpoint in models.values()}
-    for behavior in sorted(stated | with_models | {name for name in logs if logs[name]}):
+    trained = stated | {name for name in logs if logs[name]}
+    trained |= {item.behavior for item in models.values() if not item.is_final}
+    # Beside the final models, people put copies of them under other names.
+    for behavior in sorted(trained or {item.behavior for item in models.values()}):
         log = read_log(logs.get(behavior, ()), _TAGS)
         if not (log.scalars or log.texts or behavior in stated or has_logs(run)):
             continue  # A model in a folder named `results`, or another program's event files.

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from inference_events.trainers.output import FoundCheckpoint, FoundRun, Output
-from inference_events.trainers.stable_baselines3.saves import TRAINER, Save, read_save
+from inference_events.trainers.stable_baselines3.saves import TRAINER, Save, is_save, read_save
 from inference_events.trainers.tensorboard import Log, is_event_file, read_log
 
 _REWARD_TAGS = ("rollout/ep_rew_mean", "eval/mean_reward")
@@ -18,7 +18,7 @@ _TAGS = {*_REWARD_TAGS, *_SETTING_TAGS, *_ALGORITHM_TAGS, "time/fps"}
 _CHECKPOINT = re.compile(r"(.+)_(\d{1,14})_steps", re.DOTALL | re.ASCII)
 _NUMBER = re.compile(r"_\d+$")
 # `learn` notes the time, resets the game, and then begins the event file.
-_MIN_DELAY_SECONDS, _MAX_DELAY_SECONDS = -1, 30
+_AT_ONCE_SECONDS, _MAX_DELAY_SECONDS = 0.5, 30
 
 # By the folder of their run.
 _Exports = Mapping[Path, list[FoundCheckpoint]]
@@ -62,10 +62,12 @@ def _read(logs: Mapping[Path, list[str]], zips: list[str], exports: _Exports) ->
             runs.append(_logged_run(folder, log))
             runs[-1].checkpoints += exports.get(folder, ())
     without_log: dict[object, FoundRun] = {}
-    for save in sorted(filter(None, map(read_save, zips)), key=lambda save: save.step or 0):
-        run = _run_of(save, runs) or without_log.setdefault(
-            save.started_at or save.path, _unlogged_run(save)
-        )
+    saves = list(filter(None, map(read_save, filter(is_save, zips))))
+    logged = _runs_by_start(saves, runs)
+    for save in sorted(saves, key=lambda save: save.step or 0):
+        start = save.started_at
+        run = logged.get(start) if start else _only_namesake(save, runs)
+        run = run or without_log.setdefault(start or save.path, _unlogged_run(save))
         run.algorithm, run.versions = save.algorithm, save.versions
         run.settings |= {
             k: v for k, v in save.settings.items() if v is not None or k not in run.settings
@@ -91,17 +93,30 @@ def _unlogged_run(save: Save) -> FoundRun:
     return FoundRun(_name_of(save), folder, TRAINER, Log(), {}, started_at=save.started_at)
 
 
-def _run_of(save: Save, runs: list[FoundRun]) -> FoundRun | None:
-    """Of runs that were started together, the one with the checkpoint's name comes first."""
-    if save.started_at is None:
-        return None
-    candidates = [
-        (_experiment(run.name) != _name_of(save), abs(delay), number)
+def _runs_by_start(saves: list[Save], runs: list[FoundRun]) -> dict[float, FoundRun]:
+    """Each call of `learn` begins one event file, which matters where runs were started together.
+
+    Pairs of the same moment come first, then those with one name, and then the rest in order.
+    """
+    names = {save.started_at: _name_of(save) for save in saves if save.started_at}
+    pairs = sorted(
+        (abs(delay) > _AT_ONCE_SECONDS, _experiment(run.name) != name, start, logged_at, number)
+        for start, name in names.items()
         for number, run in enumerate(runs)
-        for start in run.log.starts
-        if _MIN_DELAY_SECONDS <= (delay := start - save.started_at) <= _MAX_DELAY_SECONDS
-    ]
-    return runs[min(candidates)[2]] if candidates else None
+        for logged_at in run.log.starts
+        if -_AT_ONCE_SECONDS <= (delay := logged_at - start) <= _MAX_DELAY_SECONDS
+    )
+    found, taken = {}, set()
+    for _, _, start, logged_at, number in pairs:
+        if start not in found and (logged_at, number) not in taken:
+            found[start] = runs[number]
+            taken.add((logged_at, number))
+    return found
+
+
+def _only_namesake(save: Save, runs: list[FoundRun]) -> FoundRun | None:
+    named = [run for run in runs if _experiment(run.name) == _name_of(save)]
+    return named[0] if len(named) == 1 else None
 
 
 def _name_of(save: Save) -> str:

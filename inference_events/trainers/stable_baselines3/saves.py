@@ -10,6 +10,7 @@ import math
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from inference_events.errors import InputError, Reason
@@ -50,16 +51,20 @@ class Save(NamedTuple):
     bias_ids: tuple[int, ...]
 
 
+def is_save(path: str) -> bool:
+    if path.lower().endswith(".zip") and DISK.is_file(path):
+        with suppress(OSError, ValueError, *_DAMAGE), zipfile.ZipFile(path) as archive:
+            return {"data", "policy.pth"} <= set(archive.namelist())
+    return False
+
+
 def read_save(path: str) -> Save | None:
-    """None for any other zip file."""
-    if DISK.is_file(path) and zipfile.is_zipfile(path):
-        with optional(path, "this checkpoint is"):
-            try:
-                with zipfile.ZipFile(path) as archive:
-                    is_ours = {"data", "policy.pth"} <= set(archive.namelist())
-                    return _read(path, archive) if is_ours else None
-            except _DAMAGE as error:
-                raise InputError(Reason.CORRUPT, "is a damaged zip", "Copy it again.") from error
+    with optional(path, "this checkpoint is"):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return _read(path, archive)
+        except _DAMAGE as error:
+            raise InputError(Reason.CORRUPT, "is a damaged zip", "Copy it again.") from error
     return None
 
 
