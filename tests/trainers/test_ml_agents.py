@@ -69,6 +69,13 @@ def test_a_checkpoint_without_a_reward_gets_the_nearest_marked_as_such(cli, inge
         assert {event.training.reward for event in store.events()} == {None, 5.5}
 
 
+def test_a_renamed_final_model_has_the_nearest_reward_of_the_checkpoint_it_copies(ingest, sql):
+    write_run()
+    Path("results/run1/Runner.onnx").rename("results/run1/Best.onnx")
+    ingest()
+    assert set(sql(REWARDS)) >= {(None, 2.5, "nearest"), (2900, 2.5, "nearest")}
+
+
 def test_a_step_that_is_listed_again_without_a_reward_keeps_it(ingest, sql):
     write_run()
     write_status("results/run1", [(1000, 1), (2000, 2), (2900, 3), (2900, None)])

@@ -27,13 +27,14 @@ _usage = tables.daily_usage
 
 def _nearest_reward() -> ColumnElement[float]:
     """It moves as the run's curve grows, so it is no part of the checkpoint's event."""
-    checkpoints, runs = tables.checkpoints, tables.runs
+    checkpoints, runs, step = tables.checkpoints, tables.runs, _setups.c.training_step
     reward = (
         select(func.max(checkpoints.c.reward))
         .join_from(checkpoints, runs, runs.c.id == checkpoints.c.run_id)
         .where(
             checkpoints.c.model_hash == tables.models.c.hash,
-            checkpoints.c.step.is_not_distinct_from(_setups.c.training_step),
+            # A renamed final model has no step, though the checkpoint that it copies has.
+            step.is_(None) | (checkpoints.c.step == step),
             checkpoints.c.reward_source == "nearest",
             runs.c.run_hash == _setups.c.run_hash,
         )
