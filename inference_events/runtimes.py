@@ -16,6 +16,8 @@ UNITY_PACKAGES = {
     "com.unity.barracuda": "barracuda",
 }
 GODOT_RUNTIME = "onnxruntime"
+# As a runtime, it stands for a release of that package with the runtime which it asks for.
+ML_AGENTS = "ml-agents"
 RUNTIME_NAMES = (*reversed(UNITY_PACKAGES.values()), GODOT_RUNTIME)
 
 _RELEASE = re.compile(r"[0-9]+\.[0-9]+(\.[0-9]+)?(-.*)?")

@@ -42,9 +42,10 @@ def read_agent(
         return _choose(read(path), behavior, model) if read else spec_file.read(path)
 
 
-def scan_project(project: Project) -> Scan:
+def scan_project(project: Project, *, with_layouts: bool = False) -> Scan:
     """Find every agent. A file that cannot be read goes into `Scan.errors`."""
-    return unity.scan(project) if project.engine == "unity" else godot.scan(project)
+    scan = unity.scan if project.engine == "unity" else godot.scan
+    return scan(project, with_layouts=with_layouts)
 
 
 def _choose(

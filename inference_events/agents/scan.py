@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from inference_events.agents.layouts import Layout
 from inference_events.errors import InputError, Reason, reading
 from inference_events.records import Agent, ScriptLine, validating
 from inference_events.scripts.values import Line
@@ -42,6 +43,8 @@ class LocatedAgent:
     is_ambiguous: bool = False
     # Where a script chooses the model, if its choice could not be worked out.
     model_line: ScriptLine | None = None
+    # Only if it was asked for. Agents then count as equal only if their layouts are too.
+    layout: Layout | None = None
 
 
 @dataclass

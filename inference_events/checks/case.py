@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from inference_events.builder import LoadedModel
 from inference_events.formats.graph import Graph
-from inference_events.records import Agent, Framework, Runtime
-from inference_events.runtimes import GODOT_RUNTIME, UNITY_PACKAGES, ml_agents_major
+from inference_events.records import Agent, Framework, ObservationSpec, Runtime
+from inference_events.runtimes import (
+    GODOT_RUNTIME,
+    ML_AGENTS,
+    UNITY_PACKAGES,
+    ml_agents_major,
+    runtime_of,
+)
 
 _UNITY_DEVICES = ("burst", "compute_shader", "pixel_shader")
 
@@ -22,6 +29,25 @@ class Case:
     agent_count: int | None = None
     # For a model that lies in a Unity project with no agent: that project's ML-Agents.
     project_version: str | None = None
+    # The agent as its project has it, if `agent` is what an upgrade would make of it.
+    saved_agent: Agent | None = None
+
+    @classmethod
+    def of(
+        cls,
+        model: LoadedModel,
+        agent: Agent | None,
+        runtime: Runtime | None,
+        agent_count: int | None = None,
+        project_version: str | None = None,
+    ) -> Self:
+        """`runtime` wins over the agent's, and may be a release of ML-Agents."""
+        if runtime is None or runtime.name != ML_AGENTS:
+            runtime = runtime or (agent.runtime if agent else None)
+            return cls(model, agent, runtime, agent_count, project_version)
+        version = runtime.version or ""
+        upgraded = agent and _upgraded(agent, version)
+        return cls(model, upgraded, runtime_of(version), agent_count, version or None, agent)
 
     @property
     def graph(self) -> Graph:
@@ -60,3 +86,18 @@ class Case:
     def producer(self) -> str:
         file = self.model.file
         return " ".join(filter(None, (file.producer, file.producer_version))) or "an unnamed tool"
+
+
+def _upgraded(agent: Agent, version: str) -> Agent:
+    update: dict[str, object] = {"ml_agents_version": version, "runtime": runtime_of(version)}
+    majors = ml_agents_major(agent.runtime, agent.ml_agents_version), ml_agents_major(None, version)
+    if majors == (2, 3) and agent.observation_specs:
+        update["observation_specs"] = tuple(map(_misread, agent.observation_specs))
+    return agent.model_copy(update=update)
+
+
+def _misread(sensor: ObservationSpec) -> ObservationSpec:
+    """A custom sensor's `ObservationSpec.Visual(h, w, c)` still compiles, but 3.0 wants c first."""
+    if sensor.sensor_type != "unknown" or not sensor.shape or len(sensor.shape) != 3:
+        return sensor
+    return sensor.model_copy(update={"shape": (*sensor.shape[1:], sensor.shape[0])})

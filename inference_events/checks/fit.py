@@ -10,6 +10,7 @@ from inference_events.checks.godot import observations as godot_observations
 from inference_events.checks.godot import runtime as godot_runtime
 from inference_events.checks.godot import tensors as godot_tensors
 from inference_events.checks.unity import actions as unity_actions
+from inference_events.checks.unity import devices as unity_devices
 from inference_events.checks.unity import observations as unity_observations
 from inference_events.checks.unity import package as unity_package
 from inference_events.checks.unity import runtime as unity_runtime
@@ -21,6 +22,7 @@ _CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
     weights.check_weights,
     unity_package.check_package,
     unity_package.check_api_version,
+    unity_devices.check_device,
     unity_tensors.check_tensors,
     unity_tensors.check_outputs,
     unity_tensors.check_deterministic,
@@ -52,7 +54,7 @@ def check_model(
     run: bool = False,
 ) -> list[Finding]:
     """Every finding, errors first. `runtime` wins over the agent's, and `run` steps the model."""
-    return check_case(Case(model, agent, runtime or (agent.runtime if agent else None)), run=run)
+    return check_case(Case.of(model, agent, runtime), run=run)
 
 
 def check_case(case: Case, *, run: bool = False) -> list[Finding]:

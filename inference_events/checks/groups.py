@@ -1,89 +1,57 @@
 """A project's agents to results, with equal ones as one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from pathlib import Path
 
 from inference_events.agents import LocatedAgent
-from inference_events.builder import LoadedModel, load_model
-from inference_events.checks.findings import unreadable
-from inference_events.checks.located import Outcome, outcome_of
-from inference_events.checks.results import CheckResult, Location, Origin, shown
-from inference_events.errors import InputError
-from inference_events.records import Runtime
-from inference_events.runtimes import GODOT_RUNTIME
-
-_Model = LoadedModel | InputError | None
+from inference_events.checks.checker import CheckedAgent
+from inference_events.checks.located import Outcome
+from inference_events.checks.results import CheckResult, Location, Origin, is_failure, shown
+from inference_events.checks.subjects import CheckedProject
+from inference_events.games import stated_name
 
 
-@dataclass(frozen=True)
-class Grouper:
-    """`game` is the name that the project states for itself."""
-
-    game: str | None
-    runtime: Runtime | None
-    run: bool
-
-    def results(self, located_agents: Iterable[LocatedAgent]) -> list[CheckResult]:
-        """One result for all agents that share a behavior, a model and their findings."""
-        by_model: dict[Path | str, list[LocatedAgent]] = defaultdict(list)
-        for located in located_agents:
-            by_model[located.model_path or located.model_reference].append(located)
-        groups = ((users, _load(users[0].model_path)) for users in by_model.values())
-        return [result for users, model in groups for result in self._results(users, model)]
-
-    def best_fit(self, agents: list[LocatedAgent], path: Path, reference: str) -> list[CheckResult]:
-        """For a model that no scene names, with whichever of the project's agents suits it best."""
-        users = [replace(item, model_path=path, model_reference=reference) for item in agents]
-        results = self._results(users, _load(path))
-        return sorted(results, key=lambda item: len(item.failures(strict=True)))[:1]
-
-    def _results(self, users: list[LocatedAgent], model: _Model) -> Iterator[CheckResult]:
-        # Grouped before any run, since no two runs take the same time.
-        groups: dict[tuple[str | None, Outcome], list[LocatedAgent]] = defaultdict(list)
-        outcomes = [(user, self._outcome(user, model, run=False)) for user in users]
-        # Of the agents that a scene may give a model to, one that fits it explains it.
-        explained = {
-            user.location for user, outcome in outcomes if outcome and not outcome.is_softened
-        }
-        for user, outcome in outcomes:
-            is_guess = not (user.is_certain or user.is_ambiguous) and user.location in explained
-            if outcome and not (is_guess and outcome.is_softened):
-                groups[user.agent.behavior, outcome].append(user)
-        for (behavior, outcome), group in groups.items():
-            # A fault that a prefab shares with its instances is mended in the prefab.
-            source = min(group, key=lambda item: (not item.is_base, item.agent_count or 0))
-            ran = self._outcome(source, model, run=True) if self.run else None
-            places, path = _locations(group), source.model_path
-            yield CheckResult.of(
-                places[0].location,
-                behavior,
-                shown(path) if path else source.model_reference or None,
-                (ran or outcome).findings,
-                places,
-                outcome.compared,
-                Origin(shown(source.location), source.line, (self.game, source.model_reference)),
-            )
-
-    def _outcome(self, located: LocatedAgent, model: _Model, *, run: bool) -> Outcome | None:
-        if isinstance(model, InputError):
-            return Outcome((unreadable("model-unreadable", model),))
-        runtime = self.runtime
-        # A folder may hold games of both engines, and a runtime belongs to one.
-        if runtime and (runtime.name == GODOT_RUNTIME) != (located.agent.framework == "godot-rl"):
-            runtime = None
-        return outcome_of(located, model, runtime, run=run)
+def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:
+    """One result for all agents that share a behavior, a model and their findings."""
+    game = stated_name(checked.project.engine, str(checked.project.root))
+    for users in _by_model(checked.agents):
+        yield from _results(users, game)
+    for users in _by_model(checked.guesses):
+        yield from sorted(_results(users, game), key=_best_fit_first)[:1]
 
 
-def _load(path: Path | None) -> _Model:
-    try:
-        return load_model(path, scan=True) if path else None
-    except InputError as error:
-        return error
+def _by_model(agents: list[CheckedAgent]) -> list[list[CheckedAgent]]:
+    groups: dict[Path | str, list[CheckedAgent]] = defaultdict(list)
+    for item in agents:
+        groups[item.located.model_path or item.located.model_reference].append(item)
+    return list(groups.values())
 
 
-def _locations(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:
+def _best_fit_first(result: CheckResult) -> tuple[bool, int]:
+    """A guess fails only if its agent used to fit, and that must not be hidden."""
+    faults = sum(is_failure(item, strict=True) for item in result.all_findings)
+    return not result.failures(), faults
+
+
+def _results(users: list[CheckedAgent], game: str | None) -> Iterator[CheckResult]:
+    groups: dict[tuple[str | None, Outcome], list[LocatedAgent]] = defaultdict(list)
+    # Of the agents that a scene may give a model to, one that fits it explains it.
+    explained = {user.location for user, _, outcome in users if outcome and not outcome.is_softened}
+    for user, _, outcome in users:
+        is_guess = not (user.is_certain or user.is_ambiguous) and user.location in explained
+        if outcome and not (is_guess and outcome.is_softened):
+            groups[user.agent.behavior, outcome].append(user)
+    for (behavior, outcome), group in groups.items():
+        # A fault that a prefab shares with its instances is mended in the prefab.
+        source = min(group, key=lambda item: (not item.is_base, item.agent_count or 0))
+        places, path = locations_of(group), source.model_path
+        model = shown(path) if path else source.model_reference or None
+        origin = Origin(shown(source.location), source.line, (game, source.model_reference))
+        yield CheckResult.of(places[0].location, behavior, model, outcome, places, origin)
+
+
+def locations_of(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:
     """Scenes first, as they are what a game runs."""
     counts: dict[Path, int | None] = {}
     for located in sorted(located_agents, key=lambda item: item.location.suffix == ".prefab"):

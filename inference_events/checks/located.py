@@ -9,12 +9,15 @@ from inference_events.checks.case import Case
 from inference_events.checks.coverage import Part, compared, is_complete
 from inference_events.checks.findings import error, info, softened, warning
 from inference_events.checks.fit import check_case
-from inference_events.records import Finding, Runtime
+from inference_events.records import Finding, ModelChange, Runtime
 
 
 class Outcome(NamedTuple):
     findings: tuple[Finding, ...] = ()
     compared: tuple[Part, ...] = ()
+    # Only a comparison with a git ref has these.
+    old_findings: tuple[Finding, ...] = ()
+    model_change: ModelChange | None = None
 
     @classmethod
     def of(cls, case: Case, *, run: bool) -> "Outcome":
@@ -28,7 +31,7 @@ class Outcome(NamedTuple):
     @property
     def is_softened(self) -> bool:
         """Whether it has errors that count as warnings."""
-        return any(item.code == "model-unused" for item in self.findings)
+        return any(item.code == "model-unused" for item in (*self.findings, *self.old_findings))
 
 
 def check_agent(
@@ -56,7 +59,7 @@ def outcome_of(
     is_other_network = model.interface.framework != agent.framework
     if located.is_swapped_in and not located.is_certain and is_other_network:
         return None
-    outcome = Outcome.of(Case(model, agent, runtime or agent.runtime, located.agent_count), run=run)
+    outcome = Outcome.of(Case.of(model, agent, runtime, located.agent_count), run=run)
     findings = outcome.findings
     if not (located.is_use and located.is_certain) and any(f.severity == "error" for f in findings):
         findings = (*map(softened, findings), _not_run(located))

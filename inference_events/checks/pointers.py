@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from inference_events.checks.findings import listed, warning
+from inference_events.checks.located import Outcome
 from inference_events.checks.results import CheckResult, Location, Origin
 from inference_events.files import LFS_PULL
 
@@ -24,5 +25,6 @@ def with_pointers_grouped(results: list[CheckResult], subject: str) -> list[Chec
         listed(names),
     )
     places = tuple(Location(location=file, agent_count=0) for file in files)
-    result = CheckResult.of(subject, None, None, [grouped], places, (), Origin(files[0], None, ()))
+    origin = Origin(files[0], None, ())
+    result = CheckResult.of(subject, None, None, Outcome((grouped,)), places, origin)
     return [result, *(item for item in results if item not in pointers)]

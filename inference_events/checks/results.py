@@ -9,13 +9,14 @@ from blake3 import blake3
 
 from inference_events.checks.coverage import Part, is_complete
 from inference_events.checks.findings import Code
-from inference_events.records import Finding, Record, Verdict
+from inference_events.checks.located import Outcome
+from inference_events.records import Finding, IgnoredFinding, ModelChange, Record, Verdict
 
 _UNREADABLE: set[Code] = {"model-unreadable", "file-unreadable"}
 UNKNOWN_CODES: set[Code] = {"model-missing", "model-unused", "model-in-code", "agent-ambiguous"}
 UNKNOWN_CODES |= {"observation-unknown", "action-unknown", *_UNREADABLE}
 # The rest are faults of the model's file, whichever agent runs it.
-_OF_THE_AGENT = ("model-missing", "model-unused", "agent-", "observation-", "action-")
+_OF_THE_AGENT = ("model-missing", "model-unused", "agent-", "observation-", "action-", "device-")
 # Their wording holds times, counts of agents or of files, which change with any edit.
 _UNSTEADY = ("run-", "fixed-batch", *_UNREADABLE)
 
@@ -46,6 +47,10 @@ class CheckResult(Record):
     findings: tuple[Finding, ...]
     places: tuple[Location, ...] = ()
     compared: tuple[Part, ...] = ()
+    # These count for the verdict, but fail nothing.
+    old_findings: tuple[Finding, ...] = ()
+    ignored_findings: tuple[IgnoredFinding, ...] = ()
+    model_change: ModelChange | None = None
 
     @classmethod
     def of(
@@ -53,23 +58,36 @@ class CheckResult(Record):
         subject: str,
         behavior: str | None,
         model: str | None,
-        findings: Iterable[Finding],
+        outcome: Outcome,
         places: tuple[Location, ...] = (),
-        compared: tuple[Part, ...] = (),
         origin: Origin | None = None,
     ) -> Self:
         """A result is for its owner's eyes, so its findings get their names back."""
         origin = origin or Origin(subject, None, (Path(subject).name,))
-        completed = tuple(_completed(item, behavior, model, origin) for item in findings)
+        new, old = (
+            tuple(_completed(item, behavior, model, origin) for item in findings)
+            for findings in (outcome.findings, outcome.old_findings)
+        )
         return cls(
             subject=subject,
             behavior=behavior,
             model=model,
-            verdict=verdict_of(completed),
-            findings=completed,
+            verdict=verdict_of((*new, *old)) if model or new or old else "unknown",
+            findings=new,
             places=places,
-            compared=compared,
+            compared=outcome.compared,
+            old_findings=old,
+            model_change=outcome.model_change,
         )
+
+    @property
+    def all_findings(self) -> tuple[Finding, ...]:
+        return *self.findings, *self.old_findings, *self.ignored_findings
+
+    @property
+    def is_removed(self) -> bool:
+        """Whether it only says that a behavior of the merge base is no longer there."""
+        return self.model_change is not None and not (self.model or self.places)
 
     @property
     def is_complete(self) -> bool:

@@ -74,14 +74,14 @@ def load_named(text: str) -> LoadedModel:
 
 
 def from_text(text: str) -> Side:
-    return _side(load_named(text))
+    return side_of(load_named(text))
 
 
 def from_file(path: Path) -> Side:
-    return _side(load_model(path))
+    return side_of(load_model(path))
 
 
-def _side(loaded: LoadedModel) -> Side:
+def side_of(loaded: LoadedModel) -> Side:
     model = loaded.record
     is_vague = any(port.shape is None or None in port.shape[1:] for port in model.outputs or ())
     if is_vague and model.framework != "ml-agents":

@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
 from inference_events.agents import LocatedAgent, Scan, scan_project
-from inference_events.builder import LoadedModel, assemble_event, load_model
+from inference_events.builder import LoadedModel, assemble_event
+from inference_events.checks.checker import remembered_model
 from inference_events.checks.located import Outcome, outcome_of
 from inference_events.errors import InputError
 from inference_events.folders import Project
 from inference_events.privacy import Privacy
 from inference_events.records import Finding, InferenceEvent, Origin
 from inference_events.records.entry import Content
-from inference_events.trees import FileTree
 
 
 class Examined(NamedTuple):
@@ -54,7 +53,7 @@ def examine(project: Project, privacy: Privacy, game_hash: str, release: str | N
     scan = tree.remember(key, partial(scan_project, project))
     scan = replace(scan, errors=scan.errors.copy(), unread=scan.unread.copy())
     origin: Origin = "unity-project" if project.engine == "unity" else "godot-project"
-    load = cache(lambda path: tree.remember(("model", path), partial(_load, tree, path)))
+    load = cache(partial(remembered_model, tree))
 
     def agents() -> Iterator[Examined]:
         for located in scan.located_agents:
@@ -69,14 +68,6 @@ def examine(project: Project, privacy: Privacy, game_hash: str, release: str | N
                 yield Examined(located, model, outcome, content)
 
     return Examination(scan, list(agents()))
-
-
-def _load(tree: FileTree, path: Path) -> LoadedModel | InputError:
-    try:
-        return load_model(path, tree, scan=True)
-    except InputError as error:
-        error.__cause__ = error.__context__ = None  # Their frames hold the file's bytes.
-        return error.with_traceback(None)
 
 
 def _judge(

@@ -4,7 +4,13 @@ from inference_events.origins import Origin
 from inference_events.records.agent import Agent, ScriptLine
 from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
 from inference_events.records.event import Device, InferenceEvent, Runtime, Training
-from inference_events.records.findings import Finding, Severity, Verdict
+from inference_events.records.findings import (
+    Finding,
+    IgnoredFinding,
+    ModelChange,
+    Severity,
+    Verdict,
+)
 from inference_events.records.model import Framework, Model, Port
 from inference_events.records.specs import (
     Action,
@@ -25,10 +31,12 @@ __all__ = [
     "Finding",
     "Framework",
     "Hash",
+    "IgnoredFinding",
     "InferenceEvent",
     "Labels",
     "Lenient",
     "Model",
+    "ModelChange",
     "ObservationSpec",
     "Origin",
     "Port",

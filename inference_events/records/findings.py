@@ -36,3 +36,20 @@ class Finding(Record):
             return self
         message = f"{self.problem}: {self.culprit}{self.message.removeprefix(self.problem)}"
         return self.model_copy(update={"message": message, "culprit": ""})
+
+
+class IgnoredFinding(Finding):
+    reason: str
+
+
+class ModelChange(Record):
+    """How a behavior's model differs from the one that it had at the merge base."""
+
+    # `unknown` is for a file that cannot be read.
+    kind: Literal["added", "removed", "retrained", "another-network", "unknown"]
+    old_model: str | None = None
+    old_hash: str | None = None
+    new_hash: str | None = None
+    can_replace: bool | None = None
+    # Such as `memory_size: 0 to 128`.
+    differences: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ from inference_events.scripts.csharp_values import (
     type_name,
     value_of,
 )
-from inference_events.scripts.parsing import line, parse, parts, text
+from inference_events.scripts.parsing import digest_of, line, parse, parts, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
@@ -145,4 +145,5 @@ def _code(
 ) -> s.Function:
     stated = type_name(node.child_by_field_name("returns") or node.child_by_field_name("type"))
     convert = partial(FALLBACK.guarded, body, partial(body_of, returned_type=stated))
-    return s.Function(name, line(node), parameters, convert, node.text or b"", None, stated)
+    source, digest = node.text or b"", partial(digest_of, body)
+    return s.Function(name, line(node), parameters, convert, source, None, stated, digest)

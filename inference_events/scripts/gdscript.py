@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from inference_events.scripts import syntax as s
 from inference_events.scripts.gdscript_code import FALLBACK, body_of, optional, type_of, value_of
-from inference_events.scripts.parsing import line, parse, parts, text
+from inference_events.scripts.parsing import digest_of, line, parse, parts, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
@@ -132,4 +132,5 @@ def _function(node: Syntax, name: str) -> s.Function:
         FALLBACK.guarded, node, lambda whole: body_of(whole.child_by_field_name("body"))
     )
     returned = type_of(node, "return_type")
-    return s.Function(name, line(node), parameters, convert, node.text or b"", None, returned)
+    source, digest = node.text or b"", partial(digest_of, node.child_by_field_name("body"))
+    return s.Function(name, line(node), parameters, convert, source, None, returned, digest)

@@ -9,6 +9,8 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from blake3 import blake3
+
 from inference_events.scripts.syntax import Body, If, Jump, Literal, Node, Opaque
 
 if TYPE_CHECKING:
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 _REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
 _REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
+_WITHOUT_MEANING = {*_REMARKS, ",", ";"}
+# GDScript's grammar has nodes for their quotes, but none for what is between them.
+_TEXTS = {"string", "string_name", "node_path", "get_node"}
 _CHUNK_BYTES = 64
 _MAX_FUNCTION_BYTES = 65_536
 _SECONDS_PER_SCRIPT, _SECONDS_PER_BYTE = 0.2, 5e-6
@@ -69,6 +74,24 @@ def descendants(node: "Syntax") -> Iterator["Syntax"]:
     while pending:
         yield (item := pending.pop())
         pending += item.named_children
+
+
+def digest_of(body: "Syntax | None") -> str:
+    """Of the tree and not only the words, since in GDScript an indent is more than spacing."""
+    words: list[bytes] = []
+    pending: list[Syntax | None] = [body]
+    while pending:
+        node = pending.pop()
+        if node is None:
+            words.append(b")")
+        elif node.type == "parenthesized_expression":  # Formatters add these to wrap a line.
+            pending += parts(node)
+        elif not node.children or node.type in _TEXTS:
+            words += [] if node.type in _WITHOUT_MEANING else [node.text or b""]
+        elif node.type not in _WITHOUT_MEANING:
+            words.append(b"(")
+            pending += [None, *reversed(node.children)]
+    return blake3(b"\0".join(words)).hexdigest(8)
 
 
 @dataclass(frozen=True)

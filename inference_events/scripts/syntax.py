@@ -143,6 +143,8 @@ class Function:
     # A C# constructor's `: base(…)` or `: this(…)`.
     chained: Call | None = None
     returned_type: str = ""
+    # Gives a hash of the body that comments and spacing do not change.
+    digest: Callable[[], str] = str
 
     @cached_property
     def body(self) -> Body:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from inference_events.trees.tree import AnyPath, Child, FileTree, not_a_file
 
 
-class _Disk(FileTree):
+class Disk(FileTree):
     def children(self, folder: AnyPath) -> list[Child]:
         with os.scandir(folder) as entries:
             return sorted(Child(e.name, e.path, _is_folder(e), e.is_symlink()) for e in entries)
@@ -38,4 +38,4 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-DISK: FileTree = _Disk()
+DISK: FileTree = Disk()

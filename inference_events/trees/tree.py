@@ -1,9 +1,11 @@
 """What a reader may ask of the files around it."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar, cast
 
 from inference_events.errors import InputError, Reason
 from inference_events.files import refuse_lfs_pointer, too_large
@@ -67,6 +69,11 @@ class FileTree(ABC):
 
     def read_text(self, path: AnyPath, limit_bytes: int) -> str:
         return self.read_bytes(path, limit_bytes).decode("utf-8-sig").replace("\r\n", "\n")
+
+    def sha256(self, path: AnyPath) -> str:
+        self.size_bytes(path)  # Refuses a pipe.
+        with self.open(path) as file:
+            return hashlib.file_digest(cast("BufferedIOBase", file), "sha256").hexdigest()
 
     def _read(self, path: AnyPath, size_bytes: int) -> bytes:
         with self.open(path) as file:

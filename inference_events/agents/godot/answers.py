@@ -27,6 +27,8 @@ class Answer(NamedTuple, Generic[_T]):
     value: _T | None
     line: Line | None
     is_certain: bool = False
+    # The paths to the nodes whose variables the function read, in the order that it did so.
+    reads: tuple[str, ...] = ()
 
 
 class Question(Generic[_T]):
@@ -103,6 +105,9 @@ class Question(Generic[_T]):
         start, early = engine.state.copy(), engine.reads
         engine.reads = {}
         answer = self._ask(engine, engine.instance(placed))
+        read = dict.fromkeys(owner.host for owner, _ in engine.reads)
+        nodes = (n for n in read if isinstance(n, PlacedNode) and n.root == placed.root)
+        answer = answer._replace(reads=tuple(map(placed.path_to, nodes)))
         lists = [key for key in early if isinstance(start.get(*key), Container)]
         hosts = (owner.host for owner, _ in (*engine.reads, *lists))
         needed = {host for host in hosts if isinstance(host, PlacedNode)}

@@ -1,6 +1,7 @@
 """A controller node to an agent: what its `get_obs()` and `get_action_space()` return."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 from inference_events.agents.godot.answers import Answer, Question
 from inference_events.agents.godot.engine import Engine, Game
@@ -24,6 +25,13 @@ _DEFAULT_POLICY = "shared_policy"
 _Lengths = dict[str, int | None]
 
 
+class Answers(NamedTuple):
+    """Unless an answer is certain, some of its sizes are None."""
+
+    lengths: Answer[_Lengths]
+    actions: Answer[tuple[Action, ...]]
+
+
 class Controllers:
     def __init__(self, game: Game, runtime: Runtime) -> None:
         self._scripts = game.scripts
@@ -31,14 +39,18 @@ class Controllers:
         self._observations = Question(game, "get_obs", _lengths)
         self._actions = Question(game, "get_action_space", _action_space)
 
-    def agent(self, placed: PlacedNode, *, is_whole: bool) -> Agent:
+    def answers(self, placed: PlacedNode, *, is_whole: bool) -> Answers:
         script = self._scripts.of(placed.node.script)
         lengths: Answer[_Lengths] = Answer(None, None)
-        actions: Answer[ActionSpec] = Answer(None, None)
+        actions: Answer[tuple[Action, ...]] = Answer(None, None)
         if self._scripts.defines(script, "get_obs"):
             lengths = self._observations.answer(placed, is_whole=is_whole)
         if self._scripts.defines(script, "get_action_space"):
             actions = self._actions.answer(placed, is_whole=is_whole)
+        return Answers(lengths, actions)
+
+    def agent(self, placed: PlacedNode, answers: Answers) -> Agent:
+        lengths, actions = answers
         specs = (ObservationSpec(name=k, shape=(n,)) for k, n in (lengths.value or {}).items())
         return Agent(
             behavior=placed.node.text("policy_name") or _DEFAULT_POLICY,
@@ -46,7 +58,7 @@ class Controllers:
             device="cpu",
             runtime=self._runtime,
             observation_specs=tuple(specs) if lengths.is_certain else None,
-            action_spec=actions.value,
+            action_spec=ActionSpec.of(actions.value or ()) if actions.is_certain else None,
             has_old_addon=self._has_old_addon,
             observation_keys=None if lengths.value is None else tuple(lengths.value),
             observations_line=script_line(lengths.line),
@@ -93,13 +105,16 @@ def _lengths(engine: Engine, this: Instance) -> Answer[_Lengths]:
     return Answer(lengths, doubts[0] if doubts else line, not doubts)
 
 
-def _action_space(engine: Engine, this: Instance) -> Answer[ActionSpec]:
+def _action_space(engine: Engine, this: Instance) -> Answer[tuple[Action, ...]]:
     entries, line = _returned(engine, this, "get_action_space")
-    actions = []
+    actions, doubts = [], []
     for name, entry in (entries or {}).items():
         kind, size = (get_item(engine.state, entry, key, line) for key in ("action_type", "size"))
-        if kind not in ("continuous", "discrete") or as_count(size) is None:
-            doubts = (item.line for item in (entry, size, kind) if isinstance(item, Unknown))
-            return Answer(None, next(doubts, line))
+        has_kind = kind in ("continuous", "discrete")
+        if not has_kind or as_count(size) is None:
+            unknown = (item.line for item in (entry, size, kind) if isinstance(item, Unknown))
+            doubts.append(next(unknown, line))
+        if not has_kind:
+            return Answer(None, doubts[0])
         actions.append(Action.model_validate({"name": name, "kind": kind, "size": as_count(size)}))
-    return Answer(ActionSpec.of(actions), line, True) if actions else Answer(None, line)
+    return Answer(tuple(actions) or None, [*doubts, line][0], bool(actions) and not doubts)

@@ -1,7 +1,6 @@
 """The part of a scene that an answer rests on. Scenes repeat one agent many times over."""
 
 from collections.abc import Iterable
-from itertools import takewhile
 
 from inference_events.agents.godot.engine import Engine
 from inference_events.agents.godot.nodes import PlacedNode
@@ -11,13 +10,13 @@ class Footprint:
     def __init__(self, placed: PlacedNode, ready: Iterable[PlacedNode], engine: Engine) -> None:
         root = placed.root
         # A parent's script may treat its children differently, going by their names.
-        self._names = placed.path[min(_depth(placed, p) for p in ready if p.root == root) :]
+        self._names = placed.path[min(placed.shared_depth(p) for p in ready if p.root == root) :]
         self._scripts = [item.node.script for item in placed.ancestors()][:1]
         asked: dict[PlacedNode, list[str]] = {item: [] for item in engine.instances}
         for item, name in engine.consulted:
             asked[item].append(name)
         self._facts = [
-            (_path_between(placed, item), names, _facts(item, names))
+            (placed.path_to(item), names, _facts(item, names))
             for item, names in asked.items()
             if item.root == root
         ]
@@ -28,16 +27,6 @@ class Footprint:
         has_parent = [item.node.script for item in placed.ancestors()][:1] == self._scripts
         facts = (_facts(placed.find(path), names) == old for path, names, old in self._facts)
         return has_names and has_parent and all(facts)
-
-
-def _depth(a: PlacedNode, b: PlacedNode) -> int:
-    """How many names the two paths start with alike."""
-    return len(list(takewhile(bool, map(str.__eq__, a.path, b.path))))
-
-
-def _path_between(start: PlacedNode, end: PlacedNode) -> str:
-    depth = _depth(start, end)
-    return "/".join([".."] * (len(start.path) - depth) + list(end.path[depth:]))
 
 
 def _facts(placed: PlacedNode | None, names: list[str]) -> object:

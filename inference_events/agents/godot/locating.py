@@ -9,6 +9,7 @@ from pathlib import Path
 from inference_events.agents.godot.answers import Answer
 from inference_events.agents.godot.control import Rules
 from inference_events.agents.godot.controllers import Controllers
+from inference_events.agents.godot.layouts import Layouts
 from inference_events.agents.godot.model_paths import ModelPaths
 from inference_events.agents.godot.nodes import PlacedNode
 from inference_events.agents.godot.resources import Resources
@@ -45,7 +46,9 @@ class Locator:
         rules: Rules,
         paths: ModelPaths,
         stages: list[Stage],
+        layouts: Layouts | None,
     ) -> None:
+        self._layouts = layouts
         self._resources = resources
         self._controllers = controllers
         self._rules = rules
@@ -72,15 +75,20 @@ class Locator:
     def idle_agents(self, stages: list[Stage]) -> list[LocatedAgent]:
         """The controllers of each scene that could run a model."""
         return [
-            LocatedAgent(agent, stage.path, None if stage.is_spawned else count, is_certain=False)
+            replace(located, agent_count=None if stage.is_spawned else count, is_certain=False)
             for stage in stages
             if stage.sync
-            for agent, count in Counter(
-                self._controllers.agent(placed, is_whole=not stage.is_spawned)
+            for located, count in Counter(
+                self._located(stage, placed, is_whole=not stage.is_spawned)
                 for placed in stage.controllers
                 if placed.node.script
             ).items()
         ]
+
+    def _located(self, stage: Stage, placed: PlacedNode, *, is_whole: bool) -> LocatedAgent:
+        answers = self._controllers.answers(placed, is_whole=is_whole)
+        layout = self._layouts.of(placed, answers) if self._layouts else None
+        return LocatedAgent(self._controllers.agent(placed, answers), stage.path, layout=layout)
 
     def _path(self, stage: Stage, placed: PlacedNode | None) -> Answer[str]:
         if placed is None:
@@ -103,9 +111,8 @@ class Locator:
         model_path = self._resources.resolve(reference)
         # Godot also keeps uids in a cache of its own, which is not in a repository.
         is_certain &= model_path is not None or "uid://" not in reference
-        return LocatedAgent(
-            agent=self._controllers.agent(placed, is_whole=is_whole),
-            location=stage.path,
+        return replace(
+            self._located(stage, placed, is_whole=is_whole),
             model_reference=reference,
             model_path=model_path,
             is_use=use.is_use,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from inference_events.agents.godot.scenes import SceneNode
 
@@ -51,6 +52,14 @@ class PlacedNode:
         chain = [self, *self.ancestors()][::-1]
         places = (list(p.parent.node.children).index(p.name) for p in chain if p.parent)
         return (*places, float("inf"))
+
+    def shared_depth(self, other: "PlacedNode") -> int:
+        """How many names the two paths start with alike."""
+        return len(list(takewhile(bool, map(str.__eq__, self.path, other.path))))
+
+    def path_to(self, other: "PlacedNode") -> str:
+        depth = self.shared_depth(other)
+        return "/".join([".."] * (len(self.path) - depth) + list(other.path[depth:]))
 
     def find(self, node_path: str) -> "PlacedNode | None":
         placed: PlacedNode | None = None if node_path.startswith("/") else self

@@ -11,6 +11,7 @@ from inference_events.agents.godot import addon
 from inference_events.agents.godot.control import Rules
 from inference_events.agents.godot.controllers import Controllers
 from inference_events.agents.godot.engine import Game
+from inference_events.agents.godot.layouts import Layouts
 from inference_events.agents.godot.locating import Locator, Stage
 from inference_events.agents.godot.model_paths import ModelPaths
 from inference_events.agents.godot.nodes import PlacedNode
@@ -33,8 +34,8 @@ _SCENE_SUFFIXES = (".tscn", ".scn")
 _RUNTIME_PIN = re.compile(r'OnnxRuntime[\w.]*"\s+Version="\[?([0-9][\w.-]{0,40})', re.ASCII)
 
 
-def scan(project: Project) -> Scan:
-    return _Reader(project).scan()
+def scan(project: Project, *, with_layouts: bool = False) -> Scan:
+    return _Reader(project).scan(with_layouts)
 
 
 def read_script(path: Path) -> Agent:
@@ -42,8 +43,8 @@ def read_script(path: Path) -> Agent:
     DISK.read_text(path, MAX_SCRIPT_BYTES)  # So that a fault of the file is named as such.
     path = Path(DISK.real_path(path))
     reader = _Reader(enclosing_project(path) or Project("godot", path.parent, [str(path)]))
-    node = SceneNode(script=f"res://{reader.resources.name_of(path)}")
-    agent = reader.controllers.agent(PlacedNode(node), is_whole=False)
+    placed = PlacedNode(SceneNode(script=f"res://{reader.resources.name_of(path)}"))
+    agent = reader.controllers.agent(placed, reader.controllers.answers(placed, is_whole=False))
     if agent.action_spec is None:
         error = InputError(
             Reason.INVALID_VALUE,
@@ -72,7 +73,7 @@ class _Reader:
         self.controllers = Controllers(self._game, runtime)
         self._role_count = cache(self._count_role)
 
-    def scan(self) -> Scan:
+    def scan(self, with_layouts: bool) -> Scan:
         files = self.resources.files
         paths = [path for name, path in files.items() if name.lower().endswith(_SCENE_SUFFIXES)]
         own = [path for path in paths if not _is_in_an_addon(self.resources.name_of(path))]
@@ -82,7 +83,9 @@ class _Reader:
         stages += self._stages(sorted(set(paths) - set(own)))
         self._scan.errors, self._scan.unread = errors, unread
         rules = Rules.of(self.scripts, [stage.sync.node for stage in stages if stage.sync])
-        locator = Locator(self.resources, self.controllers, rules, ModelPaths(self._game), stages)
+        layouts = Layouts(self.scripts, self._role_count) if with_layouts else None
+        model_paths = ModelPaths(self._game)
+        locator = Locator(self.resources, self.controllers, rules, model_paths, stages, layouts)
         for stage in stages:
             with self._scan.surviving(stage.path):
                 is_base = stage.path in self._scenes.instanced

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from inference_events.agents.scan import CONFLICT_MARK, merge_conflict
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB
+from inference_events.scripts.values import Line
 from inference_events.trees import FileTree
 
 MAX_SCENE_BYTES = 512 * MIB
@@ -47,6 +48,8 @@ class SceneNode:
     is_scene_root: bool = False
     # An instance of a file that cannot be read, such as a mesh, has more to it than is listed.
     is_partial: bool = False
+    # The sections that set its properties, the outermost last.
+    lines: tuple[Line, ...] = ()
 
     def text(self, key: str) -> str:
         return unquote(self.properties.get(key, ""))
@@ -82,7 +85,7 @@ def read_scene(
 ) -> Scene:
     """`locate` gives the `res://` path for a path and a uid, and `source_of` the scene there."""
     sections, texts = tree.remember(("scene", path), lambda: _parse(_read_text(tree, path)))
-    builder = _Builder(source_of)
+    builder = _Builder(path, source_of)
     for section in sections:
         identifier = unquote(section.attributes.get("id", ""))
         if section.kind == "ext_resource":
@@ -133,7 +136,8 @@ def _sections(text: str) -> Iterator[_Section]:
 
 
 class _Builder:
-    def __init__(self, source_of: Callable[[str], SceneNode | None]) -> None:
+    def __init__(self, path: Path, source_of: Callable[[str], SceneNode | None]) -> None:
+        self._path = path
         self._source_of = source_of
         self.resources: dict[tuple[str, str], str | SceneNode] = {}
         self.root = SceneNode(is_scene_root=True)
@@ -174,6 +178,7 @@ class _Builder:
         node.in_agent_group |= '"AGENT"' in section.attributes.get("groups", "")
         node.properties = node.properties | section.properties
         node.resources = node.resources | held
+        node.lines += (Line(self._path, section.line),)
         return node
 
     def _held(self, value: str) -> list[str | SceneNode]:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inference_events.agents.layouts import Block
 from inference_events.agents.unity import match3
 from inference_events.agents.unity.engine import Engine, Placed, argument, settled
 from inference_events.agents.unity.fields import Fields
@@ -17,6 +18,7 @@ class Actions(NamedTuple):
     may_have_more: bool
     # Where a script leaves the sizes in doubt.
     line: Line | None
+    blocks: tuple[Block, ...]
 
 
 class _Part(NamedTuple):
@@ -35,6 +37,16 @@ class _Part(NamedTuple):
             num_discrete_actions=self.spec and self.spec.num_discrete_actions,
         )
 
+    def block(self, rank: int) -> Block:
+        spec = self.spec or ActionSpec()
+        sizes = {
+            "the number of continuous actions": spec.num_continuous_actions,
+            "the branches": None if spec.branch_sizes is None else list(spec.branch_sizes),
+        }
+        known = tuple((name, str(size)) for name, size in sizes.items() if size is not None)
+        name = "the agent" if self.actuator_type == "agent_vector" else self.name
+        return Block(name or "a custom actuator", known, rank=rank if name else None)
+
 
 def read_actions(fields: Fields, components: list[Placed]) -> Actions:
     parts = [_Part("VectorActuator", "agent_vector", _own_actions(fields))]
@@ -51,6 +63,7 @@ def read_actions(fields: Fields, components: list[Placed]) -> Actions:
         tuple(part.actuator for part in parts),
         bool(unread) or "unknown" in roles or any(p.actuator_type == "input_action" for p in parts),
         next((part.line for part in unread if part.line), None),
+        tuple(p.block(i) for i, p in enumerate(parts) if p.spec is None or p.spec.actions),
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from inference_events.agents.layouts import Layout
 from inference_events.agents.scan import script_line
 from inference_events.agents.unity import sensors
 from inference_events.agents.unity.actuators import read_actions
@@ -10,6 +11,7 @@ from inference_events.agents.unity.assets import Assets
 from inference_events.agents.unity.custom_sensors import FACTORIES, custom_sensors
 from inference_events.agents.unity.engine import Placed
 from inference_events.agents.unity.fields import Fields
+from inference_events.agents.unity.layouts import Layouts, Source
 from inference_events.agents.unity.observables import Found, observables
 from inference_events.agents.unity.packages import Packages
 from inference_events.agents.unity.resizing import Resizing
@@ -30,14 +32,16 @@ class Behavior(NamedTuple):
     swaps: tuple[Swap, ...]
     # Its object has several Behavior Parameters, of which Unity takes one.
     is_ambiguous: bool
+    layout: Layout | None
 
 
 class Behaviors:
-    def __init__(self, assets: Assets, packages: Packages) -> None:
+    def __init__(self, assets: Assets, packages: Packages, *, with_layouts: bool) -> None:
         self._assets = assets
         self._packages = packages
         self._major = ml_agents_major(packages.runtime, packages.ml_agents_version)
         self._resizing = Resizing(assets.scripts)
+        self._layouts = Layouts(assets.scripts) if with_layouts else None
 
     def on(self, owner: GameObject) -> list[Behavior]:
         """An agent that is heuristic only uses no model, and is left out."""
@@ -55,7 +59,9 @@ class Behaviors:
         name = bare_behavior(fields.text("BehaviorName", "My Behavior"))
         own = self._components(owner, 0)
         sensing = self._components(owner, fields.number("UseChildSensors", 1))
-        observations, line = _observations(fields, own, sensing)
+        sources = _sources(fields, own, sensing)
+        observations = [sensor for _, found in sources for sensor in found.sensors]
+        line = next((found.line for _, found in sources if found.line), None)
         actions = read_actions(
             fields, self._components(owner, fields.number("UseChildActuators", 1))
         )
@@ -84,7 +90,8 @@ class Behaviors:
         )
         held = tuple(dict.fromkeys(swap for item in own for swap in swaps(item)))
         is_inference_only = fields.number("BehaviorType") == _INFERENCE_ONLY
-        return Behavior(agent, fields.guid("Model"), is_inference_only, held, is_ambiguous)
+        layout = self._layouts.of(fields, own, sources, actions.blocks) if self._layouts else None
+        return Behavior(agent, fields.guid("Model"), is_inference_only, held, is_ambiguous, layout)
 
     def _components(self, agent: GameObject, with_children: int) -> list[Placed]:
         found = agent.scripts(with_children=bool(with_children))
@@ -103,15 +110,14 @@ class Behaviors:
         return None
 
 
-def _observations(fields: Fields, own: list[Placed], sensing: list[Placed]) -> Found:
-    found = list(map(_component_sensors, sensing))
+def _sources(fields: Fields, own: list[Placed], sensing: list[Placed]) -> list[Source]:
+    found: list[Source] = [(placed, _component_sensors(placed)) for placed in sensing]
     if handling := fields.number("ObservableAttributeHandling"):
-        found.append(observables(own, handling))
+        found.append((None, observables(own, handling)))
     if (size := fields.number("BrainParameters.VectorObservationSize", 1)) > 0:
         stacks = fields.number("BrainParameters.NumStackedVectorObservations", 1)
-        found.append(Found([sensors.agent_vector(size, stacks)]))
-    lines = (item.line for item in found if item.line)
-    return Found([sensor for item in found for sensor in item.sensors], next(lines, None))
+        found.append((None, Found([sensors.agent_vector(size, stacks)])))
+    return found
 
 
 def _component_sensors(placed: Placed) -> Found:

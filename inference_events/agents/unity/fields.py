@@ -58,6 +58,9 @@ class Fields:
     def has(self, path: str) -> bool:
         return path.lower() in self._values
 
+    def names(self) -> list[str]:
+        return [name.removeprefix("m_") for name in self._saved]
+
     def spellings(self, key: str) -> set[str]:
         return {name for name in self._saved if field_key(name) == key}
 
@@ -98,6 +101,13 @@ class Fields:
         if not 0 <= length <= MAX_ITEMS:
             raise _invalid(path, f"a list of at most {MAX_ITEMS:,} items")
         return length
+
+    def texts(self, path: str) -> tuple[str, ...]:
+        value = self._values.get(path.lower())
+        saved = list(map(str, value)) if isinstance(value, list) else []
+        length = self.length(path)
+        saved += (saved[-1:] or [""]) * (length - len(saved))
+        return tuple(self.text(f"{path}.Array.data[{i}]", saved[i]) for i in range(length))
 
     def numbers(self, path: str) -> list[int]:
         """An int array is saved as hex, and overridden item by item in decimal."""

@@ -27,8 +27,8 @@ _MESH = Tree()
 _LOADED_BY_NAME = {"Resources", "StreamingAssets"}
 
 
-def scan(project: Project) -> Scan:
-    reader = _Reader(project)
+def scan(project: Project, *, with_layouts: bool = False) -> Scan:
+    reader = _Reader(project, with_layouts)
     for file in project.files:
         if file.lower().endswith((".unity", ".prefab")):
             reader.read(Path(file))
@@ -50,7 +50,7 @@ def read_file(path: Path) -> list[LocatedAgent]:
 
 
 class _Reader:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, with_layouts: bool = False) -> None:
         self._project, self._files = project, project.tree
         self._scan = Scan()
         self._assets = Assets(project, self._scan)
@@ -58,7 +58,7 @@ class _Reader:
         if not packages.ml_agents_version and self._assets.scripts.has_old_sdk:
             packages = packages._replace(ml_agents_version="0.x")
         self._scan.ml_agents_version = packages.ml_agents_version
-        self._reader = Behaviors(self._assets, packages)
+        self._reader = Behaviors(self._assets, packages, with_layouts=with_layouts)
         self._trees = Expansions(self._scan, self._expand)
         self._referenced_guids: set[bytes] = set()
         self._held_guids: set[bytes] = set()
@@ -74,7 +74,8 @@ class _Reader:
         with self._scan.surviving(path):
             for behavior, count in self._behaviors(tree.root).items():
                 lines = (line for line, item in tree.lines if behavior in self._behaviors(item))
-                located = LocatedAgent(behavior.agent, path, count, line=next(lines, None))
+                line, layout = next(lines, None), behavior.layout
+                located = LocatedAgent(behavior.agent, path, count, line=line, layout=layout)
                 self._scan.located_agents += self._with_models(located, behavior, is_scene)
 
     def read_settings(self, path: Path) -> None:
