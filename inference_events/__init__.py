@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         StoreUnavailableError,
     )
     from inference_events.export import export
+    from inference_events.gate import check_against
     from inference_events.ingest import ingest
     from inference_events.privacy import Privacy
     from inference_events.records import Agent, InferenceEvent
@@ -39,6 +40,7 @@ __all__ = [
     "StoreUnavailableError",
     "build_event",
     "check",
+    "check_against",
     "diff",
     "export",
     "ingest",
@@ -60,6 +62,7 @@ _find = lazy_names(
         "StoreUnavailableError": "errors",
         "build_event": "builder",
         "check": "checks",
+        "check_against": "gate",
         "read_agent": "agents",
     },
 )

@@ -23,11 +23,13 @@ def skip_outside_ci(reason):
 
 
 @pytest.fixture(autouse=True)
-def _no_user_settings(monkeypatch, tmp_path):
+def _no_user_settings(monkeypatch, tmp_path, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith("INFERENCE_EVENTS_") and "_TEST_" not in name:
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+    own_folder = tmp_path_factory.getbasetemp() / "settings" / tmp_path.name
+    monkeypatch.setattr("typer.get_app_dir", lambda name: str(own_folder / name))
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from inference_events.scripts.values import Line
 Settings = tuple[tuple[str, str], ...]
 Lists = tuple[tuple[str, tuple[str, ...]], ...]
 
+SHAPE = "the shape"
+
 _COUNT = re.compile(
     r"(?!min|debug|gizmo)(n_|num|.*(count|rays|rows|columns|stacks?|resolution|obs\w*size)$)",
     re.IGNORECASE,
@@ -55,7 +57,8 @@ class Body:
 @dataclass(frozen=True)
 class Layout:
     sensors: tuple[Block, ...]
-    actions: tuple[Block, ...]
+    # None if not even their number is known.
+    actions: tuple[Block, ...] | None
     # The functions that make the observations, the engine's entry first.
     bodies: tuple[Body, ...]
     # Tells one kind of agent from another: a GUID or a file's name.

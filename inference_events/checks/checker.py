@@ -12,9 +12,9 @@ from inference_events.builder import LoadedModel, load_model
 from inference_events.checks.case import Case
 from inference_events.checks.findings import unreadable
 from inference_events.checks.located import Outcome, outcome_of
-from inference_events.errors import InferenceEventsError, InputError
+from inference_events.errors import InferenceEventsError, InputError, Reason
 from inference_events.records import Agent, Runtime
-from inference_events.runtimes import GODOT_RUNTIME
+from inference_events.runtimes import GODOT_RUNTIME, ML_AGENTS, runtime_of
 from inference_events.trees import FileTree
 
 
@@ -34,6 +34,8 @@ class CheckedModel(NamedTuple):
     name: str
     model: LoadedModel | InputError
     outcome: Outcome
+    # That of the project which it lies in.
+    ml_agents_version: str | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,13 @@ class Checker:
     def of(cls, agent: Agent | None, runtime: Runtime | str | None, run: bool) -> Self:
         if run:
             require_onnx_runtime()
-        return cls(agent, Runtime.parse(runtime) if isinstance(runtime, str) else runtime, run)
+        runtime = Runtime.parse(runtime) if isinstance(runtime, str) else runtime
+        if runtime and runtime.name == ML_AGENTS and not runtime_of(runtime.version or ""):
+            advice = "Add its version, as in ml-agents-4.0.0."
+            raise InputError(Reason.INVALID_VALUE, "is no release of ML-Agents", advice).at(
+                str(runtime)
+            )
+        return cls(agent, runtime, run)
 
     def agents(self, located_agents: Iterable[LocatedAgent], tree: FileTree) -> list[CheckedAgent]:
         load = cache(partial(remembered_model, tree))
@@ -80,14 +88,13 @@ class Checker:
     def model(
         self, path: Path, name: str, tree: FileTree, ml_agents_version: str | None = None
     ) -> CheckedModel:
-        """`ml_agents_version` is that of the project which the model lies in."""
         model = remembered_model(tree, path)
         if isinstance(model, InputError):
             outcome = Outcome((unreadable("model-unreadable", model),))
         else:
             case = Case.of(model, self.agent, self.runtime, project_version=ml_agents_version)
             outcome = Outcome.of(case, run=self.run)
-        return CheckedModel(path, name, model, outcome)
+        return CheckedModel(path, name, model, outcome, ml_agents_version)
 
 
 def require_onnx_runtime() -> None:

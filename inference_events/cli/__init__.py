@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from inference_events import __version__
-from inference_events.cli import check, db, diff, export, ingest, query, record, report
+from inference_events.cli import check, db, diff, export, ingest, query, record, report, settings
 from inference_events.cli.render import tell
 from inference_events.errors import InferenceEventsError, StoreUnavailableError
 
@@ -29,6 +29,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "diff": diff.diff,
     "export": export.export,
     "hash": query.hash_name,
+    "init": settings.init,
+    "trust": settings.trust,
 }
 
 app = typer.Typer(

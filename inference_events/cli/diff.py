@@ -1,12 +1,14 @@
 """`diff`."""
 
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
+from inference_events.diff.display import as_text
 
 _TENSORS_SHOWN = 20
 _RELATIONS = {
@@ -26,6 +28,16 @@ _HELP = "A model file, REF:PATH in git, or the start of a stored model's hash."
 def diff(
     a: Annotated[str, typer.Argument(metavar="A", help=_HELP)],
     b: Annotated[str, typer.Argument(metavar="B", help=_HELP)],
+    run: Annotated[
+        bool, typer.Option("--run", help="Also feed both the same observations, and compare.")
+    ] = False,
+    agent: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="For --run: a .demo to take observations from, or a file that names the actions.",
+        ),
+    ] = None,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
@@ -33,8 +45,10 @@ def diff(
     from inference_events.diff import diff as compare
     from inference_events.diff.sides import is_hash_prefix
 
+    if agent and not run:
+        raise typer.BadParameter("it needs --run", param_hint="--agent")
     with open_store(db) if is_hash_prefix(a) or is_hash_prefix(b) else nullcontext() as store:
-        result = compare(a, b, store=store)
+        result = compare(a, b, store=store, run=run, agent=agent)
     if output is Format.TABLE:
         _print_diff(result)
     else:
@@ -50,10 +64,37 @@ def _print_diff(result: dict[str, Any]) -> None:
     say()
     print_fields((key.upper(), _identity(result[key])) for key in "ab")
     differences = result["differences"]
-    _section(("field", "A", "B"), [[_text(value) for value in d.values()] for d in differences])
+    _section(("field", "A", "B"), [[as_text(value) for value in d.values()] for d in differences])
     _section(("operator", "A", "B"), [list(row.values()) for row in result["operators"] or ()])
     if result["tensors"]:
         _print_tensors(**result["tensors"])
+    if "run" in result:
+        _print_run(result["run"])
+
+
+def _print_run(run: dict[str, Any]) -> None:
+    say()
+    source = f"the observations in {run['demo']}" if run["demo"] else "seeded noise"
+    say(f"{run['decisions']:,} decisions on {source}, each the likeliest action:", bold=True)
+    fields = [
+        (item["name"], f"{_percent(item['share_differing'])} differ") for item in run["branches"]
+    ]
+    if found := run["continuous"]:
+        text = "distance {mean_distance:.3g} on average, at most {max_distance:.3g}"
+        fields.append((f"{found['count']} continuous", text.format_map(found)))
+    times = f"{run['b_seconds'] * 1000:.3f} ms against {run['a_seconds'] * 1000:.3f} ms"
+    print_fields([*fields, ("time", f"B takes {run['time_ratio']:.2f} times as long ({times})")])
+    if not run["knows_actions"]:
+        say(
+            "The outputs were compared as they are. For Godot's keys, give a controller as --agent."
+        )
+    if not run["demo"]:
+        say("Noise is unlike a game, so models can differ more or less there.")
+
+
+def _percent(share: float) -> str:
+    """One decision in thousands must not look like none."""
+    return f"{share * 100:.3g}%"
 
 
 def _identity(side: dict[str, Any]) -> str:
@@ -80,9 +121,3 @@ def _section(columns: tuple[str, ...], rows: list[list[Any]]) -> None:
     if rows:
         say()
         print_rows(columns, rows, Format.TABLE)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value)).replace("None", "?") or "none"
-    return f"{value:,}" if isinstance(value, int) else "none" if value is None else str(value)

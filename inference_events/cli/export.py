@@ -40,8 +40,11 @@ def export(
         bool, typer.Option("--unity", help="Spell the JSON Lines as Unity's own event.")
     ] = False,
     keep_names: Annotated[
-        bool, typer.Option("--keep-names", help="Also write the names and paths that were kept.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--keep-names/--no-keep-names", help="Also write the names and paths that were kept."
+        ),
+    ] = None,
     db: DbOption = None,
 ) -> None:
     """Write events to a file, oldest first."""

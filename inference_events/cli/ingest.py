@@ -23,6 +23,7 @@ from inference_events.cli.options import (
     usage,
 )
 from inference_events.cli.render import Format, print_object, say, tell
+from inference_events.cli.settings import game_of_settings
 from inference_events.errors import StoreUnavailableError
 from inference_events.times import now, parse_duration
 from inference_events.trees import is_pattern
@@ -63,7 +64,7 @@ def ingest(
         _LogIdentity,
         typer.Option(case_sensitive=False, help="What tells logs without ids or times apart."),
     ] = _LogIdentity.CONTENT,
-    keep_names: KeepNamesOption = False,
+    keep_names: KeepNamesOption = None,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
@@ -72,7 +73,8 @@ def ingest(
     from inference_events.ingest import ingest as run_batch
 
     labels = parse_labels(label)
-    game, release = parse_name("--game", game), parse_name("--release", release)
+    game = parse_name("--game", game) or game_of_settings(*paths)
+    release = parse_name("--release", release)
     refs = [parse_name("--ref", text) or "" for text in ref or ()]
     if release and (len(refs) > 1 or any(map(is_pattern, refs))):
         raise typer.BadParameter("it can name only one --ref", param_hint="--release")

@@ -1,13 +1,16 @@
 """Options that several commands share. A value that cannot be read is wrong usage."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from inference_events.cli.render import Format
+from inference_events.cli.settings import find_settings
 from inference_events.errors import InputError
 from inference_events.privacy import Privacy
 
@@ -23,14 +26,17 @@ DbOption = Annotated[
         "--db",
         metavar="PATH|URL",
         help="A SQLite file or a postgresql:// URL. "
-        "[default: $INFERENCE_EVENTS_DB, or else inference-events.db]",
+        "[default: $INFERENCE_EVENTS_DB, or else the settings file's, or inference-events.db]",
     ),
 ]
 FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
 ]
 KeepNamesOption = Annotated[
-    bool, typer.Option("--keep-names", help="Also store the clear text of names and paths.")
+    bool | None,
+    typer.Option(
+        "--keep-names/--no-keep-names", help="Also store the clear text of names and paths."
+    ),
 ]
 LabelOption = Annotated[
     list[str] | None,
@@ -39,7 +45,9 @@ LabelOption = Annotated[
 GameOption = Annotated[
     str | None,
     typer.Option(
-        "--game", metavar="NAME", help="The game. [default: the name in the project's settings]"
+        "--game",
+        metavar="NAME",
+        help="The game. [default: the settings file's, or else the project's own name]",
     ),
 ]
 ReleaseOption = Annotated[
@@ -54,10 +62,17 @@ AgentOption = Annotated[
 ]
 
 
-def open_store(db: str | None, *, keep_names: bool = False) -> "EventStore":
+def open_store(db: str | None, *, keep_names: bool | None = None) -> "EventStore":
+    """Flags win over the environment, and that over the settings file."""
     from inference_events.store import EventStore
 
-    return EventStore(db, privacy=Privacy.from_environment(keep_names=keep_names))
+    found, privacy = find_settings(), Privacy.from_environment()
+    if found and not (db or os.environ.get("INFERENCE_EVENTS_DB")):
+        db = found.store()
+    if keep_names is None:
+        is_set = os.environ.get("INFERENCE_EVENTS_KEEP_NAMES", "").strip()
+        keep_names = found.settings.keep_names if found and not is_set else privacy.keep_names
+    return EventStore(db, privacy=replace(privacy, keep_names=keep_names))
 
 
 @contextmanager

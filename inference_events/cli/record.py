@@ -21,6 +21,7 @@ from inference_events.cli.options import (
     parsed,
 )
 from inference_events.cli.render import Format, print_object, say
+from inference_events.cli.settings import game_of_settings
 from inference_events.times import parse_time
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def record(
     release: ReleaseOption = None,
     label: LabelOption = None,
     at: _At = None,
-    keep_names: KeepNamesOption = False,
+    keep_names: KeepNamesOption = None,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
@@ -107,7 +108,8 @@ def _build(
     from inference_events.builder import behavior_name, build_event
     from inference_events.games import game_at
 
-    game = parse_name("--game", game) or game_at(model) or game_at(agent_file or model)
+    game = parse_name("--game", game) or game_of_settings(model)
+    game = game or game_at(model) or game_at(agent_file or model)
     agent = None
     if agent_file:
         from inference_events.agents import read_agent

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from os import PathLike, fspath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from inference_events.checks import replacement
+from inference_events.checks.checker import require_onnx_runtime
 from inference_events.checks.replacement.callers import port_text
 from inference_events.checks.replacement.objections import Objection
 from inference_events.diff.sides import Side, as_checked, from_store, from_text, is_hash_prefix
@@ -33,17 +35,28 @@ _FILE_FACTS = (
 
 
 def diff(
-    a: str | PathLike[str], b: str | PathLike[str], *, store: "EventStore | None" = None
+    a: str | PathLike[str],
+    b: str | PathLike[str],
+    *,
+    store: "EventStore | None" = None,
+    run: bool = False,
+    agent: str | PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """Compare two models, and return what `diff --format json` prints. Raises `InputError`.
 
     Each is a file, a `REF:PATH` in git or, given a `store`, the start of a stored model's hash.
+    `run` also steps both, on the observations of `agent` if that is a `.demo` file.
     """
-    sides = (
+    old, new = (
         from_store(store, text) if store and is_hash_prefix(text) else from_text(text)
         for text in (fspath(a), fspath(b))
     )
-    return compare(*sides)
+    if not run:
+        return compare(old, new)
+    require_onnx_runtime()
+    from inference_events.diff.decisions import compare_decisions
+
+    return compare(old, new) | {"run": compare_decisions(old, new, Path(agent) if agent else None)}
 
 
 def compare(a: Side, b: Side) -> dict[str, Any]:

@@ -64,7 +64,8 @@ class BaseTree(FileTree):
         self.committed, self.working = committed, WorkingTree()
         self._fold = fold
         self._changed = {fold(str(path)): str(path) for path in changed}
-        parents = {parent for path in self._changed.values() for parent in Path(path).parents}
+        self.changed = list(map(Path, self._changed.values()))
+        parents = {parent for path in self.changed for parent in path.parents}
         self._folders = {fold(str(path)): str(path) for path in parents}
         self._real = cache(os.path.realpath)
         self._in_commit: Callable[[str], str | None] = cache(self._find_in_commit)

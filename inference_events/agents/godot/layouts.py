@@ -71,7 +71,7 @@ class Layouts:
             for index, item in enumerate(answers.actions.value or ())
         )
         name = "" if "\n" in script else PurePosixPath(script).stem
-        return Layout((own, *blocks), actions, self._bodies(functions), name)
+        return Layout((own, *blocks), actions or None, self._bodies(functions), name)
 
     def _body(self, placed: PlacedNode) -> PlacedNode:
         """The top of what belongs to this agent alone, which is mostly its own scene."""

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from inference_events.agents.layouts import Block, Body, Layout, Settings, is_count, plain_number
+from inference_events.agents.layouts import (
+    SHAPE,
+    Block,
+    Body,
+    Layout,
+    Settings,
+    is_count,
+    plain_number,
+)
 from inference_events.agents.unity.engine import Placed
 from inference_events.agents.unity.fields import Fields
 from inference_events.agents.unity.observables import Found
@@ -105,7 +113,7 @@ def _of_component(placed: Placed, specs: list[ObservationSpec]) -> Iterator[_Sor
 
 
 def _shapes(specs: list[ObservationSpec]) -> Settings:
-    return (("the shape", " and ".join(str(list(spec.shape or ())) for spec in specs)),)
+    return ((SHAPE, " and ".join(str(list(spec.shape or ())) for spec in specs)),)
 
 
 def _counts(placed: Placed) -> Settings:

@@ -68,14 +68,34 @@ def out_of_range(case: Case, steps: list[Tensors]) -> Iterator[Finding]:
 
 def decision(case: Case, outputs: Tensors) -> str:
     """The first agent's actions in words."""
+    parts = _unity_decision(case, outputs) or _godot_decision(case, outputs)
+    parts = parts or dict(list(outputs.items())[:1])
+    return listed(f"{name} {_numbers(values)}" for name, values in parts.items())
+
+
+def actions_of(case: Case, outputs: Tensors) -> Tensors:
+    """The first agent's actions. Each branch's choice is an integer, and all else is floats."""
+    if parts := _unity_decision(case, outputs):
+        chosen = parts.pop("discrete", np.empty(0))
+        is_unsplit = case.model.interface.api_version == 2 and chosen.dtype.kind == "f"
+        if is_unsplit and chosen.size:  # The file does not say where its branches end.
+            return parts | {"all branches": np.array([chosen.argmax()])}
+        return parts | {f"branch {i}": np.array([n], np.int64) for i, n in enumerate(chosen)}
+    if parts := _godot_decision(case, outputs):
+        return parts
+    names = action_outputs(case, outputs) or list(outputs)[:1]
+    return {name: _rows(np.atleast_2d(outputs[name]))[0] for name in names}
+
+
+def _unity_decision(case: Case, outputs: Tensors) -> Tensors:
     parts = {kind: _rows(outputs[name])[0] for kind, name in _unity_outputs(case, outputs).items()}
-    branches = case.model.interface.action_spec.branch_sizes
+    stated = case.agent and case.agent.action_spec
+    branches = case.model.interface.action_spec.branch_sizes or (stated and stated.branch_sizes)
     is_logits = case.model.interface.api_version == 2 and "discrete" in parts
     if is_logits and branches and sum(branches) == len(parts["discrete"]):
         logits = np.split(parts["discrete"], list(accumulate(branches[:-1])))
         parts["discrete"] = np.array([branch.argmax() for branch in logits])
-    parts = parts or _godot_decision(case, outputs) or dict(list(outputs.items())[:1])
-    return listed(f"{name} {_numbers(values)}" for name, values in parts.items())
+    return parts
 
 
 def _unity_outputs(case: Case, outputs: Tensors) -> dict[str, str]:
@@ -111,13 +131,16 @@ def _godot_decision(case: Case, outputs: Tensors) -> Tensors:
         if action.kind == "continuous":
             values = values if is_old else values.clip(-1, 1)
         elif values.size:
-            values = values[:1].round() if is_old else np.array([values.argmax()])
+            values = np.array(
+                [np.nan_to_num(values[0]).round() if is_old else values.argmax()], int
+            )
         parts[action.name or f"action {index}"] = values
     return parts
 
 
 def _rows(values: NDArray[Any]) -> NDArray[Any]:
-    return values.reshape(len(values), values.size // len(values))
+    values = np.atleast_1d(values)
+    return values.reshape(len(values), values.size // len(values)) if len(values) else values[None]
 
 
 def _numbers(values: NDArray[Any]) -> str:

@@ -31,11 +31,14 @@ class Episode(NamedTuple):
 
 
 def open_session(file: ModelFile) -> Any:
+    # External weights are found only from the model's path.
+    return session_of(str(file.path) if file.external_files else runnable_bytes(file))
+
+
+def session_of(source: str | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
     options.intra_op_num_threads = 1
-    # External weights are found only from the model's path.
-    source = str(file.path) if file.external_files else runnable_bytes(file)
     try:
         return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     except Exception as fault:  # ONNX Runtime's errors share no narrower base.
@@ -44,26 +47,36 @@ def open_session(file: ModelFile) -> Any:
 
 def play(session: Any, case: Case, batch_size: int) -> Episode:
     random = np.random.default_rng(0)
-    names = [output.name for output in session.get_outputs()]
     episode = Episode([], [])
     last: Tensors = {}
     for _ in range(STEP_COUNT):
         feed = make_feed(case, batch_size, random)
-        for state, source in memories(case).items():
-            if source in last and last[source].size == feed[state].size:
-                feed[state] = last[source].reshape(feed[state].shape).astype(feed[state].dtype)
-        start = perf_counter()
-        try:
-            values = session.run(names, feed)
-        except Exception as fault:
-            raise _run_error(fault) from fault
-        episode.seconds.append(perf_counter() - start)
-        last = {n: v for n, v in zip(names, values, strict=True) if isinstance(v, np.ndarray)}
+        carry_memory(case, last, feed)
+        last, seconds = step_once(session, feed)
+        episode.seconds.append(seconds)
         for name in action_outputs(case, last):
             if last[name].shape[:1] != (batch_size,):
                 raise RunError(f"{name} has the shape {list(last[name].shape)}")
         episode.outputs.append(last)
     return episode
+
+
+def carry_memory(case: Case, last: Tensors, feed: Tensors) -> None:
+    for state, source in memories(case).items():
+        if source in last and last[source].size == feed[state].size:
+            feed[state] = last[source].reshape(feed[state].shape).astype(feed[state].dtype)
+
+
+def step_once(session: Any, feed: Tensors) -> tuple[Tensors, float]:
+    """The outputs, and the seconds that they took."""
+    names = [output.name for output in session.get_outputs()]
+    start = perf_counter()
+    try:
+        values = session.run(names, feed)
+    except Exception as fault:
+        raise _run_error(fault) from fault
+    seconds = perf_counter() - start
+    return {n: v for n, v in zip(names, values, strict=True) if isinstance(v, np.ndarray)}, seconds
 
 
 def _run_error(fault: Exception) -> RunError:

@@ -1,0 +1,156 @@
+"""`check`: does a model, or each agent of a project, fit?"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inference_events.cli.options import AgentOption, parse_name, parsed
+from inference_events.cli.render import Format, tell
+from inference_events.cli.settings import Found, find_settings
+from inference_events.errors import InferenceEventsError, reading
+
+if TYPE_CHECKING:
+    from inference_events.checks import CheckResult
+    from inference_events.cli.check.report import Report
+    from inference_events.records import Runtime
+
+
+class _Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+    SARIF = "sarif"
+    MARKDOWN = "markdown"
+    GITHUB = "github"
+
+
+def check(
+    path: Annotated[
+        Path, typer.Argument(help="A model, a project, a scene or prefab, or a folder of those.")
+    ] = Path(),
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Fail only on what is new since this git ref."),
+    ] = None,
+    agent: AgentOption = None,
+    behavior: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only this behavior of the project or the --agent file."),
+    ] = None,
+    runtime: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="Such as sentis-2.1.0 or ml-agents-4.0.0. [default: the project's own]",
+        ),
+    ] = None,
+    run: Annotated[
+        bool, typer.Option("--run", help="Also step the model with ONNX Runtime.")
+    ] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    complete: Annotated[
+        bool,
+        typer.Option("--complete", help="Fail unless all observations and actions were compared."),
+    ] = False,
+    output: Annotated[
+        _Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = _Format.TABLE,
+    comment: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the result there, as Markdown.")
+    ] = None,
+) -> None:
+    """Check that a model, or each agent of a project, fits. Needs no database.
+
+    Exits with 1 for a mismatch, or for a file that cannot be read.
+
+    Example: inference-events check . --against origin/main
+    """
+    from inference_events.cli.check.report import Report
+
+    ref, target = parse_name("--against", against), parsed("--runtime", runtime, _parse_runtime)
+    if ref and agent:
+        problem = "it takes each agent from its project, so leave out --agent"
+        raise typer.BadParameter(problem, param_hint="--against")
+    found = find_settings()
+    if ref:
+        from inference_events.gate import check_against
+
+        results = check_against(path, ref, behavior=behavior, runtime=target, run=run)
+    else:
+        from inference_events import checks
+        from inference_events.agents import read_agent
+
+        given = read_agent(agent, behavior=behavior, model=path) if agent else None
+        results = checks.check(path, agent=given, behavior=behavior, runtime=target, run=run)
+    results, unused = _without_ignored(results, found)
+    report = Report(results, path, ref, strict, complete, unused)
+    _print(report, output, has_ignores=bool(found and found.settings.ignore))
+    if comment:
+        _write_comment(report, comment)
+    if report.has_failed:
+        raise typer.Exit(1)
+
+
+def _parse_runtime(text: str) -> "Runtime":
+    from inference_events.records import Runtime
+    from inference_events.runtimes import ML_AGENTS, RUNTIME_NAMES, runtime_of
+
+    runtime = Runtime.parse(text)
+    is_release = runtime.name == ML_AGENTS and runtime_of(runtime.version or "")
+    if runtime.name not in RUNTIME_NAMES and not is_release:
+        known = ", ".join((*RUNTIME_NAMES, ML_AGENTS))
+        raise ValueError(f"{text!r} is none of {known}. Add the version, as in sentis-2.1.0.")
+    return runtime
+
+
+def _without_ignored(
+    results: list["CheckResult"], found: Found | None
+) -> tuple[list["CheckResult"], list[str]]:
+    """The results, and a sentence for each ignore that was not needed."""
+    if not (found and found.settings.ignore):
+        return results, []
+    from inference_events.checks.ignores import Ignores
+
+    with reading(found.path):
+        ignores = Ignores(found.settings.ignore, found.path.parent)
+    return ignores.applied(results), [
+        f"{found.path.name} has an ignore that matches nothing: {item}" for item in ignores.unused
+    ]
+
+
+def _print(report: "Report", output: _Format, *, has_ignores: bool) -> None:
+    from inference_events.cli.check import github, markdown, rows, sarif, table
+
+    match output:
+        case _Format.GITHUB:  # It has said everything, and the runner also reads stderr.
+            return github.print_annotations(report)
+        case _Format.TABLE:
+            table.print_table(report)
+        case _Format.SARIF:
+            sarif.print_sarif(report)
+        case _Format.MARKDOWN:
+            print(markdown.comment(report), end="")
+        case _:
+            rows.print_results(report, Format(output), has_ignores=has_ignores)
+    # Output that is piped away must not leave a build's log without the cause.
+    for result in () if output is _Format.TABLE else report.results:
+        for finding in result.failures(strict=report.strict):
+            tell(f"{result.subject}: {finding.message}", color="red")
+    for gap in report.gaps:
+        tell(f"--complete: {gap}", color="red")
+    for text in report.unused_ignores:
+        tell(f"warning: {text}", color="yellow")
+    return None
+
+
+def _write_comment(report: "Report", path: Path) -> None:
+    from inference_events.cli.check.markdown import comment
+
+    try:
+        path.write_text(comment(report), "utf-8")
+    except OSError as error:
+        problem = f"cannot be written ({error.strerror}). Give --comment another file."
+        raise InferenceEventsError(f"{path}: {problem}") from error

@@ -1,0 +1,165 @@
+"""What every format says of one run of `check`."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from inference_events.checks import CheckResult
+from inference_events.checks.findings import counted, listed
+from inference_events.checks.results import UNKNOWN_CODES, is_failure
+from inference_events.records import Finding
+from inference_events.reports.display import NOT_COMPARED, short_hash
+
+_PARTS = ("observations", "actions")
+_KINDS = {"another-network": "another network", "unknown": "changed, but a file cannot be read"}
+
+# One finding, with each result that has it.
+Repeats = list[tuple[CheckResult, Finding]]
+
+
+@dataclass(frozen=True)
+class Report:
+    results: Sequence[CheckResult]
+    path: Path
+    ref: str | None
+    strict: bool
+    complete: bool
+    # Of the settings file, each as a sentence.
+    unused_ignores: Sequence[str]
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.gaps) or any(item.failures(strict=self.strict) for item in self.results)
+
+    @cached_property
+    def checked(self) -> list[CheckResult]:
+        return [result for result in self.results if not result.is_removed]
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        """Why `--complete` fails."""
+        if self.complete and not self.checked:
+            return ["no agent here uses a model, so nothing was compared."]
+        partial = (item for item in self.checked if self.complete and not item.is_complete)
+        return [f"{title(item)}: {left_out(item)} not compared." for item in partial]
+
+    @cached_property
+    def groups(self) -> list[Repeats]:
+        """Findings that say the same of several models are said once. The worst come first."""
+        groups: dict[tuple[str, ...], Repeats] = {}
+        for result in self.results:
+            for item in result.findings:
+                key = item.code, item.severity, problem(result, item), item.advice
+                groups.setdefault(key, []).append((result, item))
+        return sorted(groups.values(), key=lambda group: rank(group[0][1]))
+
+    def to_annotate(self) -> Iterator[tuple[CheckResult, Finding, str]]:
+        """With its level. A remark is left out, unless it says that something was not compared."""
+        for result, item in (pair for group in self.groups for pair in group):
+            if rank(item) < 3 or item.code == "not-compared":
+                yield (
+                    result,
+                    item,
+                    "error" if is_failure(item, strict=self.strict) else item.severity,
+                )
+
+    @cached_property
+    def changes(self) -> list[str]:
+        return list(dict.fromkeys(_change(item) for item in self.results if item.model_change))
+
+    @cached_property
+    def ignored(self) -> Counter[str]:
+        """The number of findings for each reason."""
+        return Counter(item.reason for result in self.results for item in result.ignored_findings)
+
+    @cached_property
+    def root(self) -> Path:
+        """The top of the repository, or without one the current folder."""
+        path = self.path.resolve()
+        return next(
+            (item for item in (path, *path.parents) if (item / ".git").exists()), Path.cwd()
+        )
+
+    def in_repository(self, file: str) -> Path:
+        """Absolute only if the file lies outside."""
+        folder, name = os.path.split(os.path.abspath(file))
+        path = Path(os.path.realpath(folder), name)
+        return path.relative_to(self.root) if path.is_relative_to(self.root) else path
+
+    @property
+    def totals(self) -> str:
+        outcome = "Failed" if self.has_failed else "Passed"
+        if not self.results:
+            return "Nothing to check: no agent here uses a model. To check a model, give its file."
+        if not self.has_failed and not any(result.is_complete for result in self.results):
+            outcome += ", but no agent was compared in full"
+        ignored = f"; {self.ignored.total()} ignored" if self.ignored else ""
+        found = _severities([item for result in self.results for item in result.findings])
+        if self.ref is None:
+            return f"{outcome}: {self._verdicts()}; {found}{ignored}."
+        old = _severities([item for result in self.results for item in result.old_findings])
+        whole = sum(result.is_complete for result in self.checked)
+        return (
+            f"{outcome}. New since {self.ref}: {found}. There before: {old}{ignored}. "
+            f"Compared in full with their model: {whole} of {len(self.checked)}."
+        )
+
+    def _verdicts(self) -> str:
+        labels = Counter(map(label, self.results))
+        said = f"{labels['mismatch']} mismatch, {labels['unknown']} unknown, {labels['fits']} fit"
+        if labels[NOT_COMPARED]:
+            said += f", {labels[NOT_COMPARED]} with no error in what was compared"
+        return said
+
+
+def rank(finding: Finding) -> int:
+    """Failures, other warnings, what kept something from being compared, and remarks."""
+    if is_failure(finding, strict=True):
+        return 0 if is_failure(finding) else 1
+    return 2 if finding.code in UNKNOWN_CODES else 3
+
+
+def problem(result: CheckResult, finding: Finding) -> str:
+    return finding.problem.removesuffix(f": {result.model}")
+
+
+def title(result: CheckResult) -> str:
+    model = result.model
+    if model and any(item.code == "model-missing" for item in result.all_findings):
+        model = f"missing {model}"
+    elif model and result.places:
+        model = PurePath(model).name
+    return ", ".join(filter(None, (result.behavior, model))) or result.subject
+
+
+def sentence(result: CheckResult, finding: Finding) -> str:
+    """For an annotation, which shows its file by itself."""
+    named = ", ".join(filter(None, (result.behavior, PurePath(result.model or "").name)))
+    return f"{named}: {finding.message}" if named else finding.message
+
+
+def label(result: CheckResult) -> str:
+    return NOT_COMPARED if result.verdict == "fits" and not result.is_complete else result.verdict
+
+
+def left_out(result: CheckResult) -> str:
+    return listed(part for part in _PARTS if part not in result.compared)
+
+
+def _severities(findings: Sequence[Finding]) -> str:
+    counts = Counter(item.severity for item in findings)
+    return f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
+
+
+def _change(result: CheckResult) -> str:
+    change = result.model_change
+    assert change, "the caller has asked"
+    paths = (change.old_model, None if change.kind == "removed" else result.model)
+    names = " to ".join(dict.fromkeys(PurePath(path).name for path in paths if path))
+    hashes = " to ".join(filter(None, map(short_hash, (change.old_hash, change.new_hash))))
+    how = f"{_KINDS.get(change.kind, change.kind)} ({', '.join(filter(None, (names, hashes)))})"
+    said = "; ".join((how, *change.differences))
+    return f"{result.behavior}: {said}" if result.behavior else said

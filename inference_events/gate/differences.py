@@ -1,0 +1,125 @@
+"""What differs between two layouts of one agent."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from operator import itemgetter
+from typing import Literal, NamedTuple, TypeVar
+
+from inference_events.agents.layouts import SHAPE, Block, Body, Layout
+from inference_events.checks.findings import listed
+from inference_events.scripts.values import Line
+
+_T = TypeVar("_T")
+
+Topic = Literal["sensors", "actions"]
+
+# Unity pads what `CollectObservations` leaves out, but Godot cannot do without this.
+_NEEDED = "get_obs"
+
+
+class Difference(NamedTuple):
+    topic: Topic
+    text: str
+    # Whether the number or order of values changed, and not only what they may mean.
+    is_breaking: bool
+    lines: tuple[Line, ...] = ()
+
+
+def differences(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[Difference]:
+    """In Godot the order of sensors is taken from the calls, which an edit may move for nothing."""
+    edits = list(_edits(old.bodies, new.bodies))
+    has_order = not (is_ordered_by_code and edits)
+    return [
+        *_of_blocks("sensors", old.sensors, new.sensors, has_order=has_order),
+        *_of_blocks("actions", old.actions, new.actions, has_order=True),
+        *edits,
+    ]
+
+
+def _edits(old: Sequence[Body], new: Sequence[Body]) -> Iterator[Difference]:
+    """A function that moves to a base class, or to another file, is the same function."""
+    before, after = ({body.digest for body in side} for side in (old, new))
+    edited = [body for body in new if body.digest not in before]
+    for body in edited:
+        yield Difference("sensors", f"{body.name}() was edited", False, (body.line,))
+    for body in old[:1] if not edited and before - after else ():
+        is_gone = all(other.name != body.name for other in new)
+        text = f"{body.name}() is gone" if is_gone else f"a function of {body.name}() is gone"
+        yield Difference("sensors", text, is_gone and body.name == _NEEDED)
+
+
+def _of_blocks(
+    topic: Topic, old: Sequence[Block] | None, new: Sequence[Block] | None, *, has_order: bool
+) -> Iterator[Difference]:
+    if old is None or new is None:
+        return
+    pairs, removed, added = _paired(old, new)
+    for verb, blocks in (("removed", removed), ("added", added)):
+        for block in blocks:
+            if block.is_read is not False:
+                lines = block.lines if verb == "added" else ()
+                yield Difference(topic, f"{block.name} was {verb}", True, lines)
+    for a, b in pairs:
+        if not (a.is_read is b.is_read is False):
+            yield from (Difference(topic, *found, b.lines) for found in _of_settings(a, b))
+        if has_order and {a.is_read, b.is_read} == {True, False}:
+            text = f"{b.name} is {'now' if b.is_read else 'no longer'} read"
+            yield Difference(topic, text, True, b.lines)
+    ranked = [(a.rank, b.rank, b) for a, b in pairs if a.rank is not None and b.rank is not None]
+    before, after = ([row[2] for row in sorted(ranked, key=itemgetter(i))] for i in (0, 1))
+    moved = [(a, b) for a, b in zip(before, after, strict=True) if a is not b]
+    if has_order and moved:
+        first, second = moved[0]
+        yield Difference(topic, f"{second.name} now comes before {first.name}", True, second.lines)
+
+
+def _paired(
+    old: Sequence[Block], new: Sequence[Block]
+) -> tuple[list[tuple[Block, Block]], list[Block], list[Block]]:
+    """Each block with what became of it, whatever it is called now, and the rest of each side."""
+    pairs: list[tuple[Block, Block]] = []
+    old, new = list(old), list(new)
+    marks: list[Callable[[Block], Hashable]] = [
+        lambda block: block.id,
+        lambda block: block.name,
+        lambda block: (block.sizes, block.lists, block.tuning),
+    ]
+    for mark in marks:
+        before, after = Counter(map(mark, old)), Counter(map(mark, new))
+        sure = {key for key in before if key and before[key] == after[key] == 1}
+        successors = {mark(block): block for block in new}
+        pairs += ((block, successors[mark(block)]) for block in old if mark(block) in sure)
+        old, new = ([block for block in side if mark(block) not in sure] for side in (old, new))
+    if len(old) == len(new):
+        return [*pairs, *zip(old, new, strict=True)], [], []
+    return pairs, old, new
+
+
+def _of_settings(old: Block, new: Block) -> Iterator[tuple[str, bool]]:
+    """Only what is known on both sides is compared."""
+    found = []
+    for name, before, after in _changed(old.lists, new.lists):
+        found.append(_of_list(f"{name} of {new.name}", before, after))
+    for is_breaking, a, b in ((True, old.sizes, new.sizes), (False, old.tuning, new.tuning)):
+        for name, was, now in _changed(a, b):
+            # The shape follows from the settings, and is named only where none of those says why.
+            if name != SHAPE or not any(breaks for _, breaks in found):
+                found.append((f"{name} of {new.name} went from {was} to {now}", is_breaking))
+    yield from found
+
+
+def _changed(
+    old: Sequence[tuple[str, _T]], new: Sequence[tuple[str, _T]]
+) -> Iterator[tuple[str, _T, _T]]:
+    before = dict(old)
+    return ((key, before[key], value) for key, value in new if before.get(key, value) != value)
+
+
+def _of_list(name: str, old: Sequence[str], new: Sequence[str]) -> tuple[str, bool]:
+    """An item that was replaced where it stands may only have been renamed."""
+    if len(old) != len(new):
+        return f"{name} went from {len(old)} to {len(new)} items", True
+    swapped = [(a, b) for a, b in zip(old, new, strict=True) if a != b]
+    if {a for a, _ in swapped} & {b for _, b in swapped}:
+        return f"the order of {name} went from ({', '.join(old)}) to ({', '.join(new)})", True
+    return f"{name} has {listed(f'{b} in place of {a}' for a, b in swapped)}", False

@@ -1,0 +1,136 @@
+"""One project's agents against those of its merge base."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from inference_events.checks.checker import CheckedAgent, Checker
+from inference_events.checks.groups import results_of_project
+from inference_events.checks.located import Outcome
+from inference_events.checks.results import CheckResult, shown
+from inference_events.checks.subjects import CheckedProject
+from inference_events.gate.base import Base
+from inference_events.gate.findings import split
+from inference_events.gate.judge import Judge
+from inference_events.gate.losses import losses
+from inference_events.gate.models import change_of
+from inference_events.gate.pairs import Pair, Version, paired
+from inference_events.records import Finding, ModelChange
+
+
+def compare_projects(
+    new: CheckedProject,
+    old: CheckedProject | None,
+    base: Base,
+    checker: Checker,
+    behavior: str | None,
+) -> Iterator[CheckResult]:
+    comparison = _Comparison(new, old, base, checker)
+    judged = list(map(comparison.judged, comparison.pairs))
+    count = len(new.agents)
+    yield from results_of_project(new._replace(agents=judged[:count], guesses=judged[count:]))
+    if old:
+        yield from losses(new, old, base, behavior)
+    if not (new.within or behavior or new.errors):
+        yield from comparison.removed()
+
+
+@dataclass
+class _Comparison:
+    new: CheckedProject
+    old: CheckedProject | None
+    base: Base
+    checker: Checker
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return paired(self._earlier, _versions(self.new))
+
+    @cached_property
+    def _earlier(self) -> list[Version]:
+        return _versions(self.old) if self.old else []
+
+    def judged(self, pair: Pair) -> CheckedAgent:
+        new, old = pair.new, pair.old
+        if old and not (pair.is_added and old.model_id != new.model_id):
+            outcome = Judge(
+                old,
+                new,
+                self.base,
+                self.checker,
+                matters=self._matters(new) and not pair.is_added,
+                has_edited_scripts=self._has_edited_scripts,
+                earlier_users=sorted(self._users.get(new.model_id, set()) - {old.behavior or ""}),
+            ).outcome()
+        else:
+            outcome = split(new.outcome, (), is_unchanged=False)
+        if self._matters(new):
+            outcome = outcome._replace(findings=tuple(map(_if_missing_an_error, outcome.findings)))
+        outcome = outcome._replace(model_change=self._change(pair))
+        return new.checked._replace(outcome=outcome if outcome != Outcome() else None)
+
+    def removed(self) -> Iterator[CheckResult]:
+        """The behaviors that had a model, and that no agent has any more."""
+        left = {pair.old.behavior for pair in self.pairs if pair.old}
+        left |= {pair.new.behavior for pair in self.pairs}
+        gone = {(v.behavior, v.model_id): v for v in self._earlier if v.behavior not in left}
+        for (behavior, _), item in gone.items():
+            if item.located.model_path:
+                change = change_of(item.checked.model, item.located.model_path, None)
+                subject = shown(item.located.location)
+                yield CheckResult.of(subject, behavior, None, Outcome(model_change=change))
+
+    def _matters(self, version: Version) -> bool:
+        """A scene that only trains, or a guess, speaks for the game only if nothing else does."""
+        if self.new.guesses:  # Beside a new model, the others may be old checkpoints.
+            old, new = ({item.model_id for item in side} for side in self._sides)
+            return new <= old or len(new) == 1
+        return version.located.is_use or (version.behavior, version.layout.script) not in self._run
+
+    def _change(self, pair: Pair) -> ModelChange | None:
+        new, old = pair.new, None if pair.is_added else pair.old
+        old = old if old and old.located.model_path else None
+        had_it = (new.behavior or "") in self._users.get(new.model_id, ())
+        is_same = old.model_id == new.model_id if old else had_it
+        if is_same or not (new.located.model_path or (old and not new.located.is_base)):
+            return None
+        key = old and old.model_id, new.model_id
+        if key not in self._changes:
+            before = (old.checked.model, old.located.model_path) if old else (None, None)
+            self._changes[key] = change_of(*before, new.checked.model)
+        return self._changes[key]
+
+    @cached_property
+    def _changes(self) -> dict[object, ModelChange]:
+        return {}
+
+    @cached_property
+    def _sides(self) -> tuple[list[Version], list[Version]]:
+        return self._earlier, [pair.new for pair in self.pairs]
+
+    @cached_property
+    def _run(self) -> set[tuple[str | None, str]]:
+        running = (v for v in self._sides[1] if v.located.is_use and v.located.model_path)
+        return {(item.behavior, item.layout.script) for item in running}
+
+    @cached_property
+    def _users(self) -> dict[str, set[str]]:
+        """The behaviors that each model had at the merge base."""
+        users: dict[str, set[str]] = {}
+        for item in self._earlier:
+            if item.located.model_path:
+                users.setdefault(item.model_id, set()).add(item.behavior or "")
+        return users
+
+    @cached_property
+    def _has_edited_scripts(self) -> bool:
+        scripts = (f for f in self.new.project.files if f.lower().endswith((".gd", ".cs")))
+        return any(map(self.base.tree.differs, scripts))
+
+
+def _versions(checked: CheckedProject) -> list[Version]:
+    return [Version.of(item, checked.project) for item in (*checked.agents, *checked.guesses)]
+
+
+def _if_missing_an_error(item: Finding) -> Finding:
+    return item.model_copy(update={"severity": "error"}) if item.code == "model-missing" else item
