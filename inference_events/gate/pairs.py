@@ -130,7 +130,8 @@ def _likest(others: Sequence[Version], new: Version, kept: set[Version]) -> Vers
             names[0] == names[1],
             old.file.name == new.file.name,
             old.layout == new.layout,
-            a.is_use == b.is_use,
+            (a.is_use, a.is_base) == (b.is_use, b.is_base),
+            old.outcome == new.outcome,
             old not in kept,
         )
 

@@ -87,7 +87,7 @@ class _Review:
         tree = self._base.tree
         if not tree.differs(project.root):
             return replace(project, tree=tree)
-        here = walk(project.root, tree).projects
+        here = walk(project.root, tree).projects if tree.is_folder(project.root) else []
         if same := next((item for item in here if item.root == project.root), None):
             return same
         names = _names(project)

@@ -65,8 +65,10 @@ class BaseTree(FileTree):
         self._fold = fold
         self._changed = {fold(str(path)): str(path) for path in changed}
         self.changed = list(map(Path, self._changed.values()))
-        parents = {parent for path in self.changed for parent in path.parents}
-        self._folders = {fold(str(path)): str(path) for path in parents}
+        parents = dict.fromkeys(str(parent) for path in self.changed for parent in path.parents)
+        self._folders = {fold(path): path for path in parents if committed.is_folder(path)}
+        new = (path for path in parents if Path(path).is_relative_to(committed.root))
+        self._changed |= {fold(path): path for path in new if fold(path) not in self._folders}
         self._real = cache(os.path.realpath)
         self._in_commit: Callable[[str], str | None] = cache(self._find_in_commit)
         self._memory = Memory(lambda question: self.differs(question[1]), self.working.memory)
@@ -86,7 +88,7 @@ class BaseTree(FileTree):
         on_disk = DISK.children(place) if DISK.is_folder(place) else []
         kept = [child for child in on_disk if not self._in_commit(child.path)]
         names = {self._fold(child.name) for child in kept}
-        committed = self.committed.children(above) if self.committed.is_folder(above) else []
+        committed = self.committed.children(above)
         lost = (c for c in committed if self._fold(c.name) not in names and self.differs(c.path))
         return sorted([*kept, *_below(folder, lost)])
 
@@ -96,8 +98,7 @@ class BaseTree(FileTree):
 
     def is_folder(self, path: AnyPath) -> bool:
         tree, place = self._source(path)
-        above = self._holding_changes(place)
-        return tree.is_folder(place) or bool(above and self.committed.is_folder(above))
+        return tree.is_folder(place) or self._holding_changes(place) is not None
 
     def real_path(self, path: AnyPath) -> str:
         tree, place = self._source(path)
