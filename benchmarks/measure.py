@@ -29,8 +29,8 @@ class Measured(NamedTuple):
         return f"{self.seconds:.2f} s, {self.peak_bytes / 1e6:.0f} MB"
 
 
-def run(command: Command) -> Measured:
-    """Run a command that must succeed. Its resident memory is sampled every 20 ms."""
+def run(command: Command, statuses: Sequence[int] = (0,)) -> Measured:
+    """Run a command that must end with one of `statuses`. Its memory is sampled every 20 ms."""
     start = time.perf_counter()
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     process = subprocess.Popen(list(map(str, command)), env=ENVIRONMENT, **pipes)
@@ -46,17 +46,19 @@ def run(command: Command) -> Measured:
     _, messages = process.communicate()
     seconds = time.perf_counter() - start
     ended.set()
-    if process.returncode:
+    if process.returncode not in statuses or "Traceback" in messages:
         raise SystemExit(f"exit {process.returncode}: {command}\n{messages}")
     return Measured(seconds, max(samples))
 
 
-def compare(sides: Mapping[str, Callable[[], Command]], rounds: int = 3) -> dict[str, Measured]:
+def compare(
+    sides: Mapping[str, Callable[[], Command]], rounds: int = 3, statuses: Sequence[int] = (0,)
+) -> dict[str, Measured]:
     """Print and return each side's median. A side sets itself up, untimed, and gives a command."""
     runs: dict[str, list[Measured]] = {name: [] for name in sides}
     for _ in range(rounds):
         for name, prepare in sides.items():
-            runs[name].append(run(prepare()))
+            runs[name].append(run(prepare(), statuses))
     medians = {
         name: Measured(*map(statistics.median_low, zip(*measured, strict=True)))
         for name, measured in runs.items()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
 _REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
-_WITHOUT_MEANING = {*_REMARKS, ",", ";"}
+_WITHOUT_MEANING = {*_REMARKS, ",", ";", "#"}
 # GDScript's grammar has nodes for their quotes, but none for what is between them.
 _TEXTS = {"string", "string_name", "node_path", "get_node"}
 _CHUNK_BYTES = 64

@@ -1,0 +1,138 @@
+"""The recipes of docs/gate.md, run with the tools that they are for."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sample_models.generate import ml_agents_model
+from tests.checks.support import unity_project, unity_scene, write
+from tests.conftest import ROOT, skip_outside_ci
+from tests.gate.support import delete
+from tests.git import Repo
+
+WORKFLOW, COMMENT_STEP, GITLAB, PRE_COMMIT = re.findall(
+    r"```yaml\n(.*?)```", (ROOT / "docs" / "gate.md").read_text("utf-8"), re.DOTALL
+)
+STEPS = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))["runs"]["steps"]
+SHIPPED = ("inference_events", "migrations", "pyproject.toml", "README.md")
+
+
+def tool(name):
+    return shutil.which(name) or skip_outside_ci(f"no {name}")
+
+
+def run(*command, cwd=None, **variables):
+    environment = os.environ | {key: str(value) for key, value in variables.items()}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    return subprocess.run(list(map(str, command)), cwd=cwd, env=environment, **pipes)
+
+
+def assert_valid(schema, path):
+    done = run(sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema, path)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.fixture
+def game(repo):
+    unity_project(ml_agents_model(continuous=2), root="repo")
+    unity_scene("repo/Assets/A.unity")
+    repo.commit()
+    return repo
+
+
+@pytest.fixture
+def product(repo):
+    """This project as a repository of its own. Installing it needs a package index."""
+    if not os.environ.get("INFERENCE_EVENTS_TEST_INSTALLS"):
+        skip_outside_ci("installs packages: set INFERENCE_EVENTS_TEST_INSTALLS=1")
+    copy = Repo.create("product")
+    for name in (*SHIPPED, "action.yml", ".pre-commit-hooks.yaml", ".gitignore"):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, copy.path / name)
+    copy.commit("v1")
+    return copy
+
+
+def test_the_action_and_the_gitlab_job_follow_their_schemas():
+    assert_valid("vendor.github-actions", ROOT / "action.yml")
+    assert_valid("vendor.gitlab-ci", write(".gitlab-ci.yml", GITLAB))
+
+
+def test_actionlint_accepts_the_workflow_and_the_actions_own_steps(repo):
+    tool("shellcheck")
+    shutil.copy(ROOT / "action.yml", "repo")
+    workflow = WORKFLOW + COMMENT_STEP
+    write("repo/.github/workflows/remote.yml", workflow)
+    # Only for a local action does it know the inputs, and it reads no action's steps.
+    write("repo/.github/workflows/local.yml", workflow.replace("OWNER/inference-events@main", "./"))
+    inputs = {name: {"type": "string"} for name in ("path", "against", "options")}
+    job = {"runs-on": "ubuntu-latest", "steps": STEPS}
+    own = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"steps": job}}
+    write("repo/.github/workflows/steps.yml", yaml.safe_dump(own))
+    done = run(tool("actionlint"), cwd="repo")
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_the_actions_steps_annotate_and_summarize_a_pull_request(game, product, tmp_path):
+    clone = game.clone("clone")
+    for name in ("pip", "venv", "inference_events"):
+        write(f"clone/{name}/__init__.py", "raise SystemExit('ran code of the pull request')")
+    variables = {
+        "RUNNER_TEMP": tmp_path,
+        "RUNNER_OS": "Linux",
+        "GITHUB_ACTION_PATH": product.path,
+        "GITHUB_STEP_SUMMARY": tmp_path / "summary",
+        "GITHUB_OUTPUT": tmp_path / "outputs",
+        "PYTHON": sys.executable,
+        "EXTRAS": "",
+        "FOLDER": ".",
+        "OPTIONS": "--strict",
+    }
+
+    def step(index, ref="origin/main"):
+        script = STEPS[index]["run"]
+        return run(
+            tool("bash"), "-euo", "pipefail", "-c", script, cwd=clone.path, REF=ref, **variables
+        )
+
+    assert (done := step(1)).returncode == 0, done.stdout
+    assert (done := step(2)).returncode == 0, done.stdout
+    unity_scene("clone/Assets/A.unity", size=4, stacks=2)
+    clone.commit()
+    assert (done := step(2)).returncode == 1
+    assert done.stdout.startswith("::error file=Assets/A.unity,line=13,title=agent-changed::")
+    comment = Path((tmp_path / "outputs").read_text().splitlines()[-1].removeprefix("comment="))
+    assert "inference-events: failed" in comment.read_text("utf-8")
+    assert (tmp_path / "summary").read_text("utf-8").endswith(comment.read_text("utf-8"))
+    assert step(2, ref="").returncode == 0
+
+
+def test_the_gitlab_job_stops_a_merge_request(game):
+    script = "\n".join(yaml.safe_load(GITLAB)["agents"]["script"])
+    variables = {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "CI_MERGE_REQUEST_DIFF_BASE_SHA": game.git("rev-parse", "HEAD"),
+    }
+    assert run(tool("bash"), "-ec", script, cwd="repo", **variables).returncode == 0
+    delete("repo/Assets/Secret.onnx")
+    game.commit()
+    assert run(tool("bash"), "-ec", script, cwd="repo", **variables).returncode == 1
+    assert "model-missing" in Path("repo/agents.md").read_text("utf-8")
+
+
+def test_pre_commit_stops_a_commit_that_only_deletes_a_model(game, product, tmp_path, monkeypatch):
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "cache"))
+    config = re.sub("https://.*", product.path.as_uri(), PRE_COMMIT).replace("main", "v1")
+    write("repo/.pre-commit-config.yaml", config)
+    assert (done := run(tool("pre-commit"), "install", cwd="repo")).returncode == 0, done.stdout
+    head = game.commit()
+    assert game.git("rev-list", "--count", head) == "2"
+    game.git("rm", "Assets/Secret.onnx")
+    with pytest.raises(AssertionError, match="model-missing: The agent's model has gone missing"):
+        game.commit()
+    assert game.git("rev-parse", "HEAD") == head
