@@ -33,6 +33,7 @@ def _changes(root: Path) -> dict[str, Callable[[], None]]:
         "a new texture": lambda: (scenes[0].parent / "new.png").write_bytes(b"png"),
         "a retrained model": partial(retrain, results[0].model),
         "an edited scene": partial(_append, scenes[:1]),
+        "an edited script": partial(_append, [p for p in texts if p.suffix in suffixes[:2]][:1]),
         "every scene and script edited": partial(_append, texts),
     }
 
@@ -50,9 +51,11 @@ def main(folders: list[str]) -> None:
             sides = {"plain": plain, "against": [*plain, "--against", "main"]}
             for name, change in _changes(repo.path).items():
                 change()
+                if not repo.git("status", "--short"):  # The corpus has no scripts.
+                    continue
                 print(f"{source.name}, {name}")
                 times = compare(
-                    {key: partial(list, sides[key]) for key in sides}, 5, statuses=(0, 1)
+                    {key: partial(list, sides[key]) for key in sides}, 9, statuses=(0, 1)
                 )
                 ratio = times["against"].seconds / times["plain"].seconds
                 judge("  times as long", ratio, at_most=1.5)

@@ -57,8 +57,13 @@ class Library:
     def classes(self, path: Path) -> list[Class]:
         if path not in self._classes:
             read = csharp.read if path.suffix.lower() == ".cs" else gdscript.read
+            source = self.source(path)
+            parsed = partial(read, source, path) if source else list
             try:
-                self._classes[path] = read(source, path) if (source := self.source(path)) else []
+                # The parts of a partial class are joined in place, so they cannot be shared.
+                is_shared = b"partial" not in source
+                key = "classes", path, source
+                self._classes[path] = self.tree.remember(key, parsed) if is_shared else parsed()
             except RecursionError:
                 self._classes[path] = []
         return self._classes[path]

@@ -14,7 +14,7 @@ from typing import BinaryIO, TypeVar
 from inference_events.trees.commit import CommitTree
 from inference_events.trees.disk import DISK, Disk
 from inference_events.trees.lfs import AbsentObjectError
-from inference_events.trees.memory import Memory
+from inference_events.trees.memory import Memory, Question
 from inference_events.trees.tree import AnyPath, Child, FileTree
 
 _T = TypeVar("_T")
@@ -30,10 +30,10 @@ class WorkingTree(Disk):
         return super().children(self._noted(folder))
 
     def is_file(self, path: AnyPath) -> bool:
-        return super().is_file(self._noted(path))
+        return super().is_file(self._noted(path, "kind"))
 
     def is_folder(self, path: AnyPath) -> bool:
-        return super().is_folder(self._noted(path))
+        return super().is_folder(self._noted(path, "kind"))
 
     def real_path(self, path: AnyPath) -> str:
         return super().real_path(self._noted(path))
@@ -47,8 +47,8 @@ class WorkingTree(Disk):
     def remember(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         return self.memory.remember(key, compute)
 
-    def _noted(self, path: AnyPath) -> AnyPath:
-        self.memory.note(("content", os.fspath(path)))
+    def _noted(self, path: AnyPath, about: str = "content") -> AnyPath:
+        self.memory.note((about, os.fspath(path)))
         return path
 
 
@@ -71,7 +71,7 @@ class BaseTree(FileTree):
         self._changed |= {fold(path): path for path in new if fold(path) not in self._folders}
         self._real = cache(os.path.realpath)
         self._in_commit: Callable[[str], str | None] = cache(self._find_in_commit)
-        self._memory = Memory(lambda question: self.differs(question[1]), self.working.memory)
+        self._memory = Memory(self._has_other_answer, self.working.memory)
 
     def differs(self, path: AnyPath) -> bool:
         """Whether the file, or anything in the folder, may be another in the working tree."""
@@ -121,9 +121,15 @@ class BaseTree(FileTree):
     def remember(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         return self._memory.remember(key, compute)
 
+    def _has_other_answer(self, question: Question) -> bool:
+        """A scan asks only whether a model is there, so new weights leave it as it was."""
+        about, path = question
+        if about == "kind" and (place := self._in_commit(path)):
+            return not (DISK.is_file(path) and self.committed.is_file(place))
+        return self.differs(path)
+
     def _source(self, path: AnyPath) -> tuple[FileTree, str]:
         path = os.fspath(path)
-        self._memory.note(("content", path))
         place = self._in_commit(path)
         return (self.committed, place) if place else (DISK, path)
 

@@ -1,7 +1,7 @@
 """What a script is to an agent: one of ML-Agents' own, a custom sensor, or of no concern."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -62,8 +62,9 @@ class Scripts(Library):
         own = (path for path in paths.values() if not {"Editor", "Tests"} & {*path.parts[start:]})
         super().__init__(own, project.tree)
         self._by_guid = paths
+        self.of, self.kind, self.role = cache(self._of), cache(self._kind), cache(self._role)
 
-    def of(self, guid: str) -> Class | None:
+    def _of(self, guid: str) -> Class | None:
         path = self._by_guid.get(guid)
         return self.main_class(path) if path and guid not in BUILT_IN else None
 
@@ -80,12 +81,12 @@ class Scripts(Library):
             script.path.parent == self._old_sdk_folder and not script.namespace
         )
 
-    def kind(self, guid: str) -> str:
+    def _kind(self, guid: str) -> str:
         """The built-in component that a script is or extends, if any."""
         script = self.of(guid)
         return _KINDS.get(self.engine_base(script), "") if script else BUILT_IN.get(guid, "")
 
-    def role(self, guid: str) -> Role:
+    def _role(self, guid: str) -> Role:
         if guid in BUILT_IN:
             return "other"
         if guid not in self._by_guid:
