@@ -1,5 +1,6 @@
 """The findings of one agent, given what it was at the merge base."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -166,13 +167,16 @@ class Judge:
     ) -> Iterator[Finding]:
         """Where an agent's sizes are not known, its last model stands for them."""
         faults = [
-            item.message.partition(". ")[0].replace(" B ", " the new model ")
+            re.sub(r"\bB\b", "the new model", item.message.partition(". ")[0])
             for item in replacement.objections(old, new)
             if item.answer == "no" and _PARTS.get(item.topic, "") not in (*outcome.compared, "")
         ]
         if faults and not any(item.severity == "error" for item in self.old.outcome.findings):
             is_sure = self._can_break and not self.has_edited_scripts
-            problem = f"The agent is as it was, but its new model has other sizes: {faults[0]}"
+            fault = faults[0].replace("The agent", "going by its last model, the agent", 1)
+            problem = (
+                f"The agent's new model has other sizes, and the agent has not changed: {fault}"
+            )
             advice = "Restore the model, or commit the agent that it was trained with."
             yield finding("error" if is_sure else "warning", "model-changed", problem, advice)
 

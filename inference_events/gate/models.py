@@ -1,6 +1,7 @@
 """How a behavior's model has changed."""
 
 from pathlib import Path
+from typing import Any
 
 from inference_events.builder import LoadedModel
 from inference_events.checks.results import shown
@@ -13,7 +14,7 @@ from inference_events.records import ModelChange
 # None where there is no file, and the error if that cannot be read.
 Model = LoadedModel | InputError | None
 
-# The sizes of a file follow from the rest, and a model's outputs include its constants.
+# These follow from the others.
 _UNSAID = ("file_size_bytes", "weight_size_bytes", "total_branch_size")
 
 
@@ -28,10 +29,12 @@ def change_of(old: Model, old_path: Path | None, new: Model) -> ModelChange:
     if not (isinstance(old, LoadedModel) and isinstance(new, LoadedModel)):
         return change
     found = compare(side_of(old), side_of(new))
-    differences = tuple(
-        f"{item['field']} from {as_text(item['a'])} to {as_text(item['b'])}"
-        for item in found["differences"]
-        if item["field"] not in _UNSAID
-    )
+    differences = tuple(_said(**d) for d in found["differences"] if d["field"] not in _UNSAID)
     update = {"kind": found["verdict"], "can_replace": found["can_replace"]}
     return change.model_copy(update=update | {"differences": differences})
+
+
+def _said(field: str, a: Any, b: Any) -> str:
+    if field in ("inputs", "outputs") and set(a) != set(b):
+        a, b = [item for item in a if item not in b], [item for item in b if item not in a]
+    return f"{field} from {as_text(a)} to {as_text(b)}"

@@ -68,7 +68,7 @@ def test_each_annotation_is_one_command_with_the_name_as_its_text(broken, cli):
     properties = dict(map(unquote, item.split("=")) for item in commands[0][2].split(","))
     assert properties == {"file": f"game/{SCENE}", "line": "13", "title": "observation-shape"}
     assert unquote(commands[0][3]).startswith(f"{HOSTILE}, Secret.onnx: The agent gives 9")
-    assert unquote(commands[1][3]).startswith(f"{HOSTILE}: retrained (Secret.onnx, ")
+    assert unquote(commands[1][3]).startswith(f"{HOSTILE}: retrained (game/Assets/Secret.onnx, ")
     assert outcome.err == ""
 
 

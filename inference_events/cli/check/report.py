@@ -68,7 +68,7 @@ class Report:
 
     @cached_property
     def changes(self) -> list[str]:
-        return list(dict.fromkeys(_change(item) for item in self.results if item.model_change))
+        return list(dict.fromkeys(self._change(item) for item in self.results if item.model_change))
 
     @cached_property
     def ignored(self) -> Counter[str]:
@@ -106,6 +106,16 @@ class Report:
             f"{outcome}. New since {self.ref}: {found}. There before: {old}{ignored}. "
             f"Compared in full with their model: {whole} of {len(self.checked)}."
         )
+
+    def _change(self, result: CheckResult) -> str:
+        change = result.model_change
+        assert change, "the caller has asked"
+        paths = filter(None, (change.old_model, None if change.kind == "removed" else result.model))
+        files = " to ".join(dict.fromkeys(self.in_repository(path).as_posix() for path in paths))
+        hashes = " to ".join(filter(None, map(short_hash, (change.old_hash, change.new_hash))))
+        how = f"{_KINDS.get(change.kind, change.kind)} ({', '.join(filter(None, (files, hashes)))})"
+        said = "; ".join((how, *change.differences))
+        return f"{result.behavior}: {said}" if result.behavior else said
 
     def _verdicts(self) -> str:
         labels = Counter(map(label, self.results))
@@ -152,14 +162,3 @@ def left_out(result: CheckResult) -> str:
 def _severities(findings: Sequence[Finding]) -> str:
     counts = Counter(item.severity for item in findings)
     return f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
-
-
-def _change(result: CheckResult) -> str:
-    change = result.model_change
-    assert change, "the caller has asked"
-    paths = (change.old_model, None if change.kind == "removed" else result.model)
-    names = " to ".join(dict.fromkeys(PurePath(path).name for path in paths if path))
-    hashes = " to ".join(filter(None, map(short_hash, (change.old_hash, change.new_hash))))
-    how = f"{_KINDS.get(change.kind, change.kind)} ({', '.join(filter(None, (names, hashes)))})"
-    said = "; ".join((how, *change.differences))
-    return f"{result.behavior}: {said}" if result.behavior else said
