@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from pathlib import Path
+from typing import NamedTuple, Self
 
-from inference_events.scripts.reach import Defined
+from inference_events.scripts.reach import Defined, digest
+from inference_events.scripts.syntax import Function, Variable
 from inference_events.scripts.values import Line
 
 # A setting's name as the editor shows it, and its value.
@@ -33,6 +35,8 @@ class Block:
     tuning: Settings = ()
     # Its place among the agent's blocks.
     rank: int | None = None
+    # That place as far as the scene decides it, whatever the code does.
+    place: int | None = None
     is_read: bool | None = True
     # It outlasts a new name, but differs between copies of one agent.
     id: str = field(default="", compare=False)
@@ -42,16 +46,32 @@ class Block:
 
 @dataclass(frozen=True)
 class Body:
-    """The code of one function."""
+    """The code of one function, or the first value of one variable."""
 
     name: str
     digest: str
     line: Line = field(compare=False)
 
     @classmethod
-    def all_of(cls, functions: Iterable[Defined]) -> tuple[Self, ...]:
-        bodies = (cls(f.name, f.digest(), Line(c.path_of(f), f.line)) for c, f in functions)
+    def all_of(cls, members: Iterable[Defined]) -> tuple[Self, ...]:
+        bodies = (
+            cls(
+                f"{item.name}()" if isinstance(item, Function) else f"the value of {item.name}",
+                digest(item),
+                Line(owner.path_of(item), item.line),
+            )
+            for owner, item in members
+            if isinstance(item, Function) or (item.value and not _is_saved(item))
+        )
         return tuple(dict.fromkeys(bodies))
+
+
+class Script(NamedTuple):
+    # As a scene names it: a GUID or a path.
+    reference: str
+    path: Path | None
+    # Whether it is the agent's own script or a sensor's, and not only beside those.
+    is_needed: bool
 
 
 @dataclass(frozen=True)
@@ -59,10 +79,11 @@ class Layout:
     sensors: tuple[Block, ...]
     # None if not even their number is known.
     actions: tuple[Block, ...] | None
-    # The functions that make the observations, the engine's entry first.
+    # The code that makes the observations, the engine's entry first.
     bodies: tuple[Body, ...]
     # Tells one kind of agent from another: a GUID or a file's name.
     script: str
+    scripts: tuple[Script, ...] = field(compare=False)
 
 
 def is_count(setting: str) -> bool:
@@ -76,3 +97,10 @@ def plain_number(text: str) -> str:
         return f"{float({'true': '1', 'false': '0'}.get(text.lower(), text)):.12g}"
     except ValueError:
         return text
+
+
+def _is_saved(variable: Variable) -> bool:
+    """Then a scene has the last word on its value, which a block's settings show."""
+    is_serialized = any(item.name in ("SerializeField", "Export") for item in variable.attributes)
+    is_fixed = variable.marks & {"const", "static", "readonly"}
+    return not is_fixed and (is_serialized or bool(variable.marks & {"export", "public"}))

@@ -125,6 +125,7 @@ def _completed(item: Finding, behavior: str | None, model: str | None, origin: O
     elif model and not item.code.startswith(_OF_THE_AGENT):
         file, line = model, None
     wording = "" if item.code.startswith(_UNSTEADY) else item.problem
-    key = ascii((*origin.names, behavior, item.code, wording))
+    # A finding may bring more to tell it by than its wording.
+    key = ascii((*origin.names, behavior, item.code, item.fingerprint or wording))
     update = {"file": file, "line": line, "fingerprint": blake3(key.encode()).hexdigest(8)}
     return item.with_names().model_copy(update=update)

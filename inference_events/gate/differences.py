@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple, TypeVar
 
 from inference_events.agents.layouts import SHAPE, Block, Body, Layout
@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 Topic = Literal["sensors", "actions"]
 
 # Unity pads what `CollectObservations` leaves out, but Godot cannot do without this.
-_NEEDED = "get_obs"
+_NEEDED = "get_obs()"
 
 
 class Difference(NamedTuple):
@@ -23,15 +23,17 @@ class Difference(NamedTuple):
     # Whether the number or order of values changed, and not only what they may mean.
     is_breaking: bool
     lines: tuple[Line, ...] = ()
+    # For an edit, what the code now is.
+    digest: str = ""
 
 
 def differences(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[Difference]:
-    """In Godot the order of sensors is taken from the calls, which an edit may move for nothing."""
+    """Godot's sensors rank by their calls. An edit may move those and leave the values in place."""
     edits = list(_edits(old.bodies, new.bodies))
-    has_order = not (is_ordered_by_code and edits)
+    by_scene = is_ordered_by_code and bool(edits)
     return [
-        *_of_blocks("sensors", old.sensors, new.sensors, has_order=has_order),
-        *_of_blocks("actions", old.actions, new.actions, has_order=True),
+        *_of_blocks("sensors", old.sensors, new.sensors, by_scene=by_scene),
+        *_of_blocks("actions", old.actions, new.actions, by_scene=False),
         *edits,
     ]
 
@@ -39,17 +41,20 @@ def differences(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[D
 def _edits(old: Sequence[Body], new: Sequence[Body]) -> Iterator[Difference]:
     """A function that moves to a base class, or to another file, is the same function."""
     before, after = ({body.digest for body in side} for side in (old, new))
-    edited = [body for body in new if body.digest not in before]
-    for body in edited:
-        yield Difference("sensors", f"{body.name}() was edited", False, (body.line,))
-    for body in old[:1] if not edited and before - after else ():
-        is_gone = all(other.name != body.name for other in new)
-        text = f"{body.name}() is gone" if is_gone else f"a function of {body.name}() is gone"
-        yield Difference("sensors", text, is_gone and body.name == _NEEDED)
+    old_names, new_names = ({body.name for body in side} for side in (old, new))
+    if _NEEDED in old_names - new_names:
+        yield Difference("sensors", f"{_NEEDED} is gone", True)
+    unseen = [body for body in new if body.digest not in before]
+    edited = [body for body in unseen if body.name in old_names]
+    for body in edited or unseen[:1]:
+        text = f"{body.name} {'was edited' if edited else 'is now used'}"
+        yield Difference("sensors", text, False, (body.line,), " ".join(b.digest for b in unseen))
+    for body in [body for body in old if body.digest not in after and not unseen][:1]:
+        yield Difference("sensors", f"{body.name} is no longer used", False, (), body.digest)
 
 
 def _of_blocks(
-    topic: Topic, old: Sequence[Block] | None, new: Sequence[Block] | None, *, has_order: bool
+    topic: Topic, old: Sequence[Block] | None, new: Sequence[Block] | None, *, by_scene: bool
 ) -> Iterator[Difference]:
     if old is None or new is None:
         return
@@ -62,13 +67,19 @@ def _of_blocks(
     for a, b in pairs:
         if not (a.is_read is b.is_read is False):
             yield from (Difference(topic, *found, b.lines) for found in _of_settings(a, b))
-        if has_order and {a.is_read, b.is_read} == {True, False}:
+        if not by_scene and {a.is_read, b.is_read} == {True, False}:
             text = f"{b.name} is {'now' if b.is_read else 'no longer'} read"
             yield Difference(topic, text, True, b.lines)
-    ranked = [(a.rank, b.rank, b) for a, b in pairs if a.rank is not None and b.rank is not None]
+    yield from _of_order(topic, pairs, attrgetter("place" if by_scene else "rank"))
+
+
+def _of_order(
+    topic: Topic, pairs: list[tuple[Block, Block]], rank: Callable[[Block], int | None]
+) -> Iterator[Difference]:
+    read = ((rank(a), rank(b), b) for a, b in pairs if False not in (a.is_read, b.is_read))
+    ranked = [row for row in read if None not in row[:2]]
     before, after = ([row[2] for row in sorted(ranked, key=itemgetter(i))] for i in (0, 1))
-    moved = [(a, b) for a, b in zip(before, after, strict=True) if a is not b]
-    if has_order and moved:
+    if moved := [(a, b) for a, b in zip(before, after, strict=True) if a is not b]:
         first, second = moved[0]
         yield Difference(topic, f"{second.name} now comes before {first.name}", True, second.lines)
 

@@ -19,6 +19,7 @@ from inference_events.gate.differences import Difference, Topic, differences
 from inference_events.gate.findings import split
 from inference_events.gate.pairs import Version
 from inference_events.records import Finding, ScriptLine
+from inference_events.trees import DISK
 
 _MAX_NAMED = 3
 _RETRAIN = "Undo that, or train again and commit the new model."
@@ -39,14 +40,14 @@ class Judge:
     checker: Checker
     # Whether a fault of this agent is one of the game, as far as the project shows.
     matters: bool
-    has_edited_scripts: bool
     # The other behaviors that had the new model at the merge base.
     earlier_users: Sequence[str]
 
     def outcome(self) -> Outcome:
         is_unchanged = self._keeps_model and not any(d.is_breaking for d in self._differences)
         outcome = split(self._checked(), self.old.outcome.findings, is_unchanged=is_unchanged)
-        found = [*self._device_change(), *self._agent_change(), *self._model_change(outcome)]
+        found = [*self._device_change(), *(self._lost_scripts() or self._agent_change())]
+        found += self._model_change(outcome)
         if lost := self._lost_model():
             found.append(lost)
             kept = (item for item in outcome.findings if item.code != "model-missing")
@@ -84,6 +85,18 @@ class Judge:
             problem, advice = "The agent's model is no longer assigned", "Assign it again."
         return error("model-missing", problem, advice, old.model_reference)
 
+    def _lost_scripts(self) -> list[Finding]:
+        old, new = self.old.layout, self.new.layout
+        missing = {item.reference for item in new.scripts if item.path is None}
+        if old.script and not new.script:  # Without it, the node is not even seen as an agent.
+            missing |= {item.reference for item in old.scripts if not DISK.is_file(item.path or "")}
+        lost = (item for item in old.scripts if item.reference in missing)
+        names = sorted({item.path.name for item in lost if item.path and item.is_needed})
+        if not (names and self.new.located.model_path and self._can_break):
+            return []
+        problem = f"A script of the agent has gone missing: {listed(names)}"
+        return [error("agent-missing", problem, "Restore it, with its .meta or .uid file.")]
+
     def _device_change(self) -> Iterator[Finding]:
         old, new = self.old.located.agent, self.new.located.agent
         if (
@@ -119,16 +132,27 @@ class Judge:
             return
         for topic in _MISMATCHES:
             found = [item for item in self._differences if item.topic == topic]
+            found = found or self._new_doubt(topic)
             if not found or self._is_mended(topic):
                 continue
             if breaking := [item for item in found if item.is_breaking]:
                 problem = f"The agent's {topic} changed, but its model did not: {_said(breaking)}"
                 found_as = error if self._can_break else warning
-                yield found_as("agent-changed", problem, _RETRAIN, at=self._at(breaking))
+                made = found_as("agent-changed", problem, _RETRAIN, at=self._at(breaking))
             else:
                 problem = f"The agent's observations may mean something else now: {_said(found)}"
                 advice = "Its model is the same. If the values differ, train again."
-                yield warning("observation-changed", problem, advice, at=self._at(found))
+                made = warning("observation-changed", problem, advice, at=self._at(found))
+            # So that to ignore one edit is not to ignore the next.
+            whole = ascii([(item.text, item.digest) for item in breaking or found])
+            yield made.model_copy(update={"fingerprint": whole})
+
+    def _new_doubt(self, topic: Topic) -> list[Difference]:
+        was, now = ("observations" in side.outcome.compared for side in (self.old, self.new))
+        is_lost = topic == "sensors" and was and not now
+        return (
+            [Difference(topic, "their size can no longer be worked out", False)] if is_lost else []
+        )
 
     def _is_mended(self, topic: Topic) -> bool:
         """A change that makes an agent fit its model again must get through."""
@@ -159,8 +183,18 @@ class Judge:
             yield warning("model-changed", problem, "Make sure that it is the right file.")
         if isinstance(old, InputError) and not outcome.is_complete:
             yield from filter(None, [self.base.not_fetched(old)])
-        if isinstance(old, LoadedModel) and not self._differences:
+        if not isinstance(old, LoadedModel):
+            return
+        if not any(item.is_breaking or item.digest for item in self._differences):
             yield from self._other_sizes(old, new, outcome)
+        elif "observations" not in outcome.compared:
+            yield from self._same_sizes(old, new)
+
+    def _same_sizes(self, old: LoadedModel, new: LoadedModel) -> Iterator[Finding]:
+        found = [item for item in self._differences if item.is_breaking and item.topic == "sensors"]
+        if found and old.interface.observation_specs == new.interface.observation_specs:
+            problem = f"The new model takes as many values as the last, although {_said(found)}"
+            yield warning("model-changed", problem, "Make sure that it was trained after that.")
 
     def _other_sizes(
         self, old: LoadedModel, new: LoadedModel, outcome: Outcome
@@ -172,7 +206,7 @@ class Judge:
             if item.answer == "no" and _PARTS.get(item.topic, "") not in (*outcome.compared, "")
         ]
         if faults and not any(item.severity == "error" for item in self.old.outcome.findings):
-            is_sure = self._can_break and not self.has_edited_scripts
+            is_sure = self._can_break and not self.new.has_edited_scripts(self.base)
             fault = faults[0].replace("The agent", "going by its last model, the agent", 1)
             problem = (
                 f"The agent's new model has other sizes, and the agent has not changed: {fault}"

@@ -58,7 +58,7 @@ def _result(
     outcome = Outcome((error(code, problem, "Restore it, or remove what names it.", name, at=at),))
     subject, game = shown(Path(at.file)), stated_name(project.engine, str(project.root))
     origin = Origin(subject, at.line, (game, name))
-    return CheckResult.of(subject, behavior, None if is_prefab else name, outcome, (), origin)
+    return CheckResult.of(subject, behavior, None, outcome, (), origin)
 
 
 def _guid(tree: FileTree, path: Path) -> str | None:

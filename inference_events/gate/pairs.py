@@ -12,7 +12,7 @@ from inference_events.builder import LoadedModel
 from inference_events.checks.checker import CheckedAgent
 from inference_events.checks.located import Outcome
 from inference_events.folders import Project
-from inference_events.gate.base import content_of
+from inference_events.gate.base import Base, content_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,9 @@ class Version:
     def layout(self) -> Layout:
         assert self.located.layout, "the gate asks for layouts"
         return self.located.layout
+
+    def has_edited_scripts(self, base: Base) -> bool:
+        return any(item.path and base.tree.differs(item.path) for item in self.layout.scripts)
 
 
 @dataclass(frozen=True)

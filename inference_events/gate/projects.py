@@ -1,21 +1,30 @@
 """One project's agents against those of its merge base."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from inference_events.checks.checker import CheckedAgent, Checker
+from inference_events.checks.findings import error, warning
 from inference_events.checks.groups import results_of_project
 from inference_events.checks.located import Outcome
+from inference_events.checks.paths import results_of
 from inference_events.checks.results import CheckResult, shown
 from inference_events.checks.subjects import CheckedProject
 from inference_events.gate.base import Base
 from inference_events.gate.findings import split
+from inference_events.gate.held_models import held_models
 from inference_events.gate.judge import Judge
 from inference_events.gate.losses import losses
 from inference_events.gate.models import change_of
 from inference_events.gate.pairs import Pair, Version, paired
 from inference_events.records import Finding, ModelChange
+
+_UNNAMED = warning(
+    "model-missing",
+    "The project's last model is gone, though no scene named it",
+    "Restore it if a game needs it.",
+)
 
 
 def compare_projects(
@@ -28,11 +37,19 @@ def compare_projects(
     comparison = _Comparison(new, old, base, checker)
     judged = list(map(comparison.judged, comparison.pairs))
     count = len(new.agents)
-    yield from results_of_project(new._replace(agents=judged[:count], guesses=judged[count:]))
+    agents, guesses = judged[:count], judged[count:]
+    if old and not behavior:
+        for held in held_models(new, old, comparison.pairs, comparison.judged, base, checker):
+            if isinstance(held, CheckedAgent):
+                agents.append(held)
+            else:
+                yield from results_of(held, None)
+    if not (new.within or behavior or new.errors):
+        agents += comparison.unswapped()
+        yield from comparison.removed()
+    yield from results_of_project(new._replace(agents=agents, guesses=guesses))
     if old:
         yield from losses(new, old, base, behavior)
-    if not (new.within or behavior or new.errors):
-        yield from comparison.removed()
 
 
 @dataclass
@@ -59,7 +76,6 @@ class _Comparison:
                 self.base,
                 self.checker,
                 matters=self._matters(new) and not pair.is_added,
-                has_edited_scripts=self._has_edited_scripts,
                 earlier_users=sorted(self._users.get(new.model_id, set()) - {old.behavior or ""}),
             ).outcome()
         else:
@@ -68,6 +84,22 @@ class _Comparison:
             outcome = outcome._replace(findings=tuple(map(_if_missing_an_error, outcome.findings)))
         outcome = outcome._replace(model_change=self._change(pair))
         return new.checked._replace(outcome=outcome if outcome != Outcome() else None)
+
+    def unswapped(self) -> Iterator[CheckedAgent]:
+        """The models that a script still sets from a field, which no longer holds them."""
+        partners = {pair.old for pair in self.pairs}
+        hosts = {pair.old.file: pair.new for pair in self.pairs if pair.old and not pair.is_added}
+        for item in self._earlier:
+            located, host = item.located, hosts.get(item.file)
+            is_left = located.is_swapped_in and located.is_certain and item not in partners
+            is_left &= located.agent.framework == "ml-agents"
+            if is_left and located.model_path and host and _has_same_scripts(item, host, self.base):
+                problem = "A model that the agent's script sets is no longer assigned"
+                found = error("model-missing", problem, "Assign it again.", located.model_reference)
+                lacking = replace(
+                    host.located, agent=located.agent, model_path=None, model_reference=""
+                )
+                yield CheckedAgent(lacking, None, Outcome((found,)))
 
     def removed(self) -> Iterator[CheckResult]:
         """The behaviors that had a model, and that no agent has any more."""
@@ -78,7 +110,9 @@ class _Comparison:
             if item.located.model_path:
                 change = change_of(item.checked.model, item.located.model_path, None)
                 subject = shown(item.located.location)
-                yield CheckResult.of(subject, behavior, None, Outcome(model_change=change))
+                was_guess = bool(self.old and self.old.guesses) and not item.outcome.is_softened
+                outcome = Outcome((_UNNAMED,) if was_guess else (), model_change=change)
+                yield CheckResult.of(subject, behavior, None, outcome)
 
     def _matters(self, version: Version) -> bool:
         """A scene that only trains, or a guess, speaks for the game only if nothing else does."""
@@ -89,7 +123,10 @@ class _Comparison:
 
     def _change(self, pair: Pair) -> ModelChange | None:
         new, old = pair.new, None if pair.is_added else pair.old
-        old = old if old and old.located.model_path else None
+        is_beside = (
+            old and self.new.guesses and any(v.model_id == old.model_id for v in self._sides[1])
+        )
+        old = old if old and old.located.model_path and not is_beside else None
         had_it = (new.behavior or "") in self._users.get(new.model_id, ())
         is_same = old.model_id == new.model_id if old else had_it
         if is_same or not (new.located.model_path or (old and not new.located.is_base)):
@@ -122,14 +159,13 @@ class _Comparison:
                 users.setdefault(item.model_id, set()).add(item.behavior or "")
         return users
 
-    @cached_property
-    def _has_edited_scripts(self) -> bool:
-        scripts = (f for f in self.new.project.files if f.lower().endswith((".gd", ".cs")))
-        return any(map(self.base.tree.differs, scripts))
-
 
 def _versions(checked: CheckedProject) -> list[Version]:
     return [Version.of(item, checked.project) for item in (*checked.agents, *checked.guesses)]
+
+
+def _has_same_scripts(old: Version, new: Version, base: Base) -> bool:
+    return old.layout.script == new.layout.script and not new.has_edited_scripts(base)
 
 
 def _if_missing_an_error(item: Finding) -> Finding:

@@ -318,9 +318,12 @@ HARMLESS = {
     "an unused checkpoint deleted": (U, lambda: delete(f"{U}/GridFoodCollector.onnx")),
     "a checkpoint added": (U, lambda: copy_asset(STRIKER_MODEL, f"{U}/3DBall/TFModels/Old.onnx")),
     "Godot: a retrained model": (G, lambda: retrain(CAR_MODEL)),
-    "Godot: rays turned and the model retrained": (
+    "Godot: longer rays and the model retrained": (
         G,
-        both(BREAKING["Godot: rays turned upright"][1], lambda: retrain(CAR_MODEL)),
+        both(
+            editing(CAR, "cone_width = 360.0", r"ray_length = 30.0\n\g<0>"),
+            lambda: retrain(CAR_MODEL),
+        ),
     ),
     "Godot: a model moved with its path": (
         G,

@@ -49,9 +49,9 @@ def test_python_gives_the_same(game):
     assert [item.code for item in result.failures()] == ["agent-changed", "observation-shape"]
 
 
-def test_the_path_is_the_current_folder_by_default(game, cli, monkeypatch):
+def test_the_path_is_the_current_project_by_default(game, cli, monkeypatch):
     unity_scene(SCENE, size=9)
-    monkeypatch.chdir("repo/Assets")
+    monkeypatch.chdir("repo/Packages")
     assert "New since main: 2 errors" in cli("check", "--against", "main", status=1).out
 
 

@@ -257,3 +257,54 @@ def test_an_old_checkpoint_may_stay_beside_a_new_one_that_no_scene_names(game, g
     assert gate().status == 1
     Path("repo/onnx/new.onnx").write_bytes(model(11))
     assert gate().status == 0
+
+
+def test_the_scenes_order_counts_beside_an_edit_of_the_code(gate):
+    edit(ROBOT, r'Left"\), (.*)Right"', r'Right"), \1Left"')
+    edit(BRAIN_FILE, r"\bsensor\b", "eye", 0)
+    assert gate().codes("error") == {"agent-changed"}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [("brain.gd", "TOP = 10", "TOP = 20"), ("car.gd", "0.1", "0.2"), ("car.gd", "= 7", "= 8")],
+)
+def test_constants_and_other_scripts_behind_the_observations_count(game, gate, path, old, new):
+    Path("repo/car.gd").write_text("extends Node\nvar gears = 7\nfunc grip():\n\treturn 0.1\n")
+    edit(BRAIN_FILE, "1.0 / 10", "car.grip() * car.gears / TOP\nconst TOP = 10\nvar car")
+    game.commit()
+    edit(f"repo/{path}", old, new)
+    assert gate().alarms == (0, set(), {"observation-changed"})
+
+
+def test_each_edit_has_a_fingerprint_of_its_own(gate):
+    marks = set()
+    for number in (20, 30):
+        edit(BRAIN_FILE, r"1.0 / \d+", f"1.0 / {number}")
+        marks |= {item["fingerprint"] for item in gate().findings}
+    assert len(marks) == 2
+
+
+def test_a_wrong_model_is_stopped_beside_edits_that_cannot_explain_it(gate):
+    Path("repo/onnx/a.onnx").write_bytes(model(3))
+    Path("repo/menu.gd").write_text("extends Node\n")
+    edit(ROBOT, "n_rays = 4", "n_rays = 4\nray_length = 50")
+    assert gate().status == 1
+
+
+@pytest.mark.parametrize("length", ["unknown"])
+def test_a_sensor_that_no_script_can_reach_may_come_and_go(game, gate):
+    edit(BRAIN_FILE, r'get_tree\(\).get_nodes_in_group\("enemy"\)', "World.enemies")
+    game.commit()
+    edit(ROBOT, r"\Z", rays("Spare").replace(f"<{RAYS}>", 'ExtResource("0_x")'))
+    assert gate().alarms == QUIET
+    edit(ROBOT, "n_rays = 4", "n_rays = 5")
+    assert gate().codes("error") == {"agent-changed"}
+    retrain("repo/onnx/a.onnx")
+    assert gate().alarms == (0, set(), {"model-changed"})
+
+
+def test_a_script_that_is_gone_is_named(gate):
+    delete(BRAIN_FILE)
+    assert gate().status == 1
+    assert "brain.gd" in gate().message("agent-missing")

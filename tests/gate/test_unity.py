@@ -14,6 +14,7 @@ from tests.agents.unity_project import (
     component,
     guid,
     instance,
+    reference,
     write,
 )
 from tests.conftest import SAMPLES
@@ -201,3 +202,54 @@ def test_a_run_is_old_too(gate):
         [],
         ["run-time"],
     )
+
+
+def test_a_script_that_loses_its_guid_is_named(gate):
+    edit(f"{SCRIPT}.meta", "guid: ....", "guid: 0000")
+    assert gate().codes("error") == {"agent-missing"}
+    assert "Runner.cs" in gate().message("agent-missing")
+
+
+def test_a_model_that_another_script_loads_by_name_is_guarded(game, gate):
+    loader = 'class Menu { object Hard() => Resources.Load("Hard"); }'
+    write({"Menu.cs": loader, "Resources/Hard.onnx": model(), "A.onnx": model()}, root=game.path)
+    retrain(hard := "repo/Assets/Resources/Hard.onnx")
+    game.commit()
+    retrain(hard)
+    assert (gate().alarms, gate().changes) == (QUIET, {("Runner", "retrained")})
+    shutil.copyfile(SAMPLES / "Continuous.onnx", hard)
+    assert "observation-shape" in gate().codes("error")
+    delete(hard)
+    assert "Hard.onnx" in gate().message("model-missing")
+    game.git("checkout", ".")
+    edit(PREFAB, "tag0\n  - tag1", "tag1\n  - tag0")
+    retrain("repo/Assets/A.onnx")
+    assert gate().codes("error") == {"agent-changed"}
+    retrain(hard)
+    assert gate().alarms == QUIET
+
+
+def test_a_field_that_a_script_sets_its_model_from_may_not_be_emptied(game, gate):
+    edit(
+        SCRIPT,
+        "    float Speed",
+        'public NNModel hard;\nvoid Go() { SetModel("Hard", hard); }\n\\g<0>',
+    )
+    edit(PREFAB, f"{guid('Runner.cs')}, type: 3}}\n", f"\\g<0>  hard: {reference('B.onnx')}\n")
+    Path("repo/Assets/B.onnx").write_bytes(model())
+    retrain("repo/Assets/B.onnx")
+    game.commit()
+    edit(PREFAB, r"hard: \{[^}]*\}", "hard: {fileID: 0}")
+    assert "no longer assigned: Assets/B.onnx" in gate().message("model-missing")
+    edit(SCRIPT, "void Go.*", "")
+    assert gate().alarms == QUIET
+
+
+def test_a_saved_value_that_the_observations_read_is_a_warning(game, gate):
+    edit(SCRIPT, "/ 10f;", "/ top;\npublic float top;\npublic int lives;")
+    edit(PREFAB, f"{guid('Runner.cs')}, type: 3}}\n", "\\g<0>  top: 10\n  lives: 3\n")
+    game.commit()
+    edit(PREFAB, "lives: 3", "lives: 4")
+    assert gate().alarms == QUIET
+    edit(PREFAB, "top: 10", "top: 12.5")
+    assert "top of the agent went from 10 to 12.5" in gate().message("observation-changed")

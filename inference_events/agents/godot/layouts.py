@@ -1,20 +1,23 @@
 """A controller and the sensors around it to its layout. It needs none of their scripts."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePosixPath
 
+from inference_events.agents.godot.addon import ADDON
 from inference_events.agents.godot.controllers import Answers
 from inference_events.agents.godot.nodes import PlacedNode
 from inference_events.agents.godot.scenes import SceneNode
-from inference_events.agents.godot.scripts import Role, Scripts
+from inference_events.agents.godot.scripts import Scripts
+from inference_events.agents.godot.surroundings import LINK, READERS, Surroundings, linked
 from inference_events.agents.layouts import (
     Block,
     Body,
     Layout,
     Lists,
+    Script,
     Settings,
     is_count,
     plain_number,
@@ -30,93 +33,90 @@ _TUNING = (
     *("ray_length", "cone_width", "cone_height", "collision_mask", "boolean_class_mask"),
     *("collide_with_areas", "collide_with_bodies", "cell_width", "cell_height", "max_distance"),
 )
-_READERS = ("get_observation", "calculate_raycasts")
-_SENSOR_WORDS = re.compile("|".join((*_READERS, "Sensor")).encode())
 _OBSERVED = re.compile("obs|stack|ray", re.IGNORECASE)
-_LINK = re.compile(r'NodePath\("([^"]*)"\)|\bnull\b')
-_MAX_SENSORS = 256
+_FINDS_NODES = re.compile(rb"(?i)get_?child|find_?child|in_?group")
 
 
 class Layouts:
-    def __init__(self, scripts: Scripts, count_below: Callable[[SceneNode, Role], int]) -> None:
+    def __init__(self, scripts: Scripts, surroundings: Surroundings) -> None:
         self._scripts = scripts
-        self._count_below = count_below
-        self._is_sensor = cache(self._read_is_sensor)
-        self._holds_sensors: Callable[[SceneNode], bool] = cache(self._find_any_sensor)
-        self._functions = cache(self._read_functions)
+        self._around = surroundings
+        self._members = cache(self._read_members)
         self._bodies = cache(Body.all_of)
 
     def of(self, placed: PlacedNode, answers: Answers) -> Layout:
-        script, is_sized = placed.node.script, answers.lengths.is_certain
+        around, script, is_sized = self._around, placed.node.script, answers.lengths.is_certain
         entries = ("get_obs",) if answers.actions.is_certain else ("get_obs", "get_action_space")
-        functions = self._functions(script, entries)
-        read = self._sensors_among(map(placed.find, answers.lengths.reads))
-        body = self._body(placed)
-        sensors = self._sensors_among([*self._sensors_in(body), *_linked(placed), *read])
-        is_by_children = any(b"get_children" in function.source for _, function in functions)
-        blocks = []
-        for index, sensor in enumerate(sensors):
-            block = self._block(placed, sensor, is_sized)
+        members, spine = self._members(script, entries, False), around.spine(placed)
+        read = around.sensors_among(map(placed.find, answers.lengths.reads))
+        pointed = around.sensors_among(item for holder in spine for item in linked(holder))
+        sensors = around.sensors_among([*around.sensors_in(spine[-1]), *linked(placed), *read])
+        in_order = sensors if self._lists_children(members) else self._listed(spine)
+        blocks = [self._own_block(placed, spine, members, is_sized)]
+        for sensor in sensors:
+            block = replace(self._block(placed, sensor, is_sized), place=_index(in_order, sensor))
             if is_sized:
-                rank = read.index(sensor) if sensor in read else None
-                block = replace(block, rank=rank, is_read=rank is not None)
-            elif is_by_children:
-                block = replace(block, rank=index)
+                block = replace(block, rank=_index(read, sensor), is_read=sensor in read)
+            else:
+                may_be_read = sensor in (*read, *pointed) or self._may_find(spine, sensor)
+                block = replace(block, rank=block.place, is_read=None if may_be_read else False)
             blocks.append(block)
-        for sensor in read if is_sized else sensors:
-            functions += self._functions(sensor.node.script, _READERS)
-        own = Block("the controller") if is_sized else self._own_block(placed, body, functions)
+            if block.is_read is not False:  # The length says what the addon's own code does.
+                members += self._members(sensor.node.script, READERS, not is_sized)
         actions = tuple(
             Block(f"the action {item.name}", _sizes_of(item.kind, item.size), rank=index)
             for index, item in enumerate(answers.actions.value or ())
         )
-        name = "" if "\n" in script else PurePosixPath(script).stem
-        return Layout((own, *blocks), actions or None, self._bodies(functions), name)
+        needed = [
+            placed,
+            *(n for n, b in zip(sensors, blocks[1:], strict=True) if b.is_read is not False),
+        ]
+        return Layout(
+            tuple(blocks),
+            actions or None,
+            self._bodies(members),
+            "" if "\n" in script else PurePosixPath(script).stem,
+            self._scripts_of([*spine, *sensors], needed),
+        )
 
-    def _body(self, placed: PlacedNode) -> PlacedNode:
-        """The top of what belongs to this agent alone, which is mostly its own scene."""
-        top = placed
-        while top.parent and self._count_below(top.parent.node, "controller") <= 1:
-            if top.node.is_scene_root and (top is not placed or self._holds_sensors(top.node)):
-                break
-            top = top.parent
-        return top
+    def _read_members(
+        self, script: str, entries: tuple[str, ...], with_addon: bool
+    ) -> tuple[Defined, ...]:
+        found = reached(self._scripts, self._scripts.of(script), entries)
+        return tuple(p for p in found if with_addon or not self._scripts.is_in_addon(p[0].path))
 
-    def _sensors_in(self, top: PlacedNode) -> Iterator[PlacedNode]:
-        pending = [top]
-        for _ in range(_MAX_SENSORS * 16):  # Instances can repeat a sensor without end.
-            if not pending:
-                return
-            if self._is_sensor((placed := pending.pop()).node):
-                yield placed
-            if self._holds_sensors(placed.node):
-                pending += (
-                    item
-                    for item in reversed(placed.children())
-                    if self._is_sensor(item.node) or self._holds_sensors(item.node)
-                )
+    def _scripts_of(self, nodes: list[PlacedNode], needed: list[PlacedNode]) -> tuple[Script, ...]:
+        resolve = self._scripts.resources.resolve
+        names = {item.node.script: item in needed for item in reversed(nodes)}
+        own = (name for name in names if name and "\n" not in name and ADDON not in name)
+        return tuple(Script(name, resolve(name), names[name]) for name in own)
 
-    def _sensors_among(self, nodes: Iterable[PlacedNode | None]) -> list[PlacedNode]:
-        found = (item for item in dict.fromkeys(nodes) if item and self._is_sensor(item.node))
-        return list(found)[:_MAX_SENSORS]
+    def _lists_children(self, members: Sequence[Defined]) -> bool:
+        nodes = (
+            node
+            for _, member in members
+            for node in (member.nodes if isinstance(member, s.Function) else s.walk(member.value))
+        )
+        return any(
+            isinstance(n, s.Call) and n.name in ("get_children", "GetChildren") for n in nodes
+        )
 
-    def _find_any_sensor(self, node: SceneNode) -> bool:
-        below = node.children.values()
-        return any(self._is_sensor(n) or (n.children and self._holds_sensors(n)) for n in below)
+    def _listed(self, spine: list[PlacedNode]) -> list[PlacedNode]:
+        """The sensors that exported arrays hold."""
+        arrays = ((item, key) for item in spine for key, _ in _lists(item, item.node.properties))
+        return self._around.sensors_among(n for item, key in arrays for n in linked(item, [key]))
 
-    def _read_is_sensor(self, node: SceneNode) -> bool:
+    def _may_find(self, spine: list[PlacedNode], sensor: PlacedNode) -> bool:
+        """False only if the agent's scripts are there, and have no way to reach the sensor."""
         scripts = self._scripts
-        if not scripts.may_hold(node.script, _SENSOR_WORDS) or scripts.role("", node):
-            return False
-        if (script := scripts.of(node.script)) is None:
-            is_named = "sensor" in PurePosixPath(node.script).stem.lower()
-            return is_named or any(key.startswith("n_rays") for key in node.properties)
-        is_readable = any(scripts.function(script, name) for name in _READERS)
-        return is_readable or "Sensor" in scripts.engine_base(script)
-
-    def _read_functions(self, script: str, entries: tuple[str, ...]) -> tuple[Defined, ...]:
-        found = reached(self._scripts, self._scripts.of(script), *entries)
-        return tuple(item for item in found if not self._scripts.is_in_addon(item[0].path))
+        lineages = [scripts.lineage(scripts.of(p.node.script)) for p in spine if p.node.script]
+        own = (c.path for lineage in lineages for c in lineage if not scripts.is_in_addon(c.path))
+        return (
+            not (lineages and all(lineages))
+            or sensor in spine
+            or any(_FINDS_NODES.search(scripts.source(path)) for path in own)
+            or scripts.mention(sensor.name)
+        )
 
     def _block(self, placed: PlacedNode, sensor: PlacedNode, is_sized: bool) -> Block:
         node = sensor.node
@@ -125,36 +125,46 @@ class Layouts:
         layers = (str(bit + 1) for bit in range(32) if mask.isdecimal() and int(mask) >> bit & 1)
         if not is_sized:
             sizes |= self._counts(node)
+        default = "" if self._scripts.of(node.script) else "its default"
         return Block(
             sensor.name,
             tuple(sizes.items()),
             (("detection_mask", tuple(layers)), *_lists(sensor, ["objects_to_observe"])),
-            tuple((key, self._value(node, key, "its default")) for key in _TUNING),
-            is_read=None,
+            self._known(node, _TUNING, default),
             id=placed.path_to(sensor),
             lines=node.lines,
         )
 
     def _own_block(
-        self, placed: PlacedNode, body: PlacedNode, functions: Sequence[Defined]
+        self,
+        placed: PlacedNode,
+        spine: list[PlacedNode],
+        members: Sequence[Defined],
+        is_sized: bool,
     ) -> Block:
         """With the length not known, the controller's own settings may decide it too."""
-        code = b"".join(function.source for _, function in functions)
-        counts = self._counts(placed.node).items()
-        sizes = tuple(p for p in counts if p[0].encode() in code or _OBSERVED.search(p[0]))
+        node = placed.node
+        variables = (item for _, item in members if isinstance(item, s.Variable))
+        used = dict.fromkeys(item.name for item in variables if "const" not in item.marks)
+        counts = {} if is_sized else self._counts(node)
+        sizes = {k: v for k, v in counts.items() if k in used or _OBSERVED.search(k)}
+        plain = (k for k in used if k not in sizes and "(" not in node.properties.get(k, ""))
         lists = (
             found
-            for holder in dict.fromkeys((placed, body))
+            for holder in (() if is_sized else spine)
             for found in _lists(holder, holder.node.properties)
-            if self._sensors_among(_linked(holder, [found[0]]))
+            if self._around.sensors_among(linked(holder, [found[0]]))
         )
-        return Block("the controller", sizes, tuple(lists), lines=placed.node.lines)
+        tuning = self._known(node, plain)
+        return Block("the controller", tuple(sizes.items()), tuple(lists), tuning, lines=node.lines)
 
     def _counts(self, node: SceneNode) -> dict[str, str]:
         lineage = self._scripts.lineage(self._scripts.of(node.script))
         exported = (n for c in lineage for n, item in c.variables.items() if "export" in item.marks)
-        names = filter(is_count, dict.fromkeys((*node.properties, *exported)))
-        return {name: value for name in names if (value := self._value(node, name, ""))}
+        return dict(self._known(node, filter(is_count, (*node.properties, *exported))))
+
+    def _known(self, node: SceneNode, names: Iterable[str], default: str = "") -> Settings:
+        return tuple((name, value) for name in names if (value := self._value(node, name, default)))
 
     def _value(self, node: SceneNode, name: str, default: str) -> str:
         if name in node.properties:
@@ -164,17 +174,15 @@ class Layouts:
         return plain_number(str(stated.value)) if isinstance(stated, s.Literal) else default
 
 
-def _linked(placed: PlacedNode, keys: Iterable[str] | None = None) -> Iterator[PlacedNode | None]:
-    properties = placed.node.properties
-    paths = (path for key in keys or properties for path in _LINK.findall(properties[key]))
-    return map(placed.find, filter(None, paths))
+def _index(nodes: list[PlacedNode], node: PlacedNode) -> int | None:
+    return nodes.index(node) if node in nodes else None
 
 
 def _lists(placed: PlacedNode, keys: Iterable[str]) -> Lists:
     """The arrays of nodes under these keys, each node by its name."""
     values = {key: placed.node.properties.get(key, "[]") for key in keys}
     return tuple(
-        (key, tuple(path.rpartition("/")[2] or "null" for path in _LINK.findall(value)))
+        (key, tuple(path.rpartition("/")[2] or "null" for path in LINK.findall(value)))
         for key, value in values.items()
         if value.startswith(("[", "Array["))
     )

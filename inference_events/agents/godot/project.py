@@ -19,6 +19,7 @@ from inference_events.agents.godot.resources import Resources
 from inference_events.agents.godot.scenes import Scene, SceneNode, read_scene
 from inference_events.agents.godot.scripts import Role, Scripts
 from inference_events.agents.godot.spawning import Spawning
+from inference_events.agents.godot.surroundings import Surroundings
 from inference_events.agents.scan import Scan
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB
@@ -83,7 +84,8 @@ class _Reader:
         stages += self._stages(sorted(set(paths) - set(own)))
         self._scan.errors, self._scan.unread = errors, unread
         rules = Rules.of(self.scripts, [stage.sync.node for stage in stages if stage.sync])
-        layouts = Layouts(self.scripts, self._role_count) if with_layouts else None
+        surroundings = Surroundings(self.scripts, self._role_count)
+        layouts = Layouts(self.scripts, surroundings) if with_layouts else None
         model_paths = ModelPaths(self._game)
         locator = Locator(self.resources, self.controllers, rules, model_paths, stages, layouts)
         for stage in stages:

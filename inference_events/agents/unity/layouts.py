@@ -1,26 +1,31 @@
 """An agent's components to its layout."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from inference_events.agents.layouts import (
     SHAPE,
     Block,
     Body,
     Layout,
+    Script,
     Settings,
     is_count,
     plain_number,
 )
+from inference_events.agents.unity.custom_sensors import FACTORIES
 from inference_events.agents.unity.engine import Placed
 from inference_events.agents.unity.fields import Fields
 from inference_events.agents.unity.observables import Found
 from inference_events.agents.unity.scripts import BUILT_IN, Scripts
 from inference_events.agents.unity.sensors import name_order
+from inference_events.errors import InputError
 from inference_events.records import ObservationSpec
-from inference_events.scripts.reach import reached
-from inference_events.scripts.syntax import Class
+from inference_events.scripts.reach import Defined, reached
+from inference_events.scripts.syntax import Class, Variable
 
 _SIZES = (
     *("RaysPerDirection", "ObservationSize", "MaxNumObservables", "ObservableSize"),
@@ -39,6 +44,7 @@ _TUNING = (
     *("StartVerticalOffset", "EndVerticalOffset"),
     *("CellScale.x", "CellScale.z", "RotateWithAgent", "ColliderMask.Bits"),
 )
+_WRITERS = ("Write", "WriteObservation", "GetObjectData")
 _TAGS = "DetectableTags"
 
 # Sensors with their component, or with None if they are the agent's own.
@@ -50,13 +56,14 @@ _Sorted = tuple[str | None, Block]
 class Layouts:
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
-        self._bodies = cache(self._read_bodies)
+        self._members = cache(self._read_members)
+        self._bodies = cache(Body.all_of)
 
     def of(
         self,
         parameters: Fields,
         own: list[Placed],
-        sources: Iterable[Source],
+        sources: list[Source],
         actions: tuple[Block, ...],
     ) -> Layout:
         blocks = [
@@ -69,15 +76,44 @@ class Layouts:
             replace(block, rank=index if name else None)
             for index, (name, block) in enumerate(blocks)
         )
-        scripts = [item for item in own if item.component.script_guid not in BUILT_IN]
-        agents = [item for item in scripts if item.kind == "Agent"] or scripts
-        bodies = tuple(body for item in agents for body in self._bodies(item.script))
-        script = agents[0].component.script_guid if agents else ""
-        return Layout(tuple(ranked), actions, bodies, script)
+        custom = [item for item in own if item.component.script_guid not in BUILT_IN]
+        agents = [item for item in custom if item.kind == "Agent"]
+        sensors = [placed for placed, (specs, _) in sources if placed and specs]
+        members = [self._members(item.script) for item in (*(agents or custom), *sensors)]
+        used = {m.name for _, m in chain(*members[: len(agents)]) if isinstance(m, Variable)}
+        tuning = (pair for item in agents for pair in _used_settings(item, used))
+        return Layout(
+            (Block("the agent", tuning=tuple(tuning)), *ranked),
+            actions,
+            tuple(dict.fromkeys(chain.from_iterable(map(self._bodies, members)))),
+            next((item.component.script_guid for item in (*agents, *custom)), ""),
+            tuple(_script(item, item in (*agents, *sensors)) for item in (*custom, *sensors)),
+        )
 
-    def _read_bodies(self, script: Class | None) -> tuple[Body, ...]:
-        found = reached(self._scripts, script, "CollectObservations")
-        return Body.all_of(item for item in found if not self._scripts.is_ml_agents(item[0]))
+    def _read_members(self, script: Class | None) -> tuple[Defined, ...]:
+        observables = (
+            name
+            for item in self._scripts.lineage(script)
+            for name, variable in item.variables.items()
+            if any(attribute.name == "Observable" for attribute in variable.attributes)
+        )
+        entries = ("CollectObservations", *observables, *FACTORIES, *_WRITERS)
+        found = reached(self._scripts, script, entries, of_new=_WRITERS)
+        return tuple(item for item in found if not self._scripts.is_ml_agents(item[0]))
+
+
+def _script(placed: Placed, is_needed: bool) -> Script:
+    guid = placed.component.script_guid
+    path = placed.script.path if placed.script else None
+    return Script(guid, path, is_needed)
+
+
+def _used_settings(placed: Placed, used: set[str]) -> Settings:
+    """The saved numbers of the variables that the observations read."""
+    with suppress(InputError):  # Unity accepts YAML that is not valid, in fields of no concern.
+        saved = _saved(placed.component.fields(), sorted(name.removeprefix("m_") for name in used))
+        return tuple(pair for pair in saved if pair[1])
+    return ()
 
 
 def _of_agent(parameters: Fields, specs: list[ObservationSpec]) -> Iterator[_Sorted]:

@@ -1,5 +1,6 @@
 """`check`: does a model, or each agent of a project, fit?"""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -29,8 +30,12 @@ class _Format(StrEnum):
 
 def check(
     path: Annotated[
-        Path, typer.Argument(help="A model, a project, a scene or prefab, or a folder of those.")
-    ] = Path(),
+        Path | None,
+        typer.Argument(
+            help="A model, a project, a scene or prefab, or a folder of those. "
+            "[default: the project that you are in, or else the current folder]"
+        ),
+    ] = None,
     against: Annotated[
         str | None,
         typer.Option(metavar="REF", help="Fail only on what is new since this git ref."),
@@ -74,7 +79,7 @@ def check(
     if ref and agent:
         problem = "it takes each agent from its project, so leave out --agent"
         raise typer.BadParameter(problem, param_hint="--against")
-    found = find_settings()
+    found, path = find_settings(), path or _current_project()
     if ref:
         from inference_events.gate import check_against
 
@@ -92,6 +97,13 @@ def check(
         _write_comment(report, comment)
     if report.has_failed:
         raise typer.Exit(1)
+
+
+def _current_project() -> Path:
+    from inference_events.folders import project_root
+
+    project = project_root(os.getcwd())
+    return Path(os.path.relpath(project[1])) if project else Path()
 
 
 def _parse_runtime(text: str) -> "Runtime":

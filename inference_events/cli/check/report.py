@@ -101,10 +101,10 @@ class Report:
         if self.ref is None:
             return f"{outcome}: {self._verdicts()}; {found}{ignored}."
         old = _severities([item for result in self.results for item in result.old_findings])
-        whole = sum(result.is_complete for result in self.checked)
+        used = [result.is_complete for result in self.checked if result.model]
         return (
             f"{outcome}. New since {self.ref}: {found}. There before: {old}{ignored}. "
-            f"Compared in full with their model: {whole} of {len(self.checked)}."
+            f"Uses of a model that were compared in full: {sum(used)} of {len(used)}."
         )
 
     def _change(self, result: CheckResult) -> str:
