@@ -11,6 +11,8 @@ from inference_events.scripts.values import Line
 
 _T = TypeVar("_T")
 
+_MAX_NAMED = 3
+
 Topic = Literal["sensors", "actions"]
 
 # Unity pads what `CollectObservations` leaves out, but Godot cannot do without this.
@@ -27,7 +29,7 @@ class Difference(NamedTuple):
     digest: str = ""
 
 
-def differences(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[Difference]:
+def differences_of(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[Difference]:
     """Godot's sensors rank by their calls. An edit may move those and leave the values in place."""
     edits = list(_edits(old.bodies, new.bodies))
     by_scene = is_ordered_by_code and bool(edits)
@@ -36,6 +38,12 @@ def differences(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[D
         *_of_blocks("actions", old.actions, new.actions, by_scene=False),
         *edits,
     ]
+
+
+def said(found: Sequence[Difference]) -> str:
+    texts = list(dict.fromkeys(item.text for item in found))
+    more = [f"{len(texts) - _MAX_NAMED} more"] if len(texts) > _MAX_NAMED else []
+    return "; ".join([*texts[:_MAX_NAMED], *more])
 
 
 def _edits(old: Sequence[Body], new: Sequence[Body]) -> Iterator[Difference]:

@@ -1,221 +1,71 @@
 """The findings of one agent, given what it was at the merge base."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
-from inference_events.agents.scan import script_line
 from inference_events.builder import LoadedModel
-from inference_events.checks import replacement
 from inference_events.checks.checker import Checker
-from inference_events.checks.findings import error, finding, listed, warning
+from inference_events.checks.findings import error, listed
 from inference_events.checks.located import Outcome
-from inference_events.checks.sensors import length
 from inference_events.checks.unity.devices import device_change, saved_number
-from inference_events.errors import InputError
-from inference_events.gate.base import Base
-from inference_events.gate.differences import Difference, Topic, differences
+from inference_events.gate.agent_changes import agent_changes
 from inference_events.gate.findings import split
-from inference_events.gate.pairs import Version
-from inference_events.records import Finding, ScriptLine
+from inference_events.gate.model_changes import model_changes
+from inference_events.gate.step import Step
+from inference_events.records import Finding
 from inference_events.trees import DISK
 
-_MAX_NAMED = 3
-_RETRAIN = "Undo that, or train again and commit the new model."
-_MISMATCHES: dict[Topic, set[str]] = {
-    "sensors": {"observation-shape", "observation-key"},
-    "actions": {"action-size"},
-}
-# `diff` words the topics of a Godot model in its own way.
-_PARTS = {"observations": "observations", "inputs": "observations"}
-_PARTS |= {"actions": "actions", "outputs": "actions"}
+
+def judge(step: Step, checker: Checker, earlier_users: Sequence[str]) -> Outcome:
+    is_unchanged = step.keeps_model and not any(d.is_breaking for d in step.differences)
+    outcome = split(_checked(step, checker), step.old.outcome.findings, is_unchanged=is_unchanged)
+    found = [*_device_change(step, checker), *(_lost_scripts(step) or agent_changes(step))]
+    found += model_changes(step, outcome, earlier_users)
+    if lost := _lost_model(step):
+        found.append(lost)
+        kept = (item for item in outcome.findings if item.code != "model-missing")
+        outcome = outcome._replace(findings=tuple(kept))
+    return outcome._replace(findings=(*found, *outcome.findings))
 
 
-@dataclass
-class Judge:
-    old: Version
-    new: Version
-    base: Base
-    checker: Checker
-    # Whether a fault of this agent is one of the game, as far as the project shows.
-    matters: bool
-    # The other behaviors that had the new model at the merge base.
-    earlier_users: Sequence[str]
-
-    def outcome(self) -> Outcome:
-        is_unchanged = self._keeps_model and not any(d.is_breaking for d in self._differences)
-        outcome = split(self._checked(), self.old.outcome.findings, is_unchanged=is_unchanged)
-        found = [*self._device_change(), *(self._lost_scripts() or self._agent_change())]
-        found += self._model_change(outcome)
-        if lost := self._lost_model():
-            found.append(lost)
-            kept = (item for item in outcome.findings if item.code != "model-missing")
-            outcome = outcome._replace(findings=tuple(kept))
-        return outcome._replace(findings=(*found, *outcome.findings))
-
-    @property
-    def _keeps_model(self) -> bool:
-        return self.old.model_id == self.new.model_id
-
-    @property
-    def _can_break(self) -> bool:
-        """A model that was only a guess for the agent, and did not fit it, cannot."""
-        return self.matters and not self.old.outcome.is_softened
-
-    def _checked(self) -> Outcome:
-        """A model that fitted at the merge base was no wrong guess, so its errors count now."""
-        located, model, outcome = self.new.checked
-        is_doubted = outcome is None or outcome.is_softened
-        had_fit = self._can_break and bool(self.old.outcome.compared)
-        if is_doubted and had_fit and isinstance(model, LoadedModel):
-            certain = replace(located, is_use=True, is_certain=True)
-            outcome = self.checker.outcome(certain, model, run=self.checker.run)
-        return outcome or Outcome()
-
-    def _lost_model(self) -> Finding | None:
-        old, new = self.old.located, self.new.located
-        if new.model_path or new.model_line or not (old.model_path and self.matters):
-            return None
-        if new.is_base and self.new.checked.outcome is None:
-            return None  # What builds on it says so itself, unless it sets another model.
-        if new.model_reference:
-            problem, advice = "The agent's model has gone missing", "Restore it, or assign another."
-        else:
-            problem, advice = "The agent's model is no longer assigned", "Assign it again."
-        return error("model-missing", problem, advice, old.model_reference)
-
-    def _lost_scripts(self) -> list[Finding]:
-        old, new = self.old.layout, self.new.layout
-        missing = {item.reference for item in new.scripts if item.path is None}
-        if old.script and not new.script:  # Without it, the node is not even seen as an agent.
-            missing |= {item.reference for item in old.scripts if not DISK.is_file(item.path or "")}
-        lost = (item for item in old.scripts if item.reference in missing)
-        names = sorted({item.path.name for item in lost if item.path and item.is_needed})
-        if not (names and self.new.located.model_path and self._can_break):
-            return []
-        problem = f"A script of the agent has gone missing: {listed(names)}"
-        return [error("agent-missing", problem, "Restore it, with its .meta or .uid file.")]
-
-    def _device_change(self) -> Iterator[Finding]:
-        old, new = self.old.located.agent, self.new.located.agent
-        if (
-            self.new.model_id
-            and saved_number(old) == saved_number(new)
-            and not self.checker.runtime
-        ):
-            yield from device_change(old, new)
-
-    @cached_property
-    def _differences(self) -> list[Difference]:
-        is_godot = self.new.located.agent.framework == "godot-rl"
-        found = differences(self.old.layout, self.new.layout, is_ordered_by_code=is_godot)
-        if is_godot and not any(item.is_breaking and item.topic == "sensors" for item in found):
-            found += self._lengths()
-        return found
-
-    def _lengths(self) -> Iterator[Difference]:
-        """Keys of `get_obs()` that the model has no input for are never sent."""
-        model = self.new.checked.model
-        ports = model.interface.observation_specs if isinstance(model, LoadedModel) else ()
-        old, new = (
-            {item.name: length(item) for item in side.located.agent.observation_specs or ()}
-            for side in (self.old, self.new)
-        )
-        for key in (port.name for port in ports):
-            if key in old and key in new and old[key] != new[key]:
-                text = f"the length of {key} went from {old[key]} to {new[key]}"
-                yield Difference("sensors", text, True)
-
-    def _agent_change(self) -> Iterator[Finding]:
-        if not (self._keeps_model and self.new.located.model_path):
-            return
-        for topic in _MISMATCHES:
-            found = [item for item in self._differences if item.topic == topic]
-            found = found or self._new_doubt(topic)
-            if not found or self._is_mended(topic):
-                continue
-            if breaking := [item for item in found if item.is_breaking]:
-                problem = f"The agent's {topic} changed, but its model did not: {_said(breaking)}"
-                found_as = error if self._can_break else warning
-                made = found_as("agent-changed", problem, _RETRAIN, at=self._at(breaking))
-            else:
-                problem = f"The agent's observations may mean something else now: {_said(found)}"
-                advice = "Its model is the same. If the values differ, train again."
-                made = warning("observation-changed", problem, advice, at=self._at(found))
-            # So that to ignore one edit is not to ignore the next.
-            whole = ascii([(item.text, item.digest) for item in breaking or found])
-            yield made.model_copy(update={"fingerprint": whole})
-
-    def _new_doubt(self, topic: Topic) -> list[Difference]:
-        was, now = ("observations" in side.outcome.compared for side in (self.old, self.new))
-        is_lost = topic == "sensors" and was and not now
-        return (
-            [Difference(topic, "their size can no longer be worked out", False)] if is_lost else []
-        )
-
-    def _is_mended(self, topic: Topic) -> bool:
-        """A change that makes an agent fit its model again must get through."""
-        had, has = (
-            any(item.code in _MISMATCHES[topic] for item in side.outcome.findings)
-            for side in (self.old, self.new)
-        )
-        part = "observations" if topic == "sensors" else "actions"
-        return had and not has and part in self.new.outcome.compared
-
-    def _at(self, found: Sequence[Difference]) -> ScriptLine | None:
-        """The line in a changed file, where a reviewer is looking."""
-        lines = (line for item in found for line in reversed(item.lines))
-        if line := next((line for line in lines if self.base.tree.differs(line.path)), None):
-            return script_line(line)
-        agent = self.new.located.agent
-        stated = agent.actions_line if found[0].topic == "actions" else agent.observations_line
-        return stated if stated and self.base.tree.differs(stated.file) else None
-
-    def _model_change(self, outcome: Outcome) -> Iterator[Finding]:
-        old, new = self.old.checked.model, self.new.checked.model
-        if self._keeps_model or not isinstance(new, LoadedModel):
-            return
-        if any(item.severity == "error" for item in outcome.findings):
-            return
-        if self.earlier_users:
-            problem = f"The agent now has the model of {listed(self.earlier_users)}"
-            yield warning("model-changed", problem, "Make sure that it is the right file.")
-        if isinstance(old, InputError) and not outcome.is_complete:
-            yield from filter(None, [self.base.not_fetched(old)])
-        if not isinstance(old, LoadedModel):
-            return
-        if not any(item.is_breaking or item.digest for item in self._differences):
-            yield from self._other_sizes(old, new, outcome)
-        elif "observations" not in outcome.compared:
-            yield from self._same_sizes(old, new)
-
-    def _same_sizes(self, old: LoadedModel, new: LoadedModel) -> Iterator[Finding]:
-        found = [item for item in self._differences if item.is_breaking and item.topic == "sensors"]
-        if found and old.interface.observation_specs == new.interface.observation_specs:
-            problem = f"The new model takes as many values as the last, although {_said(found)}"
-            yield warning("model-changed", problem, "Make sure that it was trained after that.")
-
-    def _other_sizes(
-        self, old: LoadedModel, new: LoadedModel, outcome: Outcome
-    ) -> Iterator[Finding]:
-        """Where an agent's sizes are not known, its last model stands for them."""
-        faults = [
-            re.sub(r"\bB\b", "the new model", item.message.partition(". ")[0])
-            for item in replacement.objections(old, new)
-            if item.answer == "no" and _PARTS.get(item.topic, "") not in (*outcome.compared, "")
-        ]
-        if faults and not any(item.severity == "error" for item in self.old.outcome.findings):
-            is_sure = self._can_break and not self.new.has_edited_scripts(self.base)
-            fault = faults[0].replace("The agent", "going by its last model, the agent", 1)
-            problem = (
-                f"The agent's new model has other sizes, and the agent has not changed: {fault}"
-            )
-            advice = "Restore the model, or commit the agent that it was trained with."
-            yield finding("error" if is_sure else "warning", "model-changed", problem, advice)
+def _checked(step: Step, checker: Checker) -> Outcome:
+    """A model that fitted at the merge base was no wrong guess, so its errors count now."""
+    located, model, outcome = step.new.checked
+    is_doubted = outcome is None or outcome.is_softened
+    had_fit = step.can_break and bool(step.old.outcome.compared)
+    if is_doubted and had_fit and isinstance(model, LoadedModel):
+        certain = replace(located, is_use=True, is_certain=True)
+        outcome = checker.outcome(certain, model, run=checker.run)
+    return outcome or Outcome()
 
 
-def _said(found: Sequence[Difference]) -> str:
-    texts = list(dict.fromkeys(item.text for item in found))
-    more = [f"{len(texts) - _MAX_NAMED} more"] if len(texts) > _MAX_NAMED else []
-    return "; ".join([*texts[:_MAX_NAMED], *more])
+def _lost_model(step: Step) -> Finding | None:
+    old, new = step.old.located, step.new.located
+    if new.model_path or new.model_line or not (old.model_path and step.matters):
+        return None
+    if new.is_base and step.new.checked.outcome is None:
+        return None  # What builds on it says so itself, unless it sets another model.
+    if new.model_reference:
+        problem, advice = "The agent's model has gone missing", "Restore it, or assign another."
+    else:
+        problem, advice = "The agent's model is no longer assigned", "Assign it again."
+    return error("model-missing", problem, advice, old.model_reference)
+
+
+def _lost_scripts(step: Step) -> list[Finding]:
+    old, new = step.old.layout, step.new.layout
+    missing = {item.reference for item in new.scripts if item.path is None}
+    if old.script and not new.script:  # Without it, the node is not even seen as an agent.
+        missing |= {item.reference for item in old.scripts if not DISK.is_file(item.path or "")}
+    lost = (item for item in old.scripts if item.reference in missing)
+    names = sorted({item.path.name for item in lost if item.path and item.is_needed})
+    if not (names and step.new.located.model_path and step.can_break):
+        return []
+    problem = f"A script of the agent has gone missing: {listed(names)}"
+    return [error("agent-missing", problem, "Restore it, with its .meta or .uid file.")]
+
+
+def _device_change(step: Step, checker: Checker) -> Iterator[Finding]:
+    old, new = step.old.located.agent, step.new.located.agent
+    if step.new.model_id and saved_number(old) == saved_number(new) and not checker.runtime:
+        yield from device_change(old, new)

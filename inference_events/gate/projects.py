@@ -14,10 +14,11 @@ from inference_events.checks.subjects import CheckedProject
 from inference_events.gate.base import Base
 from inference_events.gate.findings import split
 from inference_events.gate.held_models import held_models
-from inference_events.gate.judge import Judge
+from inference_events.gate.judge import judge
 from inference_events.gate.losses import losses
 from inference_events.gate.models import change_of
 from inference_events.gate.pairs import Pair, Version, paired
+from inference_events.gate.step import Step
 from inference_events.records import Finding, ModelChange
 
 _UNNAMED = warning(
@@ -70,14 +71,9 @@ class _Comparison:
     def judged(self, pair: Pair) -> CheckedAgent:
         new, old = pair.new, pair.old
         if old and not (pair.is_added and old.model_id != new.model_id):
-            outcome = Judge(
-                old,
-                new,
-                self.base,
-                self.checker,
-                matters=self._matters(new) and not pair.is_added,
-                earlier_users=sorted(self._users.get(new.model_id, set()) - {old.behavior or ""}),
-            ).outcome()
+            step = Step(old, new, self.base, matters=self._matters(new) and not pair.is_added)
+            others = self._users.get(new.model_id, set()) - {old.behavior or ""}
+            outcome = judge(step, self.checker, sorted(others))
         else:
             outcome = split(new.outcome, (), is_unchanged=False)
         if self._matters(new):
