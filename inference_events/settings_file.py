@@ -64,13 +64,9 @@ class SettingsFile(_Typed):
     @field_validator("store")
     @classmethod
     def _refuse_password(cls, store: str | None) -> str | None:
-        if store and has_password(store):
+        if store and _PASSWORD.search(store):
             raise ValueError("must not hold a password")
         return store
-
-
-def has_password(store: str) -> bool:
-    return _PASSWORD.search(store) is not None
 
 
 def read_settings(path: Path) -> SettingsFile:

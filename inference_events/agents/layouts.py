@@ -79,7 +79,7 @@ class Layout:
     sensors: tuple[Block, ...]
     # None if not even their number is known.
     actions: tuple[Block, ...] | None
-    # The code that makes the observations, the engine's entry first.
+    # The code that makes the observations.
     bodies: tuple[Body, ...]
     # Tells one kind of agent from another: a GUID or a file's name.
     script: str

@@ -1,6 +1,6 @@
 """The codes, and the wording that all findings share: the problem, then what to change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal
 
@@ -96,10 +96,14 @@ def unreadable(code: Code, cause: InputError) -> Finding:
 
 def listed(items: Iterable[object]) -> str:
     """`a`, `a and b`, or `a, b and c`."""
-    words = list(map(str, items))
-    if len(words) > _MAX_LISTED:
-        words[_MAX_LISTED:] = [f"{len(words) - _MAX_LISTED} more"]
+    words = at_most(list(map(str, items)), _MAX_LISTED)
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
+
+
+def at_most(items: Sequence[str], limit: int, lead: str = "") -> list[str]:
+    """The first items, and then one such as `3 more` for the rest."""
+    rest = len(items) - limit
+    return [*items[:limit], f"{lead}{rest} more"] if rest > 0 else list(items)
 
 
 def counted(count: int, noun: str) -> str:

@@ -45,13 +45,13 @@ def _results(users: list[CheckedAgent], game: str | None) -> Iterator[CheckResul
     for (behavior, outcome), group in groups.items():
         # A fault that a prefab shares with its instances is mended in the prefab.
         source = min(group, key=lambda item: (not item.is_base, item.agent_count or 0))
-        places, path = locations_of(group), source.model_path
+        places, path = _locations(group), source.model_path
         model = shown(path) if path else source.model_reference or None
         origin = Origin(shown(source.location), source.line, (game, source.model_reference))
         yield CheckResult.of(places[0].location, behavior, model, outcome, places, origin)
 
 
-def locations_of(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:
+def _locations(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:
     """Scenes first, as they are what a game runs."""
     counts: dict[Path, int | None] = {}
     for located in sorted(located_agents, key=lambda item: item.location.suffix == ".prefab"):

@@ -41,8 +41,7 @@ def check(
 def results_of(subject: Subject, behavior: str | None) -> Iterator[CheckResult]:
     """`behavior` is for a lone model."""
     if isinstance(subject, InputError):
-        outcome = Outcome((unreadable("file-unreadable", subject),))
-        yield CheckResult.of(shown(Path(subject.path or "")), None, None, outcome)
+        yield result_of_file(subject, Outcome((unreadable("file-unreadable", subject),)))
     elif isinstance(subject, CheckedModel):
         path = shown(subject.path)
         origin = Origin(path, None, (subject.name,))
@@ -51,6 +50,10 @@ def results_of(subject: Subject, behavior: str | None) -> Iterator[CheckResult]:
         yield from results_of_project(subject)
         for error in subject.errors:
             yield from results_of(error, None)
+
+
+def result_of_file(error: InputError, outcome: Outcome) -> CheckResult:
+    return CheckResult.of(shown(Path(error.path or "")), None, None, outcome)
 
 
 def in_order(results: Iterable[CheckResult], path: Path) -> list[CheckResult]:

@@ -1,8 +1,8 @@
 """What there is to check at whatever path a user names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,8 +92,10 @@ class Finder:
             return []
         return sorted(map(Path, filter(self._is_model, project.files)))
 
-    def _is_model(self, file: str) -> bool:
-        return is_model_file(file, self.tree) or is_unread_model(file)
+    @cached_property
+    def _is_model(self) -> Callable[[str], bool]:
+        """A file is asked about several times, and some must be opened to tell."""
+        return cache(lambda file: is_model_file(file, self.tree) or is_unread_model(file))
 
     def _scene(self, path: Path) -> CheckedProject:
         project = enclosing_project(path.resolve())

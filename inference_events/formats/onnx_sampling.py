@@ -10,7 +10,7 @@ from inference_events.formats.graph import ModelFile
 from inference_events.formats.onnx import runnable_bytes
 
 if TYPE_CHECKING:
-    from onnx import GraphProto, NodeProto
+    from onnx import FunctionProto, GraphProto, NodeProto
 
 _INT32 = 6
 # C++ does not define a normal distribution with no spread.
@@ -24,13 +24,11 @@ def without_sampling(file: ModelFile) -> bytes:
     model = load_model_from_string(runnable_bytes(file))
     _settle(model.graph)
     for function in model.functions:
-        nodes = [new for node in function.node for new in _settled(node)]
-        function.ClearField("node")
-        function.node.extend(nodes)
+        _settle(function)
     return bytes(model.SerializeToString())
 
 
-def _settle(graph: "GraphProto") -> None:
+def _settle(graph: "GraphProto | FunctionProto") -> None:
     nodes = [new for node in graph.node for new in _settled(node)]
     graph.ClearField("node")
     graph.node.extend(nodes)

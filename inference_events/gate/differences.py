@@ -6,7 +6,7 @@ from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple, TypeVar
 
 from inference_events.agents.layouts import SHAPE, Block, Body, Layout
-from inference_events.checks.findings import listed
+from inference_events.checks.findings import at_most, listed
 from inference_events.scripts.values import Line
 
 _T = TypeVar("_T")
@@ -41,9 +41,7 @@ def differences_of(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> lis
 
 
 def said(found: Sequence[Difference]) -> str:
-    texts = list(dict.fromkeys(item.text for item in found))
-    more = [f"{len(texts) - _MAX_NAMED} more"] if len(texts) > _MAX_NAMED else []
-    return "; ".join([*texts[:_MAX_NAMED], *more])
+    return "; ".join(at_most(list(dict.fromkeys(item.text for item in found)), _MAX_NAMED))
 
 
 def _edits(old: Sequence[Body], new: Sequence[Body]) -> Iterator[Difference]:

@@ -1,11 +1,10 @@
 """A model that no agent names, against the file that it was."""
 
-from inference_events.builder import LoadedModel
 from inference_events.checks.checker import CheckedModel, Checker
 from inference_events.checks.findings import listed, warning
 from inference_events.gate.base import Base
 from inference_events.gate.findings import split
-from inference_events.gate.models import change_of
+from inference_events.gate.models import change_of, hash_of
 
 
 def judged(head: CheckedModel, base: Base, checker: Checker) -> CheckedModel:
@@ -14,9 +13,7 @@ def judged(head: CheckedModel, base: Base, checker: Checker) -> CheckedModel:
         outcome = head.outcome._replace(model_change=change_of(None, None, head.model))
         return head._replace(outcome=outcome)
     old = checker.model(source or head.path, head.name, base.tree, head.ml_agents_version)
-    hashes = {
-        m.record.hash if isinstance(m, LoadedModel) else None for m in (old.model, head.model)
-    }
+    hashes = {hash_of(old.model), hash_of(head.model)}
     is_same = len(hashes) == 1 and (source is not None or None not in hashes)
     outcome = split(head.outcome, old.outcome.findings, is_unchanged=is_same)
     if not is_same:

@@ -7,9 +7,11 @@ does.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
-from inference_events.agents.unity.documents import GUID, MAX_ASSET_BYTES
+from inference_events.agents.unity.assets import LOADED_BY_NAME
+from inference_events.agents.unity.documents import MAX_ASSET_BYTES, read_guid
 from inference_events.checks.findings import Code, error
 from inference_events.checks.located import Outcome
 from inference_events.checks.results import CheckResult, Origin, shown
@@ -33,6 +35,7 @@ def losses(
     project, agents = new.project, old.scan.located_agents
     prefabs = {a.location for a in agents if a.model_path and a.location.suffix == ".prefab"}
     told = {item.model_reference for item in new.scan.located_agents}
+    present = cache(partial(_guids_in, project))
     for path in sorted(old.scan.referenced_models | prefabs):
         is_touched = base.tree.differs(path) or base.tree.differs(f"{path}.meta")
         if not (is_touched and path.is_relative_to(old.project.root)):
@@ -43,7 +46,10 @@ def losses(
         is_told = name in told and not DISK.is_file(project.root / name)
         if is_told or behavior not in (None, user):
             continue
-        found = _by_guid(project, _guid(base.tree, path), told) or _by_name(project, name, told)
+        guid, found = _guid(base.tree, path), None
+        if guid and f"GUID {guid}" not in told and guid not in present():  # Or it has only moved.
+            found = _by_guid(project, guid)
+        found = found or _by_name(project, name, told)
         if found and (new.within is None or Path(found.file).is_relative_to(new.within)):
             yield _result(project, user, name, found, is_prefab=path in prefabs)
 
@@ -62,16 +68,16 @@ def _result(
 
 
 def _guid(tree: FileTree, path: Path) -> str | None:
-    match = GUID.search(_read(tree, f"{path}.meta"))
-    return match[1].decode() if match else None
+    with suppress(InputError, OSError):  # The scan has said so, if it matters.
+        return read_guid(tree, Path(f"{path}.meta"))
+    return None
 
 
-def _by_guid(project: Project, guid: str | None, told: set[str]) -> ScriptLine | None:
-    if guid is None or f"GUID {guid}" in told:
-        return None
-    assets = (Path(file) for file in project.files if file.lower().endswith(_LOSABLE))
-    if any(_guid(DISK, path) == guid for path in assets):  # It has only moved.
-        return None
+def _guids_in(project: Project) -> set[str | None]:
+    return {_guid(DISK, Path(file)) for file in project.files if file.lower().endswith(_LOSABLE)}
+
+
+def _by_guid(project: Project, guid: str) -> ScriptLine | None:
     pattern = re.compile(f"guid: ({guid})".encode())
     return next((at for _, at in _matches(project, _UNITY_ASSETS, pattern)), None)
 
@@ -79,9 +85,9 @@ def _by_guid(project: Project, guid: str | None, told: set[str]) -> ScriptLine |
 def _by_name(project: Project, name: str, told: set[str]) -> ScriptLine | None:
     """A text in quotes that the lost path ends with, and no path that is still there."""
     is_unity = project.engine == "unity"
-    names = [Path(file).relative_to(project.root).as_posix() for file in project.files]
-    if is_unity and not {"Resources", "StreamingAssets"} & set(name.split("/")):
+    if is_unity and LOADED_BY_NAME.isdisjoint(name.split("/")):
         return None
+    names = [Path(file).relative_to(project.root).as_posix() for file in project.files]
     if is_unity and "Resources" in name.split("/"):  # These are loaded without their suffix.
         name = name.rpartition(".")[0]
         names = [item.rpartition(".")[0] for item in names if not item.endswith(".meta")]
@@ -99,7 +105,7 @@ def _matches(
     project: Project, suffixes: tuple[str, ...], pattern: re.Pattern[bytes]
 ) -> Iterator[tuple[str, ScriptLine]]:
     for file in project.files:
-        data = _read(DISK, file) if file.lower().endswith(suffixes) else b""
+        data = _read(file) if file.lower().endswith(suffixes) else b""
         for match in pattern.finditer(data):
             before = data[data.rfind(b"\n", 0, match.start()) + 1 : match.start()]
             if not before.lstrip().startswith((b"#", b"//")):
@@ -107,7 +113,7 @@ def _matches(
                 yield match[1].decode("utf-8", "surrogateescape"), at
 
 
-def _read(tree: FileTree, path: str) -> bytes:
+def _read(path: str) -> bytes:
     with suppress(InputError, OSError):  # The scan has said so, if it matters.
-        return tree.read_bytes(path, MAX_ASSET_BYTES)
+        return DISK.read_bytes(path, MAX_ASSET_BYTES)
     return b""

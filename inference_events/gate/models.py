@@ -18,13 +18,16 @@ Model = LoadedModel | InputError | None
 _UNSAID = ("file_size_bytes", "weight_size_bytes", "total_branch_size")
 
 
+def hash_of(model: Model) -> str | None:
+    return model.record.hash if isinstance(model, LoadedModel) else None
+
+
 def change_of(old: Model, old_path: Path | None, new: Model) -> ModelChange:
-    old_hash, new_hash = (m.record.hash if isinstance(m, LoadedModel) else None for m in (old, new))
     change = ModelChange(
         kind="added" if old is None else "removed" if new is None else "unknown",
         old_model=shown(old_path) if old_path else None,
-        old_hash=old_hash,
-        new_hash=new_hash,
+        old_hash=hash_of(old),
+        new_hash=hash_of(new),
     )
     if not (isinstance(old, LoadedModel) and isinstance(new, LoadedModel)):
         return change

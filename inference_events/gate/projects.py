@@ -1,7 +1,7 @@
 """One project's agents against those of its merge base."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from inference_events.checks.checker import CheckedAgent, Checker
@@ -12,7 +12,6 @@ from inference_events.checks.paths import results_of
 from inference_events.checks.results import CheckResult, shown
 from inference_events.checks.subjects import CheckedProject
 from inference_events.gate.base import Base
-from inference_events.gate.findings import split
 from inference_events.gate.held_models import held_models
 from inference_events.gate.judge import judge
 from inference_events.gate.losses import losses
@@ -59,6 +58,7 @@ class _Comparison:
     old: CheckedProject | None
     base: Base
     checker: Checker
+    _changes: dict[object, ModelChange] = field(default_factory=dict)
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -75,7 +75,7 @@ class _Comparison:
             others = self._users.get(new.model_id, set()) - {old.behavior or ""}
             outcome = judge(step, self.checker, sorted(others))
         else:
-            outcome = split(new.outcome, (), is_unchanged=False)
+            outcome = new.outcome
         if self._matters(new):
             outcome = outcome._replace(findings=tuple(map(_if_missing_an_error, outcome.findings)))
         outcome = outcome._replace(model_change=self._change(pair))
@@ -113,15 +113,12 @@ class _Comparison:
     def _matters(self, version: Version) -> bool:
         """A scene that only trains, or a guess, speaks for the game only if nothing else does."""
         if self.new.guesses:  # Beside a new model, the others may be old checkpoints.
-            old, new = ({item.model_id for item in side} for side in self._sides)
-            return new <= old or len(new) == 1
+            return self._new_models <= self._old_models or len(self._new_models) == 1
         return version.located.is_use or (version.behavior, version.layout.script) not in self._run
 
     def _change(self, pair: Pair) -> ModelChange | None:
         new, old = pair.new, None if pair.is_added else pair.old
-        is_beside = (
-            old and self.new.guesses and any(v.model_id == old.model_id for v in self._sides[1])
-        )
+        is_beside = old and self.new.guesses and old.model_id in self._new_models
         old = old if old and old.located.model_path and not is_beside else None
         had_it = (new.behavior or "") in self._users.get(new.model_id, ())
         is_same = old.model_id == new.model_id if old else had_it
@@ -134,16 +131,17 @@ class _Comparison:
         return self._changes[key]
 
     @cached_property
-    def _changes(self) -> dict[object, ModelChange]:
-        return {}
+    def _old_models(self) -> set[str]:
+        return {item.model_id for item in self._earlier}
 
     @cached_property
-    def _sides(self) -> tuple[list[Version], list[Version]]:
-        return self._earlier, [pair.new for pair in self.pairs]
+    def _new_models(self) -> set[str]:
+        return {pair.new.model_id for pair in self.pairs}
 
     @cached_property
     def _run(self) -> set[tuple[str | None, str]]:
-        running = (v for v in self._sides[1] if v.located.is_use and v.located.model_path)
+        versions = (pair.new for pair in self.pairs)
+        running = (v for v in versions if v.located.is_use and v.located.model_path)
         return {(item.behavior, item.layout.script) for item in running}
 
     @cached_property

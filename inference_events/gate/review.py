@@ -10,8 +10,8 @@ from pathlib import Path
 from inference_events.checks.checker import CheckedModel, Checker
 from inference_events.checks.findings import unreadable
 from inference_events.checks.located import Outcome
-from inference_events.checks.paths import in_order, results_of
-from inference_events.checks.results import CheckResult, shown
+from inference_events.checks.paths import in_order, result_of_file, results_of
+from inference_events.checks.results import CheckResult
 from inference_events.checks.subjects import CheckedProject, Finder, Subject
 from inference_events.errors import InputError, reading
 from inference_events.files import LFS_PULL
@@ -21,6 +21,7 @@ from inference_events.gate.base import Base
 from inference_events.gate.projects import compare_projects
 from inference_events.privacy import bare_behavior
 from inference_events.records import Runtime
+from inference_events.trees.git import Repository
 
 
 def check_against(
@@ -35,8 +36,6 @@ def check_against(
 
     The rest is in `old_findings`. Raises `InputError` if there is no such merge base.
     """
-    from inference_events.trees.git import Repository
-
     path, behavior = Path(path), behavior and bare_behavior(behavior)
     # The file itself may be a link, whose target is not what the commit has there.
     place = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
@@ -70,12 +69,11 @@ class _Review:
         old_errors = old.errors if old else []
         for error in head.errors:
             found = (unreadable("file-unreadable", error),)
-            outcome = Outcome((), (), found) if self._is_old(error, old_errors) else Outcome(found)
-            yield CheckResult.of(shown(Path(error.path or "")), None, None, outcome)
+            is_old = self._is_old(error, old_errors)
+            yield result_of_file(error, Outcome(old_findings=found) if is_old else Outcome(found))
         for error in old_errors:
             if finding := self._base.not_fetched(error):
-                subject = shown(Path(error.path or ""))
-                yield CheckResult.of(subject, None, None, Outcome((finding,)))
+                yield result_of_file(error, Outcome((finding,)))
 
     def _is_old(self, error: InputError, old_errors: list[InputError]) -> bool:
         """An edit to a file that cannot be read may hide anything, and so may a missing pull."""

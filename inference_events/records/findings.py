@@ -51,5 +51,5 @@ class ModelChange(Record):
     old_hash: str | None = None
     new_hash: str | None = None
     can_replace: bool | None = None
-    # Such as `memory_size: 0 to 128`.
+    # Such as `memory_size from 0 to 128`.
     differences: tuple[str, ...] = ()

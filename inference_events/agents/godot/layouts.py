@@ -53,6 +53,7 @@ class Layouts:
         sensors = around.sensors_among([*around.sensors_in(spine[-1]), *linked(placed), *read])
         in_order = sensors if self._lists_children(members) else self._listed(spine)
         blocks = [self._own_block(placed, spine, members, is_sized)]
+        needed = [placed]
         for sensor in sensors:
             block = replace(self._block(placed, sensor, is_sized), place=_index(in_order, sensor))
             if is_sized:
@@ -61,16 +62,14 @@ class Layouts:
                 may_be_read = sensor in (*read, *pointed) or self._may_find(spine, sensor)
                 block = replace(block, rank=block.place, is_read=None if may_be_read else False)
             blocks.append(block)
-            if block.is_read is not False:  # The length says what the addon's own code does.
+            if block.is_read is not False:
+                needed.append(sensor)
+                # A known length says what the addon's own code does.
                 members += self._members(sensor.node.script, READERS, not is_sized)
         actions = tuple(
             Block(f"the action {item.name}", _sizes_of(item.kind, item.size), rank=index)
             for index, item in enumerate(answers.actions.value or ())
         )
-        needed = [
-            placed,
-            *(n for n, b in zip(sensors, blocks[1:], strict=True) if b.is_read is not False),
-        ]
         return Layout(
             tuple(blocks),
             actions or None,

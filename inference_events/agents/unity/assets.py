@@ -7,13 +7,14 @@ from pathlib import Path
 
 from inference_events.agents import demo
 from inference_events.agents.scan import Scan
-from inference_events.agents.unity.documents import GUID, read_asset
+from inference_events.agents.unity.documents import read_asset, read_guid
 from inference_events.agents.unity.scripts import Scripts
 from inference_events.errors import InputError
-from inference_events.files import MIB
 from inference_events.folders import MODEL_SUFFIXES, Project
 from inference_events.recognition import GRAPH_SUFFIXES
 from inference_events.records import Agent
+
+LOADED_BY_NAME = {"Resources", "StreamingAssets"}
 
 _INDEXED = (*MODEL_SUFFIXES, *GRAPH_SUFFIXES, ".sentis", ".prefab", ".cs", ".rendertexture")
 _META_SUFFIXES = tuple(f"{suffix}.meta" for suffix in _INDEXED)
@@ -44,13 +45,9 @@ class Assets:
 
     def _index(self, meta: Path) -> None:
         with self._scan.surviving(meta):
-            guid = self._files.remember(("guid", meta), lambda: self._read_guid(meta))
+            guid = self._files.remember(("guid", meta), lambda: read_guid(self._files, meta))
             if guid and not (guid in self.paths and self._files.is_file(self.paths[guid])):
                 self.paths[guid] = meta.with_suffix("")
-
-    def _read_guid(self, meta: Path) -> str | None:
-        match = GUID.search(self._files.read_bytes(meta, 16 * MIB))
-        return match[1].decode() if match else None
 
     def texture_size(self, guid: str) -> tuple[int, int] | None:
         """A render texture's height and width."""

@@ -75,6 +75,11 @@ def read_asset(files: FileTree, path: Path) -> bytes:
     return data.replace(b"\r\n", b"\n")
 
 
+def read_guid(files: FileTree, meta: Path) -> str | None:
+    match = GUID.search(files.read_bytes(meta, 16 * MIB))
+    return match[1].decode() if match else None
+
+
 def split_documents(data: bytes) -> Iterator[Document]:
     """The documents that make up the hierarchy, its scripts and its bodies."""
     for header in _HEADER.finditer(data):

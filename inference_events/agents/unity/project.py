@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inference_events.agents.expansion import Expansions
 from inference_events.agents.scan import LocatedAgent, Scan
-from inference_events.agents.unity.assets import Assets
+from inference_events.agents.unity.assets import LOADED_BY_NAME, Assets
 from inference_events.agents.unity.behavior import Behavior, Behaviors
 from inference_events.agents.unity.documents import GUID, Links, read_asset
 from inference_events.agents.unity.hierarchy import build_tree
@@ -24,7 +24,6 @@ from inference_events.trees import DISK
 # A prefab that cannot be read may hold any script.
 _UNREAD_PREFAB = Tree(GameObject((Component(script_guid=""),)))
 _MESH = Tree()
-_LOADED_BY_NAME = {"Resources", "StreamingAssets"}
 
 
 def scan(project: Project, *, with_layouts: bool = False) -> Scan:
@@ -90,7 +89,7 @@ class _Reader:
     def finish(self) -> Scan:
         # A prefab that a script can spawn runs as it is, whatever its instances override.
         spawned = {self._assets.paths.get(guid.decode()) for guid in self._held_guids}
-        bases = {p for p in self._trees.instanced - spawned if not _LOADED_BY_NAME & {*p.parts}}
+        bases = {p for p in self._trees.instanced - spawned if not LOADED_BY_NAME & {*p.parts}}
         self._scan.located_agents = [
             replace(located, is_base=located.location in bases)
             for located in self._scan.located_agents
@@ -104,7 +103,7 @@ class _Reader:
         } | {
             path
             for path in models
-            if _LOADED_BY_NAME.intersection(path.parts) and self._assets.scripts.mention(path.stem)
+            if LOADED_BY_NAME.intersection(path.parts) and self._assets.scripts.mention(path.stem)
         }
         return self._scan
 

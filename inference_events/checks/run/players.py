@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +39,7 @@ class Player:
             if bare(name) == "epsilon":  # The noise that an early continuous model adds.
                 values.fill(0)
 
-    @property
+    @cached_property
     def shapes(self) -> list[Shape]:
         """For one agent, with an image's channels first."""
         return [self._as_sensor(name).shape for name in self._ports]

@@ -9,10 +9,10 @@ _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 def print_annotations(report: Report) -> None:
     """Every line is a command, since the runner also looks for one inside any other line."""
-    for result, item, level in report.to_annotate():
+    for result, item in report.to_annotate():
         file = report.in_repository(item.file or result.subject).as_posix()
         message = f"{sentence(result, item)} (fingerprint {item.fingerprint})"
-        level = "notice" if level == "info" else level
+        level = report.level(item).replace("info", "notice")
         _command(level, message, file=file, line=item.line, title=item.code)
     for level, title, texts in (
         ("error", "--complete", report.gaps),

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from inference_events.checks.findings import counted
-from inference_events.checks.results import is_failure
-from inference_events.cli.check.report import Repeats, Report, problem, rank
+from inference_events.checks.findings import at_most
+from inference_events.cli.check.report import Repeats, Report, problem
 from inference_events.reports.display import clip
 from inference_events.text import for_markdown
 
@@ -14,15 +13,14 @@ _MAX_TEXT_LENGTH = 400
 
 
 def comment(report: Report) -> str:
-    findings = [_finding(report, group) for group in report.groups if rank(group[0][1]) < 3]
-    ignored = [f"{counted(count, 'finding')}: {why}" for why, count in report.ignored.items()]
+    findings = [_finding(report, group) for group in report.faults]
     parts = [
         f"### inference-events: {'failed' if report.has_failed else 'passed'}",
         _text(report.totals),
         *_section("", findings),
         *_section("Not compared", list(map(_text, report.gaps))),
         *_section("Models that changed", list(map(_text, report.changes))),
-        *_section("Ignored", list(map(_text, [*ignored, *report.unused_ignores]))),
+        *_section("Ignored", list(map(_text, [*report.ignored, *report.unused_ignores]))),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -31,13 +29,12 @@ def _section(heading: str, items: Sequence[str]) -> Iterator[str]:
     if items and heading:
         yield f"**{heading}**"
     if items:
-        more = [f"and {len(items) - _MAX_ITEMS} more"] if len(items) > _MAX_ITEMS else []
-        yield "\n".join(f"- {item}" for item in (*items[:_MAX_ITEMS], *more))
+        yield "\n".join(f"- {item}" for item in at_most(items, _MAX_ITEMS, "and "))
 
 
 def _finding(report: Report, group: Repeats) -> str:
     result, finding = group[0]
-    level = "error" if is_failure(finding, strict=report.strict) else finding.severity
+    level = report.level(finding)
     lines = [
         f"**{level}** `{finding.code}`: {_text(problem(result, finding))}. {_text(finding.advice)}"
     ]

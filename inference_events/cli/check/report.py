@@ -56,24 +56,32 @@ class Report:
                 groups.setdefault(key, []).append((result, item))
         return sorted(groups.values(), key=lambda group: rank(group[0][1]))
 
-    def to_annotate(self) -> Iterator[tuple[CheckResult, Finding, str]]:
-        """With its level. A remark is left out, unless it says that something was not compared."""
+    @property
+    def faults(self) -> list[Repeats]:
+        """The groups that are more than a remark."""
+        return [group for group in self.groups if rank(group[0][1]) < 3]
+
+    def to_annotate(self) -> Iterator[tuple[CheckResult, Finding]]:
+        """A remark is left out, unless it says that something was not compared."""
         for result, item in (pair for group in self.groups for pair in group):
             if rank(item) < 3 or item.code == "not-compared":
-                yield (
-                    result,
-                    item,
-                    "error" if is_failure(item, strict=self.strict) else item.severity,
-                )
+                yield result, item
+
+    def level(self, finding: Finding) -> str:
+        return "error" if is_failure(finding, strict=self.strict) else finding.severity
 
     @cached_property
     def changes(self) -> list[str]:
         return list(dict.fromkeys(self._change(item) for item in self.results if item.model_change))
 
     @cached_property
-    def ignored(self) -> Counter[str]:
-        """The number of findings for each reason."""
+    def _reasons(self) -> Counter[str]:
         return Counter(item.reason for result in self.results for item in result.ignored_findings)
+
+    @property
+    def ignored(self) -> list[str]:
+        """A line for each reason."""
+        return [f"{counted(count, 'finding')}: {why}" for why, count in self._reasons.items()]
 
     @cached_property
     def root(self) -> Path:
@@ -96,7 +104,7 @@ class Report:
             return "Nothing to check: no agent here uses a model. To check a model, give its file."
         if not self.has_failed and not any(result.is_complete for result in self.results):
             outcome += ", but no agent was compared in full"
-        ignored = f"; {self.ignored.total()} ignored" if self.ignored else ""
+        ignored = f"; {self._reasons.total()} ignored" if self._reasons else ""
         found = _severities([item for result in self.results for item in result.findings])
         if self.ref is None:
             return f"{outcome}: {self._verdicts()}; {found}{ignored}."

@@ -30,7 +30,7 @@ def print_sarif(report: Report) -> None:
     print(json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2))
 
 
-def _result(report: Report, result: CheckResult, finding: Finding, level: str) -> dict[str, Any]:
+def _result(report: Report, result: CheckResult, finding: Finding) -> dict[str, Any]:
     path = report.in_repository(finding.file or result.subject)
     artifact = {"uri": quote(os.fsencode(path.as_posix())), "uriBaseId": "%SRCROOT%"}
     place = {
@@ -39,7 +39,7 @@ def _result(report: Report, result: CheckResult, finding: Finding, level: str) -
     }
     return {
         "ruleId": finding.code,
-        "level": "note" if level == "info" else level,
+        "level": report.level(finding).replace("info", "note"),
         "message": _message(sentence(result, finding)),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"inferenceEvents/v1": finding.fingerprint},

@@ -18,15 +18,14 @@ _INDENT = " " * 10
 
 
 def print_table(report: Report) -> None:
-    for group in (group for group in report.groups if rank(group[0][1]) < 3):
+    for group in report.faults:
         _print_finding(group[0][1], problem(*group[0]))
         for line in dict.fromkeys(_where(report, *item) for item in group):
             say(f"{_INDENT}{line}")
         say()
     if report.ref is None:
         _print_verdicts(report)
-    ignored = (f"{counted(count, 'finding')}: {why}" for why, count in report.ignored.items())
-    for name, lines in (("model", report.changes), ("ignored", list(ignored))):
+    for name, lines in (("model", report.changes), ("ignored", report.ignored)):
         for line in lines:
             say(f"{name:<{len(_INDENT)}}{line}")
         if lines:
