@@ -71,7 +71,15 @@ def write_unity_log(path: Path, count: int, **options: Any) -> Path:
     return path
 
 
-def fleet_lines(count: int, *, seed: int = 0) -> Iterator[str]:
+def live_lines(count: int, *, seed: int = 0) -> Iterator[str]:
+    """A fleet's last hour, as its collector gets it."""
+    hour = timedelta(hours=1)
+    return fleet_lines(count, seed=seed, start=datetime.now(UTC) - hour, span=hour)
+
+
+def fleet_lines(
+    count: int, *, seed: int = 0, start: datetime = _START, span: timedelta = _YEAR
+) -> Iterator[str]:
     """A year of short events from two games, with a release every month.
 
     Every 5 events there is a new session, with a new value of the label `match`. A session runs
@@ -79,7 +87,7 @@ def fleet_lines(count: int, *, seed: int = 0) -> Iterator[str]:
     """
     chance = random.Random(seed)
     for number in range(count):
-        behavior, time = number % 5, _START + _YEAR * (number / count)
+        behavior, time = number % 5, start + span * (number / count)
         if behavior == 0:
             game, (platform, device) = chance.choice(_GAMES), chance.choice(_PLATFORMS)
             release = max(0, time.month - 1 - (chance.random() < 0.2))  # Some players lag behind.

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     MODEL_MISSING = "model-missing"
     CYCLE = "cycle"
     CRASH = "crash"
+    OVER_QUOTA = "over-quota"
 
 
 class InferenceEventsError(Exception):

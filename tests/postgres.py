@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,8 @@ from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+
+from tests.ports import free_port, listens
 
 # Postgres refuses to run as root.
 _USER = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -28,7 +29,7 @@ class Cluster:
         self._pg_ctl = shutil.which("pg_ctl") or next(iter(debian), None)
         if not self._pg_ctl:
             raise NoPostgresError("no Postgres: install it, or set INFERENCE_EVENTS_TEST_POSTGRES")
-        self._port = _free_port()
+        self._port = free_port()
         self._durable, self._parent = durable, parent
         self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
 
@@ -60,18 +61,13 @@ class Cluster:
         subprocess.run(command, check=True, user=_USER, cwd=self._folder, stdout=subprocess.DEVNULL)
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextmanager
 def pgbouncer(url):
     """The same database behind PgBouncer, which gives each transaction any of two connections."""
     program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
     if not program:
         raise NoPostgresError("no PgBouncer: install it")
-    given, port = conninfo_to_dict(url), _free_port()
+    given, port = conninfo_to_dict(url), free_port()
     server = " ".join(f"{key}={value}" for key, value in given.items())
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
@@ -84,16 +80,11 @@ def pgbouncer(url):
         )
         with subprocess.Popen([program, "-q", settings], user=_USER, cwd=folder) as process:
             try:
-                while process.poll() is None and not _listens(port):
+                while process.poll() is None and not listens(port):
                     time.sleep(0.05)
                 yield f"postgresql://{given['user']}@127.0.0.1:{port}/pooled"
             finally:
                 process.kill()
-
-
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def create_database(server_url):

@@ -15,7 +15,18 @@ from typing import Annotated
 import typer
 
 from inference_events import __version__
-from inference_events.cli import check, db, diff, export, ingest, query, record, report, settings
+from inference_events.cli import (
+    check,
+    db,
+    diff,
+    export,
+    ingest,
+    query,
+    record,
+    report,
+    serve,
+    settings,
+)
 from inference_events.cli.render import tell
 from inference_events.errors import InferenceEventsError, StoreUnavailableError
 
@@ -24,6 +35,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "inspect": record.inspect,
     "ingest": ingest.ingest,
     "check": check.check,
+    "serve": serve.serve,
     "query": query.query,
     "report": report.report,
     "diff": diff.diff,

@@ -10,11 +10,10 @@ from typing import Literal, Self
 
 from inference_events.errors import InputError, StoreError
 from inference_events.ids import digest
-from inference_events.ingest.rejections import Rejection
+from inference_events.records.rejection import Rejection
 from inference_events.store import EventStore, batches, progress
 from inference_events.store.database import Transaction
 from inference_events.store.names import add_names
-from inference_events.text import for_database
 
 LogIdentity = Literal["content", "path"]
 Kept = Literal["release", "training run"]
@@ -146,12 +145,9 @@ class Commit:
         self.waiting_paths.append(path)
 
     def reject(self, source_hash: str, rejection: Rejection) -> None:
-        error, fingerprint, game_hash, release = rejection
-        where = source_hash, self.hash(error.path or "")
-        detail = for_database(error.detail(with_names=False))
-        what = error.reason.value, detail, error.line
-        self.rejections.append((fingerprint, *where, *what, self.tx.now, None, game_hash, release))
-        self.count_rejected(error)
+        where = source_hash, self.hash(rejection.error.path or "")
+        self.rejections.append(batches.rejection_row(rejection, *where, self.tx.now))
+        self.count_rejected(rejection.error)
 
     def count_rejected(self, error: InputError) -> None:
         self.counts["rejected"] += 1

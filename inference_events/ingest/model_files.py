@@ -12,10 +12,10 @@ from inference_events.builder import LoadedModel, assemble_event, behavior_name,
 from inference_events.errors import InputError, Reason, reading
 from inference_events.files import MIB
 from inference_events.ids import digest
-from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.privacy import Privacy
 from inference_events.records import Agent, InferenceEvent, Training
+from inference_events.records.rejection import Rejection
 from inference_events.trainers.stable_baselines3.biases import last_bias_id
 
 _QUIET_SECONDS = 1

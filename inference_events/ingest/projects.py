@@ -10,10 +10,10 @@ from inference_events.checks.findings import info
 from inference_events.errors import InputError, Reason
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.examination import Examined, Released, examine
-from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source
 from inference_events.recognition import is_model_file
 from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.records.rejection import Rejection
 from inference_events.store import adoption, locations, progress, projects, writes
 from inference_events.store.database import Transaction
 from inference_events.store.known import Known, known

@@ -10,9 +10,9 @@ from inference_events.folders import walk
 from inference_events.ids import digest
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.logs import files as log_files
-from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.search import Found, find_sources
 from inference_events.ingest.sources import Source
+from inference_events.records.rejection import Rejection
 from inference_events.store import batches, locations, progress, projects
 from inference_events.store.progress import SourceState
 

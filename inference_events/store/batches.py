@@ -3,10 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
+from inference_events.records.rejection import Rejection
 from inference_events.store.database import Transaction
 from inference_events.store.tables import batches, rejections
+from inference_events.text import for_database
+
+NO_BATCH = 0  # A collector's rejections belong to none.
 
 _COUNTS = ("stored", "duplicate", "rejected", "unchanged", "waiting", "text_lines")
 
@@ -29,8 +33,33 @@ def finish(tx: Transaction, batch_id: int, status: Literal["done", "stopped"]) -
     tx.execute(batches.update().where(batches.c.id == batch_id).values(ending))
 
 
+def rejection_row(
+    rejection: Rejection, source_hash: str, location_hash: str, time: str
+) -> RejectionRow:
+    error, fingerprint, game_hash, release = rejection
+    what = error.reason.value, for_database(error.detail(with_names=False)), error.line
+    return fingerprint, source_hash, location_hash, *what, time, None, game_hash, release
+
+
 def reject(tx: Transaction, batch_id: int, rows: Sequence[RejectionRow]) -> None:
     tx.insert(rejections, [(batch_id, *row) for row in rows])
+
+
+def standing(tx: Transaction, source_hash: str, fingerprints: Collection[int]) -> set[int]:
+    """Those of the fingerprints that an open rejection of this source has."""
+    if not fingerprints:
+        return set()
+    asked = _is_open(source_hash) & tx.among(rejections.c.fingerprint, fingerprints)
+    return set(tx.execute(select(rejections.c.fingerprint).where(asked)).scalars())
+
+
+def resolve_before(tx: Transaction, source_hash: str, time: str) -> None:
+    is_old = _is_open(source_hash) & (rejections.c.rejected_at < time)
+    tx.execute(rejections.update().where(is_old).values(resolved_at=tx.now))
+
+
+def _is_open(source_hash: str) -> ColumnElement[bool]:
+    return (rejections.c.source_hash == source_hash) & rejections.c.resolved_at.is_(None)
 
 
 def resolve(tx: Transaction, standing: Mapping[str, Collection[int]]) -> set[tuple[str, int]]:

@@ -100,7 +100,7 @@ class Transaction(ABC):
         """Those of `values` that no row has."""
         if not values:
             return set()
-        present = self.execute(select(column).where(self.among(column, values)))
+        present = self.execute(select(column).distinct().where(self.among(column, values)))
         return set(values).difference(present.scalars())
 
     def commit(self) -> None:
@@ -132,7 +132,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-        """`column IN values`, for any number of ids or hashes."""
+        """`column IN values`, for any number of them."""
 
     @abstractmethod
     def insert(self, table: Table[Any], rows: Sequence[Row]) -> None:

@@ -55,11 +55,13 @@ class Known(NamedTuple):
         ):
             return False
         is_short = stored["model_id"] is None or offered["model_id"] is None
+        # A collector corrects a live event's time, and may come to another for a retry.
+        time = None if stored["origin"] == "live" else self.occurred_at
         pairs = [
             (stored["game_hash"], event.game_hash),
             (stored["release"], event.release),
             (stored["platform"], event.platform),
-            (self.occurred_at, entry.occurred_at),
+            (time, entry.occurred_at),
             (self.session_id, entry.session_id),
             (self.agent_count, entry.agent_count),
         ]

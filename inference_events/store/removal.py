@@ -51,6 +51,7 @@ def _forget_the_past(tx: Transaction, before: str) -> None:
     has_agents = projects.c.project_hash.in_(select(locations.c.source_hash))
     tx.execute(projects.delete().where(projects.c.is_current == 0, ~has_agents))
     tx.execute(tables.rejections.delete().where(tables.rejections.c.resolved_at < before))
+    tx.execute(tables.quotas.delete().where(tables.quotas.c.day < before[:10]))
     tx.execute(tables.batches.delete().where(tables.batches.c.finished_at < before))
 
 

@@ -17,6 +17,7 @@ _NEW_VIEWS = {
         daily_usage_by_setup projects setup_event_labels""",
     "0003": """releases release_agents release_events runs run_rewards checkpoints
         checkpoint_biases model_biases hash_key""",
+    "0004": "quotas",
 }
 REVISIONS = tuple(_NEW_VIEWS)
 

@@ -77,6 +77,8 @@ class _Files(TypedColumns):
     model_hash = required(TEXT)
     model_id = optional(INT)
     spec_id = optional(INT)
+    # 1 if only a collector was told so. Anyone may have said it, so any other source wins.
+    is_hearsay = optional(INT)
 
 
 class _Specs(TypedColumns):
@@ -263,6 +265,15 @@ class _Rejections(TypedColumns):
     release = optional(TEXT)
 
 
+class _Quotas(TypedColumns):
+    """See `quotas.py`."""
+
+    day = key(DAY)
+    quota = key(TEXT)
+    used = required(INT)
+    refused = required(INT)
+
+
 class _Releases(TypedColumns):
     """See `records.release`."""
 
@@ -360,6 +371,7 @@ project_models = _table("store_project_models", _ProjectModels)
 locations = _table("store_locations", _Locations, "event_id", "source_hash")
 findings = _table("store_findings", _Findings, "source_hash")
 rejections = _table("store_rejections", _Rejections, "source_hash")
+quotas = _table("store_quotas", _Quotas)
 releases = _table("store_releases", _Releases)
 release_agents = _table("store_release_agents", _ReleaseAgents, "release_id")
 release_events = _table("store_release_events", _ReleaseEvents)

@@ -14,9 +14,12 @@ from inference_events.store.setups import Setup, choose_setups
 Outcome = Literal["stored", "duplicate", "conflict"]
 
 
-def add_entries(tx: Transaction, entries: Sequence[Entry]) -> list[Outcome]:
+def add_entries(
+    tx: Transaction, entries: Sequence[Entry], *, is_hearsay: bool = False
+) -> list[Outcome]:
     """Store the entries whose ids are free, and say what became of each.
 
+    With `is_hearsay`, anyone may have written them, so they cannot change what a file is joined to.
     This is the last thing that a transaction does with events: they may not be visible in it.
     """
     if not entries:
@@ -29,7 +32,10 @@ def add_entries(tx: Transaction, entries: Sequence[Entry]) -> list[Outcome]:
     taken = tx.add_events(rows)
     totals = rollup.add(tx, [row for row in rows if row[0] not in taken] if taken else rows)
     by_id = {setup.id: setup for setup in setups}
-    _add_setups(tx, {setup_id: by_id[setup_id] for setup_id in totals}, totals)
+    new = _add_setups(tx, {setup_id: by_id[setup_id] for setup_id in totals}, totals)
+    _add_models(tx, new)
+    _add_files(tx, new, is_hearsay)
+    _add_specs(tx, new)
     if not taken and offered is entries:
         return ["stored"] * len(entries)
     return _outcomes(tx, entries, known(tx, taken))
@@ -63,7 +69,10 @@ def _outcomes(tx: Transaction, entries: Sequence[Entry], stored: dict[str, Known
     return outcomes
 
 
-def _add_setups(tx: Transaction, setups: Mapping[int, Setup], totals: rollup.Totals) -> None:
+def _add_setups(
+    tx: Transaction, setups: Mapping[int, Setup], totals: rollup.Totals
+) -> set[Content]:
+    """Returns the contents of those that are new."""
     rows = [
         (
             *(setup.id, setup.content.id, *setup.content.columns.values()),
@@ -73,8 +82,7 @@ def _add_setups(tx: Transaction, setups: Mapping[int, Setup], totals: rollup.Tot
     ]
     new = {setups[setup_id].content for setup_id in tx.absent(tables.setups.c.id, setups)}
     tx.merge(tables.setups, rows, rollup.added_up)
-    _add_models(tx, new)
-    _add_specs(tx, new)
+    return new
 
 
 def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
@@ -82,6 +90,9 @@ def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
     models.pop(None, None)
     new = tx.absent(tables.models.c.id, models)
     tx.merge(tables.models, [row_of(tables.models, models[n].model_dump(), id=n) for n in new])
+
+
+def _add_files(tx: Transaction, contents: Collection[Content], is_hearsay: bool) -> None:
     # One statement may not change a row twice, and a file can come with several contents.
     files = {
         (model.file_sha256, model.hash, content.columns["model_id"], _graph_spec_id(content))
@@ -90,7 +101,8 @@ def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
     }
     while files:
         distinct = {row[0]: row for row in sorted(files, key=str)}
-        tx.merge(tables.files, list(distinct.values()), _joined_unless_ambiguous)
+        rows = [(*row, 1 if is_hearsay else None) for row in distinct.values()]
+        tx.merge(tables.files, rows, None if is_hearsay else _joined_unless_ambiguous)
         files -= set(distinct.values())
 
 
@@ -100,9 +112,13 @@ def _graph_spec_id(content: Content) -> int | None:
 
 def _joined_unless_ambiguous(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
     is_same = (stored.c.model_hash == new.c.model_hash) & stored.c.model_id.is_not(None)
+    yields = stored.c.is_hearsay.is_not(None)
+    spec_id = func.coalesce(stored.c.spec_id, new.c.spec_id)
     return {
-        "model_id": case((is_same, stored.c.model_id)),
-        "spec_id": case((is_same, func.coalesce(stored.c.spec_id, new.c.spec_id))),
+        "model_hash": case((yields, new.c.model_hash), else_=stored.c.model_hash),
+        "model_id": case((yields, new.c.model_id), (is_same, stored.c.model_id)),
+        "spec_id": case((yields, new.c.spec_id), (is_same, spec_id)),
+        "is_hearsay": new.c.is_hearsay,
     }
 
 

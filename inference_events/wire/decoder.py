@@ -21,7 +21,7 @@ from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.times import parse_time
 from inference_events.wire.attachments import Attachments, read_attachments
 from inference_events.wire.fields import ADVICE, decode, read_field, read_id, read_time
-from inference_events.wire.layouts import Layout, layout_of
+from inference_events.wire.layouts import Layout, layout_of, read_own
 from inference_events.wire.memo import Memo
 from inference_events.wire.store_records import KEY, StoreRecords, read_records, second_step
 
@@ -43,7 +43,10 @@ class _Learned(NamedTuple):
 
 
 class Decoder:
-    """`labels`, `game` and `release` are for events that state none of their own."""
+    """`labels`, `game` and `release` are for events that state none of their own.
+
+    With `is_live`, a short event and one in Unity's spelling come from a running game.
+    """
 
     def __init__(
         self,
@@ -51,8 +54,10 @@ class Decoder:
         labels: Mapping[str, str],
         game: str | None = None,
         release: str | None = None,
+        *,
+        is_live: bool = False,
     ) -> None:
-        self._privacy, self._game = privacy, game
+        self._privacy, self._game, self._is_live = privacy, game, is_live
         self._defaults = privacy.hash(game) if game else None, release
         self.default_labels = LabelSet({}, labels)
         self.learned_count = 0  # Of contents.
@@ -129,6 +134,8 @@ class Decoder:
         with validating("event", ADVICE):
             raw = {folded: bytes(fields[key]) for folded, key in layout.content.items()}
             values, behavior = layout.read(raw)
+            if self._is_live and layout.read is not read_own:
+                values["origin"] = "live"
             event = InferenceEvent.model_validate(values | shipping | _PLACEHOLDERS)
         rehash = second_step(event.hash_key_id, self._privacy)
         hashes: dict[str, object] = {}

@@ -13,6 +13,7 @@ from inference_events.errors import InputError, Reason
 from inference_events.privacy import Privacy
 from inference_events.records import Hash, Record, Severity, Time, validating
 from inference_events.records.base import Count, Id, Key, Text
+from inference_events.records.rejection import COLLECTOR
 from inference_events.records.release import Release
 from inference_events.records.run import ModelBias, Run
 
@@ -99,4 +100,4 @@ def _rehashed(value: Any, rehash: Callable[[str], str], key: str = "") -> Any:
     if isinstance(value, tuple):
         return [_rehashed(item, rehash) for item in value]
     is_of_a_name = key.endswith("_hash") and key not in ("model_hash", "architecture_hash")
-    return rehash(value) if value and is_of_a_name else value
+    return rehash(value) if value and is_of_a_name and value != COLLECTOR else value

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from inference_events import ids
 from inference_events.errors import InputError
-from inference_events.ingest.logs.lines import LogFile, without_nan
+from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import (
     FINGERPRINT_BYTES,
     REJECTED,
@@ -16,10 +16,11 @@ from inference_events.ingest.logs.plan import (
     fingerprint,
 )
 from inference_events.ingest.logs.text import is_text_line
-from inference_events.ingest.rejections import Rejection
 from inference_events.records.entry import Entry
+from inference_events.records.rejection import Rejection
 from inference_events.wire.attachments import Attachments
 from inference_events.wire.bulk import BulkDecoder
+from inference_events.wire.nan import without_nan
 from inference_events.wire.store_records import OWN_LINE_START, StoreRecords
 
 # A large commit rewrites each page of the index once for many events.

@@ -16,6 +16,7 @@ import msgspec
 from inference_events.errors import InputError, Reason
 from inference_events.files import MIB, refuse_lfs_pointer, too_large
 from inference_events.ingest.logs.text import is_text_line
+from inference_events.wire.nan import nan_as_null, without_nan
 
 MAX_LINE_BYTES = MIB
 MAX_DOCUMENT_BYTES = 256 * MIB
@@ -33,7 +34,6 @@ GZIP_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # An array of objects, or an object that is spread over lines.
 _DOCUMENT = re.compile(rb'\s*(?:\[\s*[{\]]|\{[^\n]*\n\s*")')
-_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|NaN|-?Infinity')
 
 
 class LogFile:
@@ -124,7 +124,7 @@ class LogFile:
             rest = rest.lstrip(b"\0")[: MAX_LINE_BYTES + 1]  # Enough to be refused as too long.
             yield _trimmed(range(number + 1, number + 1 + len(lines)), lines)
             number += len(lines)
-        if rest := _nan_as_null(_trim(rest)):
+        if rest := nan_as_null(_trim(rest)):
             self.is_half_written = self._may_grow and _is_unfinished(rest)
             # More may follow on an engine's last line, and it has nothing to lose by waiting.
             is_open_text = self._may_grow and self.may_hold_text and is_text_line(rest)
@@ -145,18 +145,6 @@ def _trimmed(numbers: Sequence[int], lines: list[bytes]) -> Group:
 def _trim(line: bytes) -> bytes:
     # A crash can leave NULs before a line, and files that were joined a byte order mark.
     return line.lstrip(b"\0").strip().removeprefix(codecs.BOM_UTF8)[: MAX_LINE_BYTES + 1]
-
-
-def without_nan(lines: list[bytes]) -> list[bytes]:
-    """Python's `json` writes NaN and Infinity, which JSON lacks. They count as not known."""
-    text = b"\n".join(lines)
-    return lines if _nan_as_null(text) is text else list(map(_nan_as_null, lines))
-
-
-def _nan_as_null(text: bytes) -> bytes:
-    if b"NaN" not in text and b"Infinity" not in text:
-        return text
-    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", text)
 
 
 def _is_unfinished(line: bytes) -> bool:
@@ -182,7 +170,7 @@ def _items(head: bytes, blocks: Iterator[bytes]) -> Group:
             raise too_large(MAX_DOCUMENT_BYTES)
     try:
         is_array = head.lstrip().startswith(b"[")
-        array = _nan_as_null(bytes(text) if is_array else b"[" + text + b"]")
+        array = nan_as_null(bytes(text) if is_array else b"[" + text + b"]")
         items = msgspec.json.decode(array, type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError) as error:
         advice = "Repair it, or write one event on each line."

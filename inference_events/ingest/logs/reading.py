@@ -15,8 +15,8 @@ from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import REJECTED, fingerprint_at, rejected_in
 from inference_events.ingest.logs.recognition import Recognition, recognise
 from inference_events.ingest.logs.store_records import store_records
-from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.sources import Source, stamp_of
+from inference_events.records.rejection import Rejection
 from inference_events.store import batches, progress, writes
 from inference_events.store.known import conflict
 from inference_events.store.progress import SourceState

@@ -14,10 +14,10 @@ from inference_events.errors import InputError, Reason
 from inference_events.ingest.batch import Batch, Commit
 from inference_events.ingest.examination import Examination, Examined
 from inference_events.ingest.model_files import bias_of
-from inference_events.ingest.rejections import Rejection
 from inference_events.records import Verdict
 from inference_events.records.base import MAX_ITEMS
 from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.records.rejection import Rejection
 from inference_events.records.release import Release, ReleaseAgent
 from inference_events.store import releases, runs, writes
 from inference_events.times import format_time

@@ -16,11 +16,11 @@ from inference_events.games import game_name, settings_path
 from inference_events.ids import digest
 from inference_events.ingest.batch import SCANS, Batch
 from inference_events.ingest.examination import examine
-from inference_events.ingest.rejections import Rejection
 from inference_events.ingest.releases.draft import Draft, conflict_source
 from inference_events.ingest.search import expanded
 from inference_events.recognition import is_model_file
 from inference_events.records.base import MAX_KEY_LENGTH
+from inference_events.records.rejection import Rejection
 from inference_events.store import releases, tables
 from inference_events.text import for_database
 from inference_events.trees.commit import Commit, CommitTree

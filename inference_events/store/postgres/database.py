@@ -29,6 +29,8 @@ from inference_events.times import format_time
 # Writers share this lock, and upkeep takes it for itself.
 _STORE_LOCK = int.from_bytes(b"infevent")
 _SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL jit = off"
+# A server that lost power never closes its connections, and a collector must not wait for hours.
+_KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 60_000}
 _REACHES_THE_SERVER = """
     SELECT bool_or(pg_has_role(oid, 'USAGE')), bool_or(rolname = current_user AND rolsuper)
     FROM pg_roles WHERE rolname = current_user AND rolsuper OR rolname IN (
@@ -78,7 +80,7 @@ class Postgres(Database):
         except (psycopg.Error, UnicodeError):  # Its message quotes what it could not read.
             advice = "Write it like postgresql://user:password@host:5432/database."
             raise StoreError(f"The Postgres URL cannot be read. {advice}") from None
-        defaults = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 10)}
+        defaults = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 10), **_KEEPALIVES}
         settings: dict[str, Any] = defaults | given | {"client_encoding": "utf8"}
         connection = psycopg.connect(**settings, prepare_threshold=None)
         connection.adapters.register_loader("timestamptz", _TimeLoader)

@@ -66,7 +66,7 @@ class PostgresTransaction(Transaction):
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         # Left untyped, the array takes the column's type.
-        array = literal(f"{{{','.join(map(str, values))}}}")
+        array = literal(f"{{{','.join(map(_element, values))}}}")
         return (column == any_(array)).self_group()
 
     def insert(self, table: Table[Any], rows: Sequence[Row]) -> None:
@@ -157,6 +157,11 @@ class PostgresTransaction(Transaction):
         kept = self.execute(select(partition).where(partition.c.event_id.in_(kept_ids))).all()
         self._driver.execute(f"TRUNCATE {name}" if kept else f"DROP TABLE {name}")
         self.insert(events, list(map(tuple, kept)))
+
+
+def _element(value: object) -> str:
+    """As it stands in an array's literal."""
+    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _end_of(partition: str) -> date | None:

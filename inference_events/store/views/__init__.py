@@ -36,6 +36,7 @@ from inference_events.store.views.of_scans import (
     hash_key,
     locations,
     projects,
+    quotas,
     rejections,
 )
 from inference_events.store.views.parts import DEFINITIONS
@@ -61,6 +62,7 @@ __all__ = [
     "profile_labels",
     "profiles",
     "projects",
+    "quotas",
     "rejections",
     "release_agents",
     "release_events",

@@ -1,4 +1,4 @@
-"""What `ingest` has found where, and what it has rejected."""
+"""What `ingest` has found where, and what was rejected."""
 
 from typing import Any
 
@@ -11,8 +11,9 @@ from sqlalchemy import (
 )
 
 from inference_events.store import tables
+from inference_events.store.batches import NO_BATCH
 from inference_events.store.sql import as_text
-from inference_events.store.views.parts import named, of, view
+from inference_events.store.views.parts import named, of, total, view
 
 
 def _locations() -> Select[*tuple[Any, ...]]:
@@ -81,7 +82,8 @@ batches = view(
 rejections = view(
     "rejections",
     select(
-        *of(tables.rejections, "batch_id rejected_at reason"),
+        total(func.nullif(tables.rejections.c.batch_id, NO_BATCH)).label("batch_id"),
+        *of(tables.rejections, "rejected_at reason"),
         *named(tables.rejections.c.location_hash, "location", "location"),
         *of(tables.rejections, "line detail resolved_at"),
         *named(
@@ -95,3 +97,4 @@ rejections = view(
         *of(tables.rejections, "release source_hash fingerprint"),
     ),
 )
+quotas = view("quotas", select(tables.quotas))

@@ -1,8 +1,11 @@
-"""An input that `ingest` did not store."""
+"""An input that was not stored."""
 
 from typing import NamedTuple
 
 from inference_events.errors import InputError
+
+# Stands for the source and the location of what a collector has rejected, which has neither.
+COLLECTOR = "0" * 64
 
 
 class Rejection(NamedTuple):

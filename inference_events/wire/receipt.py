@@ -1,0 +1,20 @@
+"""A collector's answer to the events that it has committed."""
+
+import msgspec
+
+
+class Rejected(msgspec.Struct):
+    """`index` is the event's place in the request, from 0. Blank lines do not count."""
+
+    index: int
+    reason: str
+    detail: str
+
+
+class Receipt(msgspec.Struct):
+    """Each event of the request is counted as stored, as a duplicate or as rejected."""
+
+    stored: int
+    duplicate: int
+    rejected: int
+    rejections: list[Rejected]
