@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from inference_events.ids import timely_id
 from inference_events.privacy import Privacy
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -71,10 +72,18 @@ def write_unity_log(path: Path, count: int, **options: Any) -> Path:
     return path
 
 
-def live_lines(count: int, *, seed: int = 0) -> Iterator[str]:
-    """A fleet's last hour, as its collector gets it."""
-    hour = timedelta(hours=1)
-    return fleet_lines(count, seed=seed, start=datetime.now(UTC) - hour, span=hour)
+def live_lines(count: int, *, seed: int = 0, random_ids: bool = False) -> Iterator[str]:
+    """A fleet's last hour, with ids that begin with their time, as the senders make them."""
+    hour, chance = timedelta(hours=1), random.Random(seed)
+    start = datetime.now(UTC) - hour
+    for number, line in enumerate(fleet_lines(count, seed=seed, start=start, span=hour)):
+        milliseconds = int((start + hour * number / count).timestamp() * 1000)
+        own = line.split('"', 4)[3]
+        yield (
+            line
+            if random_ids
+            else line.replace(own, timely_id(milliseconds, chance.getrandbits(80)))
+        )
 
 
 def fleet_lines(

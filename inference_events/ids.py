@@ -22,5 +22,11 @@ def shorten(fingerprint: bytes) -> int:
     return int.from_bytes(fingerprint[:8]) >> 1
 
 
+def timely_id(milliseconds: int, random_bits: int) -> str:
+    """A version 7 UUID. Ids that begin with their time all go to one end of the store's index."""
+    bits = milliseconds << 80 | random_bits % 2**80
+    return str(UUID(int=bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62))
+
+
 def event_id(*parts: str | int) -> str:
     return str(uuid5(_NAMESPACE, ":".join(map(str, parts))))

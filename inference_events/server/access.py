@@ -4,15 +4,13 @@ import hmac
 import os
 from collections.abc import Iterable
 from hashlib import sha256
-from ipaddress import ip_address
 from typing import Self
-from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
 
 from inference_events.errors import InferenceEventsError
 from inference_events.keys import READ_KEY, WRITE_KEY, keys_in
+from inference_events.server.callers import Caller
 
 
 class Keys:
@@ -25,9 +23,9 @@ class Keys:
     def __bool__(self) -> bool:
         return bool(self.digests)
 
-    def position(self, request: Request) -> int:
-        """Of the request's key among these, from 1. It is 0 if the request has none of them."""
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    def position(self, caller: Caller) -> int:
+        """Of the caller's key among these, from 1. It is 0 if the caller has none of them."""
+        scheme, _, key = caller.header(b"authorization").partition(" ")
         offered = sha256(key.strip().encode()).digest()
         matches = [hmac.compare_digest(offered, digest) for digest in self.digests]
         return matches.index(True) + 1 if scheme.lower() == "bearer" and any(matches) else 0
@@ -46,41 +44,23 @@ class Access:
     def from_environment(cls) -> Self:
         return cls(*(keys_in(os.environ.get(name, ""), name) for name in (WRITE_KEY, READ_KEY)))
 
-    def check_write(self, request: Request) -> int:
-        """The position of the request's key, or 0 where none is needed."""
-        if position := self.write_keys.position(request):
+    def check_write(self, caller: Caller) -> int:
+        """The position of the caller's key, or 0 where none is needed."""
+        if position := self.write_keys.position(caller):
             return position
         if self.write_keys:
             raise _unauthorized("Send the collector's write key as `Authorization: Bearer KEY`.")
-        if not _is_local(request):
+        if not caller.is_local:
             raise _unauthorized(f"Until {WRITE_KEY} is set, only its own machine may send here.")
         return 0
 
-    def check_read(self, request: Request) -> None:
-        if self.read_keys.position(request):
+    def check_read(self, caller: Caller) -> None:
+        if self.read_keys.position(caller):
             return
         if self.read_keys:
             raise _unauthorized("Send the collector's read key as `Authorization: Bearer KEY`.")
-        if self.write_keys or not _is_local(request):
+        if self.write_keys or not caller.is_local:
             raise _unauthorized(f"Nothing can be read here until {READ_KEY} is set.")
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
-def _is_local(request: Request) -> bool:
-    """Any web page can make a browser call loopback. It then shows in `Origin` or in `Host`."""
-    headers = request.headers
-    urls = [*headers.getlist("origin"), *(f"//{host}" for host in headers.getlist("host"))]
-    try:
-        hosts = [urlsplit(url).hostname for url in urls]
-    except ValueError:
-        return False
-    return all(map(is_loopback, [request.client and request.client.host, *hosts]))
 
 
 def _unauthorized(detail: str) -> HTTPException:

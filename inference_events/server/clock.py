@@ -1,6 +1,7 @@
 """When an event happened by the collector's clock. A player's may be off by minutes or years."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from inference_events.errors import InputError, Reason
 from inference_events.records.entry import Entry
@@ -14,18 +15,20 @@ _LONGEST_AGE_DAYS = 36_500
 
 
 class Clock:
-    """`sent_at` is the sender's own time when it sent the request, if it says."""
+    """A request's time of arrival, and the sender's own time when it sent that, if it says."""
 
-    def __init__(self, arrived_at: datetime, sent_at: str | None, age_days: int) -> None:
-        self._arrived_at, self._age_days = arrived_at, age_days
+    def __init__(self, unix_seconds: float, sent_at: str, age_days: int) -> None:
+        self._age_days = age_days
+        self._earliest, self._latest, self._furthest = _bounds(int(unix_seconds), age_days)
+        self._skew = timedelta()
         try:
-            skew = arrived_at - parse_time(sent_at) if sent_at else timedelta()
+            if sent_at:
+                self._skew = datetime.fromtimestamp(unix_seconds, UTC) - parse_time(sent_at)
         except ValueError as error:
             problem = f"has a send time that cannot be read ({error})"
             raise InputError(Reason.INVALID_VALUE, problem, "Correct its Sent-At header.") from None
-        self._skew = skew if abs(skew) > _TOLERANCE else None
-        self._earliest = format_time(arrived_at - timedelta(min(age_days, _LONGEST_AGE_DAYS)))
-        self._latest = format_time(arrived_at + _TOLERANCE)
+        if abs(self._skew) <= _TOLERANCE:
+            self._skew = timedelta()
 
     def correct(self, entry: Entry) -> None:
         """Raises `InputError` for a time that can be neither believed nor replaced."""
@@ -34,14 +37,21 @@ class Clock:
             return
         if entry.content.event.origin == "live":
             entry.occurred_at = self._corrected(time)
-        elif not self._earliest <= time <= format_time(self._arrived_at + _AHEAD):
+        elif not self._earliest <= time <= self._furthest:
             problem = f"is dated in the future, or more than {self._age_days:,} days ago"
             raise InputError(Reason.INVALID_VALUE, problem, "Correct that, or use `ingest`.")
 
     def _corrected(self, time: str) -> str | None:
         """None, which is the time of arrival, if the clock was set again before the request."""
         try:
-            time = format_time(datetime.fromisoformat(time) + (self._skew or timedelta()))
+            time = format_time(datetime.fromisoformat(time) + self._skew)
         except OverflowError:
             return None
         return time if self._earliest <= time <= self._latest else None
+
+
+@lru_cache(maxsize=1)
+def _bounds(unix_seconds: int, age_days: int) -> list[str]:
+    now = datetime.fromtimestamp(unix_seconds, UTC)
+    earliest = now - timedelta(min(age_days, _LONGEST_AGE_DAYS))
+    return list(map(format_time, (earliest, now + _TOLERANCE, now + _AHEAD)))

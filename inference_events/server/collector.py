@@ -1,31 +1,28 @@
-"""`POST /v1/events`: the way of a request, from its key to its answer."""
+"""The way of a request with events, from its key to its receipt."""
 
 import math
 import time
 from collections.abc import Sequence
 
-import msgspec
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.types import Receive
 
 from inference_events.errors import InputError, Reason
 from inference_events.records.rejection import Rejection
 from inference_events.server import body
-from inference_events.server.access import Access, is_loopback
+from inference_events.server.access import Access
+from inference_events.server.callers import Caller, is_loopback
 from inference_events.server.clock import Clock
 from inference_events.server.committer import Committer
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
 from inference_events.server.metrics import Metrics
-from inference_events.server.rates import Rates
+from inference_events.server.rates import Bill, Rates
 from inference_events.store import EventStore
 from inference_events.store.live import LiveWriter, Result
-from inference_events.times import now
 from inference_events.wire.receipt import Receipt, Rejected
 
-# Towards a client's rate, a request counts as this many events, or as one for each KiB, if more.
-_LEAST_EVENTS = 10
+# Towards a client's rate, a request counts as an event for each KiB, if that is more than it has.
 _KIB = 1024
 
 
@@ -42,25 +39,26 @@ class Collector:
         self._rates = Rates(limits.events_per_minute)
         self._limits_loopback = limits_loopback
 
-    async def post(self, request: Request) -> Response:
+    async def collect(self, caller: Caller, receive: Receive) -> Receipt:
+        """Raises `HTTPException` with the answer, if there is no receipt."""
         try:
-            receipt = await self._collect(request)
-        except ClientDisconnect:
-            return Response(status_code=400)
+            receipt = await self._collect(caller, receive)
         except (HTTPException, InputError) as error:
             refusal = error if isinstance(error, HTTPException) else _refusal(error)
-            self.metrics.requests.labels(refusal.status_code).inc()
+            self.metrics.requests(refusal.status_code).inc()
             raise refusal from None
-        self._count(receipt)
-        return Response(msgspec.json.encode(receipt), media_type="application/json")
+        self.metrics.count(receipt)
+        return receipt
 
-    async def _collect(self, request: Request) -> Receipt:
-        self.metrics.keys.labels(self.access.check_write(request)).inc()
+    async def _collect(self, caller: Caller, receive: Receive) -> Receipt:
+        self.metrics.keys(self.access.check_write(caller)).inc()
         self.committer.check_room()
-        bill = self._bill(request)
-        sent_at = request.headers.get("sent-at") or request.headers.get("date")
-        clock = Clock(now(), sent_at, self.limits.age_days)
-        packed = await self._receive(request, bill)
+        bill = self._bill(caller.address)
+        sent_at = caller.header(b"sent-at") or caller.header(b"date")
+        clock = Clock(time.time(), sent_at, self.limits.age_days)
+        if int(caller.header(b"content-length") or 0) > self.limits.body_bytes:
+            raise body.too_large(self.limits)
+        packed = await self._receive(receive, bill)
         try:
             content = body.unpacked(packed, self.limits)
         except InputError:
@@ -71,47 +69,25 @@ class Collector:
         bill.raise_to(len(texts))
         return _receipt(await self.committer.commit(self._intake.read(texts, clock)))
 
-    def _bill(self, request: Request) -> "_Bill":
-        address = request.client.host if request.client else ""
+    def _bill(self, address: str) -> Bill:
         if not self._limits_loopback and is_loopback(address):
-            return _Bill(None, 0)
+            return Bill(None, 0)
         slot = self._rates.slot_of(address)
         if seconds := self._rates.seconds_to_wait(slot, time.monotonic()):
             detail = f"This client is past {self.limits.events_per_minute:,} events a minute."
             raise HTTPException(429, detail, {"Retry-After": str(math.ceil(seconds))})
-        return _Bill(self._rates, slot)
+        return Bill(self._rates, slot)
 
-    async def _receive(self, request: Request, bill: "_Bill") -> bytes:
-        if int(request.headers.get("content-length", 0)) > self.limits.body_bytes:
-            raise body.too_large(self.limits)
+    async def _receive(self, receive: Receive, bill: Bill) -> bytes:
         received = bytearray()
-        async for chunk in request.stream():
-            received += chunk
+        while (message := await receive())["type"] == "http.request":
+            received += message["body"]
             bill.raise_to(len(received) // _KIB)
             if len(received) > self.limits.body_bytes:
                 raise body.too_large(self.limits)
-        return bytes(received)
-
-    def _count(self, receipt: Receipt) -> None:
-        self.metrics.requests.labels(200).inc()
-        for outcome in ("stored", "duplicate", "rejected"):
-            if count := getattr(receipt, outcome):
-                self.metrics.events.labels(outcome).inc(count)
-        for rejected in receipt.rejections:
-            self.metrics.rejections.labels(rejected.reason).inc()
-
-
-class _Bill:
-    """What a request has cost its client so far. It pays as it goes, also if it is refused."""
-
-    def __init__(self, rates: Rates | None, slot: int) -> None:
-        self._rates, self._slot, self._events = rates, slot, 0
-        self.raise_to(_LEAST_EVENTS)
-
-    def raise_to(self, events: int) -> None:
-        if self._rates and events > self._events:
-            self._rates.charge(self._slot, events - self._events, time.monotonic())
-            self._events = events
+            if not message["more_body"]:
+                return bytes(received)
+        raise HTTPException(400, "The connection ended before the request did.")
 
 
 def _receipt(results: Sequence[Result]) -> Receipt:

@@ -23,6 +23,8 @@ from inference_events.server.metrics import Metrics
 from inference_events.store.live import Item, LiveWriter, Result
 
 _EVENTS_PER_COMMIT = 5000
+_EVENTS_WORTH_A_COMMIT = 200
+_TURNS_TO_QUEUE = 3  # Of the event loop, from bytes on a socket to a request in the queue.
 _PROBE_SECONDS = 1
 _RETRY_SECONDS = 5
 
@@ -74,7 +76,16 @@ class Committer:
                 self._has_work.clear()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._has_work.wait(), _PROBE_SECONDS)
+            await self._let_in_what_has_arrived()
             await self._commit(self._take(_EVENTS_PER_COMMIT))
+
+    async def _let_in_what_has_arrived(self) -> None:
+        """A transaction costs as much as dozens of events, and its thread slows the requests'."""
+        before = -1
+        while before < self._queued_events < _EVENTS_WORTH_A_COMMIT:
+            before = self._queued_events
+            for _ in range(_TURNS_TO_QUEUE):
+                await asyncio.sleep(0)
 
     def _take(self, events: float) -> list[_Waiting]:
         group: list[_Waiting] = []

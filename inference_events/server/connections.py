@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from http import HTTPStatus
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -50,8 +51,8 @@ class Connection(HttpToolsProtocol):
         self._wait_for(self._limits.request_seconds)
 
     def on_headers_complete(self) -> None:
-        size = len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
-        if size > self._limits.header_bytes:
+        limit = self._limits.header_bytes
+        if self._other_bytes > limit and sum(map(len, chain([self.url], *self.headers))) > limit:
             self._refuse_headers()
         self._other_bytes = 0
         if not self.transport.is_closing():
@@ -74,7 +75,7 @@ class Connection(HttpToolsProtocol):
         super().on_response_complete()
 
     def drop(self, limit: str) -> None:
-        self._metrics.dropped.labels(limit).inc()
+        self._metrics.dropped(limit).inc()
         self.connections.discard(self)
         self.transport.abort()
 

@@ -1,7 +1,6 @@
 """Each event's text to an entry for the store, or to a rejection. One never affects another."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from uuid import uuid4
@@ -35,7 +34,7 @@ class Intake:
         is_ordinary = len(texts) >= _BULK_FROM and not any(map(self._excess, texts))
         entries = self._bulk.read(texts) if is_ordinary else None
         items: list[Item] = []
-        repeats: Counter[bytes] = Counter()
+        repeats: dict[bytes, int] = {}
         for index, text in enumerate(texts):
             try:
                 entry = entries[index] if entries else self._decode(text)
@@ -87,9 +86,9 @@ def _depth(text: bytes) -> int:
     return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
 
 
-def _id_of(entry: Entry, text: bytes, repeats: Counter[bytes]) -> str:
+def _id_of(entry: Entry, text: bytes, repeats: dict[bytes, int]) -> str:
     """Without a time or a session, equal texts are far more often two players than one retry."""
     if entry.occurred_at is None and entry.session_id is None:
         return str(uuid4())
-    repeats[text] += 1
+    repeats[text] = repeats.get(text, 0) + 1
     return ids.event_id("live", xxh3_128_digest(text).hex(), repeats[text])

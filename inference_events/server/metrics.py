@@ -1,6 +1,11 @@
 """What `/metrics` tells Prometheus. No label holds a sender's text."""
 
+from collections.abc import Callable
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from inference_events.wire.receipt import Receipt
 
 
 class Metrics:
@@ -18,8 +23,18 @@ class Metrics:
             "inference_events_commit_seconds", "Each transaction's time.", registry=self.registry
         )
 
-    def _counter(self, name: str, meaning: str, label: str) -> Counter:
-        return Counter(f"inference_events_{name}", meaning, [label], registry=self.registry)
+    def count(self, receipt: Receipt) -> None:
+        self.requests(200).inc()
+        for outcome in ("stored", "duplicate", "rejected"):
+            if count := getattr(receipt, outcome):
+                self.events(outcome).inc(count)
+        for rejected in receipt.rejections:
+            self.rejections(rejected.reason).inc()
+
+    def _counter(self, name: str, meaning: str, label: str) -> Callable[[object], Counter]:
+        """From a value of the label to its counter."""
+        counter = Counter(f"inference_events_{name}", meaning, [label], registry=self.registry)
+        return cache(counter.labels)
 
     def _gauge(self, name: str, meaning: str) -> Gauge:
         return Gauge(f"inference_events_{name}", meaning, registry=self.registry)

@@ -11,8 +11,8 @@ import uvicorn
 
 from inference_events.errors import InferenceEventsError, StoreUnavailableError
 from inference_events.keys import WRITE_KEY
-from inference_events.server.access import is_loopback
 from inference_events.server.app import create_app
+from inference_events.server.callers import is_loopback
 from inference_events.server.collector import Collector
 from inference_events.server.connections import Connection
 

@@ -4,12 +4,14 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     CursorResult,
+    Dialect,
     Engine,
     Executable,
     FromClause,
@@ -110,13 +112,7 @@ class Transaction(ABC):
         """The end of an INSERT, which both databases spell alike."""
         if update is None:
             return "ON CONFLICT DO NOTHING"
-        options: dict[str, Any] = {
-            "dialect": self.connection.dialect,
-            "compile_kwargs": {"literal_binds": True},
-        }
-        values = update(table, table.alias("excluded")).items()
-        changes = ", ".join(f"{name} = {value.compile(**options)}" for name, value in values)
-        return f"ON CONFLICT ({', '.join(table.primary_key.c.keys())}) DO UPDATE SET {changes}"
+        return _on_conflict_update(table, update, self.connection.dialect)
 
     def upgrading(self, views: Collection[str]) -> AbstractContextManager[None]:
         """What a database needs before and after a migration of a store that has these views."""
@@ -177,6 +173,15 @@ class Transaction(ABC):
         """Remove the events from before a time, but for some. Their ids stay taken."""
 
 
+@lru_cache(maxsize=64)  # It takes longer than a small transaction's own work.
+def _on_conflict_update(table: Table[Any], update: Update, dialect: Dialect) -> str:
+    options: dict[str, Any] = {"dialect": dialect, "compile_kwargs": {"literal_binds": True}}
+    values = update(table, table.alias("excluded")).items()
+    changes = ", ".join(f"{name} = {value.compile(**options)}" for name, value in values)
+    return f"ON CONFLICT ({', '.join(table.primary_key.c.keys())}) DO UPDATE SET {changes}"
+
+
+@cache
 def given_columns(table: Table[Any]) -> list[ColumnElement[Any]]:
     return [column for column in table.c if column is not table.autoincrement_column]
 

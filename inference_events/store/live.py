@@ -12,6 +12,7 @@ from inference_events.store import EventStore, batches, known, writes
 from inference_events.store.database import Transaction
 from inference_events.store.names import add_names
 from inference_events.store.quotas import Quotas
+from inference_events.store.setups import SetupChooser
 from inference_events.times import format_time, now
 
 # No later run can tell that a sender was repaired, so its rejections are resolved by time.
@@ -29,6 +30,7 @@ class LiveWriter:
     def __init__(self, store: EventStore, per_day: Mapping[str, int]) -> None:
         self.store, self._per_day = store, per_day
         self._admitted: set[int] = set()
+        self._chooser = SetupChooser()
         self._tidied_on = ""
 
     def write(self, items: Sequence[Item]) -> list[Result]:
@@ -43,7 +45,8 @@ class LiveWriter:
             if stopped:
                 items = [_unless_stopped(item, stopped, quotas) for item in items]
                 entries = [item for item in items if isinstance(item, Entry)]
-            results = _results(items, writes.add_entries(tx, entries, is_hearsay=True))
+            outcomes = writes.add_entries(tx, entries, self._chooser, is_hearsay=True)
+            results = _results(items, outcomes)
             _reject(tx, [item for item in results if isinstance(item, Rejection)], quotas)
             quotas.save()
             admitted = contents.keys() - stopped.keys()
@@ -51,7 +54,7 @@ class LiveWriter:
                 names = {name for content in admitted for name in content.names}
                 add_names(tx, {self.store.privacy.hash(name): name for name in names})
         if len(self._admitted) > _CONTENTS_KEPT:
-            self._admitted.clear()
+            self._admitted, self._chooser = set(), SetupChooser()
         self._admitted.update(content.id for content in admitted)
         self._tidied_on = tx.now[:10]
         return results

@@ -43,6 +43,8 @@ class Quotas:
     def admit(self, contents: Collection[Content]) -> dict[Content, str]:
         """Pay for what is new in these contents. Returns the quota that stops each of the rest."""
         new_ids = self._tx.absent(setups.c.content_id, {content.id for content in contents})
+        if not new_ids:
+            return {}
         new = [content for content in contents if content.id in new_ids]
         unknown = self._unknown_values(new) | {("id", content_id) for content_id in new_ids}
         stopped = {}

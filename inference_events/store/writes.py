@@ -9,13 +9,17 @@ from inference_events.records.entry import Content, Entry
 from inference_events.store import rollup, tables
 from inference_events.store.database import Row, Transaction, row_of
 from inference_events.store.known import Known, known
-from inference_events.store.setups import Setup, choose_setups
+from inference_events.store.setups import Setup, SetupChooser
 
 Outcome = Literal["stored", "duplicate", "conflict"]
 
 
 def add_entries(
-    tx: Transaction, entries: Sequence[Entry], *, is_hearsay: bool = False
+    tx: Transaction,
+    entries: Sequence[Entry],
+    chooser: SetupChooser | None = None,
+    *,
+    is_hearsay: bool = False,
 ) -> list[Outcome]:
     """Store the entries whose ids are free, and say what became of each.
 
@@ -27,7 +31,7 @@ def add_entries(
     offered = entries
     if len({entry.event_id for entry in entries}) < len(entries):
         offered = list({entry.event_id: entry for entry in reversed(entries)}.values())[::-1]
-    setups = choose_setups(tx, offered)
+    setups = (chooser or SetupChooser()).choose(tx, offered)
     rows = _rows(offered, setups, tx.now)
     taken = tx.add_events(rows)
     totals = rollup.add(tx, [row for row in rows if row[0] not in taken] if taken else rows)
