@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from inference_events.ingest import ingest
     from inference_events.privacy import Privacy
     from inference_events.records import Agent, InferenceEvent
+    from inference_events.sender import Sender
     from inference_events.store import EventStore
     from inference_events.store.filters import Filters
 
@@ -36,6 +37,7 @@ __all__ = [
     "InputError",
     "Privacy",
     "QueryError",
+    "Sender",
     "StoreError",
     "StoreUnavailableError",
     "build_event",
@@ -58,6 +60,7 @@ _find = lazy_names(
         "InputError": "errors",
         "Privacy": "privacy",
         "QueryError": "errors",
+        "Sender": "sender",
         "StoreError": "errors",
         "StoreUnavailableError": "errors",
         "build_event": "builder",

@@ -66,13 +66,18 @@ def open_store(db: str | None, *, keep_names: bool | None = None) -> "EventStore
     """Flags win over the environment, and that over the settings file."""
     from inference_events.store import EventStore
 
-    found, privacy = find_settings(), Privacy.from_environment()
+    found = find_settings()
     if found and not (db or os.environ.get("INFERENCE_EVENTS_DB")):
         db = found.store()
+    return EventStore(db, privacy=privacy_of(keep_names))
+
+
+def privacy_of(keep_names: bool | None) -> Privacy:
+    found, privacy = find_settings(), Privacy.from_environment()
     if keep_names is None:
         is_set = os.environ.get("INFERENCE_EVENTS_KEEP_NAMES", "").strip()
         keep_names = found.settings.keep_names if found and not is_set else privacy.keep_names
-    return EventStore(db, privacy=replace(privacy, keep_names=keep_names))
+    return replace(privacy, keep_names=keep_names)
 
 
 @contextmanager

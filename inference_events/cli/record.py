@@ -19,6 +19,7 @@ from inference_events.cli.options import (
     parse_labels,
     parse_name,
     parsed,
+    privacy_of,
 )
 from inference_events.cli.render import Format, print_object, say
 from inference_events.cli.settings import game_of_settings
@@ -50,6 +51,12 @@ _DeviceOption = Annotated[
 _At = Annotated[
     str | None, typer.Option(metavar="TIME", help="When, in UTC unless it says. [default: now]")
 ]
+_To = Annotated[
+    str | None,
+    typer.Option(
+        "--to", metavar="URL", help="Send it to a collector, with $INFERENCE_EVENTS_WRITE_KEY."
+    ),
+]
 
 
 def record(
@@ -63,14 +70,27 @@ def record(
     at: _At = None,
     keep_names: KeepNamesOption = None,
     db: DbOption = None,
+    to: _To = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Store one use of a model."""
+    if db and to is not None:
+        raise typer.BadParameter("give either it or --db", param_hint="--to")
     event, name, game = _build(model, behavior, device, agent, game, release, label, at)
-    with open_store(db, keep_names=keep_names) as store:
-        store.add(event, names=filter(None, [name, game]))
+    names = filter(None, [name, game])
+    if to is None:
+        with open_store(db, keep_names=keep_names) as store:
+            store.add(event, names=names)
+        place = f"in {store}"
+    else:
+        from inference_events.sender.endpoint import Endpoint
+        from inference_events.sender.once import send_once
+
+        endpoint = Endpoint(to)
+        send_once(endpoint, event, names if privacy_of(keep_names).keep_names else ())
+        place = f"at {endpoint.url}"
     if output is Format.TABLE:
-        say(f"Recorded {name} (model {event.model.hash[:12]}) as {event.event_id} in {store}")
+        say(f"Recorded {name} (model {event.model.hash[:12]}) as {event.event_id} {place}")
     else:
         print_object(event.model_dump(mode="json"), output)
 

@@ -20,19 +20,23 @@ from inference_events.cli.filters import (
 from inference_events.cli.options import DbOption, FormatOption, open_store, parse_name
 from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.request import DIMENSIONS, Period, Request
+from inference_events.reports.request import ADOPTION_DIMENSIONS, DIMENSIONS, Period, Request
 
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
 
 _BY = "|".join(DIMENSIONS).replace("label", "label[:KEY]")
+_ADOPTION_BY = "|".join(ADOPTION_DIMENSIONS)
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
 
 
 def report(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help=_NAMES)] = None,
     by: Annotated[
-        str | None, typer.Option("--by", metavar="WHAT", help=f"Split `usage` by {_BY}.")
+        str | None,
+        typer.Option(
+            "--by", metavar="WHAT", help=f"Split `usage` by {_BY}, or `adoption` by {_ADOPTION_BY}."
+        ),
     ] = None,
     per: Annotated[
         Period | None,
@@ -78,8 +82,7 @@ def report(
     name = (name or "overview").lower()
     if name not in REPORTS:
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
-    if name != "usage" and (by or per):
-        raise typer.BadParameter("it is for `report usage`", param_hint="--by" if by else "--per")
+    _check_split(name, by, per)
     compared = parse_name("--from", earlier), parse_name("--to", later)
     if name != "changes" and any(compared):
         option = "--from" if earlier else "--to"
@@ -110,6 +113,15 @@ def report(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "
                 "`inference-events ingest FOLDER` first."
             )
+
+
+def _check_split(name: str, by: str | None, per: Period | None) -> None:
+    if name != "usage" and per:
+        raise typer.BadParameter("it is for `report usage`", param_hint="--per")
+    if name == "adoption" and by and by.lower() not in ADOPTION_DIMENSIONS:
+        raise typer.BadParameter(f"{by!r} is not one of {_ADOPTION_BY}", param_hint="--by")
+    if name not in ("usage", "adoption") and by:
+        raise typer.BadParameter("it is for `report usage` and `adoption`", param_hint="--by")
 
 
 def _request(filters: "Filters", by: str | None, per: Period | None) -> Request:

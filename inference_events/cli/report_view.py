@@ -24,7 +24,7 @@ from inference_events.reports.display import (
     problem_counts,
     size,
 )
-from inference_events.reports.request import Request
+from inference_events.reports.request import ADOPTION_DIMENSIONS, Request
 
 if TYPE_CHECKING:
     from inference_events.store import EventStore
@@ -53,6 +53,7 @@ def _print_table(store: "EventStore", name: str, request: Request) -> None:
     if columns := report.columns(is_narrow=is_narrow):
         rows = list(rows)
         columns = _without_a_sole_game(columns, rows)
+        columns = [c for c in columns if c not in ADOPTION_DIMENSIONS or c == request.by]
         if all(row.get("is_certain", True) for row in rows):
             columns = [column for column in columns if column != "certain"]
     else:

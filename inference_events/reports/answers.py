@@ -7,6 +7,7 @@ from sqlalchemy import literal, select
 
 from inference_events.errors import InputError, Reason
 from inference_events.reports import (
+    field,
     files,
     health,
     history,
@@ -33,6 +34,7 @@ STATEMENTS: dict[str, Callable[[Request], Statement]] = {
     "history": history.history,
     "releases": releases.releases,
     "changes": releases.changes,
+    "adoption": field.adoption,
     "training": inventory.training,
     "runs": lineage.runs,
     "lineage": lineage.lineage,

@@ -57,6 +57,12 @@ REPORTS = {
         "game behavior change from_model to_model [agent_counts] verdicts",
         "No differences",
     ),
+    "adoption": Report(
+        "The share of each release's sessions that run each model",
+        "Counts what running games sent or logged. A session that swaps models counts for each.",
+        "game release behavior platform device model sessions share in_release [last_seen]",
+        "No live events",
+    ),
     "training": Report(
         "Each run's checkpoints, and how many projects use them",
         "Counts checkpoints, which are no uses, and the projects that refer to each now. "

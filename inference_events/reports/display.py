@@ -164,6 +164,8 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "release": lambda row: row["release"] or "(unknown)",
     "platform": lambda row: row["platform"] or "(unknown)",
     "label": lambda row: "(none)" if row["label"] is None else row["label"],
+    "share": lambda row: None if row["share"] is None else f"{row['share']:6.1%}",
+    "in_release": lambda row: {1: "yes", 0: "NO", None: "unknown"}[row["in_release"]],
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],
     "first_seen": lambda row: minute(row["first_seen"]),

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Text,
+    case,
     cast,
     func,
     literal,
@@ -15,17 +16,24 @@ from sqlalchemy import (
     union_all,
 )
 
+from inference_events.records.rejection import COLLECTOR
+from inference_events.reports.field import FIELD_ORIGINS, held_models, in_release
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, nulls_last, step
 from inference_events.store import views
 from inference_events.store.filters import Filters
+from inference_events.store.portable import all_of
 
 _PROBLEM = """kind severity code behavior_hash behavior_name model_hash location_hash location line
-    message found_at game_hash game_name"""
+    message found_at game_hash game_name release"""
 _UNKNOWN = "sha256:"
 _UNKNOWN_MESSAGE = (
     " is in use, but no scan has seen its file. Ingest the file, or the project that holds it."
+)
+_STRAY_MESSAGE = (
+    ", in which no scan found an agent with that model. Check what the build was made from, and "
+    "whether the game loads models later."
 )
 
 
@@ -34,7 +42,7 @@ def problems(request: Request) -> Statement:
     return select(rows).order_by(
         *nulls_last(rows, "severity kind code location location_hash"),
         rows.c.line.nulls_first(),
-        *nulls_last(rows, "behavior_hash game_hash message model_hash"),
+        *nulls_last(rows, "behavior_hash game_hash message model_hash release"),
     )
 
 
@@ -46,8 +54,9 @@ def current_problems(selection: Selection) -> CTE:
     if has_rejections:
         findings = findings.where(~_is_also_rejected(filters))
     parts = [_once_each(step("each_location", findings)), _unknown_models(selection)]
+    parts.append(_stray_models(selection))
     if has_rejections:
-        parts.append(_rejections(filters))
+        parts += [_rejections(filters), _collectors_rejections(filters)]
     return step("problems", union_all(*parts))
 
 
@@ -92,14 +101,13 @@ def _once_each(findings: CTE) -> Statement:
 def _unknown_models(selection: Selection) -> Statement:
     counted = selection.counted
     same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name")
-    shown_hash = func.substr(counted.c.model_hash, 1, len(_UNKNOWN) + 12, type_=Text)
     return (
         _problem(
             *same,
             kind=literal("finding"),
             severity=literal("warning"),
             code=literal("model-unknown"),
-            message="The model " + shown_hash + _UNKNOWN_MESSAGE,
+            message="The model " + _shown(counted.c.model_hash) + _UNKNOWN_MESSAGE,
             found_at=func.min(counted.c.first_seen),
         )
         .where(func.substr(counted.c.model_hash, 1, len(_UNKNOWN)) == _UNKNOWN)
@@ -107,24 +115,75 @@ def _unknown_models(selection: Selection) -> Statement:
     )
 
 
+def _stray_models(selection: Selection) -> Statement:
+    """Those that players run under a release which does not hold them."""
+    counted = selection.counted
+    same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name release")
+    seen = (
+        select(*same, func.min(counted.c.first_seen).label("found_at"))
+        .where(counted.c.origin.in_(FIELD_ORIGINS), counted.c.release.is_not(None))
+        .group_by(*same)
+        .subquery("seen")
+    )
+    return _problem(
+        *seen.c,
+        kind=literal("finding"),
+        severity=literal("warning"),
+        code=literal("model-not-in-release"),
+        message="Players run the model "
+        + _shown(seen.c.model_hash)
+        + " in release "
+        + seen.c.release
+        + _STRAY_MESSAGE,
+    ).where(in_release(seen, held_models()) == 0)
+
+
+def _shown(model_hash: Column) -> Column:
+    is_unknown = func.substr(model_hash, 1, len(_UNKNOWN)) == _UNKNOWN
+    return func.substr(model_hash, 1, case((is_unknown, len(_UNKNOWN) + 12), else_=12), type_=Text)
+
+
 def _rejections(filters: Filters) -> Statement:
     rejections = views.rejections
     return _problem(
-        *columns(rejections, "location_hash location line game_hash game_name"),
+        *columns(rejections, "location_hash location line game_hash game_name release"),
         kind=literal("rejection"),
         severity=literal("error"),
         code=rejections.c.reason,
         message=rejections.c.detail,
         found_at=rejections.c.rejected_at,
     ).where(
-        rejections.c.resolved_at.is_(None),
+        _stands(filters),
+        rejections.c.source_hash != COLLECTOR,
         rejections.c.reason != "model-missing",  # Its finding says the same, with the behavior.
-        filters.in_time(rejections.c.rejected_at),
-        filters.is_game(rejections.c.game_hash),
+    )
+
+
+def _collectors_rejections(filters: Filters) -> Statement:
+    """One row for each reason, since anyone can send a thousand bad events."""
+    rejections = views.rejections
+    count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent. "
+    return (
+        _problem(
+            kind=literal("rejection"),
+            severity=literal("error"),
+            code=rejections.c.reason,
+            message=count + "One " + func.min(rejections.c.detail),
+            found_at=func.min(rejections.c.rejected_at),
+        )
+        .where(_stands(filters), rejections.c.source_hash == COLLECTOR)
+        .group_by(rejections.c.reason)
+    )
+
+
+def _stands(filters: Filters) -> ColumnElement[bool]:
+    rejection = views.rejections.c
+    return all_of(
+        rejection.resolved_at.is_(None),
+        filters.in_time(rejection.rejected_at),
+        filters.is_game(rejection.game_hash),
         # What is wrong with an old release is no problem of today's.
-        filters.is_release(rejections.c.release)
-        if filters.release
-        else rejections.c.release.is_(None),
+        filters.is_release(rejection.release) if filters.release else rejection.release.is_(None),
     )
 
 

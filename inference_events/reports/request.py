@@ -19,6 +19,8 @@ DIMENSIONS = {
     "platform": {"platform": "platform"},
     "model": {"model_hash": "model_hash"},
 }
+# Those that `adoption` takes. It has the game, the release and the model anyway.
+ADOPTION_DIMENSIONS = ("platform", "device")
 
 
 class Period(StrEnum):
@@ -29,7 +31,9 @@ class Period(StrEnum):
 
 @dataclass(frozen=True)
 class Request:
-    """`by`, `label_key` and `per` are for `usage` alone, and `compared` is for `changes`."""
+    """`by` is for `usage` and `adoption`, `label_key` and `per` for `usage`, and `compared` for
+    `changes`.
+    """
 
     filters: "Filters"
     by: str | None = None

@@ -20,6 +20,7 @@ from inference_events.server.callers import Caller
 from inference_events.server.collector import Collector
 from inference_events.server.committer import unavailable
 from inference_events.server.openapi import openapi
+from inference_events.wire.receipt import PATH
 
 
 def create_app(collector: Collector) -> ASGIApp:
@@ -34,7 +35,7 @@ def create_app(collector: Collector) -> ASGIApp:
     )
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") == events_route.PATH:
+        if scope.get("path") == PATH:
             await events_route.handle(collector, scope, receive, send)
         else:
             await others(scope, receive, send)

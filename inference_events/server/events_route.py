@@ -7,8 +7,6 @@ from starlette.types import Receive, Scope, Send
 from inference_events.server.callers import Caller
 from inference_events.server.collector import Collector
 
-PATH = "/v1/events"
-
 _Headers = list[tuple[bytes, bytes]]
 
 # A web build is served from another origin. No other route may be called from one.

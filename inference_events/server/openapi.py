@@ -8,7 +8,7 @@ from inference_events import __version__
 from inference_events.records import Device
 from inference_events.records.base import MAX_COUNT, MAX_KEY_LENGTH, MAX_TEXT_LENGTH
 from inference_events.server.limits import Limits
-from inference_events.wire.receipt import Receipt
+from inference_events.wire.receipt import PATH, Receipt
 
 _Json = dict[str, Any]
 
@@ -33,7 +33,7 @@ def openapi(limits: Limits) -> _Json:
         "openapi": "3.1.0",
         "info": {"title": "inference-events collector", "version": __version__},
         "paths": {
-            "/v1/events": {"post": _post(limits, receipt)},
+            PATH: {"post": _post(limits, receipt)},
             "/healthz": _get("Whether events can be stored", {"description": "They can."}, "503"),
             "/metrics": _get("This collector's counts", metrics, "401", security=[{"readKey": []}]),
         },

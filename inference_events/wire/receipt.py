@@ -1,6 +1,8 @@
-"""A collector's answer to the events that it has committed."""
+"""Where a collector takes events, and its answer to those that it has committed."""
 
 import msgspec
+
+PATH = "/v1/events"
 
 
 class Rejected(msgspec.Struct):

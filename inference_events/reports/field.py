@@ -1,0 +1,135 @@
+"""What players really run, and whether their release was meant to hold it."""
+
+from dataclasses import replace
+
+from sqlalchemy import CTE, Float, FromClause, Text, case, cast, func, literal, select, union
+
+from inference_events.reports.request import DIMENSIONS, Request
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import (
+    Column,
+    Statement,
+    columns,
+    nulls_last,
+    step,
+    sums,
+    whole_span,
+)
+from inference_events.store import views
+from inference_events.store.portable import CrossJoin
+
+# A running game sends its events, or writes them to a log.
+FIELD_ORIGINS = ("live", "log")
+
+_BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
+
+
+def adoption(request: Request) -> Statement:
+    """Sessions cannot be added up by day, so this reads every event of the time that is asked."""
+    filters, events = request.filters, views.setup_events
+    # The model is picked last. Its share is of all the behavior's sessions.
+    setup = Selection(replace(filters, model=None)).matching
+    split = [
+        setup.c[source].label(name) for name, source in DIMENSIONS.get(request.by or "", {}).items()
+    ]
+    whole = [*columns(setup, _BEHAVIOR), *split]
+    numbered = step(
+        "in_the_field",
+        select(
+            *columns(setup, "setup_id origin model_hash first_seen last_seen"),
+            *whole,
+            func.min(setup.c.setup_id).over(partition_by=whole).label("whole"),
+            func.min(setup.c.setup_id)
+            .over(partition_by=[*whole, setup.c.model_hash])
+            .label("part"),
+        ).where(setup.c.origin.in_(FIELD_ORIGINS)),
+    )
+    is_asked = filters.is_among(events.c, numbered) & filters.has_labels(events.c)
+    sessions = step(
+        "sessions",
+        select(
+            *columns(numbered, "whole part"),
+            events.c.session_id,
+            func.count().label("events"),
+            func.min(events.c.occurred_at).label("first_seen"),
+            func.max(events.c.occurred_at).label("last_seen"),
+        )
+        .select_from(CrossJoin(events, numbered))
+        .where(
+            is_asked,
+            numbered.c.setup_id == events.c.setup_id,
+            events.c.session_id.is_not(None) | (numbered.c.origin == "live"),
+        )
+        .group_by(*columns(numbered, "whole part"), events.c.session_id),
+    )
+    parts, wholes = _by_model(sessions), _by_behavior(sessions)
+    named = columns(numbered, _BEHAVIOR) + [numbered.c[item.name] for item in split]
+    return (
+        select(
+            *named,
+            numbered.c.model_hash,
+            parts.c.sessions,
+            (cast(parts.c.sessions, Float) / func.nullif(wholes.c.sessions, 0)).label("share"),
+            in_release(numbered, held_models()).label("in_release"),
+            *columns(parts, "events first_seen last_seen"),
+        )
+        .join_from(parts, numbered, numbered.c.setup_id == parts.c.part)
+        .join(wholes, wholes.c.whole == numbered.c.whole)
+        .where(filters.is_model(numbered.c.model_hash))
+        .order_by(
+            *nulls_last(numbered, "game_name game_hash"),
+            func.length(numbered.c.release).nulls_last(),
+            *nulls_last(numbered, "release behavior_name behavior_hash"),
+            *(numbered.c[item.name].nulls_last() for item in split),
+            parts.c.sessions.desc(),
+            numbered.c.model_hash,
+        )
+    )
+
+
+def _by_model(sessions: CTE) -> CTE:
+    counts = select(
+        sessions.c.part,
+        func.count(sessions.c.session_id).label("sessions"),
+        *sums(sessions, "events"),
+        *whole_span(sessions),
+    )
+    return step("by_model", counts.group_by(sessions.c.part))
+
+
+def _by_behavior(sessions: CTE) -> CTE:
+    counts = select(
+        sessions.c.whole, func.count(sessions.c.session_id.distinct()).label("sessions")
+    )
+    return step("by_behavior", counts.group_by(sessions.c.whole))
+
+
+def held_models() -> CTE:
+    """Each release's models, also by the hash of their file, under which a game may name them."""
+    agents, setups = views.release_agents, views.setups
+    release = agents.c.game_hash, _version(agents.c.release).label("version")
+    files = select(setups.c.model_hash, setups.c.file_sha256).distinct().subquery("model_files")
+    by_file = select(*release, literal("sha256:") + files.c.file_sha256).join_from(
+        agents, files, files.c.model_hash == agents.c.model_hash
+    )
+    return step("held", union(select(*release, agents.c.model_hash), by_file))
+
+
+def in_release(row: FromClause, held: CTE) -> Column:
+    """1 or 0, and null where the release is not stored or Unity's own hash names the model."""
+    releases, version = views.releases, _version(row.c.release)
+    is_stored = select(literal(1)).where(
+        releases.c.game_hash == row.c.game_hash, _version(releases.c.release) == version
+    )
+    is_held = select(literal(1)).where(
+        held.c.game_hash == row.c.game_hash,
+        held.c.version == version,
+        held.c.model_hash == row.c.model_hash,
+    )
+    is_comparable = func.substr(row.c.model_hash, 1, len("unity:")) != "unity:"
+    return case((is_held.exists(), 1), (is_comparable & is_stored.exists(), 0))
+
+
+def _version(release: Column) -> Column:
+    """The tag is `v1.4` where the running game says `1.4`."""
+    return func.ltrim(release, "vV", type_=Text)
