@@ -1,8 +1,6 @@
 """Each event's text to an entry for the store, or to a rejection. One never affects another."""
 
-import re
 from collections.abc import Sequence
-from itertools import accumulate
 from uuid import uuid4
 
 from xxhash import xxh3_128_digest
@@ -12,6 +10,7 @@ from inference_events.errors import InputError, Reason
 from inference_events.privacy import Privacy
 from inference_events.records.entry import Entry
 from inference_events.records.rejection import Rejection
+from inference_events.server.body import depth_of
 from inference_events.server.clock import Clock
 from inference_events.server.limits import Limits
 from inference_events.store.live import Item
@@ -21,7 +20,6 @@ from inference_events.wire.fields import ADVICE
 
 # For fewer events, the bulk decoder's preparations cost more than they save.
 _BULK_FROM = 8
-_NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
 class Intake:
@@ -65,7 +63,8 @@ class Intake:
         limits = self._limits
         if len(text) > limits.event_bytes:
             return f"is larger than the limit of {limits.event_bytes:,} bytes for an event"
-        if text.count(b"{") + text.count(b"[") > limits.nesting and _depth(text) > limits.nesting:
+        brackets = text.count(b"{") + text.count(b"[")
+        if brackets > limits.nesting and depth_of(text) > limits.nesting:
             return f"is nested more than {limits.nesting} levels deep"
         return None
 
@@ -79,11 +78,6 @@ class Intake:
         ):
             problem = f"has a label that is longer than {limits.label_length} characters"
             raise InputError(Reason.TOO_LARGE, problem, "Shorten it.")
-
-
-def _depth(text: bytes) -> int:
-    brackets = _NOT_A_BRACKET.sub(b"", text)
-    return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
 
 
 def _id_of(entry: Entry, text: bytes, repeats: dict[bytes, int]) -> str:

@@ -55,7 +55,7 @@ def _post(limits: Limits, receipt: _Json) -> _Json:
         "name": "Sent-At",
         "in": "header",
         "description": "The sender's clock at this try, by which live events' times are corrected.",
-        "schema": _text(),
+        "schema": _text(format="date-time"),
         "example": "2026-03-01T09:30:00Z",
     }
     committed = {"description": "Committed.", "content": {"application/json": {"schema": receipt}}}

@@ -28,10 +28,12 @@ func _process(_delta: float) -> void:
 			_unvisited.append_array(node.get_children())
 
 
+func has_searched() -> bool:
+	return _unvisited.is_empty()
+
+
 ## One use for each behavior and loaded model.
 func uses() -> Array:
-	if not _unvisited.is_empty():
-		return []
 	_syncs = _syncs.filter(func(sync) -> bool: return is_instance_valid(sync))
 	var paths := {}
 	var counts := {}

@@ -80,7 +80,7 @@ func report(behavior: String, model_path: String, device := "", agent_count := -
 
 
 func _process(_delta: float) -> void:
-	if is_on() and Time.get_ticks_msec() >= _next_look_msec:
+	if is_on() and _finder.has_searched() and Time.get_ticks_msec() >= _next_look_msec:
 		_next_look_msec = Time.get_ticks_msec() + LOOK_MSEC
 		var found := _finder.uses()
 		if found != _last_found or not _reported.is_empty():

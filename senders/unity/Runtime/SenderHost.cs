@@ -1,0 +1,23 @@
+using UnityEngine;
+
+namespace InferenceEvents
+{
+    /// <summary>Gives the sender its frames.</summary>
+    [AddComponentMenu("")]
+    sealed class SenderHost : MonoBehaviour
+    {
+        Sender m_Sender;
+
+        public static Sender Create(Settings settings)
+        {
+            var host = new GameObject("Inference Events").AddComponent<SenderHost>();
+            DontDestroyOnLoad(host.gameObject);
+            return host.m_Sender = new Sender(settings, new UnityTransport(), AgentFinder.Uses);
+        }
+
+        // The sender is gone if scripts were compiled again during play.
+        void Update() => m_Sender?.Update();
+
+        void OnDestroy() => m_Sender?.Dispose();
+    }
+}

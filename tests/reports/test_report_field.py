@@ -1,0 +1,103 @@
+"""`report adoption`, and the models that players run outside their release."""
+
+import random
+from collections import defaultdict
+
+import pytest
+
+from tests.ingest.support import line, model_bytes, put, short
+from tests.releases.support import hash_of, write_game
+
+KART = {"origin": "live", "game": "Kart", "behavior": "Runner", "occurred_at": "2026-03-01"}
+
+
+@pytest.fixture
+def play(cli):
+    def store(*events):
+        text = "".join(short(model_bytes(seed), **KART | fields) for seed, fields in events)
+        cli("ingest", put("live.jsonl", text), "--keep-names")
+
+    return store
+
+
+@pytest.fixture
+def report(cli):
+    def rows(name, columns, *options):
+        found = cli("report", name, *options, "--format", "json").json
+        return [tuple(row[column] for column in columns.split()) for row in found]
+
+    return rows
+
+
+def test_a_share_is_of_the_sessions_of_its_release_and_behavior(db, cli, play, report):
+    cli("ingest", write_game("Kart", seed=1), "--release", "v1.4")
+    sessions = [(1, "a"), (1, "a"), (1, "b"), (1, "c"), (99, "c"), (99, "d"), (99, None)]
+    play(
+        *((seed, {"release": "1.4", "session_id": name}) for seed, name in sessions),
+        (1, {"release": "1.10", "session_id": "e"}),
+        (1, {"release": "1.4", "behavior": "Boss"}),
+    )
+    columns = "release behavior_name model_hash sessions share events in_release"
+    assert report("adoption", columns) == [
+        ("1.4", "Boss", hash_of(1), 0, None, 1, 1),
+        ("1.4", "Runner", hash_of(1), 3, 0.75, 4, 1),
+        ("1.4", "Runner", hash_of(99), 2, 0.5, 3, 0),
+        ("1.10", "Runner", hash_of(1), 1, 1, 1, None),
+    ]
+    assert report("adoption", "share", "--model", hash_of(99)[:8]) == [(0.5,)]
+    header, *table = map(str.split, cli("report", "adoption").out.splitlines())
+    assert header == [
+        "release",
+        "behavior",
+        "model",
+        "sessions",
+        "share",
+        "in_release",
+        "last_seen",
+    ]
+    assert table[2][:6] == ["1.4", "Runner", hash_of(99)[:12], "2", "50.0%", "NO"]
+
+
+@pytest.mark.parametrize("by", ["platform", "device"])
+def test_a_split_and_filters_give_what_a_plain_count_gives(db, cli, play, report, by):
+    chance, events = random.Random(0), []
+    for _ in range(200):
+        choices = {
+            "platform": ["ios", "web", None],
+            "inference_device": ["cpu", "gpu"],
+            "game": ["Kart", "Other"],
+            "occurred_at": ["2026-03-01T08:00Z", "2026-03-01T20:00Z", "2026-03-02T08:00Z"],
+            "labels": [{"track": "bay"}, {"track": "bay", "n": str(chance.random())}, {}],
+            "session_id": list("abcdefghijkl"),
+        }
+        events.append((chance.randrange(2), {k: chance.choice(v) for k, v in choices.items()}))
+    play(*events)
+    sessions = defaultdict(set)
+    for seed, fields in events:
+        if fields["labels"] and fields["occurred_at"] > "2026-03-01T12":
+            whole = fields["game"], fields.get(by, fields["inference_device"])
+            sessions[whole].add(fields["session_id"])
+            sessions[*whole, seed].add(fields["session_id"])
+    expected = [(*k[:2], len(v) / len(sessions[k[:2]])) for k, v in sessions.items() if len(k) == 3]
+    options = "--by", by, "--since", "2026-03-01T12:00", "--label", "track=bay"
+    found = report("adoption", f"game_name {by} share", *options)
+    assert sorted(found, key=str) == sorted(expected, key=str)
+    assert by in cli("report", "adoption", *options).out
+    assert "platform|device" in cli("report", "adoption", "--by", "model", status=2).err
+
+
+def test_a_model_outside_its_release_is_a_problem_whichever_arrives_first(db, cli, play, report):
+    def strays(*options):
+        rows = report("problems", "code release model_hash message", *options)
+        return [row[1:] for row in rows if row[0] == "model-not-in-release"]
+
+    play(*((seed, {"release": name}) for seed in (1, 99) for name in ("1.4", "1.5", None)))
+    assert strays() == []
+    cli("ingest", write_game("Kart", seed=1), "--release", "v1.4")
+    cli("ingest", put("editor.jsonl", line(game="Kart", release="1.4")))  # Unity's hash is another.
+    [(release, model_hash, message)] = strays()
+    assert (release, model_hash) == ("1.4", hash_of(99))
+    assert f"{hash_of(99)[:12]} in release 1.4" in message
+    assert strays("--release", "1.5") == strays("--game", "Other") == []
+    play((7, {"release": "v1.4"}))
+    assert [row[1][:7] for row in strays("--release", "v1.4")] == ["sha256:"]
