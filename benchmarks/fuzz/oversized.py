@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.fuzz.targets import as_agent, as_log, as_model, as_project
+from benchmarks.fuzz.targets import as_agent, as_log, as_model, as_project, as_request
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.formats import frozen_graphs
@@ -36,6 +36,11 @@ def _log(start: bytes, filling: bytes, size_kib: int, open_file: Callable[..., A
         file.writelines([filling * (1024 // len(filling))] * size_kib)
         file.write(b"\n")
     as_log(Path("a.jsonl"))
+
+
+def _request(body: bytes) -> None:
+    Path("a.json").write_bytes(body)
+    as_request(Path("a.json"))
 
 
 def _prefabs(levels: int, copies: int) -> None:
@@ -86,4 +91,7 @@ OVERSIZED: dict[str, Callable[[], None]] = {
     "log array over 256 MiB": partial(_log, b"[", b"{}, ", 2**18 + 1),
     "JSON 500,000 levels deep": partial(_log, b'{"a": ', b"[", 500),
     "gzip of 256 MiB of short lines": partial(_log, b"", b"x\n", 2**18, gzip.open),
+    "request that inflates to 256 MiB": lambda: _request(gzip.compress(b" " * 2**28)),
+    "request of 300,000 events": partial(_request, b"{}\n" * 300_000),
+    "request 1,000,000 levels deep": partial(_request, b"[" * 10**6),
 }

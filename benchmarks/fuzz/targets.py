@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,12 @@ from inference_events.builder import load_model
 from inference_events.checks import check_model
 from inference_events.ingest import Observer, ingest
 from inference_events.records import Runtime
+from inference_events.records.rejection import Rejection
+from inference_events.server.body import event_texts, unpacked
+from inference_events.server.clock import Clock
+from inference_events.server.intake import Intake
+from inference_events.server.limits import Limits
+from inference_events.store.live import LiveWriter
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.agents.test_unity_scripts import nose
@@ -63,6 +70,22 @@ def as_log(path: Path) -> None:
 
 def as_run(path: Path) -> None:
     as_log(Path(path.parts[0]))
+
+
+def as_request(path: Path) -> None:
+    """The collector's parser, and then the store, which must take all that the parser passes."""
+    limits, clock = Limits(), Clock(time.time(), "2026-12-31", age_days=10_000)
+    texts = event_texts(unpacked(path.read_bytes(), limits), limits)
+    with EventStore("events.db") as store:
+        items = Intake(store.privacy, limits).read(texts, clock)
+        for result in LiveWriter(store, limits.quotas).write(items):
+            if isinstance(result, Rejection) and result.error.reason != "conflict":
+                raise result.error
+
+
+def _requests() -> list[bytes]:
+    lines = list(data.fleet_lines(9))
+    return [*_logs(), *encoded(lines[0], "".join(lines), f"[{','.join(lines)}]")]
 
 
 def _logs() -> list[bytes]:
@@ -161,6 +184,7 @@ TARGETS = [
            partial(encoded, training.CONFIGURATION)),
     Target("saved policy", "R/a.zip", as_run, lambda: [training.save_bytes(1, 100)]),
     Target("log", "a.jsonl", as_log, _logs),
+    Target("HTTP body", "a.json", as_request, _requests),
     Target("engine's log", "Player.log", as_log,
            lambda: [b"Initialize engine version: 6000.0\n" + log for log in _logs()[:3]]),
 ]

@@ -6,12 +6,13 @@ import threading
 import time
 
 from inference_events import EventStore
+from tests.processes import wait_until
 from tests.server.support import event
 
 
 class Fleet:
     def __init__(self, servers, senders=8):
-        self.acknowledged, self.unanswered, self.retry_count = [], [], 0
+        self.acknowledged, self.unanswered, self.duplicate_count = [], [], 0
         self._servers, self._is_stopped, self._faults = servers, False, []
         self._threads = [threading.Thread(target=self._send, args=[n]) for n in range(senders)]
 
@@ -36,13 +37,17 @@ class Fleet:
                 answer = None
             if answer and answer.status == 200 and sum(answer.counts[:2]) == len(events):
                 self.acknowledged += [item["event_id"] for item in events]
+                self.duplicate_count += answer.counts[1]
                 events = None
             else:
                 if answer and answer.status not in (429, 503):
                     self._faults.append(answer)
-                self.retry_count += 1
                 time.sleep(0.02)
         self.unanswered += [item["event_id"] for item in events or ()]
+
+    def get_further(self):
+        before = len(self.acknowledged)
+        wait_until(lambda: len(self.acknowledged) > before + 300)
 
     def check(self, db):
         """Every acknowledged event is stored exactly once, and the rollup counts just those."""

@@ -48,11 +48,6 @@ def queued_behind_one(server, bodies):
             Path("hold").unlink()
 
 
-def progress(fleet):
-    before = len(fleet.acknowledged)
-    wait_until(lambda: len(fleet.acknowledged) > before + 300)
-
-
 def test_waiting_requests_share_a_transaction_and_each_gets_its_own_answer(db):
     twin = event()
     bodies = [event(), twin, twin, event(file_sha256="bad"), *(event() for _ in range(16))]
@@ -118,10 +113,10 @@ def test_a_locked_store_gives_503_and_the_retry_is_stored_once(sql):
 def test_kills_lose_and_double_nothing(db):
     with Server() as server, Fleet([server]) as fleet:
         for _ in range(3):
-            progress(fleet)
+            fleet.get_further()
             server.kill()
             server.start()
-        progress(fleet)
+        fleet.get_further()
     fleet.check(db)
 
 
@@ -136,12 +131,12 @@ def test_two_collectors_start_without_their_postgres_and_outlast_its_restart():
             assert one.post(event()).status == 503
             with Fleet([one, other]) as fleet:
                 cluster.start()
-                progress(fleet)
+                fleet.get_further()
                 cluster.stop()
                 wait_until(lambda: other.get("/healthz").status == 503)
                 cluster.start()
                 wait_until(lambda: {s.get("/healthz").status for s in (one, other)} == {200})
-                progress(fleet)
+                fleet.get_further()
             assert "available again" in other.log
         fleet.check(cluster.url)
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import time
 from contextlib import chdir
 from hashlib import sha256
 from pathlib import Path
@@ -11,6 +12,10 @@ from uuid import UUID
 from benchmarks import data
 from inference_events import EventStore, Privacy, build_event, read_agent
 from inference_events.ingest import ingest
+from inference_events.server.clock import Clock
+from inference_events.server.intake import Intake
+from inference_events.server.limits import Limits
+from inference_events.store.live import LiveWriter
 from inference_events.store.schema import REVISIONS
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
@@ -61,6 +66,16 @@ def write_training_sources():
     put("saved/Boss.onnx", export_bytes(2))
 
 
+def collect(store):
+    """What format 0004 added: a file that only a collector was told of, a rejection, and quotas."""
+    told = build_event(SAMPLES / "Visual.onnx", privacy=store.privacy)
+    launch = {"game": "Unity", "release": "1.5", "behavior": "Runner", "session_id": "s9"}
+    texts = [told.model_dump_json(), json.dumps(launch | {"file_sha256": told.model.file_sha256})]
+    clock, limits = Clock(time.time(), "", age_days=1), Limits()
+    items = Intake(store.privacy, limits).read([text.encode() for text in (*texts, "{}")], clock)
+    LiveWriter(store, limits.quotas).write(items)
+
+
 def content_of(store):
     """The rows of each view, and the events as Python reads them."""
     public = "type = 'view' AND name NOT LIKE 'store%'"
@@ -88,6 +103,7 @@ def main():
         with EventStore("events.db", privacy=Privacy()) as store:
             ingest(store, ["studio"], labels={"night": "1"}, release="1.4")
             ingest(store, ["field", "logs", "saved"])
+            collect(store)
         # Names are kept for this event alone, as paths would be those of one machine.
         with EventStore("events.db", privacy=Privacy(keep_names=True)) as store:
             agent = read_agent(SAMPLES / "Hybrid.yaml")
