@@ -1,4 +1,4 @@
-"""Kills of the collector and restarts of Postgres, under load. No acknowledged event may be lost."""
+"""Kills of the collector and restarts of Postgres, under load. No event may be lost."""
 
 import random
 import tempfile

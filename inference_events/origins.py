@@ -10,3 +10,8 @@ AGENT_ORIGINS = ("unity-project", "godot-project")
 # `ingest` finds these on disk. Their ids follow from their content, their time is that of the
 # first find, and they have locations.
 SCANNED_ORIGINS = (*FILE_ORIGINS, *AGENT_ORIGINS)
+# A running game sends its events, or writes them to a log.
+FIELD_ORIGINS = ("live", "log")
+
+# Stands for the source and the location of what a collector has rejected, which has neither.
+COLLECTOR = "0" * 64

@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 from inference_events.errors import InputError
 
-# Stands for the source and the location of what a collector has rejected, which has neither.
-COLLECTOR = "0" * 64
-
 
 class Rejection(NamedTuple):
     """`fingerprint` stands for the rejected content, so that a later run can tell it again."""

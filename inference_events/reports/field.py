@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import CTE, Float, FromClause, Text, case, cast, func, literal, select, union
 
+from inference_events.origins import FIELD_ORIGINS
 from inference_events.reports.request import DIMENSIONS, Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
@@ -17,9 +18,6 @@ from inference_events.reports.sql import (
 )
 from inference_events.store import views
 from inference_events.store.portable import CrossJoin
-
-# A running game sends its events, or writes them to a log.
-FIELD_ORIGINS = ("live", "log")
 
 _BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
 

@@ -16,8 +16,8 @@ from sqlalchemy import (
     union_all,
 )
 
-from inference_events.records.rejection import COLLECTOR
-from inference_events.reports.field import FIELD_ORIGINS, held_models, in_release
+from inference_events.origins import COLLECTOR, FIELD_ORIGINS
+from inference_events.reports.field import held_models, in_release
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, nulls_last, step

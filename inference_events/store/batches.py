@@ -10,8 +10,6 @@ from inference_events.store.database import Transaction
 from inference_events.store.tables import batches, rejections
 from inference_events.text import for_database
 
-NO_BATCH = 0  # A collector's rejections belong to none.
-
 _COUNTS = ("stored", "duplicate", "rejected", "unchanged", "waiting", "text_lines")
 
 # The columns of `tables.rejections` from `fingerprint` to `release`.

@@ -6,13 +6,15 @@ from typing import Literal
 
 from inference_events import ids
 from inference_events.errors import InputError, Reason
+from inference_events.origins import COLLECTOR
 from inference_events.records.entry import Content, Entry
-from inference_events.records.rejection import COLLECTOR, Rejection
+from inference_events.records.rejection import Rejection
 from inference_events.store import EventStore, batches, known, writes
 from inference_events.store.database import Transaction
 from inference_events.store.names import add_names
 from inference_events.store.quotas import Quotas
 from inference_events.store.setups import SetupChooser
+from inference_events.store.tables import NO_BATCH
 from inference_events.times import format_time, now
 
 # No later run can tell that a sender was repaired, so its rejections are resolved by time.
@@ -96,4 +98,4 @@ def _reject(tx: Transaction, rejections: Sequence[Rejection], quotas: Quotas) ->
         for fingerprint, item in distinct.items()
         if fingerprint not in standing and quotas.take("rejections")
     ]
-    batches.reject(tx, batches.NO_BATCH, rows)
+    batches.reject(tx, NO_BATCH, rows)

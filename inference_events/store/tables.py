@@ -23,6 +23,8 @@ from inference_events.store.columns import (
 
 _Columns = TypeVar("_Columns", bound=TypedColumns)
 
+NO_BATCH = 0  # The `batch_id` of a collector's rejections.
+
 metadata = MetaData()
 
 

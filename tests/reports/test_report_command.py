@@ -74,7 +74,16 @@ def test_without_kept_names_hashes_stand_in_and_a_name_still_filters(stores):
     train({100: 1, 200: 2})
     game(**{"Lost.unity": unity.agent(name="Lost", model="Gone.onnx")})
     stores.ingest(".", at="2026-04-01", keep_names=False)
-    for name in REPORTS.keys() - {"usage", "batches", "releases", "changes", "runs", "lineage"}:
+    without_rows_or_names = {
+        "usage",
+        "batches",
+        "releases",
+        "changes",
+        "adoption",
+        "runs",
+        "lineage",
+    }
+    for name in REPORTS.keys() - without_rows_or_names:
         outcome = stores.run("report", name)
         assert not re.search("Runner|Lost|run1|Assets|None", outcome.out)
         assert "--keep-names" in outcome.err

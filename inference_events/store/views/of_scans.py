@@ -11,7 +11,6 @@ from sqlalchemy import (
 )
 
 from inference_events.store import tables
-from inference_events.store.batches import NO_BATCH
 from inference_events.store.sql import as_text
 from inference_events.store.views.parts import named, of, total, view
 
@@ -82,7 +81,7 @@ batches = view(
 rejections = view(
     "rejections",
     select(
-        total(func.nullif(tables.rejections.c.batch_id, NO_BATCH)).label("batch_id"),
+        total(func.nullif(tables.rejections.c.batch_id, tables.NO_BATCH)).label("batch_id"),
         *of(tables.rejections, "rejected_at reason"),
         *named(tables.rejections.c.location_hash, "location", "location"),
         *of(tables.rejections, "line detail resolved_at"),

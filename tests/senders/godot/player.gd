@@ -68,3 +68,21 @@ func _swap(index: float, path: String) -> void:
 func _pause() -> void:
 	get_tree().paused = true
 	Engine.time_scale = 0
+
+
+func _add_nodes(count: float) -> void:
+	for group in int(count / 100):
+		var parent := Node.new()
+		for child in 99:
+			parent.add_child(Node.new())
+		add_child(parent)
+	await get_tree().create_timer(0.2).timeout
+
+
+func _time_frames(count: float) -> void:
+	var times := []
+	for frame in int(count):
+		var before := Time.get_ticks_usec()
+		await get_tree().process_frame
+		times.append(Time.get_ticks_usec() - before)
+	print("longest frame: ", times.max())
