@@ -28,6 +28,10 @@ def serve(
             "loopback's. Repeatable.",
         ),
     ] = None,
+    short_only: Annotated[
+        bool,
+        typer.Option("--short-only", help="Take only short events, which is all that games send."),
+    ] = False,
     keep_names: KeepNamesOption = None,
     db: DbOption = None,
 ) -> None:
@@ -63,6 +67,12 @@ def serve(
             if not access.write_keys:
                 tell("No write key is set, so only this machine can send events.")
 
-        collector = Collector(store, access, limits, limits_loopback="events_per_minute" in given)
+        collector = Collector(
+            store,
+            access,
+            limits,
+            limits_loopback="events_per_minute" in given,
+            is_short_only=short_only,
+        )
         serving.serve(collector, host, port, proxies, started)
     tell("Stopped.")

@@ -161,7 +161,7 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "device": lambda row: row["device"] or "(unknown)",
     "runtime": lambda row: row["runtime"] or "(unknown)",
     "producer": lambda row: row["producer"] or "(unknown)",
-    "release": lambda row: row["release"] or "(unknown)",
+    "release": lambda row: (row["release"] or "(unknown)") + " (editor)" * row.get("in_editor", 0),
     "platform": lambda row: row["platform"] or "(unknown)",
     "label": lambda row: "(none)" if row["label"] is None else row["label"],
     "share": lambda row: None if row["share"] is None else f"{row['share']:6.1%}",

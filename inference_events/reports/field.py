@@ -11,6 +11,7 @@ from inference_events.reports.sql import (
     Column,
     Statement,
     columns,
+    flag,
     nulls_last,
     step,
     sums,
@@ -30,12 +31,15 @@ def adoption(request: Request) -> Statement:
     split = [
         setup.c[source].label(name) for name, source in DIMENSIONS.get(request.by or "", {}).items()
     ]
-    whole = [*columns(setup, _BEHAVIOR), *split]
+    whole = [*columns(setup, _BEHAVIOR), in_editor(setup).label("in_editor"), *split]
     numbered = step(
         "in_the_field",
         select(
             *columns(setup, "setup_id origin model_hash first_seen last_seen"),
             *whole,
+            func.min(setup.c.first_seen)
+            .over(partition_by=columns(setup, "game_hash release"))
+            .label("launched"),
             func.min(setup.c.setup_id).over(partition_by=whole).label("whole"),
             func.min(setup.c.setup_id)
             .over(partition_by=[*whole, setup.c.model_hash])
@@ -70,14 +74,14 @@ def adoption(request: Request) -> Statement:
             (cast(parts.c.sessions, Float) / func.nullif(wholes.c.sessions, 0)).label("share"),
             in_release(numbered, held_models()).label("in_release"),
             *columns(parts, "events first_seen last_seen"),
+            numbered.c.in_editor,
         )
         .join_from(parts, numbered, numbered.c.setup_id == parts.c.part)
         .join(wholes, wholes.c.whole == numbered.c.whole)
         .where(filters.is_model(numbered.c.model_hash))
         .order_by(
             *nulls_last(numbered, "game_name game_hash"),
-            func.length(numbered.c.release).nulls_last(),
-            *nulls_last(numbered, "release behavior_name behavior_hash"),
+            *nulls_last(numbered, "launched release in_editor behavior_name behavior_hash"),
             *(numbered.c[item.name].nulls_last() for item in split),
             parts.c.sessions.desc(),
             numbered.c.model_hash,
@@ -100,6 +104,11 @@ def _by_behavior(sessions: CTE) -> CTE:
         sessions.c.whole, func.count(sessions.c.session_id.distinct()).label("sessions")
     )
     return step("by_behavior", counts.group_by(sessions.c.whole))
+
+
+def in_editor(setup: FromClause) -> Column:
+    """The senders' word. A developer who tries a new model under the old version is no player."""
+    return flag(setup.c.platform == "editor")
 
 
 def held_models() -> CTE:
@@ -129,5 +138,5 @@ def in_release(row: FromClause, held: CTE) -> Column:
 
 
 def _version(release: Column) -> Column:
-    """The tag is `v1.4` where the running game says `1.4`."""
+    """What all of `filters.spellings_of` a release have in common."""
     return func.ltrim(release, "vV", type_=Text)

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 
 from inference_events.origins import COLLECTOR, FIELD_ORIGINS
-from inference_events.reports.field import held_models, in_release
+from inference_events.reports.field import held_models, in_editor, in_release
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, nulls_last, step
@@ -122,6 +122,7 @@ def _stray_models(selection: Selection) -> Statement:
     seen = (
         select(*same, func.min(counted.c.first_seen).label("found_at"))
         .where(counted.c.origin.in_(FIELD_ORIGINS), counted.c.release.is_not(None))
+        .where(in_editor(counted) == 0)
         .group_by(*same)
         .subquery("seen")
     )

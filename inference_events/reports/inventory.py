@@ -46,11 +46,15 @@ def models(request: Request) -> Statement:
 
 
 def behaviors(request: Request) -> Statement:
-    """The current model is that of the latest use, or without uses that of the latest file."""
+    """The current model is that of the latest use, or without uses that of the latest file.
+
+    Players run old releases for a long time, so their uses count only where there are no others.
+    """
     counted = Selection(request.filters).counted
     setup = counted.c
     latest = (
         setup.is_use.desc(),
+        case((setup.origin == "live", 1), else_=0),
         setup.last_seen.desc(),
         setup.training_step.desc().nulls_last(),
         setup.first_seen.desc(),

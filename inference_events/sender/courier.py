@@ -37,6 +37,8 @@ class Courier:
 
     def flush(self, timeout: float) -> bool:
         with self._changed:
+            if self._is_stopped:
+                return self._done == self._woken
             self.wake()
             self._next_try, wanted = self._asked_to_wait_until, self._woken
             return self._changed.wait_for(lambda: self._done >= wanted, timeout)
@@ -79,7 +81,9 @@ class Courier:
 
     def _send_all(self) -> Failure | None:
         names, start, postponed = self._queue.names(), 0, None
-        while start < len(names) and not self._is_stopped:
+        while start < len(names):
+            if self._is_stopped:
+                return Failure("The sender was closed.")
             count = self._events_at_once
             events = self._queue.read(names[start : start + count])
             answer = self._endpoint.post(list(events.values())) if events else Receipt(0, 0, 0, [])
@@ -104,7 +108,7 @@ class Courier:
         for rejected in receipt.rejections:
             if rejected.index not in later:
                 self._reject(rejected.detail)
-        return Failure(min(later.values()), 200, _LONGEST_WAIT_SECONDS) if later else None
+        return Failure(min(later.values())) if later else None
 
     def _reject(self, detail: str) -> None:
         self.counts["rejected"] += 1

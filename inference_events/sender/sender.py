@@ -101,7 +101,7 @@ class Sender:
                     "agent_count": agent_count,
                     "labels": self._labels | dict(labels or {}),
                 }
-                text = msgspec.json.encode(event)
+                text = msgspec.json.encode(event, enc_hook=str)
                 self._decoder.read(text)  # Its caller should hear of a bad value, and not a log.
                 if not self._add(text):
                     return False
@@ -109,7 +109,7 @@ class Sender:
         return True
 
     def send(self, event: InferenceEvent) -> bool:
-        """Send a whole event, as `build_event` makes it. False if it had to be dropped."""
+        """Send an event of `build_event`, just as it is. False if it had to be dropped."""
         with self._lock:
             return self._add(event.model_dump_json().encode())
 

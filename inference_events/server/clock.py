@@ -9,8 +9,8 @@ from inference_events.times import format_time, parse_time
 
 # A smaller difference may be the request's time on its way, and correcting for that adds an error.
 _TOLERANCE = timedelta(minutes=1)
-# Other events than live ones come from a studio's own machines, where only the zone tends to slip.
-_AHEAD = timedelta(days=1)
+# For an event of `record`, whose time is not corrected, since a user may have given it.
+_AHEAD = timedelta(hours=1)
 _LONGEST_AGE_DAYS = 36_500
 
 
@@ -26,7 +26,8 @@ class Clock:
                 self._skew = datetime.fromtimestamp(unix_seconds, UTC) - parse_time(sent_at)
         except ValueError as error:
             problem = f"has a send time that cannot be read ({error})"
-            raise InputError(Reason.INVALID_VALUE, problem, "Correct its Sent-At header.") from None
+            advice = "Correct its Sent-At header, or without one its Date."
+            raise InputError(Reason.INVALID_VALUE, problem, advice) from None
         if abs(self._skew) <= _TOLERANCE:
             self._skew = timedelta()
 

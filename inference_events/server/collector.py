@@ -27,15 +27,24 @@ _KIB = 1024
 
 
 class Collector:
-    """With `limits_loopback`, the rate also holds for clients on the collector's own machine."""
+    """With `limits_loopback`, the rate also holds for clients on the collector's own machine.
+
+    With `is_short_only`, no event may say what a model is, only which file it runs.
+    """
 
     def __init__(
-        self, store: EventStore, access: Access, limits: Limits, *, limits_loopback: bool = False
+        self,
+        store: EventStore,
+        access: Access,
+        limits: Limits,
+        *,
+        limits_loopback: bool,
+        is_short_only: bool,
     ) -> None:
         self.access, self.limits, self.metrics = access, limits, Metrics()
         self.writer = LiveWriter(store, limits.quotas)
         self.committer = Committer(self.writer, limits, self.metrics)
-        self._intake = Intake(store.privacy, limits)
+        self._intake = Intake(store.privacy, limits, is_short_only=is_short_only)
         self._rates = Rates(limits.events_per_minute)
         self._limits_loopback = limits_loopback
 

@@ -23,8 +23,8 @@ _BULK_FROM = 8
 
 
 class Intake:
-    def __init__(self, privacy: Privacy, limits: Limits) -> None:
-        self._privacy, self._limits = privacy, limits
+    def __init__(self, privacy: Privacy, limits: Limits, *, is_short_only: bool = False) -> None:
+        self._privacy, self._limits, self._is_short_only = privacy, limits, is_short_only
         self._decoder = Decoder(privacy, {}, is_live=True)
         self._bulk = BulkDecoder(self._decoder)
 
@@ -37,6 +37,9 @@ class Intake:
             try:
                 entry = entries[index] if entries else self._decode(text)
                 self._check_labels(entry)
+                if self._is_short_only and not _is_short(entry):
+                    problem = "is no short event, and this collector takes no others"
+                    raise InputError(Reason.UNSUPPORTED_FORMAT, problem, "Use `ingest` for it.")
                 entry.event_id = entry.event_id or _id_of(entry, text, repeats)
                 clock.correct(entry)
                 items.append(entry)
@@ -78,6 +81,11 @@ class Intake:
         ):
             problem = f"has a label that is longer than {limits.label_length} characters"
             raise InputError(Reason.TOO_LARGE, problem, "Shorten it.")
+
+
+def _is_short(entry: Entry) -> bool:
+    columns = entry.content.columns
+    return columns["model_id"] is None and columns["spec_id"] is None
 
 
 def _id_of(entry: Entry, text: bytes, repeats: dict[bytes, int]) -> str:

@@ -70,6 +70,7 @@ class EventStore:
 
     def close(self) -> None:
         self._database.engine.dispose()
+        self._is_current = self._is_writable = False
 
     def add(self, event: "InferenceEvent", *, names: Iterable[str] = ()) -> bool:
         """Store an event and commit. False if it was there already. See `add_many`."""

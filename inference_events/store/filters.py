@@ -95,7 +95,9 @@ class Filters:
         return true() if self.model is None else _starts(model_hash, self.model)
 
     def is_release(self, release: ColumnElement[Any]) -> Condition:
-        return true() if self.release is None else release == given(self.release)
+        return (
+            true() if self.release is None else release.in_(map(given, spellings_of(self.release)))
+        )
 
     def is_content(self, row: Columns) -> Condition:
         """An event or a setup has the behavior, the model, the origin and the release."""
@@ -151,6 +153,12 @@ class Filters:
             not_before >= format_time(self.since) if self.since else true(),
             before < format_time(self.until) if self.until else true(),
         )
+
+
+def spellings_of(release: str) -> list[str]:
+    """The tag is `v1.4` where the running game says `1.4`."""
+    version = re.fullmatch(r"[vV]?([0-9].*)", release, re.DOTALL)
+    return [f"{start}{version[1]}" for start in ("", "v", "V")] if version else [release]
 
 
 def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:

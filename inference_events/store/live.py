@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Literal
 
 from inference_events import ids
-from inference_events.errors import InputError, Reason
+from inference_events.errors import InputError, Reason, StoreError
 from inference_events.origins import COLLECTOR
 from inference_events.records.entry import Content, Entry
 from inference_events.records.rejection import Rejection
@@ -31,12 +31,24 @@ class LiveWriter:
 
     def __init__(self, store: EventStore, per_day: Mapping[str, int]) -> None:
         self.store, self._per_day = store, per_day
-        self._admitted: set[int] = set()
-        self._chooser = SetupChooser()
         self._tidied_on = ""
+        self._forget()
 
     def write(self, items: Sequence[Item]) -> list[Result]:
         """Commit the items in one transaction. With none, this tries whether the store is up."""
+        try:
+            return self._write(items)
+        except StoreError:
+            # What is there at the next try may be a new file, or a restored backup.
+            self.store.close()
+            self._forget()
+            raise
+
+    def _forget(self) -> None:
+        self._admitted: set[int] = set()
+        self._chooser = SetupChooser()
+
+    def _write(self, items: Sequence[Item]) -> list[Result]:
         entries = [item for item in items if isinstance(item, Entry)]
         contents = dict.fromkeys(entry.content for entry in entries)
         with self.store.writing() as tx:
@@ -56,7 +68,7 @@ class LiveWriter:
                 names = {name for content in admitted for name in content.names}
                 add_names(tx, {self.store.privacy.hash(name): name for name in names})
         if len(self._admitted) > _CONTENTS_KEPT:
-            self._admitted, self._chooser = set(), SetupChooser()
+            self._forget()
         self._admitted.update(content.id for content in admitted)
         self._tidied_on = tx.now[:10]
         return results

@@ -16,6 +16,7 @@ from sqlalchemy import ColumnElement, FromClause, select
 
 from inference_events.records.entry import Content
 from inference_events.store.database import Transaction
+from inference_events.store.filters import spellings_of
 from inference_events.store.tables import files, quotas, setups
 
 # The quota that a new value in each column of a content counts against.
@@ -86,10 +87,17 @@ class Quotas:
         unknown: set[_Value] = set()
         for column in _QUOTAS:
             values = {content.columns[column] for content in contents} - {None}
-            if column == "file_sha256":
-                values = self._tx.absent(files.c.file_sha256, values)
-            unknown.update((column, value) for value in self._tx.absent(setups.c[column], values))
+            unknown.update((column, value) for value in self._absent(column, values))
         return unknown
+
+    def _absent(self, column: str, values: set[Any]) -> set[Any]:
+        if column == "release":
+            spellings = {name for value in values for name in spellings_of(value)}
+            absent = self._tx.absent(setups.c.release, spellings)
+            return {value for value in values if absent.issuperset(spellings_of(value))}
+        if column == "file_sha256":
+            values = self._tx.absent(files.c.file_sha256, values)
+        return self._tx.absent(setups.c[column], values)
 
 
 def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:

@@ -21,7 +21,7 @@ from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.times import parse_time
 from inference_events.wire.attachments import Attachments, read_attachments
 from inference_events.wire.fields import ADVICE, decode, read_field, read_id, read_time
-from inference_events.wire.layouts import Layout, layout_of, read_own
+from inference_events.wire.layouts import Layout, layout_of
 from inference_events.wire.memo import Memo
 from inference_events.wire.store_records import KEY, StoreRecords, read_records, second_step
 
@@ -45,7 +45,7 @@ class _Learned(NamedTuple):
 class Decoder:
     """`labels`, `game` and `release` are for events that state none of their own.
 
-    With `is_live`, a short event and one in Unity's spelling come from a running game.
+    With `is_live`, anyone may have sent the event, so it cannot pass for a scan's or a checkpoint.
     """
 
     def __init__(
@@ -134,8 +134,9 @@ class Decoder:
         with validating("event", ADVICE):
             raw = {folded: bytes(fields[key]) for folded, key in layout.content.items()}
             values, behavior = layout.read(raw)
-            if self._is_live and layout.read is not read_own:
-                values["origin"] = "live"
+            if self._is_live:
+                origin = "record" if values.get("origin") == "record" else "live"
+                values |= {"origin": origin, "training": None}
             event = InferenceEvent.model_validate(values | shipping | _PLACEHOLDERS)
         rehash = second_step(event.hash_key_id, self._privacy)
         hashes: dict[str, object] = {}

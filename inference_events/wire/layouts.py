@@ -41,7 +41,7 @@ class Layout(NamedTuple):
 def layout_of(keys: tuple[str, ...]) -> Layout:
     spelled = {fold_key(key): key for key in keys}
     read, wanted = _spelling(set(spelled))
-    attachments = ATTACHMENTS if read is read_own else ()
+    attachments = ATTACHMENTS if read is _read_own else ()
     return Layout(
         read,
         read is not unity_read.read,
@@ -55,7 +55,7 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
 def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:
     names_a_file = "filesha256" in keys and "actionspec" not in keys
     if {"behaviorhash", "model"} <= keys and not names_a_file:
-        return read_own, set(_OWN_NAMES)
+        return _read_own, set(_OWN_NAMES)
     unity_keys = {"behaviorname", "modelhash"} & keys
     if len(unity_keys) < 2 and keys & {"filesha256", "behavior"}:
         return short.read, short.KEYS
@@ -68,7 +68,7 @@ def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:
     raise InputError(Reason.INVALID_VALUE, problem, ADVICE)
 
 
-def read_own(raw: Mapping[str, bytes]) -> tuple[dict[str, Any], None]:
+def _read_own(raw: Mapping[str, bytes]) -> tuple[dict[str, Any], None]:
     values = {_OWN_NAMES[key]: decode(value) for key, value in raw.items()}
     version = values.get("schema_version")
     if isinstance(version, int) and version > 1:

@@ -34,7 +34,8 @@ def test_a_share_is_of_the_sessions_of_its_release_and_behavior(db, cli, play, r
     sessions = [(1, "a"), (1, "a"), (1, "b"), (1, "c"), (99, "c"), (99, "d"), (99, None)]
     play(
         *((seed, {"release": "1.4", "session_id": name}) for seed, name in sessions),
-        (1, {"release": "1.10", "session_id": "e"}),
+        (1, {"release": "1.10", "session_id": "e", "occurred_at": "2026-03-02"}),
+        (99, {"release": "1.4", "session_id": "f", "platform": "editor"}),
         (1, {"release": "1.4", "behavior": "Boss"}),
     )
     columns = "release behavior_name model_hash sessions share events in_release"
@@ -42,9 +43,13 @@ def test_a_share_is_of_the_sessions_of_its_release_and_behavior(db, cli, play, r
         ("1.4", "Boss", hash_of(1), 0, None, 1, 1),
         ("1.4", "Runner", hash_of(1), 3, 0.75, 4, 1),
         ("1.4", "Runner", hash_of(99), 2, 0.5, 3, 0),
+        ("1.4", "Runner", hash_of(99), 1, 1, 1, 0),
         ("1.10", "Runner", hash_of(1), 1, 1, 1, None),
     ]
-    assert report("adoption", "share", "--model", hash_of(99)[:8]) == [(0.5,)]
+    assert report("adoption", "share", "--model", hash_of(99)[:8], "--release", "v1.4") == [
+        (0.5,),
+        (1,),
+    ]
     header, *table = map(str.split, cli("report", "adoption").out.splitlines())
     assert header == [
         "release",
@@ -56,6 +61,7 @@ def test_a_share_is_of_the_sessions_of_its_release_and_behavior(db, cli, play, r
         "last_seen",
     ]
     assert table[2][:6] == ["1.4", "Runner", hash_of(99)[:12], "2", "50.0%", "NO"]
+    assert table[3][:2] == ["1.4", "(editor)"]
 
 
 @pytest.mark.parametrize("by", ["platform", "device"])
@@ -99,5 +105,12 @@ def test_a_model_outside_its_release_is_a_problem_whichever_arrives_first(db, cl
     assert (release, model_hash) == ("1.4", hash_of(99))
     assert f"{hash_of(99)[:12]} in release 1.4" in message
     assert strays("--release", "1.5") == strays("--game", "Other") == []
-    play((7, {"release": "v1.4"}))
-    assert [row[1][:7] for row in strays("--release", "v1.4")] == ["sha256:"]
+    play((7, {"release": "v1.4"}), (8, {"release": "1.4", "platform": "editor"}))
+    assert {row[1][:7] for row in strays("--release", "v1.4")} == {"sha256:", hash_of(99)[:7]}
+    assert len(strays()) == 2
+
+
+def test_a_player_on_an_old_release_does_not_change_the_current_model(db, cli, play, report):
+    cli("ingest", write_game("Kart", seed=1), "--keep-names")
+    play((99, {"release": "1.3", "occurred_at": "2099-01-01"}))
+    assert ("Runner", hash_of(1)) in report("behaviors", "behavior_name model_hash")

@@ -56,6 +56,7 @@ def test_events_outlast_a_collector_that_is_down_and_a_game_that_is_killed(playe
     (QUEUE / "0-spoiled.event").write_bytes(b"\0" * 9)
     with player.playing(start, DRIVER, ["delivered"]) as process:
         player.says("is damaged")
+        player.says("cannot be reached")
         wait_until(lambda: len(list(QUEUE.glob("*.event"))) == 2)
         with server:
             process.wait(120)

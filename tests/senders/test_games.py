@@ -84,6 +84,21 @@ def test_agents_are_counted_and_only_a_swap_is_news(game, server, uses):
     ]
 
 
+def test_an_agent_that_is_both_found_and_reported_counts_once(game, server, uses):
+    both = ["load_level", SYNC, [["Driver", A]] * 3], ["report", "Driver", A, "cpu", -1]
+    game.play(*both, ["start", server.url, KEY], ["delivered"])
+    assert uses("Driver") == [("Driver", "A", 3)]
+
+
+def test_events_past_a_quota_hold_no_others_up(game, cli):
+    cli("record", A, "--behavior", "Known", "--device", "cpu")
+    reports = (["report", name, A, "cpu", 1] for name in [*map(str, range(120)), "Known"])
+    with Server(new_behaviors=0) as server:
+        game.play(["start", server.url, KEY], *reports, ["delivered"])
+        assert server.metric('events_total{outcome="stored"}') == 1
+    assert len(queued()) == 120
+
+
 def test_a_game_that_keeps_swapping_stops_sending(game):
     steps = [step for model in [A, B] * 6 for step in (["report", "D", model, "cpu", 1], ["look"])]
     game.play(["start", Server().url, KEY], *steps)

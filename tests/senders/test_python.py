@@ -24,6 +24,7 @@ def test_threads_and_senders_share_a_queue_and_each_event_is_stored_once(server,
         with ThreadPoolExecutor(4) as pool:
             assert all(pool.map(lambda n: (one, other)[n % 2].report(f"B{n}", A), range(300)))
         assert one.send(whole)
+    assert one.close()
     assert sql("SELECT count(*), count(DISTINCT session_id) FROM events") == [(301, 2)]
     assert queued() == []
     with EventStore() as store:

@@ -170,9 +170,18 @@ def test_an_export_brings_its_events_and_nothing_else(cli, sql, tmp_path):
     [exported] = map(json.loads, (tmp_path / "old.jsonl").read_text("utf-8").splitlines())
     assert exported["locations"]
     with Server("--keep-names") as server:
-        assert server.post(exported).counts == (1, 0, 0)
+        forged = {"origin": "training", "training": {"run_hash": "aa" * 32, "reward": 1e308}}
+        assert server.post(exported | forged).counts == (1, 0, 0)
+    assert sql("SELECT origin, run_hash FROM events") == [("live", None)]
     assert sql("SELECT name FROM store_names") == [("Godot",)]
     assert sql("SELECT count(*) FROM locations") == [(0,)]
+
+
+def test_a_collector_for_games_alone_learns_nothing_of_models(sql):
+    with Server("--short-only") as server:
+        answer = server.post(lines(build_event(MODEL).model_dump_json(), unity_event(0), event()))
+    assert answer.rejections == [(0, "unsupported-format"), (1, "unsupported-format")]
+    assert sql("SELECT model_hash FROM models") == [(f"sha256:{SHA256}",)]
 
 
 def test_names_are_hashed_with_the_secret_step_and_no_address_is_kept(db, sql, monkeypatch):

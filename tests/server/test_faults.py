@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import skip_outside_ci
+from tests.conftest import SAMPLES, skip_outside_ci
 from tests.ports import listens
 from tests.postgres import Cluster, NoPostgresError
 from tests.processes import wait_until
@@ -108,6 +108,21 @@ def test_a_locked_store_gives_503_and_the_retry_is_stored_once(sql):
         wait_until(lambda: server.get("/healthz").status == 200)
         assert sum(server.post(sent).counts[:2]) == 1
     assert sql("SELECT count(*) FROM events") == [(1,)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps an open file in place")
+@pytest.mark.parametrize("is_replaced", [True, False])
+def test_no_event_goes_into_a_deleted_file(server, cli, sql, is_replaced):
+    assert server.post(event()).counts == (1, 0, 0)
+    for path in Path().glob("inference-events.db*"):
+        path.unlink()
+    if is_replaced:
+        cli("record", SAMPLES / "Godot.onnx")
+    sent = event()
+    wait_until(lambda: server.post(sent).status == 200)
+    assert sql("SELECT event_id FROM events WHERE origin = 'live'") == [(sent["event_id"],)]
+    assert sql("SELECT count(*) FROM events") == [(1 + is_replaced,)]
+    assert "moved or deleted" in server.log
 
 
 def test_kills_lose_and_double_nothing(db):

@@ -141,7 +141,7 @@ def test_a_day_has_room_for_only_so_much_that_is_new(db, sql, quota, field, spel
 
 
 def test_what_a_scan_has_seen_needs_no_quota(cli):
-    cli("ingest", write_game("Kart", seed=1), SAMPLES / "Hybrid.onnx", "--release", "1.4")
+    cli("ingest", write_game("Kart", seed=1), SAMPLES / "Hybrid.onnx", "--release", "v1.4")
     known = cli("inspect", SAMPLES / "Hybrid.onnx", "--format", "json").json["model"]["file_sha256"]
     with Server(new_games=0, new_releases=0, new_behaviors=0, new_models=0) as server:
         real = {"game": "Kart", "release": "1.4", "behavior": "Runner", "file_sha256": known}

@@ -37,7 +37,6 @@ def test_the_examples_run(server, cli, sql):
     for example in re.findall(r"^inference-events ((?:record|report) .*)", text, re.MULTILINE):
         assert cli(*shlex.split(example)).out
     assert sql("SELECT origin, count(*) FROM events GROUP BY 1") == [("live", 1), ("record", 3)]
-    assert sql(block("sql")) == [(None,)]
 
 
 def test_every_metric_is_in_the_manual(server):

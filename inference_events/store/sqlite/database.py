@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, QueuePool, create_engine
@@ -89,7 +89,17 @@ class Sqlite(Database):
             connection.exec_driver_sql("BEGIN")
         else:
             _become_the_writer(connection)
+            self._check_still_there(connection)
         return SqliteTransaction(connection)
+
+    def _check_still_there(self, connection: Connection) -> None:
+        """Outside Windows, a connection goes on writing to a file that has been deleted."""
+        with suppress(OSError):
+            file = os.stat(self._path)
+            if os.path.samestat(file, connection.info.setdefault("file", file)):
+                return
+        connection.invalidate()
+        raise StoreUnavailableError(f"{self.name}: was moved or deleted while it was in use.")
 
     @contextmanager
     def select(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:

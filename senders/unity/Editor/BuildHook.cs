@@ -11,8 +11,8 @@ using Object = UnityEngine.Object;
 namespace InferenceEvents
 {
     /// <summary>
-    /// Hashes the files of each scene's models, as it is built or played. The scene on disk stays
-    /// as it is, and no model gets into a build that would not have been in it.
+    /// Hashes the files of each scene's models, as it is built. The scene on disk stays as it is,
+    /// and no model gets into a build that would not have been in it.
     /// </summary>
     sealed class BuildHook : IPreprocessBuildWithReport, IProcessSceneWithReport
     {
@@ -25,11 +25,13 @@ namespace InferenceEvents
 
         public void OnProcessScene(Scene scene, BuildReport report)
         {
+            if (Application.isPlaying) // In the Editor, the files are at hand.
+                return;
             var paths = EditorUtility.CollectDependencies(scene.GetRootGameObjects())
                 .Where(asset => asset != null)
                 .Select(asset => AssetDatabase.GetAssetPath(asset));
             // What lies in Resources belongs to no scene, so the first one carries its hashes.
-            if (s_IsFirstScene || Application.isPlaying)
+            if (s_IsFirstScene)
                 paths = paths.Concat(InResources());
             s_IsFirstScene = false;
 
@@ -38,7 +40,7 @@ namespace InferenceEvents
             {
                 var model = AssetDatabase.LoadMainAssetAtPath(path);
                 if (model != null && !(model is DefaultAsset)) // No importer has claimed that one.
-                    hashes[model] = Hashes.OfFile(FileUtil.GetPhysicalPath(path));
+                    hashes[model] = ModelHashes.OfAsset(path);
             }
             if (hashes.Count == 0)
                 return;

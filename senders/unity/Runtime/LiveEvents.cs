@@ -40,7 +40,7 @@ namespace InferenceEvents
 
         // The Editor can keep static fields from one play to the next.
         [RuntimeInitializeOnLoadMethod(RuntimeInitializeLoadType.SubsystemRegistration)]
-        static void Reset() => (s_Settings, s_Sender) = (null, null);
+        static void Forget() => (s_Settings, s_Sender) = (null, null);
 
         // The same words as the other senders use.
         static string NameOf(RuntimePlatform platform) => platform switch

@@ -21,17 +21,18 @@ namespace InferenceEvents
         /// <summary>For a model that comes with no scene, as from Addressables.</summary>
         public static void Register(Object model, string fileSha256) => s_Known[model] = fileSha256;
 
-        public void Hold(Dictionary<Object, string> hashes)
-        {
+        public void Hold(Dictionary<Object, string> hashes) =>
             (m_Models, m_Hashes) = (hashes.Keys.ToArray(), hashes.Values.ToArray());
-            Awake(); // In the Editor's play mode, that has run already.
-        }
 
         internal static bool TryGet(Object model, out string fileSha256)
         {
             fileSha256 = null;
             if (model == null)
                 return false;
+#if UNITY_EDITOR
+            if (!s_Known.ContainsKey(model) && UnityEditor.AssetDatabase.Contains(model))
+                Register(model, OfAsset(UnityEditor.AssetDatabase.GetAssetPath(model)));
+#endif
             if (!s_Known.TryGetValue(model, out fileSha256) && s_Missed.Add(model.name))
             {
                 LiveEvents.Settings.Warn(
@@ -40,6 +41,15 @@ namespace InferenceEvents
             }
             return fileSha256 != null;
         }
+
+#if UNITY_EDITOR
+        public static string OfAsset(string path) =>
+            Hashes.OfFile(UnityEditor.FileUtil.GetPhysicalPath(path));
+#endif
+
+        // The Editor can keep static fields from one play to the next, while a file has changed.
+        [RuntimeInitializeOnLoadMethod(RuntimeInitializeLoadType.SubsystemRegistration)]
+        static void Forget() => s_Known.Clear();
 
         void Awake()
         {

@@ -83,7 +83,9 @@ func _on_completed(result: int, status: int, headers: Array, body: PackedByteArr
 	else:
 		if status == 413:
 			_events_at_once = _sent_ids.size() >> 1
-		elif status > 0 and status < 500 and status not in [408, 429]:
+		elif status == 0:
+			_warn("%s cannot be reached, so the events wait. Check the URL." % _url)
+		elif status < 500 and status not in [408, 429]:
 			_warn("%s answered %d and gave no receipt. Check the URL and the key." % [_url, status])
 		_fail(_retry_after(headers))
 
@@ -105,11 +107,10 @@ func _settle(rejections: Array) -> void:
 	for rejection in rejections:
 		_warn("the collector rejected an event. %s" % rejection.detail)
 		if rejection.reason == "over-quota":
-			done.erase(_sent_ids[int(rejection.index)])
+			var id: String = _sent_ids[int(rejection.index)]
+			done.erase(id)
+			_jobs.add(_queue.postpone.bind(id))
 	_jobs.add(_queue.remove.bind(done))
-	if done.size() < _sent_ids.size():
-		_fail(int(LONGEST_WAIT_SECONDS))
-		return
 	_has_sent = true
 	_sent_ids = []
 	_due_msec = 0

@@ -10,6 +10,7 @@ const DROPPED := "dropped_events"
 var _folder: String
 ## By id, the oldest first. Where the disk cannot be written, they are sent from here all the same.
 var _texts := {}
+var _postponed := {}
 
 
 func _init(folder: String) -> void:
@@ -48,14 +49,21 @@ func add(event: Dictionary) -> void:
 
 func oldest(count: int) -> Dictionary:
 	var texts := {}
-	for id in _texts.keys().slice(0, count):
-		texts[id] = _texts[id]
+	for id in _texts:
+		if id not in _postponed and texts.size() < count:
+			texts[id] = _texts[id]
 	return texts
+
+
+## It stays on disk for the next launch, and holds no other event up.
+func postpone(id: String) -> void:
+	_postponed[id] = true
 
 
 func remove(ids: Array) -> void:
 	for id in ids:
 		_texts.erase(id)
+		_postponed.erase(id)
 		DirAccess.remove_absolute(_path_of(id))
 
 

@@ -35,7 +35,9 @@ func record(uses: Array, labels: Dictionary, unix_time: float) -> int:
 		if file_sha256:
 			var agents: Dictionary = seen.get(use.behavior, {})
 			var key := [use.behavior, file_sha256, use.device]
-			agents[key] = agents.get(key, 0) + use.agents
+			# The game may also report what was found already.
+			if "loaded_as" in use or key not in agents:
+				agents[key] = agents.get(key, 0) + use.agents
 			seen[use.behavior] = agents
 	var count := 0
 	for behavior in seen:

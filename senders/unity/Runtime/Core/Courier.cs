@@ -90,9 +90,10 @@ namespace InferenceEvents
             {
                 m_Request = m_Transport.Post(m_Url, headers, body, m_Cancel.Token);
             }
-            catch (Exception error) // Such as Unity's refusal of plain HTTP. Its text may have the key.
+            catch (Exception error) // Its text may have the key.
             {
-                Warn($"No request to {m_Url} can be made ({error.GetType().Name}). Check the URL.");
+                Warn($"No request to {m_Url} can be made ({error.GetType().Name}). Check the URL. "
+                    + "Unity needs https, or \"Allow downloads over HTTP\" in the Player settings.");
                 Fail();
             }
         }
@@ -112,7 +113,9 @@ namespace InferenceEvents
             {
                 if (status == 413)
                     m_EventsAtOnce = m_Batch.Count / 2;
-                else if (status > 0 && status < 500 && status != 408 && status != 429)
+                else if (status == 0)
+                    Warn($"{m_Url} cannot be reached, so the events wait. Check the URL.");
+                else if (status < 500 && status != 408 && status != 429)
                     Warn($"{m_Url} answered {status} and gave no receipt. Check the URL and the key.");
                 int.TryParse(reply.RetryAfter, out var seconds);
                 Fail(Math.Clamp(seconds, 0, k_LongestRetryAfterSeconds));
@@ -122,19 +125,16 @@ namespace InferenceEvents
         // An event that is past today's quota stays, since tomorrow's will have room.
         void Settle(IEnumerable<(int Index, string Reason, string Detail)> rejections)
         {
-            var kept = new HashSet<int>();
+            var (sent, kept) = (m_Batch.Select(item => item.Id).ToList(), new List<string>());
             foreach (var (index, reason, detail) in rejections)
             {
                 Warn($"The collector rejected an event. {detail}");
                 if (reason == "over-quota")
-                    kept.Add(index);
+                    kept.Add(sent.ElementAtOrDefault(index));
             }
-            var done = m_Batch.Where((_, index) => !kept.Contains(index)).ToList();
-            m_Jobs.Add(() => m_Queue.Remove(done.Select(item => item.Id)));
-            if (kept.Count > 0)
-                Fail(k_LongestWaitSeconds);
-            else
-                (m_HasSent, m_DueSeconds, m_WaitSeconds) = (true, 0, k_FirstWaitSeconds);
+            m_Jobs.Add(() => m_Queue.Postpone(kept));
+            m_Jobs.Add(() => m_Queue.Remove(sent.Except(kept)));
+            (m_HasSent, m_DueSeconds, m_WaitSeconds) = (true, 0, k_FirstWaitSeconds);
         }
 
         void Fail(int retryAfterSeconds = 0)

@@ -21,6 +21,7 @@ namespace InferenceEvents
         readonly Action<string> m_Warn;
         // The oldest first. Where the disk cannot be written, they are sent from here all the same.
         readonly List<(string Id, string Text)> m_Events = new List<(string, string)>();
+        readonly HashSet<string> m_Postponed = new HashSet<string>();
 
         public EventQueue(Settings settings) =>
             (m_Folder, m_Warn) = (settings.QueueFolder, settings.Warn);
@@ -63,11 +64,16 @@ namespace InferenceEvents
             });
         }
 
-        public List<(string Id, string Text)> Oldest(int count) => m_Events.Take(count).ToList();
+        public List<(string Id, string Text)> Oldest(int count) =>
+            m_Events.Where(queued => !m_Postponed.Contains(queued.Id)).Take(count).ToList();
+
+        /// <summary>They stay on disk for the next launch, and hold no other event up.</summary>
+        public void Postpone(IEnumerable<string> ids) => m_Postponed.UnionWith(ids);
 
         public void Remove(IEnumerable<string> ids)
         {
             var gone = ids.ToHashSet();
+            m_Postponed.ExceptWith(gone);
             m_Events.RemoveAll(queued => gone.Contains(queued.Id));
             foreach (var id in gone.Where(id => File.Exists(PathOf(id))))
                 OnDisk(id, File.Delete);

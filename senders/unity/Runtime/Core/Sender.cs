@@ -95,7 +95,10 @@ namespace InferenceEvents
         void Record(IEnumerable<Use> found)
         {
             var (session, queue, utc) = (m_Session, m_Queue, m_Settings.UtcNow());
-            foreach (var use in session.News(found.Concat(m_Reported.Values)))
+            var uses = found.ToList();
+            foreach (var use in uses) // The game may also report what was found already.
+                m_Reported.Remove(use.Key);
+            foreach (var use in session.News(uses.Concat(m_Reported.Values)))
             {
                 var labels = m_Settings.Labels.ToDictionary(item => item.Key, item => (object)item.Value);
                 m_Jobs.Add(() => queue.Add(session.Event(use, utc, labels)), m_Courier.Wake);

@@ -12,7 +12,8 @@ namespace InferenceEvents
         {
             Behavior = behavior ?? "";
             FileSha256 = fileSha256?.ToLowerInvariant();
-            Device = device;
+            // ML-Agents says ComputeShader where the docs say compute_shader.
+            Device = device?.Replace("_", "").ToLowerInvariant().Replace("shader", "_shader");
             AgentCount = agentCount;
         }
 
