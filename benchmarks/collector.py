@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks import data
 from benchmarks.load import KEY, requests_of, send_all
-from benchmarks.measure import ENVIRONMENT, PROGRAM, judge
+from benchmarks.measure import ENVIRONMENT, PROGRAM, compare, judge
 from inference_events import EventStore
 from tests.ports import free_port, listens
 from tests.postgres import Cluster, create_database
@@ -73,9 +73,9 @@ def speed(new_db: Callable[[], str], events_each: int, count: int, target: float
     print(f"times as fast as a row an event: {ours / by_event:.3g}", flush=True)
 
 
-def memory(db: str) -> None:
-    print("A million events, 100 in a request")
-    requests, sizes = requests_of(data.live_lines(1_000_000), 100), []
+def memory(db: str, *, random_ids: bool) -> None:
+    print(f"A million events, 100 in a request, with {'random' if random_ids else 'timely'} ids")
+    requests, sizes = requests_of(data.live_lines(1_000_000, random_ids=random_ids), 100), []
     with running("serve", db) as (port, process):
         for tenth in range(1, 11):
             part, start = list(islice(requests, 1000)), time.perf_counter()
@@ -97,7 +97,10 @@ def main() -> None:
 
         for load in LOADS:
             speed(new_db, *load)
-        memory(new_db())
+        for random_ids in (True, False):
+            memory(db := new_db(), random_ids=random_ids)
+        names = "adoption", "problems", "usage"
+        compare({n: lambda n=n: [*PROGRAM, "report", n, "--db", db] for n in names})
 
 
 if __name__ == "__main__":
