@@ -38,7 +38,8 @@ namespace InferenceEvents
         static bool RunsItsModel(BehaviorParameters behavior) =>
             behavior.Model != null
             && (behavior.BehaviorType == BehaviorType.InferenceOnly
-                || (behavior.BehaviorType == BehaviorType.Default && !Academy.Instance.IsCommunicatorOn));
+                || (behavior.BehaviorType == BehaviorType.Default
+                    && !Academy.Instance.IsCommunicatorOn));
 #else
         public static IEnumerable<Use> Uses() => System.Array.Empty<Use>();
 #endif

@@ -24,13 +24,13 @@ namespace InferenceEvents
 
         public static Sender Sender => s_Sender ??= SenderHost.Create(Settings);
 
-        /// <summary>Turns the sender on. Call it at each launch, once the player has agreed.</summary>
+        /// <summary>Turns it on. Call this at each launch, once the player has agreed.</summary>
         public static void Start(string url, string writeKey) => Sender.Start(url, writeKey);
 
-        /// <summary>Turns it off, and deletes what it has not sent, also from earlier launches.</summary>
+        /// <summary>Turns it off, and deletes unsent events, also of earlier launches.</summary>
         public static void Stop() => Sender.Stop();
 
-        /// <summary>Says that a behavior runs this model asset now. ML-Agents needs no such call.</summary>
+        /// <summary>Says that a behavior outside ML-Agents runs this model asset now.</summary>
         public static void Report(
             string behavior, Object model, string device = null, int? agentCount = null)
         {

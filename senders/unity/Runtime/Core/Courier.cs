@@ -80,7 +80,8 @@ namespace InferenceEvents
                     Delivered?.Invoke();
                 return;
             }
-            var headers = new Dictionary<string, string> { ["Sent-At"] = Json.Time(m_Settings.UtcNow()) };
+            var sentAt = Json.Time(m_Settings.UtcNow());
+            var headers = new Dictionary<string, string> { ["Sent-At"] = sentAt };
             if (!string.IsNullOrEmpty(m_WriteKey))
                 headers["Authorization"] = "Bearer " + m_WriteKey;
             var body = Encoding.UTF8.GetBytes(string.Join("\n", m_Batch.Select(item => item.Text)));
@@ -93,7 +94,8 @@ namespace InferenceEvents
             catch (Exception error) // Its text may have the key.
             {
                 Warn($"No request to {m_Url} can be made ({error.GetType().Name}). Check the URL. "
-                    + "Unity needs https, or \"Allow downloads over HTTP\" in the Player settings.");
+                    + "Unity needs https, or \"Allow downloads over HTTP\" "
+                    + "in the Player settings.");
                 Fail();
             }
         }
@@ -116,7 +118,8 @@ namespace InferenceEvents
                 else if (status == 0)
                     Warn($"{m_Url} cannot be reached, so the events wait. Check the URL.");
                 else if (status < 500 && status != 408 && status != 429)
-                    Warn($"{m_Url} answered {status} and gave no receipt. Check the URL and the key.");
+                    Warn($"{m_Url} answered {status} and gave no receipt. "
+                        + "Check the URL and the key.");
                 int.TryParse(reply.RetryAfter, out var seconds);
                 Fail(Math.Clamp(seconds, 0, k_LongestRetryAfterSeconds));
             }

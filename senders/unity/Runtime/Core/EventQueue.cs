@@ -82,7 +82,9 @@ namespace InferenceEvents
         public void Erase() => Remove(IdsOnDisk());
 
         IEnumerable<string> IdsOnDisk() =>
-            (Directory.Exists(m_Folder) ? Directory.GetFiles(m_Folder, "*" + k_Suffix) : new string[0])
+            (Directory.Exists(m_Folder)
+                ? Directory.GetFiles(m_Folder, "*" + k_Suffix)
+                : Array.Empty<string>())
             .Select(path => Path.GetFileNameWithoutExtension(path))
             .OrderBy(id => id, StringComparer.Ordinal);
 

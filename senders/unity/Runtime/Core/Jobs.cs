@@ -14,7 +14,7 @@ namespace InferenceEvents
 
         public Jobs(Settings settings) => m_Settings = settings;
 
-        /// <summary><paramref name="then"/> runs after the job, within <see cref="Poll"/>.</summary>
+        /// <summary><paramref name="then"/> runs after the job, in <see cref="Poll"/>.</summary>
         public void Add(Action job, Action then = null) => m_Waiting.Enqueue((job, then));
 
         public void Clear()

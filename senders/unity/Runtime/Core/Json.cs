@@ -7,7 +7,7 @@ using System.Text.RegularExpressions;
 
 namespace InferenceEvents
 {
-    /// <summary>.NET Standard has no JSON, and a package must not force a library on a game.</summary>
+    /// <summary>.NET Standard has no JSON, and a game should need no library for it.</summary>
     static class Json
     {
         public static string Of(object value) => value switch
@@ -26,7 +26,9 @@ namespace InferenceEvents
         public static int Number(string json, string key)
         {
             var match = Regex.Match(json, $@"[{{,]\s*""{key}""\s*:\s*""?([0-9]{{1,9}})");
-            return match.Success ? int.Parse(match.Groups[1].Value, CultureInfo.InvariantCulture) : 0;
+            return match.Success
+                ? int.Parse(match.Groups[1].Value, CultureInfo.InvariantCulture)
+                : 0;
         }
 
         static string Quote(string text)

@@ -38,7 +38,7 @@ namespace InferenceEvents
 
         public bool IsOn => m_Session != null;
 
-        /// <summary>Turns the sender on. Call it at each launch, once the player has agreed.</summary>
+        /// <summary>Turns it on. Call this at each launch, once the player has agreed.</summary>
         public void Start(string url, string writeKey)
         {
             if (IsOn)
@@ -53,7 +53,7 @@ namespace InferenceEvents
                 m_Reported[use.Key] = use;
         }
 
-        /// <summary>Turns it off, and deletes what it has not sent, also from earlier launches.</summary>
+        /// <summary>Turns it off, and deletes unsent events, also of earlier launches.</summary>
         public void Stop()
         {
             m_Courier?.Cancel();
@@ -73,7 +73,8 @@ namespace InferenceEvents
 
         public void Update()
         {
-            if (IsOn && (!m_SinceLook.IsRunning || m_SinceLook.ElapsedMilliseconds >= k_LookMilliseconds))
+            var isDue = m_SinceLook.ElapsedMilliseconds >= k_LookMilliseconds;
+            if (IsOn && (isDue || !m_SinceLook.IsRunning))
             {
                 m_SinceLook.Restart();
                 Record(m_Find());
@@ -100,7 +101,7 @@ namespace InferenceEvents
                 m_Reported.Remove(use.Key);
             foreach (var use in session.News(uses.Concat(m_Reported.Values)))
             {
-                var labels = m_Settings.Labels.ToDictionary(item => item.Key, item => (object)item.Value);
+                var labels = m_Settings.Labels.ToDictionary(p => p.Key, p => (object)p.Value);
                 m_Jobs.Add(() => queue.Add(session.Event(use, utc, labels)), m_Courier.Wake);
             }
             m_Reported.Clear();

@@ -35,7 +35,8 @@ namespace InferenceEvents
                     var first = equal.First();
                     var agents = first.AgentCount == null ? null : equal.Sum(use => use.AgentCount);
                     if (m_SentCounts[equal.Key] <= k_MaxRepeats)
-                        yield return new Use(first.Behavior, first.FileSha256, first.Device, agents);
+                        yield return new Use(
+                            first.Behavior, first.FileSha256, first.Device, agents);
                 }
             }
         }

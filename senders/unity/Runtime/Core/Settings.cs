@@ -11,7 +11,7 @@ namespace InferenceEvents
         public string Release;
         public string Platform;
         public string QueueFolder;
-        /// <summary>Your own keys and values. Each event gets those that are set at its time.</summary>
+        /// <summary>Your own keys and values. An event gets those set at its time.</summary>
         public readonly Dictionary<string, string> Labels = new Dictionary<string, string>();
         public bool HasThreads = true;
         /// <summary>It may be called from any thread.</summary>

@@ -38,7 +38,8 @@ foreach (var step in JsonDocument.Parse(File.ReadAllText(args[0])).RootElement.E
         },
         "load_level" => () => found = step[2].EnumerateArray()
             .Where(agent => agent[1].GetString() != "")
-            .Select(agent => new Use(agent[0].GetString(), Hashes.OfFile(agent[1].GetString()), "CPU", 1))
+            .Select(agent =>
+                new Use(agent[0].GetString(), Hashes.OfFile(agent[1].GetString()), "CPU", 1))
             .ToList(),
         "clock" => () => settings.UtcNow = () => DateTime.UtcNow.AddDays(step[1].GetInt32()),
         "no_threads" => () => settings.HasThreads = false,
@@ -60,7 +61,8 @@ sealed class HttpTransport : ITransport
     public async Task<Reply> Post(
         string url, Dictionary<string, string> headers, byte[] body, CancellationToken cancel)
     {
-        var request = new HttpRequestMessage(HttpMethod.Post, url) { Content = new ByteArrayContent(body) };
+        var request = new HttpRequestMessage(HttpMethod.Post, url);
+        request.Content = new ByteArrayContent(body);
         foreach (var (name, value) in headers)
             request.Headers.Add(name, value);
         using var response = await _client.SendAsync(request, cancel);
