@@ -47,7 +47,8 @@ STATEMENTS: dict[str, Callable[[Request], Statement]] = {
 
 def stream(store: EventStore, statement: Statement) -> AbstractContextManager[Rows]:
     """Run a statement as `query` would, with no more than the right to read the views."""
-    return store.stream(*to_sql(statement))
+    is_scan = statement.get_execution_options().get("is_scan", False)
+    return store.stream(*to_sql(statement), is_scan=is_scan)
 
 
 def rows(store: EventStore, statement: Statement) -> Iterator[Row]:

@@ -86,6 +86,7 @@ def adoption(request: Request) -> Statement:
             parts.c.sessions.desc(),
             numbered.c.model_hash,
         )
+        .execution_options(is_scan=True)
     )
 
 

@@ -76,7 +76,9 @@ class Database(ABC):
         """The locks are the database's own, so a writer that dies holds nothing."""
 
     @abstractmethod
-    def select(self, sql: str, parameters: Mapping[str, object]) -> AbstractContextManager[Rows]:
+    def select(
+        self, sql: str, parameters: Mapping[str, object], is_scan: bool
+    ) -> AbstractContextManager[Rows]:
         """Run one of the user's statements so that it cannot write. Raises `QueryError`."""
 
 

@@ -156,11 +156,16 @@ class EventStore:
             return [dict(zip(columns, row, strict=True)) for row in rows]
 
     @contextmanager
-    def stream(self, sql: str, parameters: Mapping[str, object] | None = None) -> Iterator[Rows]:
-        """Like `query`, but gives the column names and an iterator of tuples."""
+    def stream(
+        self, sql: str, parameters: Mapping[str, object] | None = None, *, is_scan: bool = False
+    ) -> Iterator[Rows]:
+        """Like `query`, but gives the column names and an iterator of tuples.
+
+        `is_scan` tells the database that the statement joins many events, and looks up none.
+        """
         check_query(sql, parameters or {})
         self._require_current()
-        with self._database.select(sql, parameters or {}) as (columns, rows):
+        with self._database.select(sql, parameters or {}, is_scan) as (columns, rows):
             yield distinct_names(columns), (tuple(map(plain, row)) for row in rows)
 
     @property

@@ -4,7 +4,12 @@ import random
 from collections import defaultdict
 
 import pytest
+from sqlalchemy import func
 
+from inference_events import EventStore
+from inference_events.reports import answers
+from inference_events.reports.request import Request
+from inference_events.store.filters import Filters
 from tests.ingest.support import line, model_bytes, put, short
 from tests.releases.support import hash_of, write_game
 
@@ -114,3 +119,15 @@ def test_a_player_on_an_old_release_does_not_change_the_current_model(db, cli, p
     cli("ingest", write_game("Kart", seed=1), "--keep-names")
     play((99, {"release": "1.3", "occurred_at": "2099-01-01"}))
     assert ("Runner", hash_of(1)) in report("behaviors", "behavior_name model_hash")
+
+
+def test_postgres_may_not_compare_every_event_with_every_setup(postgres_db, cli):
+    cli("ingest", put("live.jsonl", short(model_bytes(1), **KART)), "--db", postgres_db)
+    request, setting = Request(Filters()), func.current_setting("enable_nestloop").label("loops")
+    with EventStore(postgres_db) as store:
+        loops = {
+            name: row["loops"]
+            for name in ("adoption", "models")
+            for row in answers.rows(store, answers.STATEMENTS[name](request).add_columns(setting))
+        }
+    assert loops == {"adoption": "off", "models": "on"}

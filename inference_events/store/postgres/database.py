@@ -123,7 +123,7 @@ class Postgres(Database):
         return PostgresTransaction(connection)
 
     @contextmanager
-    def select(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
+    def select(self, sql: str, parameters: Mapping[str, object], is_scan: bool) -> Iterator[Rows]:
         values: list[object] = []
 
         def bind(name: str) -> str:
@@ -137,6 +137,10 @@ class Postgres(Database):
             with closing(self._open()) as connection:
                 connection.read_only = True
                 connection.execute(f"{_SETTINGS}; SET LOCAL cursor_tuple_fraction = 1")
+                if is_scan:
+                    # Postgres takes a filtered step for a row or two, however many it has, and
+                    # would then compare each of its rows with every event.
+                    connection.execute("SET LOCAL enable_nestloop = off")
                 self._give_up_rights(connection)
                 with _run(connection, sql, values) as cursor:
                     yield [column.name for column in cursor.description or ()], iter(cursor)

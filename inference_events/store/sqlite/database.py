@@ -102,7 +102,7 @@ class Sqlite(Database):
         raise StoreUnavailableError(f"{self.name}: was moved or deleted while it was in use.")
 
     @contextmanager
-    def select(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
+    def select(self, sql: str, parameters: Mapping[str, object], is_scan: bool) -> Iterator[Rows]:
         try:
             with closing(self._open()) as connection:
                 connection.execute("PRAGMA query_only = ON")
