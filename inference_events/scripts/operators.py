@@ -164,7 +164,7 @@ def _range(bounds: tuple[Value, ...], line: Line) -> tuple[Value, ...] | Unknown
 
 def typed(value: Value, type_name: str) -> Value:
     """A number as a variable of this type holds it."""
-    if type_name in _NUMBER_TYPES and isinstance(value, int | float) and math.isfinite(value):
+    if type_name in _NUMBER_TYPES and isinstance(value, int | float) and abs(value) < _MAX_NUMBER:
         return _NUMBER_TYPES[type_name](value)
     return value
 

@@ -129,7 +129,9 @@ def number(node: "Syntax") -> Node:
     try:
         if "integer" in node.type:
             digits = spelling.rstrip("ul")
-            return Literal(line(node), int(digits, 10 if digits.isdecimal() else 0))
+            value = int(digits, 10 if digits.isdecimal() else 0)
+            is_held = value.bit_length() <= 64  # No integer type of either language has more.
+            return Literal(line(node), value) if is_held else Opaque(line(node))
         return Literal(line(node), float(spelling.rstrip("fdm")))
     except ValueError:
         return Opaque(line(node))

@@ -91,3 +91,10 @@ def test_a_controller_inherits_its_action_space():
 )
 def test_what_only_running_the_script_could_tell_is_never_guessed(source):
     assert "without running it" in str(refusal(save(source.encode(), "brain.gd"), read_agent))
+
+
+@pytest.mark.parametrize("huge", ["9" * 400, "0x" + "f" * 4000], ids=["decimal", "hex"])
+@pytest.mark.parametrize("use", ["var n := {}", "var n: float = {}", 'var n = "%d" % {}'])
+def test_a_number_that_no_engine_could_hold_does_not_stop_the_reading(huge, use):
+    source = script(f"{use.format(huge)}\n\treturn {SPACE}")
+    assert actions(save(source.encode(), "brain.gd")) == EXPECTED
