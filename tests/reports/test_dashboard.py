@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.data import unity_event, write_unity_log
-from inference_events.reports.dashboard import lists
+from inference_events.reports.dashboard import charts, lists
 from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import line, put
 from tests.reports.stores import game, train
@@ -81,6 +81,16 @@ def test_times_far_apart_and_rewards_that_never_change_are_drawn(cli, stores):
     assert re.search(r"Events per \d+ weeks", page)
     assert page.count("<figure>") == 2
     assert not re.search(r"\bnan\b", page)
+
+
+@pytest.mark.parametrize(
+    "rewards",
+    [{1: 0.3, 2: 0.1 + 0.2}, {1: -1e300, 2: 1e300}, {1: 0.0, 2: 5e-324}, {10**17: 1.0}],
+)
+def test_a_curve_is_drawn_however_near_or_far_its_numbers_are(rewards):
+    chart = charts.curve(list(rewards.items()), [])
+    tips = [f"step {step:,}: {reward:.4g}" for step, reward in rewards.items()]
+    assert re.findall("<title>(.*?)</title>", chart) == tips
 
 
 def test_short_spans_get_bars_that_can_be_seen_and_cover_no_other(cli):

@@ -50,7 +50,15 @@ def curve(points: Sequence[Point], marked: Sequence[Point]) -> Markup:
 
 
 def _tipped(points: Sequence[Point]) -> list[dict[str, object]]:
-    return [{"value": (x, y), "label": f"step {x:,}: {y:.4g}"} for x, y in points]
+    return [
+        {"value": (_drawable(x), _drawable(y)), "label": f"step {x:,}: {y:.4g}"} for x, y in points
+    ]
+
+
+def _drawable(number: float) -> float:
+    """pygal searches forever for ticks between 0.3 and 0.1 + 0.2, and fails on extreme numbers."""
+    bounded = max(-1e15, min(round(number, 15), 1e15))
+    return float(f"{bounded:.9g}")
 
 
 def _settings() -> dict[str, Any]:
