@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import MINYEAR, UTC, datetime, timedelta
 
 LATEST_SECONDS = 2**37  # Of Unix time; still within the year 9999.
 
@@ -13,6 +13,9 @@ _EPOCH_NUMBER = re.compile(r"(\d{9,10}|\d{12,13})(\.\d+)?")
 _ISO_UTC = re.compile(r"(\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d)(?:\.(\d+))?Z", re.ASCII)
 _MAX_TIME_LENGTH = 64
 _WIDTH = len("2026-01-31T09:30:00.000000Z")
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+_DAY = timedelta(days=1)
+_TIME_OF_DAY = re.compile(r"\d(:|T)\d|\d ?[ap]m|\d{9}", re.IGNORECASE)
 
 
 def now() -> datetime:
@@ -101,3 +104,32 @@ def parse_time_or_age(text: str) -> datetime:
         return now() - parse_duration(text)
     except (ValueError, OverflowError):
         return parse_time(text)
+
+
+def parse_since(text: str) -> datetime:
+    """A time beyond either end of the calendar stands for that end."""
+    try:
+        return parse_time_or_age(text)
+    except ValueError:
+        with suppress(ValueError):  # Its zone moves it out of the first or the last day.
+            return _EARLIEST if datetime.fromisoformat(text.strip()).year == MINYEAR else _LATEST
+        with suppress(ValueError):  # An age of more than 2,000 years.
+            parse_duration(text)
+            return _EARLIEST
+        raise
+
+
+def parse_until(text: str) -> datetime:
+    """A date alone includes that whole day."""
+    end = parse_since(text)
+    is_date = end.time() == datetime.min.time() and not _TIME_OF_DAY.search(text)
+    return min(end, _LATEST - _DAY) + _DAY if is_date else end
+
+
+def bounds(
+    since: datetime | None, until: datetime | None
+) -> tuple[datetime | None, datetime | None]:
+    """An end of the calendar is no bound. Raises `ValueError` if no time lies between the two."""
+    if since and until and since >= until:
+        raise ValueError("it must be before --until")
+    return None if since == _EARLIEST else since, None if until == _LATEST else until

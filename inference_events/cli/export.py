@@ -8,10 +8,12 @@ import typer
 
 from inference_events.cli.filters import (
     BehaviorFilter,
+    DeviceFilter,
     GameFilter,
     LabelFilter,
     ModelFilter,
     OriginFilter,
+    PlatformFilter,
     ReleaseFilter,
     SinceFilter,
     UntilFilter,
@@ -32,6 +34,8 @@ def export(
     until: UntilFilter = None,
     game: GameFilter = None,
     release: ReleaseFilter = None,
+    platform: PlatformFilter = None,
+    device: DeviceFilter = None,
     behavior: BehaviorFilter = None,
     model: ModelFilter = None,
     origin: OriginFilter = None,
@@ -51,7 +55,9 @@ def export(
     from inference_events.export.files import choose_writer, export_file
     from inference_events.reports.display import many
 
-    filters = parse_filters(since, until, behavior, model, origin, label, game, release)
+    filters = parse_filters(
+        since, until, behavior, model, origin, label, game, release, platform, device
+    )
     try:
         write = choose_writer(".jsonl" if file == "-" else file, unity=unity)
     except ValueError as error:

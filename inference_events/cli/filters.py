@@ -2,22 +2,16 @@
 
 import os
 import re
-from contextlib import suppress
-from datetime import MINYEAR, UTC, datetime, time, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inference_events.cli.options import parse_name, parse_pairs, parsed
-from inference_events.times import parse_duration, parse_time_or_age
+from inference_events.cli.options import parse_name, parse_pairs, parsed, usage
+from inference_events.times import bounds, parse_since, parse_until
 
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
-
-_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-_DAY = timedelta(days=1)
-_TIME_OF_DAY = re.compile(r"\d(:|T)\d|\d ?[ap]m|\d{9}", re.IGNORECASE)
 
 
 class Origin(StrEnum):
@@ -47,6 +41,12 @@ GameFilter = Annotated[
 ReleaseFilter = Annotated[
     str | None, typer.Option("--release", metavar="NAME", help="Events of this release.")
 ]
+PlatformFilter = Annotated[
+    str | None, typer.Option("--platform", metavar="NAME", help="Events from this platform.")
+]
+DeviceFilter = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="Events with this inference device.")
+]
 BehaviorFilter = Annotated[
     str | None,
     typer.Option("--behavior", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."),
@@ -75,41 +75,26 @@ def parse_filters(
     labels: list[str] | None,
     game: str | None,
     release: str | None,
+    platform: str | None,
+    device: str | None,
 ) -> "Filters":
     from inference_events.store.filters import Filters
 
-    start, end = parsed("--since", since, _parse_bound), parsed("--until", until, _parse_end)
-    if start and end and start >= end:
-        raise typer.BadParameter("it must be before --until", param_hint="--since")
+    start, end = parsed("--since", since, parse_since), parsed("--until", until, parse_until)
+    with usage("--since"):
+        start, end = bounds(start, end)
     return Filters(
-        since=None if start == _EARLIEST else start,
-        until=None if end == _LATEST else end,
+        since=start,
+        until=end,
         behavior=behavior,
         model=None if model is None else _model_prefix(model),
         origin=origin.value if origin else None,
         labels=parse_pairs("--label", labels),
         game=parse_name("--game", game),
         release=parse_name("--release", release),
+        platform=parse_name("--platform", platform),
+        device=parse_name("--device", device and device.lower().replace("-", "_")),
     )
-
-
-def _parse_bound(text: str) -> datetime:
-    """A time beyond either end of the calendar stands for that end."""
-    try:
-        return parse_time_or_age(text)
-    except ValueError:
-        with suppress(ValueError):  # Its zone moves it out of the first or the last day.
-            return _EARLIEST if datetime.fromisoformat(text.strip()).year == MINYEAR else _LATEST
-        with suppress(ValueError):  # An age of more than 2,000 years.
-            parse_duration(text)
-            return _EARLIEST
-        raise
-
-
-def _parse_end(text: str) -> datetime:
-    end = _parse_bound(text)
-    is_date = end.time() == time.min and not _TIME_OF_DAY.search(text)
-    return min(end, _LATEST - _DAY) + _DAY if is_date else end
 
 
 def _model_prefix(text: str) -> str:

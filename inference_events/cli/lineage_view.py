@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from inference_events.cli.render import print_fields, say, tell
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.display import HASHED, Row, cell, minute, name, short_hash
+from inference_events.reports.display import HASHED, Row, cell, minute, model, name
 
 _NAME_LENGTH = 200
 _HASH = re.compile(r"([0-9a-f]{12})[0-9a-f]{52}")
@@ -35,7 +35,7 @@ def _print_model(rows: list[Row]) -> None:
         if row["release"]:
             games.setdefault(name(row, "game", _NAME_LENGTH), {})[row["release"]] = None
     held = [("Releases", f"{', '.join(names)} of {game}") for game, names in games.items()]
-    print_fields([("Model", short_hash(rows[0]["model_hash"])), *(held or [("Releases", "none")])])
+    print_fields([("Model", model(rows[0])), *(held or [("Releases", "none")])])
     runs = {(r["run_hash"], r["behavior_hash"], r["started_at"]): r for r in rows if r["run_hash"]}
     for row in runs.values():
         say()
@@ -59,9 +59,9 @@ def _facts(row: Row) -> Iterator[tuple[str, object]]:
     yield "Step", _step(row["step"])
     yield "Reward", "not known" if row["reward"] is None else _reward(row)
     if row["best_reward"] is not None:
-        model = short_hash(row["best_model_hash"])
+        best = model(row, "best_")
         marked = " on the curve" if row["best_reward_source"] == "nearest" else ""
-        where = f"model {model}" if model else "no model of it is stored"
+        where = f"model {best}" if best else "no model of it is stored"
         reward = f"reward {row['best_reward']:.6g}{marked}"
         yield "Best", f"step {_step(row['best_step'])}, {reward}, {where}"
     elif row["reward"] is not None:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from inference_events.cli.render import Format
-from inference_events.cli.settings import find_settings
+from inference_events.cli.settings import find_settings, game_of_settings
 from inference_events.errors import InputError
 from inference_events.privacy import Privacy
 
 if TYPE_CHECKING:
+    from inference_events.reports.names import Names
     from inference_events.store import EventStore
 
 _T = TypeVar("_T")
@@ -54,6 +55,15 @@ ReleaseOption = Annotated[
     str | None,
     typer.Option("--release", metavar="NAME", help="The game's version, tag or build number."),
 ]
+NamesFromOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--names-from",
+        metavar="PATH",
+        help="Show the names found under PATH in place of their hashes. Nothing is stored. "
+        "Repeatable.",
+    ),
+]
 AgentOption = Annotated[
     Path | None,
     typer.Option(
@@ -70,6 +80,16 @@ def open_store(db: str | None, *, keep_names: bool | None = None) -> "EventStore
     if found and not (db or os.environ.get("INFERENCE_EVENTS_DB")):
         db = found.store()
     return EventStore(db, privacy=privacy_of(keep_names))
+
+
+def found_names(paths: list[str] | None, store: "EventStore") -> "Names":
+    from inference_events.reports.names import Names
+
+    if not paths:
+        return Names()
+    from inference_events.reports.names_from import names_from
+
+    return names_from(paths, store.privacy, game_of_settings())
 
 
 def privacy_of(keep_names: bool | None) -> Privacy:

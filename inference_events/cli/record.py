@@ -80,7 +80,7 @@ def record(
     names = filter(None, [name, game])
     if to is None:
         with open_store(db, keep_names=keep_names) as store:
-            store.add(event, names=names)
+            store.add(event, names=names, file_name=model.name)
         place = f"in {store}"
     else:
         from inference_events.sender.endpoint import Endpoint

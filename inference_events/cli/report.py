@@ -8,16 +8,25 @@ import typer
 
 from inference_events.cli.filters import (
     BehaviorFilter,
+    DeviceFilter,
     GameFilter,
     LabelFilter,
     ModelFilter,
     OriginFilter,
+    PlatformFilter,
     ReleaseFilter,
     SinceFilter,
     UntilFilter,
     parse_filters,
 )
-from inference_events.cli.options import DbOption, FormatOption, open_store, parse_name
+from inference_events.cli.options import (
+    DbOption,
+    FormatOption,
+    NamesFromOption,
+    found_names,
+    open_store,
+    parse_name,
+)
 from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.request import ADOPTION_DIMENSIONS, DIMENSIONS, Period, Request
@@ -60,6 +69,8 @@ def report(
     until: UntilFilter = None,
     game: GameFilter = None,
     release: ReleaseFilter = None,
+    platform: PlatformFilter = None,
+    device: DeviceFilter = None,
     behavior: BehaviorFilter = None,
     model: ModelFilter = None,
     origin: OriginFilter = None,
@@ -67,6 +78,7 @@ def report(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", readable=False, help="Write the dashboard.")
     ] = None,
+    names_from: NamesFromOption = None,
     show_sql: Annotated[
         bool, typer.Option("--show-sql", help="Print the query instead. Needs no database.")
     ] = False,
@@ -87,27 +99,30 @@ def report(
     if name != "changes" and any(compared):
         option = "--from" if earlier else "--to"
         raise typer.BadParameter("it is for `report changes`", param_hint=option)
-    filters = parse_filters(since, until, behavior, model, origin, label, game, release)
+    filters = parse_filters(
+        since, until, behavior, model, origin, label, game, release, platform, device
+    )
     request = replace(_request(filters, by, per), compared=compared)
     if show_sql:
         print(readable(STATEMENTS[name](request)))
         return
     with open_store(db) as store:
+        names = found_names(names_from, store)
         if name == "changes":
             for note in comparison_notes(store, request):
                 tell(note)
         if html:
             from inference_events.reports.dashboard import write_dashboard
 
-            write_dashboard(store, request.filters, html)
+            write_dashboard(store, request.filters, html, names)
             tell(f"Wrote {html}")
         elif output is not Format.TABLE:
             with stream(store, STATEMENTS[name](request)) as (columns, rows):
-                print_rows(columns, rows, output)
+                print_rows(columns, names.filled_values(columns, rows), output)
         else:
             from inference_events.cli.report_view import print_report
 
-            print_report(store, name, request)
+            print_report(store, name, request, names)
         if is_empty(store):
             tell(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "

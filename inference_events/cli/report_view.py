@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from inference_events.cli.lineage_view import print_lineage
@@ -24,10 +24,14 @@ from inference_events.reports.display import (
     problem_counts,
     size,
 )
+from inference_events.reports.names import Names
 from inference_events.reports.request import ADOPTION_DIMENSIONS, Request
+from inference_events.reports.sql import Statement
 
 if TYPE_CHECKING:
     from inference_events.store import EventStore
+
+_Ask = Callable[[Statement], Iterator[Row]]
 
 _BEHAVIORS_IN_OVERVIEW = 8
 _WIDE_TERMINAL = 110
@@ -35,25 +39,32 @@ _SUMMED = ("events", "uses", "file_size_bytes")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 
 
-def print_report(store: "EventStore", name: str, request: Request) -> None:
+def print_report(store: "EventStore", name: str, request: Request, names: Names) -> None:
+    def ask(statement: Statement) -> Iterator[Row]:
+        has_models = any(c.name.endswith("model_hash") for c in statement.selected_columns)
+        known = names.with_files_of(store) if has_models else names
+        return map(known.for_people, answers.rows(store, statement))
+
     if name == "overview":
-        _print_overview(store, request)
+        _print_overview(ask, request)
     elif name == "lineage":
-        print_lineage(list(answers.rows(store, STATEMENTS[name](request))))
+        print_lineage(list(ask(STATEMENTS[name](request))))
     else:
-        _print_table(store, name, request)
+        _print_table(ask, name, request)
 
 
-def _print_table(store: "EventStore", name: str, request: Request) -> None:
+def _print_table(ask: _Ask, name: str, request: Request) -> None:
     report = REPORTS[name]
     statement = STATEMENTS[name](request)
-    rows: Iterable[Row] = answers.rows(store, statement)
+    rows: Iterable[Row] = ask(statement)
     # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
     is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
     if columns := report.columns(is_narrow=is_narrow):
         rows = list(rows)
-        columns = _without_a_sole_game(columns, rows)
-        columns = [c for c in columns if c not in ADOPTION_DIMENSIONS or c == request.by]
+        if name != "games":
+            columns = _without_a_sole_game(columns, rows)
+        if name == "adoption":
+            columns = [c for c in columns if c not in ADOPTION_DIMENSIONS or c == request.by]
         if all(row.get("is_certain", True) for row in rows):
             columns = [column for column in columns if column != "certain"]
     else:
@@ -94,9 +105,9 @@ def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
     sys.stdout.flush()  # In a log of both streams, the notes would come before the rows.
 
 
-def _print_overview(store: "EventStore", request: Request) -> None:
+def _print_overview(ask: _Ask, request: Request) -> None:
     overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
-    [row] = answers.rows(store, STATEMENTS["overview"](request))
+    [row] = ask(STATEMENTS["overview"](request))
     batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
     print_fields(
         {
@@ -113,7 +124,7 @@ def _print_overview(store: "EventStore", request: Request) -> None:
     if row["behaviors"]:
         say()
         say("Most used behaviors", color="cyan", bold=True)
-        rows = list(answers.rows(store, STATEMENTS["behaviors"](request)))
+        rows = list(ask(STATEMENTS["behaviors"](request)))
         columns = _without_a_sole_game(behaviors.columns(is_narrow=True), rows)
         del rows[_BEHAVIORS_IN_OVERVIEW:]
         _print_cells(columns, rows)

@@ -17,7 +17,7 @@ from inference_events.wire import store_records as wire
 
 _PART_BYTES = MIB // 4
 _CHECKPOINTS_AT_ONCE = 100
-_CLEAR_COLUMNS = ("game_name", "behavior_name", "run_name", "project", "location")
+_CLEAR_COLUMNS = "game_name behavior_name run_name project location culprit file_name"
 
 _Row = Mapping[Any, Any]
 # A field of `StoreRecords`, one of its records, and the clear texts behind that record's hashes.
@@ -56,6 +56,7 @@ def _items(tx: Transaction) -> Iterator[_Item]:
     yield from _releases(tx)
     yield from _runs(tx)
     yield from _flat(tx, "model_biases", views.model_biases, ModelBias)
+    yield from _flat(tx, "file_names", views.file_names, wire.FileName)
     yield from _flat(tx, "rejections", views.rejections, wire.Rejection)
 
 
@@ -95,4 +96,9 @@ def _runs(tx: Transaction) -> Iterator[_Item]:
 
 
 def _names(*rows: _Row) -> set[str]:
-    return {row[column] for row in rows for column in _CLEAR_COLUMNS if row.get(column) is not None}
+    return {
+        row[column]
+        for row in rows
+        for column in _CLEAR_COLUMNS.split()
+        if row.get(column) is not None
+    }

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import Literal, Self
 
 from inference_events.errors import InputError, StoreError
@@ -13,7 +14,7 @@ from inference_events.ids import digest
 from inference_events.records.rejection import Rejection
 from inference_events.store import EventStore, batches, progress
 from inference_events.store.database import Transaction
-from inference_events.store.names import add_names
+from inference_events.store.names import add_file_names, add_names
 
 LogIdentity = Literal["content", "path"]
 Kept = Literal["release", "training run"]
@@ -106,6 +107,7 @@ class Batch:
             batches.count(tx, self.id, commit.counts)
             progress.save_sources(tx, self.machine_id, commit.states)
             add_names(tx, commit.names)
+            add_file_names(tx, commit.file_names)
         self._counts += commit.counts
         for error in commit.errors:
             self.observer.rejected(error)
@@ -125,6 +127,7 @@ class Commit:
         self.counts: Counter[str] = Counter()
         self.states: dict[str, progress.SourceState] = {}
         self.names: dict[str, str] = {}
+        self.file_names: list[tuple[str, str]] = []
         self.rejections: list[batches.RejectionRow] = []
         self.errors: list[InputError] = []
         self.waiting_paths: list[str] = []
@@ -139,6 +142,9 @@ class Commit:
         if self._privacy.keep_names:
             self.names[hashed] = name
         return hashed
+
+    def name_model(self, model_hash: str, path: str | Path) -> None:
+        self.file_names.append((model_hash, self.hash(Path(path).name)))
 
     def wait_for(self, path: str) -> None:
         self.counts["waiting"] += 1

@@ -63,6 +63,7 @@ def _store(batch: Batch, commit: Commit, results: Sequence[tuple[Source, Reading
         )
         if result.event:
             event_id = events.add(source, result.event)
+            commit.name_model(result.event.model.hash, source.path)
             found[Location(event_id, source.hash, commit.hash(source.path))] = None
     events.write()
     biases = ((r.event.model.hash, r.bias_id) for _, r in results if r.event and r.bias_id)

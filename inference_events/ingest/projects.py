@@ -72,7 +72,8 @@ def _store(
         event_id = event_ids[content.id] if content else None
         for finding in item.findings:
             bare = finding.model_copy(update={"file": None, "line": None})
-            findings[LocatedFinding(event_id, location_hash, behavior_hash, bare)] = None
+            culprit = commit.hash(finding.culprit) if finding.culprit else None
+            findings[LocatedFinding(event_id, location_hash, behavior_hash, bare, culprit)] = None
         if event_id:
             location = Location(event_id, source.hash, location_hash)
             others, own = agent_counts.get(location, 0), located.agent_count

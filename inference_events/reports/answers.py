@@ -9,11 +9,13 @@ from inference_events.errors import InputError, Reason
 from inference_events.reports import (
     field,
     files,
+    games,
     health,
     history,
     inventory,
     lineage,
     overview,
+    pipeline,
     releases,
     usage,
 )
@@ -28,6 +30,7 @@ _RELEASES_SHOWN = 10
 
 STATEMENTS: dict[str, Callable[[Request], Statement]] = {
     "overview": overview.overview,
+    "games": games.games,
     "models": inventory.models,
     "behaviors": inventory.behaviors,
     "usage": usage.usage,
@@ -38,10 +41,13 @@ STATEMENTS: dict[str, Callable[[Request], Statement]] = {
     "training": inventory.training,
     "runs": lineage.runs,
     "lineage": lineage.lineage,
+    "files": files.files,
     "unused": files.unused,
     "duplicates": files.duplicates,
     "problems": health.problems,
-    "batches": health.batches,
+    "batches": pipeline.batches,
+    "recent": pipeline.recent,
+    "rejections": pipeline.rejections,
 }
 
 

@@ -27,10 +27,16 @@ _BOTH = "Uses leave out files and checkpoints that only lie in a folder."
 
 REPORTS = {
     "overview": Report("The headline figures", _BOTH),
+    "games": Report(
+        "Each game's behaviors, models and releases",
+        _BOTH,
+        "game behaviors models uses releases latest_release [last_seen]",
+        "No games",
+    ),
     "models": Report(
         "Each model's uses, behaviors and size",
         _BOTH,
-        "model behavior [behaviors] events uses weights [first_day] last_day",
+        "model status behavior [behaviors] events uses weights [first_day] last_day",
     ),
     "behaviors": Report(
         "The current model of each behavior",
@@ -81,6 +87,12 @@ REPORTS = {
         "",
         if_empty="No such model is stored; ingest its file, its project or its run",
     ),
+    "files": Report(
+        "Where each model file lies, or lay",
+        "Counts files, which are no uses.",
+        "model status file_size game location [last_seen]",
+        "No model files",
+    ),
     "unused": Report(
         "Models in a project that nothing refers to",
         "Counts files, which are no uses. A model that is loaded by a computed path may be listed.",
@@ -104,5 +116,16 @@ REPORTS = {
         "Counts runs of ingest, to which only --since and --until apply.",
         "batch_id started_at status [read] stored duplicate rejected unchanged [waiting]",
         "No batches",
+    ),
+    "recent": Report(
+        "The latest events that were sent, logged or recorded",
+        "Leaves out the files and agents that ingest finds.",
+        "occurred_at [origin] game release platform behavior model [device]",
+    ),
+    "rejections": Report(
+        "Each input that was not stored, and why",
+        "Counts those that are resolved too. Only --since, --until and --game apply.",
+        "rejected_at reason [resolved_at] game location detail",
+        "No rejections",
     ),
 }

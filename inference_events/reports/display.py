@@ -1,4 +1,4 @@
-"""A report's values as people read them, in a table or on the dashboard."""
+"""A report's values as people read them, in a table or on a page."""
 
 import json
 import re
@@ -9,13 +9,14 @@ from humanize import naturalsize
 
 Row = Mapping[str, Any]
 
-HASHED = "Names and paths show as hashes unless they were stored with --keep-names."
+HASHED = "Names show as hashes. To see them, add --names-from PATH, or ingest with --keep-names."
 UNREAD_ADVICE = "`report problems` names the files, and needs --release for those of a git ref."
 NOT_COMPARED = "no error"
 
 _HASH_DIGITS = 12
 _COMMIT_DIGITS = 8
 _NAME_LENGTH = 24
+_FILE_NAME_LENGTH = 28
 _PATH_LENGTH = 44
 
 
@@ -121,8 +122,25 @@ def _both(show: Callable[[Row, str], object]) -> Callable[[Row], str]:
     return shown
 
 
-def _model_of(row: Row, side: str = "") -> str | None:
-    return short_hash(row[f"{side}model_hash"]) or (row.get(f"{side}verdict") and "(none)")
+def model(row: Row, side: str = "") -> str | None:
+    """The name of the model's file if that is known, and the start of its hash."""
+    file, short = row.get(f"{side}model_name"), short_hash(row[f"{side}model_hash"])
+    if file:
+        return f"{clip(file, _FILE_NAME_LENGTH)} {short}"
+    return short or (row.get(f"{side}verdict") and "(none)")
+
+
+def cause_and_advice(problem: Row) -> tuple[str, str]:
+    """A message is the cause, and then what to do. The cause gets its culprit back."""
+    cause, _, advice = problem["message"].partition(". ")
+    if problem.get("kind") == "rejection" and problem["location_hash"]:
+        cause = f"{'The line' if problem['line'] else 'It'} {cause}"
+    return f"{cause}: {problem['culprit']}" if problem.get("culprit") else cause, advice
+
+
+def _message(problem: Row) -> str:
+    cause, advice = cause_and_advice(problem)
+    return f"{cause}. {advice}" if problem["culprit"] else str(problem["message"])
 
 
 def has_several_games(rows: Iterable[Row]) -> bool:
@@ -136,9 +154,9 @@ def project(row: Row) -> str | None:
 
 
 _DERIVED: dict[str, Callable[[Row], object]] = {
-    "model": _model_of,
-    "from_model": lambda row: _model_of(row, "from_"),
-    "to_model": lambda row: _model_of(row, "to_"),
+    "model": model,
+    "from_model": lambda row: model(row, "from_"),
+    "to_model": lambda row: model(row, "to_"),
     "agents": lambda row: row["agent_count"],
     "agent_counts": _both(lambda row, side: row[f"{side}agent_count"]),
     "verdict": verdict,
@@ -166,6 +184,10 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "label": lambda row: "(none)" if row["label"] is None else row["label"],
     "share": lambda row: None if row["share"] is None else f"{row['share']:6.1%}",
     "in_release": lambda row: {1: "yes", 0: "NO", None: "unknown"}[row["in_release"]],
+    "message": _message,
+    "occurred_at": lambda row: row["occurred_at"][:19].replace("T", " "),
+    "rejected_at": lambda row: minute(row["rejected_at"]),
+    "resolved_at": lambda row: minute(row["resolved_at"]),
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],
     "first_seen": lambda row: minute(row["first_seen"]),

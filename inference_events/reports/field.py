@@ -90,6 +90,15 @@ def adoption(request: Request) -> Statement:
     )
 
 
+def start_of_latest(count: int, request: Request) -> Statement:
+    """The time from which `adoption` would pass `count` events. No row if it passes fewer."""
+    filters, time = request.filters, views.setup_events.c.occurred_at
+    setup = Selection(replace(filters, model=None)).matching.c
+    sent = select(setup.first_seen, setup.last_seen).where(setup.origin.in_(FIELD_ORIGINS))
+    is_passed = filters.is_within(time, step("in_the_field", sent))
+    return select(time).where(is_passed).order_by(time.desc()).limit(1).offset(count)
+
+
 def _by_model(sessions: CTE) -> CTE:
     counts = select(
         sessions.c.part,
@@ -140,4 +149,6 @@ def in_release(row: FromClause, held: CTE) -> Column:
 
 def _version(release: Column) -> Column:
     """What all of `filters.spellings_of` a release have in common."""
-    return func.ltrim(release, "vV", type_=Text)
+    start = func.substr(release, 1, 2)
+    has_v = start.between("v0", "v9") | start.between("V0", "V9")
+    return case((has_v, func.substr(release, 2, type_=Text)), else_=release)

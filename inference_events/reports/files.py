@@ -1,13 +1,55 @@
-"""Model files, where they lie now."""
+"""Model files, where they lie now and where they lay."""
 
-from sqlalchemy import CTE, case, func, select
+from sqlalchemy import CTE, case, func, select, true
 
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Statement, columns, greatest, nulls_last, step
+from inference_events.reports.sql import (
+    Column,
+    Statement,
+    columns,
+    flag,
+    greatest,
+    nulls_last,
+    step,
+)
 from inference_events.store import views
+from inference_events.store.filters import Condition
 
 _LOCATION = "location_hash location last_seen game_hash game_name"
+
+
+def files(request: Request) -> Statement:
+    found = _files(Selection(request.filters), true())
+    status = _status(found.c.is_in_place, found.c.is_referenced).label("status")
+    shown = columns(found, f"file_size_bytes project_hash project {_LOCATION}")
+    return select(found.c.model_hash, status, *shown).order_by(
+        found.c.is_in_place.desc(), *nulls_last(found, "location location_hash model_hash")
+    )
+
+
+def statuses(selection: Selection) -> CTE:
+    """The status of each model that a scan of a folder has found, whatever the filters say."""
+    located, setups = selection.located, selection.setups
+    is_in_place = located.c.ended_at.is_(None)
+    is_referenced = case((setups.c.is_use != 0, 1), else_=located.c.is_referenced)
+    status = _status(func.max(flag(is_in_place)), func.max(case((is_in_place, is_referenced))))
+    return step(
+        "statuses",
+        select(setups.c.model_hash, status.label("status"))
+        .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
+        .group_by(setups.c.model_hash),
+    )
+
+
+def _status(is_in_place: Column, is_referenced: Column) -> Column:
+    """`is_referenced` is null outside a project."""
+    return case(
+        (is_in_place == 0, "gone"),
+        (is_referenced == 0, "unused"),
+        (is_referenced != 0, "current"),
+        else_="on disk",
+    )
 
 
 def unused(request: Request) -> Statement:
@@ -45,6 +87,10 @@ def duplicates(request: Request) -> Statement:
 
 
 def current_files(selection: Selection) -> CTE:
+    return _files(selection, selection.located.c.ended_at.is_(None))
+
+
+def _files(selection: Selection, is_wanted: Condition) -> CTE:
     """A time filter keeps the files that were seen at some time within it.
 
     A file has one event even if it lies in two games, so its project's game comes first.
@@ -63,12 +109,17 @@ def current_files(selection: Selection) -> CTE:
     ]
     return step(
         "files",
-        select(*file, *greatest(setups, "file_size_bytes"), *greatest(located, "last_seen"))
+        select(
+            *file,
+            *greatest(setups, "file_size_bytes"),
+            *greatest(located, "last_seen"),
+            func.max(flag(located.c.ended_at.is_(None))).label("is_in_place"),
+        )
         .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
         .outerjoin(projects, projects.c.project_hash == located.c.project_hash)
         .where(
             setups.c.is_use == 0,
-            located.c.ended_at.is_(None),
+            is_wanted,
             filters.in_time(located.c.first_seen, located.c.last_seen),
             filters.is_game(game_hash),
             filters.is_content(setups.c),

@@ -1,4 +1,4 @@
-"""What is wrong, and what the scheduled job did."""
+"""What is wrong."""
 
 from dataclasses import replace
 
@@ -26,7 +26,7 @@ from inference_events.store.filters import Filters
 from inference_events.store.portable import all_of
 
 _PROBLEM = """kind severity code behavior_hash behavior_name model_hash location_hash location line
-    message found_at game_hash game_name release"""
+    message found_at game_hash game_name release culprit_hash culprit"""
 _UNKNOWN = "sha256:"
 _UNKNOWN_MESSAGE = (
     " is in use, but no scan has seen its file. Ingest the file, or the project that holds it."
@@ -42,7 +42,7 @@ def problems(request: Request) -> Statement:
     return select(rows).order_by(
         *nulls_last(rows, "severity kind code location location_hash"),
         rows.c.line.nulls_first(),
-        *nulls_last(rows, "behavior_hash game_hash message model_hash release"),
+        *nulls_last(rows, "behavior_hash game_hash message model_hash release culprit_hash"),
     )
 
 
@@ -67,7 +67,7 @@ def _findings(filters: Filters) -> Statement:
     own = "severity code behavior_hash behavior_name location_hash location message found_at"
     # An agent with no model has no event, so a finding has its own game and behavior.
     rows = _problem(
-        *columns(findings, f"{own} game_hash game_name"),
+        *columns(findings, f"{own} game_hash game_name culprit_hash culprit"),
         kind=literal("finding"),
         model_hash=its_model.scalar_subquery(),
     ).where(
@@ -91,7 +91,9 @@ def _is_also_rejected(filters: Filters) -> ColumnElement[bool]:
 
 def _once_each(findings: CTE) -> Statement:
     """A prefab's fault is also in each scene that holds it. One of those locations is shown."""
-    fault = columns(findings, "game_hash behavior_hash model_hash severity code message")
+    fault = columns(
+        findings, "game_hash behavior_hash model_hash severity code message culprit_hash"
+    )
     order = nulls_last(findings, "location location_hash")
     place = func.row_number().over(partition_by=fault, order_by=order).label("place")
     numbered = step("numbered", select(findings, place))
@@ -163,13 +165,13 @@ def _rejections(filters: Filters) -> Statement:
 def _collectors_rejections(filters: Filters) -> Statement:
     """One row for each reason, since anyone can send a thousand bad events."""
     rejections = views.rejections
-    count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent. "
+    count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent, "
     return (
         _problem(
             kind=literal("rejection"),
             severity=literal("error"),
             code=rejections.c.reason,
-            message=count + "One " + func.min(rejections.c.detail),
+            message=count + "of which one " + func.min(rejections.c.detail),
             found_at=func.min(rejections.c.rejected_at),
         )
         .where(_stands(filters), rejections.c.source_hash == COLLECTOR)
@@ -192,13 +194,3 @@ def _problem(*plain: Column, **renamed: Column) -> Statement:
     """The columns of a problem in their order, with null for those that are not given."""
     values = {"line": cast(null(), BigInteger)} | {item.name: item for item in plain} | renamed
     return select(*(values.get(name, null()).label(name) for name in _PROBLEM.split()))
-
-
-def batches(request: Request) -> Statement:
-    view = views.batches
-    counts = "read stored duplicate rejected unchanged waiting text_lines"
-    return (
-        select(*columns(view, f"batch_id started_at finished_at status {counts}"))
-        .where(request.filters.in_time(view.c.started_at))
-        .order_by(view.c.batch_id.desc())
-    )

@@ -2,6 +2,7 @@
 
 from sqlalchemy import case, func, select
 
+from inference_events.reports.files import statuses
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
@@ -14,12 +15,14 @@ from inference_events.reports.sql import (
     sums,
     whole_span,
 )
+from inference_events.reports.stems import without_stems
 
 
 def models(request: Request) -> Statement:
     """The behavior that is named is the one that used the model most."""
-    counted = Selection(request.filters).counted
-    most_used = func.sum(counted.c.uses).desc(), counted.c.behavior_key
+    selection = Selection(request.filters)
+    counted = without_stems(selection)
+    most_used = func.sum(counted.c.uses).desc(), counted.c.behavior_key.nulls_last()
     pairs = step(
         "pairs",
         select(
@@ -36,13 +39,25 @@ def models(request: Request) -> Statement:
             func.max(case((pairs.c.position == 1, column))).label(column.name)
             for column in columns(pairs, "behavior_hash behavior_name")
         ),
-        func.count().label("behaviors"),
+        func.count(pairs.c.behavior_hash).label("behaviors"),
         *sums(pairs, "events uses"),
         *greatest(pairs, "weight_size_bytes framework"),
         *whole_span(pairs),
     ).group_by(pairs.c.model_hash)
-    row = rows.selected_columns
-    return rows.order_by(row.uses.desc(), row.last_seen.desc(), row.model_hash)
+    row, found = step("of_models", rows).c, statuses(selection)
+    return (
+        select(*row, found.c.status)
+        .outerjoin(found, found.c.model_hash == row.model_hash)
+        .order_by(row.uses.desc(), row.last_seen.desc(), row.model_hash)
+    )
+
+
+def model_behaviors(request: Request) -> Statement:
+    """Each model with each of its behaviors."""
+    counted = without_stems(Selection(request.filters))
+    pair = "model_hash behavior_name behavior_hash game_name game_hash"
+    rows = select(*columns(counted, pair)).distinct().where(counted.c.behavior_key.is_not(None))
+    return rows.order_by(*nulls_last(counted, pair))
 
 
 def behaviors(request: Request) -> Statement:
@@ -50,7 +65,7 @@ def behaviors(request: Request) -> Statement:
 
     Players run old releases for a long time, so their uses count only where there are no others.
     """
-    counted = Selection(request.filters).counted
+    counted = without_stems(Selection(request.filters))
     setup = counted.c
     latest = (
         setup.is_use.desc(),
@@ -67,7 +82,7 @@ def behaviors(request: Request) -> Statement:
             *columns(counted, "behavior_key behavior_hash behavior_name game_hash game_name"),
             *columns(counted, "model_hash origin events uses first_seen last_seen"),
             position(setup.behavior_key, latest),
-        ),
+        ).where(setup.behavior_key.is_not(None)),
     )
     model_hash, origin, last_seen = (
         func.max(case((ranked.c.position == 1, column))).label(column.name)

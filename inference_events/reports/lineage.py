@@ -19,8 +19,8 @@ from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, columns, flag, nulls_last, position, step
 from inference_events.store import views
-from inference_events.store.filters import Condition, Filters
-from inference_events.store.portable import all_of
+from inference_events.store.filters import Columns, Condition, Filters
+from inference_events.store.portable import all_of, given
 
 _RUN = "run_hash run_name behavior_hash behavior_name"
 _TRAINER = "trainer trainer_version algorithm versions settings started_at"
@@ -89,6 +89,28 @@ def lineage(request: Request) -> Statement:
             *in_order(held),
         )
     )
+
+
+def rewards(run_hash: str, behavior_hash: str | None, started_at: str | None) -> Statement:
+    """The points of one run's curve, and its checkpoints."""
+    run, curve, saved = views.runs.c, views.run_rewards.c, _checkpoints().c
+
+    def is_its(row: Columns) -> Condition:
+        behavior = func.coalesce(row["behavior_hash"], "")
+        return (row["run_hash"] == given(run_hash)) & (behavior == given(behavior_hash or ""))
+
+    # A run's name can be used again.
+    ids = select(run.run_id).where(is_its(run), run.started_at == started_at)
+    points = union(
+        select(curve.step, curve.reward, literal(0).label("is_checkpoint")).where(
+            curve.run_id.in_(ids)
+        ),
+        select(saved.step, saved.reward, literal(1)).where(
+            is_its(saved), saved.run_id.in_(ids) | saved.run_id.is_(None)
+        ),
+    ).subquery("points")
+    is_known = points.c.step.is_not(None) & points.c.reward.is_not(None)
+    return select(points).where(is_known).order_by(*columns(points, "step is_checkpoint reward"))
 
 
 def _asked(filters: Filters, checkpoints: CTE, is_held: Condition) -> CTE:

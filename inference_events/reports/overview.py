@@ -8,12 +8,14 @@ from inference_events.reports.lineage import is_asked_run
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, step, total, whole_span
+from inference_events.reports.stems import without_stems
 from inference_events.store import views
 
 
 def overview(request: Request) -> Statement:
     selection = Selection(request.filters)
-    setup = selection.counted.c
+    counted = without_stems(selection)
+    setup = counted.c
     file = current_files(selection).c
     problem = current_problems(selection).c
     batch = views.batches.c
@@ -24,7 +26,7 @@ def overview(request: Request) -> Statement:
         func.count(setup.model_hash.distinct()).label("models"),
         func.count(case((setup.uses > 0, setup.model_hash)).distinct()).label("used_models"),
         (func.count(setup.run_hash.distinct()) + _runs_without_events(request)).label("runs"),
-        *whole_span(selection.counted),
+        *whole_span(counted),
     )
     unused = select(
         func.count().label("unused_files"), total(file.file_size_bytes).label("unused_bytes")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import CTE, FromClause, case, func, or_, select
+from sqlalchemy import CTE, FromClause, case, func, or_, select, true
 
 from inference_events.reports.request import Request
 from inference_events.reports.sql import (
@@ -113,7 +113,7 @@ def changes(request: Request) -> Statement:
     return (
         select(found)
         .where(
-            found.c.change.is_not(None),
+            true() if request.with_unchanged else found.c.change.is_not(None),
             filters.is_model(found.c.from_model_hash) | filters.is_model(found.c.to_model_hash),
         )
         .order_by(*nulls_last(found, order))

@@ -41,3 +41,5 @@ class Request:
     per: Period = Period.DAY
     # The earlier release and the later one.
     compared: tuple[str | None, str | None] = (None, None)
+    # Whether `changes` also has a row, with no change, for what stayed the same.
+    with_unchanged: bool = False

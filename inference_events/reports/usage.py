@@ -31,6 +31,14 @@ def usage(request: Request) -> Statement:
     return rows.order_by(*period, events.desc(), *(part.nulls_last() for part in parts))
 
 
+def uses(request: Request) -> Statement:
+    """The rows of `usage` that have uses, the most used first."""
+    rows = usage(request).order_by(None).subquery("all_usage")
+    period = [rows.c.day] if request.per is Period.DAY else []
+    order = *period, rows.c.uses.desc(), *(column.nulls_last() for column in rows.c)
+    return select(rows).where(rows.c.uses > 0).order_by(*order)
+
+
 def _period(counts: FromClause, per: Period) -> list[Column]:
     match per:
         case Period.DAY:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 from uuid import UUID
@@ -14,7 +15,7 @@ from inference_events.errors import StoreError
 from inference_events.privacy import Privacy
 from inference_events.store import schema, tables
 from inference_events.store.database import Database, Rows, Transaction
-from inference_events.store.names import add_names
+from inference_events.store.names import add_file_names, add_names
 from inference_events.store.statements import check_query, distinct_names, plain
 from inference_events.times import format_time
 
@@ -55,8 +56,13 @@ class EventStore:
     ) -> None:
         target = os.fspath(db or os.environ.get("INFERENCE_EVENTS_DB") or DEFAULT_PATH)
         self.privacy = privacy or Privacy.from_environment()
-        self._database = _database_at(target.strip())
+        self._target = target.strip()
+        self._database = _database_at(self._target)
         self._is_current = self._is_writable = False
+
+    def __reduce__(self) -> tuple[Callable[[], "EventStore"], tuple[()]]:
+        """Another process gets the same store, with connections of its own."""
+        return partial(EventStore, self._target, privacy=self.privacy), ()
 
     def __enter__(self) -> Self:
         return self
@@ -72,17 +78,25 @@ class EventStore:
         self._database.engine.dispose()
         self._is_current = self._is_writable = False
 
-    def add(self, event: "InferenceEvent", *, names: Iterable[str] = ()) -> bool:
+    def add(
+        self, event: "InferenceEvent", *, names: Iterable[str] = (), file_name: str | None = None
+    ) -> bool:
         """Store an event and commit. False if it was there already. See `add_many`."""
-        return self.add_many([event], names=names)[0]
+        file_names = {event.model.hash: file_name} if file_name else {}
+        return self.add_many([event], names=names, file_names=file_names)[0]
 
     def add_many(
-        self, events: "Iterable[InferenceEvent]", *, names: Iterable[str] = ()
+        self,
+        events: "Iterable[InferenceEvent]",
+        *,
+        names: Iterable[str] = (),
+        file_names: Mapping[str, str] | None = None,
     ) -> list[bool]:
         """Store events in one transaction. For each, the result says whether it was new.
 
-        `names` are the clear texts behind their hashes, kept only if `privacy` says so. If an id
-        is taken by other content, this raises `InputError` and stores none of them.
+        `names` are the clear texts behind their hashes, kept only if `privacy` says so.
+        `file_names` gives the name of a model's file by the model's hash, and is kept alike. If an
+        id is taken by other content, this raises `InputError` and stores none of them.
         """
         from inference_events.records.entry import Entry
         from inference_events.store import known, writes
@@ -95,7 +109,9 @@ class EventStore:
             if "conflict" in outcomes:
                 raise known.conflict(entries[outcomes.index("conflict")].event_id)
             if self.privacy.keep_names:
-                add_names(tx, {self.privacy.hash(name): name for name in names})
+                files = file_names or {}
+                add_file_names(tx, [(key, self.privacy.hash(name)) for key, name in files.items()])
+                add_names(tx, {self.privacy.hash(name): name for name in (*names, *files.values())})
         return [outcome == "stored" for outcome in outcomes]
 
     def get(self, event_id: UUID | str) -> "InferenceEvent | None":

@@ -41,6 +41,8 @@ class Filters:
     privacy: Privacy = field(default_factory=Privacy.from_environment)
     game: str | None = None
     release: str | None = None
+    platform: str | None = None
+    device: str | None = None
 
     @property
     def has_times(self) -> bool:
@@ -49,7 +51,8 @@ class Filters:
     @property
     def needs_event(self) -> bool:
         """Whether it asks for more than a time, a game and a behavior."""
-        return bool(self.labels) or (self.model, self.origin, self.release) != (None, None, None)
+        asked = self.model, self.origin, self.release, self.platform, self.device
+        return bool(self.labels) or any(value is not None for value in asked)
 
     @property
     def is_empty(self) -> bool:
@@ -100,12 +103,14 @@ class Filters:
         )
 
     def is_content(self, row: Columns) -> Condition:
-        """An event or a setup has the behavior, the model, the origin and the release."""
+        """An event or a setup meets all but the times, the game and the labels."""
         return all_of(
             self.is_behavior(row["behavior_hash"]),
             self.is_model(row["model_hash"]),
-            true() if self.origin is None else row["origin"] == given(self.origin),
             self.is_release(row["release"]),
+            _equals(row["origin"], self.origin),
+            _equals(row["platform"], self.platform),
+            _equals(row["inference_device"], self.device),
         )
 
     def has_labels(self, event: Columns) -> Condition:
@@ -129,9 +134,13 @@ class Filters:
         Events are indexed by time and not by setup. Only the time that those setups span is read,
         which is none at all if there are no such setups.
         """
+        is_its = event["setup_id"].in_(select(setups.c.setup_id))
+        return self.is_within(event["occurred_at"], setups) & is_its
+
+    def is_within(self, time: ColumnElement[str], setups: FromClause) -> Condition:
+        """The time is within the filters, and within the time that `setups` span."""
         first: ColumnElement[str] = func.min(setups.c.first_seen)
         last: ColumnElement[str] = func.max(setups.c.last_seen)
-        time = event["occurred_at"]
         if self.since:
             first = case((first < format_time(self.since), format_time(self.since)), else_=first)
         if self.until:
@@ -139,7 +148,6 @@ class Filters:
         return all_of(
             time.between(select(first).scalar_subquery(), select(last).scalar_subquery()),
             time < format_time(self.until) if self.until else true(),
-            event["setup_id"].in_(select(setups.c.setup_id)),
         )
 
     def _is_named(self, hashed: ColumnElement[Any], name: str) -> Condition:
@@ -191,6 +199,10 @@ def setups_leaving_open(key: str) -> Select[int, str, str]:
     return select(setups.setup_id, setups.first_seen, setups.last_seen).where(
         setups.labels_vary != 0, setups.setup_id.not_in(setups_sharing(key))
     )
+
+
+def _equals(text: ColumnElement[Any], wanted: str | None) -> Condition:
+    return true() if wanted is None else text == given(wanted)
 
 
 def _starts(text: ColumnElement[Any], prefix: str) -> Condition:

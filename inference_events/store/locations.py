@@ -28,6 +28,7 @@ class LocatedFinding(NamedTuple):
     location_hash: str
     behavior_hash: str
     finding: "Finding"
+    culprit_hash: str | None = None
 
 
 def set_locations(
@@ -107,8 +108,11 @@ def set_findings(
     mine = findings.c.source_hash == project_hash
     tx.execute(findings.delete().where(mine, ~tx.among(findings.c.location_hash, unread)))
     rows = [
-        (event_id, project_hash, location, behavior, item.code, item.severity, item.message, tx.now)
-        for event_id, location, behavior, item in new
+        (
+            *(event_id, project_hash, location, behavior),
+            *(item.code, item.severity, item.message, tx.now, culprit),
+        )
+        for event_id, location, behavior, item, culprit in new
         if location not in unread
     ]
     tx.insert(findings, rows)

@@ -62,12 +62,14 @@ def _forget_unused_models(tx: Transaction) -> None:
     )
     _keep_only(tx, files.c.file_sha256, select(setups.c.file_sha256), own_files)
     _keep_only(tx, models.c.id, select(setups.c.model_id), select(files.c.model_id))
+    held = select(tables.release_agents.c.model_hash)
+    _keep_only(tx, tables.file_names.c.model_hash, select(models.c.hash), held)
     for column in (tables.specs.c.id, tables.observations.c.spec_id, tables.actions.c.spec_id):
         _keep_only(tx, column, select(setups.c.spec_id), select(files.c.spec_id))
 
 
 def _forget_unused_names(tx: Transaction) -> None:
-    kept_whole = tables.releases, tables.release_agents, tables.runs
+    kept_whole = tables.releases, tables.release_agents, tables.runs, tables.file_names
     hashes = [
         select(column)
         for table in (setups, locations, findings, tables.rejections, tables.projects, *kept_whole)

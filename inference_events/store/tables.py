@@ -47,6 +47,13 @@ class _Names(TypedColumns):
     name = required(TEXT)
 
 
+class _FileNames(TypedColumns):
+    """A model that was recorded, or read from git, has no location that could name it."""
+
+    model_hash = key(TEXT)
+    file_name_hash = key(TEXT)
+
+
 class _Models(TypedColumns):
     id = key(INT)
     hash = required(TEXT)
@@ -248,6 +255,8 @@ class _Findings(TypedColumns):
     severity = required(TEXT)
     message = required(TEXT)
     found_at = required(TIME)
+    # The name or the path that the message leaves out, such as that of a missing model.
+    culprit_hash = optional(TEXT)
 
 
 class _Rejections(TypedColumns):
@@ -357,6 +366,7 @@ class _ModelBiases(TypedColumns):
 
 settings = _table("store_settings", _Settings)
 names = _table("store_names", _Names)
+file_names = _table("store_file_names", _FileNames)
 models = _table("store_models", _Models)
 files = _table("store_files", _Files)
 specs = _table("store_specs", _Specs)

@@ -14,6 +14,7 @@ from inference_events.origins import COLLECTOR
 from inference_events.privacy import Privacy
 from inference_events.records import Hash, Record, Severity, Time, validating
 from inference_events.records.base import Count, Id, Key, Text
+from inference_events.records.model import ModelHash
 from inference_events.records.release import Release
 from inference_events.records.run import ModelBias, Run
 
@@ -39,6 +40,12 @@ class Finding(Record):
     severity: Severity
     message: Text
     found_at: Time
+    culprit_hash: Hash | None = None
+
+
+class FileName(Record):
+    model_hash: ModelHash
+    file_name_hash: Hash
 
 
 class Rejection(Record):
@@ -62,6 +69,7 @@ class StoreRecords(Record):
     releases: tuple[Release, ...] = ()
     runs: tuple[Run, ...] = ()
     model_biases: tuple[ModelBias, ...] = ()
+    file_names: tuple[FileName, ...] = ()
     # Each is hashed anew, so a name can only ever stand behind its own hash.
     names: tuple[str, ...] = ()
 

@@ -17,6 +17,7 @@ def store_records(commit: Commit, records: StoreRecords) -> Iterator[InputError]
     imports.add_findings(tx, records.findings)
     imports.add_rejections(tx, commit.batch_id, records.rejections)
     runs.add_biases(tx, ((item.model_hash, item.bias_id) for item in records.model_biases))
+    commit.file_names += ((item.model_hash, item.file_name_hash) for item in records.file_names)
     for run in records.runs:
         if runs.save(tx, run):
             commit.kept.append("training run")

@@ -114,7 +114,10 @@ class Draft:
     def _release(self, commit: Commit) -> Release:
         groups: dict[tuple[str, str | None], list[Examined]] = defaultdict(list)
         for item in self.agents:
-            groups[commit.hash(item.located.agent.behavior or ""), _model_hash(item)].append(item)
+            model_hash = _model_hash(item)
+            groups[commit.hash(item.located.agent.behavior or ""), model_hash].append(item)
+            if model_hash and item.located.model_path:
+                commit.name_model(model_hash, item.located.model_path)
         if max(len(groups), len(self._contents())) > MAX_ITEMS:
             problem = f"has more than {MAX_ITEMS:,} different agents"
             raise InputError(Reason.TOO_LARGE, problem, "Ingest its parts as games of their own.")

@@ -22,6 +22,7 @@ from inference_events.recognition import is_model_file
 from inference_events.records.base import MAX_KEY_LENGTH
 from inference_events.records.rejection import Rejection
 from inference_events.store import releases, tables
+from inference_events.store.names import has_file_names
 from inference_events.text import for_database
 from inference_events.trees.commit import Commit, CommitTree
 from inference_events.trees.git import Repository
@@ -157,7 +158,10 @@ def _is_stored(batch: Batch, game_hash: str, name: str, tree_id: int) -> bool:
         if not stored or stored.tree_id != tree_id or stored.unread_files:
             return False
         named = {game_hash, *(agent.behavior_hash for agent in stored.agents)}
-        if batch.privacy.keep_names and commit.tx.absent(tables.names.c.hash, named):
+        models = {agent.model_hash for agent in stored.agents if agent.model_hash}
+        if batch.privacy.keep_names and (
+            commit.tx.absent(tables.names.c.hash, named) or not has_file_names(commit.tx, models)
+        ):
             return False
         commit.counts["unchanged"] += 1
         commit.reject_once({conflict_source(batch, game_hash, name): []})

@@ -23,7 +23,7 @@ _FILTERS = """change clip has_several_games location many minute name period pro
     severity shape short_hash size"""
 
 
-def write_dashboard(store: "EventStore", filters: Filters, path: Path) -> None:
+def write_dashboard(store: "EventStore", filters: Filters, path: Path, names=None) -> None:
     """Write the page. After a failure the file is as it was before."""
     export_file(store, filters, _write, path)
 

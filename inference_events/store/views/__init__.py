@@ -32,6 +32,7 @@ from inference_events.store.views.of_runs import (
 )
 from inference_events.store.views.of_scans import (
     batches,
+    file_names,
     findings,
     hash_key,
     locations,
@@ -51,6 +52,7 @@ __all__ = [
     "daily_usage_by_setup",
     "days",
     "events",
+    "file_names",
     "findings",
     "hash_key",
     "labels",

@@ -48,6 +48,13 @@ hash_key = view(
     ),
 )
 locations = view("locations", _locations())
+file_names = view(
+    "file_names",
+    select(
+        tables.file_names.c.model_hash,
+        *named(tables.file_names.c.file_name_hash, "file_name", "file_name"),
+    ),
+)
 projects = view(
     "projects",
     select(
@@ -65,6 +72,7 @@ findings = view(
         *of(tables.findings, "code severity message found_at"),
         *named(_game_of(tables.findings.c.source_hash), "game"),
         tables.findings.c.source_hash.label("project_hash"),
+        *named(tables.findings.c.culprit_hash, "culprit", "culprit"),
     ),
 )
 batches = view(

@@ -1,0 +1,102 @@
+"""What things are called. The store has hashes, and clear text only where it was kept."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from sqlalchemy import case, literal, null, select, union_all
+
+from inference_events.reports.answers import stream
+from inference_events.reports.display import Row
+from inference_events.reports.sql import Statement
+from inference_events.store import EventStore, views
+from inference_events.store.database import Row as Values
+from inference_events.store.portable import CrossJoin
+
+# Each column of clear text, and that of its hash.
+_HASHES = {f"{subject}_name": f"{subject}_hash" for subject in ("game", "behavior", "run")} | {
+    subject: f"{subject}_hash" for subject in ("location", "project", "culprit")
+}
+_FOLDERS = re.compile(r".*[/\\]", re.DOTALL)
+
+
+class FileName(NamedTuple):
+    """Either may be unknown."""
+
+    name: str | None
+    hash: str | None
+
+
+@dataclass(frozen=True)
+class Names:
+    """`texts` are by their hash. `files` has the names of each model's files, the best first."""
+
+    texts: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, list[FileName]] = field(default_factory=dict)
+
+    def with_files_of(self, store: EventStore) -> Self:
+        """These names, behind those that the store has for its models."""
+        files: dict[str, list[FileName]] = {}
+        with stream(store, _file_names()) as (_, rows):
+            for model_hash, text, name_hash, _ in rows:
+                name = _FOLDERS.sub("", text) if text else self.texts.get(name_hash)
+                files.setdefault(model_hash, []).append(FileName(name, name_hash))
+        for model_hash, names in self.files.items():
+            files.setdefault(model_hash, []).extend(names)
+        return type(self)(self.texts, files)
+
+    def of_files(self, model_hash: str | None) -> list[str]:
+        found = self.files.get(model_hash or "", ())
+        return list(dict.fromkeys(file.name for file in found if file.name))
+
+    def of_model(self, model_hash: str | None) -> str | None:
+        return next(iter(self.of_files(model_hash)), None)
+
+    def filled(self, row: Row) -> Row:
+        """The same columns, with these names where the store has kept none."""
+        if not self.texts:
+            return row
+        return {
+            column: self.texts.get(row[_HASHES[column]])
+            if value is None and column in _HASHES
+            else value
+            for column, value in row.items()
+        }
+
+    def filled_values(self, columns: list[str], rows: Iterable[Values]) -> Iterable[Values]:
+        if not self.texts:
+            return rows
+        return (tuple(self.filled(dict(zip(columns, row, strict=True))).values()) for row in rows)
+
+    def for_people(self, row: Row) -> Row:
+        """`filled`, and with a `model_name` beside each `model_hash`."""
+        models = (column for column in row if column.endswith("model_hash"))
+        return {**self.filled(row), **{f"{c[:-4]}name": self.of_model(row[c]) for c in models}}
+
+
+def _file_names() -> Statement:
+    """A file that a project refers to comes first, then one that exists, then one that is gone."""
+    locations, events, setups = views.locations, views.setup_events, views.setups
+    rank = case(
+        (locations.c.ended_at.is_not(None), 3), (locations.c.is_referenced != 0, 0), else_=1
+    )
+    placed = (
+        select(
+            setups.c.model_hash,
+            locations.c.location.label("text"),
+            null().label("name_hash"),
+            rank.label("rank"),
+        )
+        .select_from(CrossJoin(CrossJoin(locations, events), setups))
+        .where(
+            locations.c.location.is_not(None),
+            events.c.event_id == locations.c.event_id,
+            setups.c.setup_id == events.c.setup_id,
+            setups.c.is_use == 0,
+        )
+    )
+    file = views.file_names.c
+    named = select(file.model_hash, file.file_name, file.file_name_hash, literal(4))
+    both = union_all(placed, named).subquery("files")
+    return select(both).order_by(both.c.rank, both.c.text.nulls_last(), both.c.name_hash)

@@ -1,0 +1,78 @@
+"""What came in: the runs of `ingest`, the latest events, and what was rejected."""
+
+from sqlalchemy import func, select
+
+from inference_events.origins import COLLECTOR, SCANNED_ORIGINS
+from inference_events.reports.request import Request
+from inference_events.reports.selection import Selection
+from inference_events.reports.sql import Statement, columns, nulls_last, step
+from inference_events.store import views
+from inference_events.store.portable import all_of
+
+RECENT_EVENTS = 20
+
+
+def batches(request: Request) -> Statement:
+    view = views.batches
+    counts = "read stored duplicate rejected unchanged waiting text_lines"
+    return (
+        select(*columns(view, f"batch_id started_at finished_at status {counts}"))
+        .where(request.filters.in_time(view.c.started_at))
+        .order_by(view.c.batch_id.desc())
+    )
+
+
+def recent(request: Request) -> Statement:
+    """What `ingest` finds on disk is left out, since `batches` tells of that."""
+    filters, events = request.filters, views.setup_events
+    matching = Selection(filters).matching
+    sent = step("sent", select(matching).where(matching.c.origin.not_in(SCANNED_ORIGINS)))
+    latest = step(
+        "latest",
+        select(*columns(events, "event_id occurred_at recorded_at setup_id"))
+        .where(filters.is_among(events.c, sent), filters.has_labels(events.c))
+        .order_by(events.c.occurred_at.desc(), events.c.event_id.desc())
+        .limit(RECENT_EVENTS),
+    )
+    return (
+        select(
+            *columns(latest, "event_id occurred_at recorded_at"),
+            *columns(sent, "origin game_hash game_name release platform"),
+            *columns(sent, "behavior_hash behavior_name model_hash"),
+            sent.c.inference_device.label("device"),
+        )
+        .join_from(latest, sent, sent.c.setup_id == latest.c.setup_id)
+        .order_by(latest.c.occurred_at.desc(), latest.c.event_id.desc())
+    )
+
+
+def rejections(request: Request) -> Statement:
+    """Those that are resolved too. One of a collector has neither a batch nor a location."""
+    view = views.rejections
+    return _rejections(request).order_by(
+        view.c.rejected_at.desc(), *nulls_last(view, "location_hash line detail fingerprint")
+    )
+
+
+def rejection_reasons(request: Request) -> Statement:
+    row = _rejections(request).subquery("rejected").c
+    count = func.count().label("rejections")
+    return (
+        select(
+            row.reason,
+            count,
+            func.count().filter(row.resolved_at.is_(None)).label("standing"),
+            func.max(row.rejected_at).label("last_seen"),
+        )
+        .group_by(row.reason)
+        .order_by(count.desc(), row.reason)
+    )
+
+
+def _rejections(request: Request) -> Statement:
+    filters, view = request.filters, views.rejections
+    return select(
+        *columns(view, "rejected_at reason detail"),
+        func.nullif(view.c.location_hash, COLLECTOR).label("location_hash"),
+        *columns(view, "location line game_hash game_name release batch_id resolved_at"),
+    ).where(all_of(filters.in_time(view.c.rejected_at), filters.is_game(view.c.game_hash)))
