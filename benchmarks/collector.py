@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import data
-from benchmarks.load import KEY, requests_of, send_all
+from benchmarks.load import KEY, READ_KEY, requests_of, send_all
 from benchmarks.measure import ENVIRONMENT, PROGRAM, compare, judge
 from inference_events import EventStore
 from tests.ports import free_port, listens
@@ -26,6 +26,7 @@ ROUNDS = 3
 # Events in a request, events in a round, and the target beside a row for each request.
 LOADS = [(100, 100_000, 1), (1, 20_000, 2)]
 
+_KEYS = {"INFERENCE_EVENTS_WRITE_KEY": KEY, "INFERENCE_EVENTS_READ_KEY": READ_KEY}
 _BARE = [sys.executable, Path(__file__).with_name("bare_collector.py")]
 SIDES = {
     "serve": lambda db, port: [*PROGRAM, "serve", "--db", db, "--port", port],
@@ -36,7 +37,7 @@ SIDES = {
 
 @contextmanager
 def running(side: str, db: str) -> Iterator[tuple[int, psutil.Process]]:
-    port, environment = free_port(), ENVIRONMENT | {"INFERENCE_EVENTS_WRITE_KEY": KEY}
+    port, environment = free_port(), ENVIRONMENT | _KEYS
     command = list(map(str, SIDES[side](db, port)))
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:

@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from hashlib import sha256
@@ -15,7 +15,7 @@ from inference_events.privacy import Privacy
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
 _YEAR = timedelta(days=365)
-_GAMES = ("Kart", "Soccer")
+GAMES = ("Kart", "Soccer")
 _PLATFORMS = (("android", "burst"), ("ios", "burst"), ("windows", "compute_shader"), ("web", "cpu"))
 _TRACKS = ("bay", "desert", "forest")
 
@@ -86,19 +86,29 @@ def live_lines(count: int, *, seed: int = 0, random_ids: bool = False) -> Iterat
         )
 
 
+@cache
+def _unknown_file(game: str, behavior: int, release: int) -> str:
+    return sha256(repr((game, behavior, (release + behavior) // 5)).encode()).hexdigest()
+
+
 def fleet_lines(
-    count: int, *, seed: int = 0, start: datetime = _START, span: timedelta = _YEAR
+    count: int,
+    *,
+    seed: int = 0,
+    start: datetime = _START,
+    span: timedelta = _YEAR,
+    file_of: Callable[[str, int, int], str] = _unknown_file,
 ) -> Iterator[str]:
     """A year of short events from two games, with a release every month.
 
     Every 5 events there is a new session, with a new value of the label `match`. A session runs
-    the game's 5 behaviors, of which each release retrains one.
+    the game's 5 behaviors, of which each release retrains one unless `file_of` says otherwise.
     """
     chance = random.Random(seed)
     for number in range(count):
         behavior, time = number % 5, start + span * (number / count)
         if behavior == 0:
-            game, (platform, device) = chance.choice(_GAMES), chance.choice(_PLATFORMS)
+            game, (platform, device) = chance.choice(GAMES), chance.choice(_PLATFORMS)
             release = max(0, time.month - 1 - (chance.random() < 0.2))  # Some players lag behind.
             launch = {"game": game, "release": f"1.{release}", "platform": platform}
             launch["session_id"] = f"{chance.getrandbits(128):032x}"
@@ -109,16 +119,11 @@ def fleet_lines(
             **launch,
             "agent_count": chance.randint(1, 12),
             "behavior": f"Behavior{behavior}",
-            "file_sha256": _file_sha256(game, behavior, (release + behavior) // 5),
+            "file_sha256": file_of(game, behavior, release),
             "inference_device": device,
             "labels": labels,
         }
         yield json.dumps(event, separators=(",", ":")) + "\n"
-
-
-@cache
-def _file_sha256(*model: object) -> str:
-    return sha256(repr(model).encode()).hexdigest()
 
 
 def write_fleet_log(path: Path, count: int, **options: Any) -> Path:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-KEY = "benchmark"
+KEY, READ_KEY = "benchmark", "visitor"
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
 

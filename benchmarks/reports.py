@@ -8,6 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from benchmarks import data
 from benchmarks.measure import PROGRAM, Measured, compare, judge, run
@@ -40,20 +41,24 @@ _TIMES = [
 
 def fill(db: str, folder: Path, count: int) -> None:
     """Uses from a log, and a few files, so that not every event is a use."""
-    lines = data.fleet_lines(count - _FILES)
-    for start in range(0, count - _FILES, _LINES_AT_ONCE):  # The whole log would take 4 GB.
+    data.write_models(folder / "models", _FILES)
+    run([*PROGRAM, "ingest", folder / "models", "--db", db])
+    add_fleet(db, folder, count - _FILES)
+
+
+def add_fleet(db: str, folder: Path, count: int, **options: Any) -> None:
+    lines = data.fleet_lines(count, **options)
+    for start in range(0, count, _LINES_AT_ONCE):  # The whole log would take 4 GB.
         log = folder / f"events-{count}-{start}.jsonl"
         with log.open("w", encoding="utf-8", newline="") as file:
             file.writelines(islice(lines, _LINES_AT_ONCE))
         run([*PROGRAM, "ingest", log, "--db", db])
         log.unlink()
-    data.write_models(folder / "models", _FILES)
-    run([*PROGRAM, "ingest", folder / "models", "--db", db])
     if db.startswith("postgres"):
         execute(db, "ANALYZE")  # The server would within a minute, in the midst of the timing.
 
 
-def _count_events(db: str) -> int:
+def count_events(db: str) -> int:
     with EventStore(db) as store:
         try:
             return store.query("SELECT coalesce(sum(event_count), 0) AS n FROM setups")[0]["n"]
@@ -70,9 +75,9 @@ def _time(small: str, large: str, arguments: list[object]) -> tuple[Measured, Me
 
 def main(folder: Path, small: str, large: str, events: int, only: str) -> None:
     fill(small, folder, _SMALL)
-    if not _count_events(large):
+    if not count_events(large):
         fill(large, folder, events)
-    print(f"The small store has {_SMALL} events, and the large one {_count_events(large):,}.")
+    print(f"The small store has {_SMALL} events, and the large one {count_events(large):,}.")
     page = folder / "dashboard.html"
     asked = {question: question.split() for question in _QUESTIONS} | {"--html": ["--html", page]}
     for question, arguments in asked.items():

@@ -33,8 +33,12 @@ class Worker:
         results: list[_Result] = self._pipe.recv()
         return results
 
-    def stop(self) -> None:
+    def kill(self) -> None:
+        """Unlike `stop`, this may be called while another thread is in `run`."""
         self._process.kill()
+
+    def stop(self) -> None:
+        self.kill()
         self._process.join()
         self._pipe.close()
 

@@ -8,20 +8,10 @@ import typer
 
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
-from inference_events.diff.display import as_text
+from inference_events.diff.display import ANSWERS, RELATIONS, as_text
 
 _TENSORS_SHOWN = 20
-_RELATIONS = {
-    "same-model": "Same model: B has A's network and weights.",
-    "retrained": "Retrained: B has A's network, with other weights.",
-    "another-network": "Another network: B is built differently from A.",
-    "unknown": "Unknown: the hashes cannot tell whether these are the same model.",
-}
-_ANSWERS = {
-    True: ("B can replace A without changing the agent.", "green"),
-    False: ("B cannot replace A without changing the agent.", "red"),
-    None: ("It is unknown whether B can replace A without changing the agent.", "yellow"),
-}
+_COLORS = {True: "green", False: "red", None: "yellow"}
 _HELP = "A model file, REF:PATH in git, or the start of a stored model's hash."
 
 
@@ -56,9 +46,8 @@ def diff(
 
 
 def _print_diff(result: dict[str, Any]) -> None:
-    say(_RELATIONS[result["verdict"]], bold=True)
-    answer, color = _ANSWERS[result["can_replace"]]
-    say(answer, color=color, bold=True)
+    say(RELATIONS[result["verdict"]], bold=True)
+    say(ANSWERS[result["can_replace"]], color=_COLORS[result["can_replace"]], bold=True)
     for objection in result["objections"]:
         say(f"  {objection['answer']}: {objection['message']}")
     say()

@@ -1,21 +1,24 @@
 """`report lineage` for a person to read."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
 from inference_events.cli.render import print_fields, say, tell
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.display import HASHED, Row, cell, minute, model, name
+from inference_events.reports.display import (
+    HASHED,
+    MATCHES,
+    Row,
+    cell,
+    minute,
+    model,
+    name,
+    settings,
+)
 
 _NAME_LENGTH = 200
-_HASH = re.compile(r"([0-9a-f]{12})[0-9a-f]{52}")
-_MATCHES = {
-    "weights": "its weights are those of a saved checkpoint",
-    "name": "only its file's name says so, which is no proof",
-}
 
 
 def print_lineage(rows: list[Row]) -> None:
@@ -40,19 +43,15 @@ def _print_model(rows: list[Row]) -> None:
     for row in runs.values():
         say()
         print_fields(_facts(row))
-        if settings := json.loads(row["settings"] or "{}"):
+        if stated := settings(row):
             say("Settings", bold=True)
-            print_fields(
-                (f"  {_brief(key)}", _brief(value if isinstance(value, str) else json.dumps(value)))
-                for key, value in settings.items()
-                if value is not None
-            )
+            print_fields((f"  {key}", value) for key, value in stated)
     if not runs:
         tell("No stored run has this model. Ingest the folder that its trainer wrote.")
 
 
 def _facts(row: Row) -> Iterator[tuple[str, object]]:
-    match = _MATCHES.get(row["matched_by"])
+    match = MATCHES.get(row["matched_by"])
     yield "Run", f"{name(row, 'run', _NAME_LENGTH)}{f' ({match})' if match else ''}"
     if row["behavior_hash"]:
         yield "Behavior", name(row, "behavior", _NAME_LENGTH)
@@ -83,7 +82,3 @@ def _reward(row: Row) -> str:
     if row["reward_source"] == "nearest":
         return f"{row['reward']:.6g} (the nearest on the curve, at step {row['reward_step']:,})"
     return f"{row['reward']:.6g}"
-
-
-def _brief(text: str) -> str:
-    return _HASH.sub(r"\1", text)

@@ -4,9 +4,18 @@ from typing import Annotated
 
 import typer
 
-from inference_events.cli.options import DbOption, KeepNamesOption, open_store, parse_pairs, usage
+from inference_events.cli.options import (
+    DbOption,
+    KeepNamesOption,
+    NamesFromOption,
+    found_names,
+    open_store,
+    parse_pairs,
+    usage,
+)
 from inference_events.cli.render import tell
 from inference_events.errors import InferenceEventsError
+from inference_events.keys import READ_KEY
 
 
 def serve(
@@ -32,12 +41,17 @@ def serve(
         bool,
         typer.Option("--short-only", help="Take only short events, which is all that games send."),
     ] = False,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also serve the pages under this host name. Repeatable."),
+    ] = None,
+    names_from: NamesFromOption = None,
     keep_names: KeepNamesOption = None,
     db: DbOption = None,
 ) -> None:
-    """Collect live events over HTTP, until Ctrl-C or SIGTERM.
+    """Show the store as web pages and collect live events, until Ctrl-C or SIGTERM.
 
-    Senders need the key in $INFERENCE_EVENTS_WRITE_KEY, and /metrics the one in
+    Senders need the key in $INFERENCE_EVENTS_WRITE_KEY, and the pages and /metrics the one in
     $INFERENCE_EVENTS_READ_KEY.
     """
     from ipaddress import ip_network
@@ -52,18 +66,28 @@ def serve(
     try:
         from inference_events.server import serving
         from inference_events.server.access import Access
+        from inference_events.server.callers import host_of
         from inference_events.server.collector import Collector
+        from inference_events.server.pages import Pages
     except ModuleNotFoundError as error:
         raise InferenceEventsError(
             f"`serve` needs {error.name}, which is in the extra inference-events[serve]. "
             'In the checkout, run `pip install ".[serve]"`.'
         ) from None
 
-    access = Access.from_environment()
+    hosts = [host_of(name) for name in allow_host or ()]
+    if not all(hosts) or any("*" in name for name in hosts):
+        raise typer.BadParameter("give one name, such as example.com", param_hint="--allow-host")
+    access = Access.from_environment(filter(None, [*hosts, host_of(host)]))
     with open_store(db, keep_names=keep_names) as store:
+        pages = Pages(store, found_names(names_from, store), limits)
 
         def started(url: str) -> None:
             tell(f"Collecting events at {url}/v1/events into {store}")
+            if access.write_keys and not access.read_keys:
+                tell(f"The pages stay closed until {READ_KEY} is set.")
+            else:
+                tell(f"Open {url}/ in a browser to see the store.")
             if not access.write_keys:
                 tell("No write key is set, so only this machine can send events.")
 
@@ -74,5 +98,5 @@ def serve(
             limits_loopback="events_per_minute" in given,
             is_short_only=short_only,
         )
-        serving.serve(collector, host, port, proxies, started)
+        serving.serve(collector, pages, host, port, proxies, started)
     tell("Stopped.")

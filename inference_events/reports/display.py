@@ -12,8 +12,14 @@ Row = Mapping[str, Any]
 HASHED = "Names show as hashes. To see them, add --names-from PATH, or ingest with --keep-names."
 UNREAD_ADVICE = "`report problems` names the files, and needs --release for those of a git ref."
 NOT_COMPARED = "no error"
+# How a model was tied to its run, where the run's own folder does not say so.
+MATCHES = {
+    "weights": "its weights are those of a saved checkpoint",
+    "name": "only its file's name says so, which is no proof",
+}
 
 _HASH_DIGITS = 12
+_HASH = re.compile(r"([0-9a-f]{12})[0-9a-f]{52}")
 _COMMIT_DIGITS = 8
 _NAME_LENGTH = 24
 _FILE_NAME_LENGTH = 28
@@ -80,7 +86,7 @@ def location(row: Row, length: int = _PATH_LENGTH) -> str | None:
 
 
 def change(span: Row) -> str:
-    return ", ".join([span["change"], *(["back"] if span.get("swap_back") else [])])
+    return ", ".join([span["change"] or "", *(["back"] if span.get("swap_back") else [])])
 
 
 def severity(problem: Row) -> str:
@@ -110,6 +116,12 @@ def verdict(row: Row, side: str = "") -> str | None:
 def reward(row: Row, side: str = "") -> object:
     value = row[f"{side}reward"]
     return f"~{round(value, 3)}" if row.get(f"{side}reward_source") == "nearest" else value
+
+
+def settings(run: Row) -> list[tuple[str, str]]:
+    stated = json.loads(run["settings"] or "{}").items()
+    texts = ((k, v if isinstance(v, str) else json.dumps(v)) for k, v in stated if v is not None)
+    return [(_HASH.sub(r"\1", key), _HASH.sub(r"\1", value)) for key, value in texts]
 
 
 def _both(show: Callable[[Row, str], object]) -> Callable[[Row], str]:

@@ -2,7 +2,9 @@
 
 import hmac
 import os
+from base64 import b64decode
 from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import sha256
 from typing import Self
 
@@ -10,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from inference_events.errors import InferenceEventsError
 from inference_events.keys import READ_KEY, WRITE_KEY, keys_in
-from inference_events.server.callers import Caller
+from inference_events.server.callers import Caller, is_address
 
 
 class Keys:
@@ -23,16 +25,23 @@ class Keys:
     def __bool__(self) -> bool:
         return bool(self.digests)
 
-    def position(self, caller: Caller) -> int:
-        """Of the caller's key among these, from 1. It is 0 if the caller has none of them."""
-        scheme, _, key = caller.header(b"authorization").partition(" ")
+    def position(self, key: str) -> int:
+        """Of a key among these, from 1. It is 0 if it is none of them."""
         offered = sha256(key.strip().encode()).digest()
         matches = [hmac.compare_digest(offered, digest) for digest in self.digests]
-        return matches.index(True) + 1 if scheme.lower() == "bearer" and any(matches) else 0
+        return matches.index(True) + 1 if any(matches) else 0
 
 
 class Access:
-    def __init__(self, write_keys: Iterable[str] = (), read_keys: Iterable[str] = ()) -> None:
+    """`hosts` are the names by which the pages may be called, beside `localhost`."""
+
+    def __init__(
+        self,
+        write_keys: Iterable[str] = (),
+        read_keys: Iterable[str] = (),
+        hosts: Iterable[str] = (),
+    ) -> None:
+        self._hosts = {"localhost", *hosts}
         self.write_keys, self.read_keys = Keys(write_keys), Keys(read_keys)
         if set(self.write_keys.digests) & set(self.read_keys.digests):
             raise InferenceEventsError(
@@ -41,12 +50,13 @@ class Access:
             )
 
     @classmethod
-    def from_environment(cls) -> Self:
-        return cls(*(keys_in(os.environ.get(name, ""), name) for name in (WRITE_KEY, READ_KEY)))
+    def from_environment(cls, hosts: Iterable[str] = ()) -> Self:
+        write, read = (keys_in(os.environ.get(name, ""), name) for name in (WRITE_KEY, READ_KEY))
+        return cls(write, read, hosts)
 
     def check_write(self, caller: Caller) -> int:
         """The position of the caller's key, or 0 where none is needed."""
-        if position := self.write_keys.position(caller):
+        if position := self.write_keys.position(_credential(caller, "bearer")):
             return position
         if self.write_keys:
             raise _unauthorized("Send the collector's write key as `Authorization: Bearer KEY`.")
@@ -55,13 +65,35 @@ class Access:
         return 0
 
     def check_read(self, caller: Caller) -> None:
-        if self.read_keys.position(caller):
+        if self.read_keys.position(_credential(caller, "bearer") or _password(caller)):
             return
         if self.read_keys:
-            raise _unauthorized("Send the collector's read key as `Authorization: Bearer KEY`.")
+            raise _unauthorized(
+                "Give the collector's read key. In a browser it is the password, with any user "
+                "name. A program sends `Authorization: Bearer KEY`.",
+                'Basic realm="inference-events"',
+            )
         if self.write_keys or not caller.is_local:
             raise _unauthorized(f"Nothing can be read here until {READ_KEY} is set.")
 
+    def check_host(self, caller: Caller) -> None:
+        """Any site can point a name of its own at this machine, but not an IP address."""
+        if caller.host not in self._hosts and not is_address(caller.host):
+            advice = "If that name is yours, start `serve` with `--allow-host` and the name."
+            raise HTTPException(400, f"The pages are not served under this host name. {advice}")
 
-def _unauthorized(detail: str) -> HTTPException:
-    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+def _credential(caller: Caller, wanted: str) -> str:
+    scheme, _, text = caller.header(b"authorization").partition(" ")
+    return text if scheme.lower() == wanted else ""
+
+
+def _password(caller: Caller) -> str:
+    """A browser cannot be made to send a bearer token, and asks for this by itself."""
+    with suppress(ValueError):
+        return b64decode(_credential(caller, "basic")).decode().partition(":")[2]
+    return ""
+
+
+def _unauthorized(detail: str, schemes: str = "Bearer") -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": schemes})

@@ -8,30 +8,32 @@ from typing import cast
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from inference_events.server import events_route
-from inference_events.server.access import Access
 from inference_events.server.callers import Caller
 from inference_events.server.collector import Collector
 from inference_events.server.committer import unavailable
 from inference_events.server.openapi import openapi
+from inference_events.server.pages import PATHS, Pages, refusal_page
 from inference_events.wire.receipt import PATH
 
 
-def create_app(collector: Collector) -> ASGIApp:
+def create_app(collector: Collector, pages: Pages) -> ASGIApp:
     @asynccontextmanager
     async def committing(_: Starlette) -> AsyncIterator[None]:
         task = asyncio.create_task(collector.committer.run())
         yield
         task.cancel()
+        pages.close()
 
     others = Starlette(
-        routes=_routes(collector), exception_handlers={HTTPException: _explain}, lifespan=committing
+        routes=_routes(collector, pages),
+        exception_handlers={HTTPException: _explain},
+        lifespan=committing,
     )
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -43,7 +45,7 @@ def create_app(collector: Collector) -> ASGIApp:
     return app
 
 
-def _routes(collector: Collector) -> list[Route]:
+def _routes(collector: Collector, pages: Pages) -> list[Route]:
     async def health(_: Request) -> Response:
         if not collector.committer.is_store_up:
             raise unavailable()
@@ -52,31 +54,26 @@ def _routes(collector: Collector) -> list[Route]:
     async def schema(_: Request) -> Response:
         return JSONResponse(openapi(collector.limits))
 
-    async def metrics(_: Request) -> Response:
+    async def metrics(request: Request) -> Response:
+        collector.access.check_read(Caller(request.scope))
         text = generate_latest(collector.metrics.registry)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    async def home(_: Request) -> Response:
-        return PlainTextResponse("This is an inference-events collector. See /openapi.json.\n")
+    async def page(request: Request) -> Response:
+        collector.access.check_host(Caller(request.scope))
+        collector.access.check_read(Caller(request.scope))
+        return await pages.respond(request, collector.metrics.arrivals())
 
-    needs_read_key = [Middleware(_NeedsReadKey, collector.access)]
     return [
         Route("/healthz", health),
         Route("/openapi.json", schema),
-        Route("/metrics", metrics, middleware=needs_read_key),
-        Route("/", home, middleware=needs_read_key),
+        Route("/metrics", metrics),
+        *(Route(path, page) for path in PATHS),
     ]
 
 
-class _NeedsReadKey:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._access.check_read(Caller(scope))
-        await self._app(scope, receive, send)
-
-
-async def _explain(_: Request, error: Exception) -> Response:
+async def _explain(request: Request, error: Exception) -> Response:
     refusal = cast("HTTPException", error)
+    if "text/html" in request.headers.get("accept", ""):
+        return refusal_page(refusal)
     return JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)

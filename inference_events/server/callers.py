@@ -20,6 +20,10 @@ class Caller:
         return self._headers.get(name, b"").decode("latin-1")
 
     @property
+    def host(self) -> str:
+        return host_of(self.header(b"host"))
+
+    @property
     def is_local(self) -> bool:
         """Any web page can make a browser call loopback. That shows in `Origin` or in `Host`."""
         urls = self.header(b"origin"), f"//{self.header(b'host') or 'localhost'}"
@@ -28,6 +32,21 @@ class Caller:
         except ValueError:
             return False
         return all(map(is_loopback, [self.address, *hosts]))
+
+
+def host_of(text: str) -> str:
+    """The name in a `Host` header or a URL. It is empty if that cannot be read."""
+    try:
+        return (urlsplit(text if "://" in text else f"//{text}").hostname or "").removesuffix(".")
+    except ValueError:
+        return ""
+
+
+def is_address(host: str) -> bool:
+    try:
+        return ip_address(host) is not None
+    except ValueError:
+        return False
 
 
 @lru_cache(maxsize=1)

@@ -15,6 +15,7 @@ from inference_events.server.app import create_app
 from inference_events.server.callers import is_loopback
 from inference_events.server.collector import Collector
 from inference_events.server.connections import Connection
+from inference_events.server.pages import Pages
 
 _BACKLOG = 2048
 
@@ -23,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 def serve(
     collector: Collector,
+    pages: Pages,
     host: str,
     port: int,
     proxies: Sequence[str],
@@ -35,7 +37,7 @@ def serve(
     access, limits = collector.access, collector.limits
     connection: Any = partial(Connection, limits, collector.metrics)
     config = uvicorn.Config(
-        create_app(collector),
+        create_app(collector, pages),
         http=connection,
         ws="none",
         backlog=_BACKLOG,

@@ -1,10 +1,10 @@
 """Each behavior's history, laid out along one time axis."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from inference_events.reports.dashboard.answers import Answers, Cut, cut
 from inference_events.reports.display import Row, has_several_games, minute
 from inference_events.times import format_time
 
@@ -28,30 +28,33 @@ class Bar:
 
 @dataclass(frozen=True)
 class Timeline:
-    behaviors: Cut[Cut[Bar]]
+    """Each of `behaviors` is its latest bars, and the number of all its spans."""
+
+    behaviors: list[tuple[list[Bar], int]]
+    total: int
     ticks: list[str | None]
     has_several_games: bool
 
 
-def timeline(answers: Answers) -> Timeline | None:
+def timeline(history: Iterable[Row]) -> Timeline | None:
     """The latest spans of the most used behaviors."""
     by_behavior: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
-    for row in answers.rows("history"):
+    for row in history:
         by_behavior[row["behavior_hash"], row["game_hash"]].append(row)
     if not by_behavior:
         return None
     busiest = sorted(by_behavior.values(), key=lambda spans: -sum(s["events"] for s in spans))
-    shown = cut(busiest, _MAX_BEHAVIORS)
-    spans = [span for spans in shown.items for span in spans[-_MAX_SPANS:]]
+    shown = busiest[:_MAX_BEHAVIORS]
+    spans = [span for spans in shown for span in spans[-_MAX_SPANS:]]
     start = min(_time(span, "first_seen") for span in spans)
     length = max(_time(span, "last_seen") for span in spans) - start
-    rows = [Cut(_bars(spans[-_MAX_SPANS:], start, length), len(spans)) for spans in shown.items]
+    rows = [(_bars(spans[-_MAX_SPANS:], start, length), len(spans)) for spans in shown]
     ticks = [minute(format_time(start + length * part)) for part in (0, 0.5, 1)]
     if length > timedelta(days=3):
         ticks = [tick and tick[:10] for tick in ticks]
     if length < _SHORTEST_AXIS:
         ticks = []
-    return Timeline(Cut(rows, shown.total), ticks, has_several_games(spans))
+    return Timeline(rows, len(busiest), ticks, has_several_games(spans))
 
 
 def _bars(spans: list[Row], start: datetime, length: timedelta) -> list[Bar]:

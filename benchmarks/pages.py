@@ -1,0 +1,175 @@
+"""Each page at 10,000,000 events and 5,000 models beside a store of 100 events, and what browsing
+costs the collector. The stores are SQLite files. `--postgres` measures the same on Postgres.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import ExitStack
+from hashlib import sha256
+from itertools import count, cycle
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+from benchmarks import data
+from benchmarks.collector import CONNECTIONS, LOADS, running
+from benchmarks.load import READ_KEY, requests_of, send_all
+from benchmarks.measure import PROGRAM, judge, run
+from benchmarks.reports import add_fleet, count_events
+from inference_events import EventStore
+from inference_events.ingest import ingest
+from tests.agents import unity_project as unity
+from tests.ingest.support import put
+from tests.postgres import Cluster, new_database
+
+_ROUNDS = 5
+_BEHAVIORS = 5
+_CHECKPOINTS_A_RUN = 100
+
+
+def fill(db: str, folder: Path, events: int, models: int, releases: int) -> None:
+    """Two games, whose models are checkpoints. Each release ships a new one for each behavior."""
+    files = data.write_models(folder / "made", models)
+    each = models // (len(data.GAMES) * _BEHAVIORS)
+
+    def model_of(game: str, behavior: int, release: int) -> Path:
+        first = (data.GAMES.index(game) * _BEHAVIORS + behavior) * each
+        return files[first + min(release, releases - 1) * each // releases]
+
+    for start in range(0, models, size := min(each, _CHECKPOINTS_A_RUN)):
+        _write_run(folder / f"results/run{start}", start // each % _BEHAVIORS, files[start:][:size])
+    run([*PROGRAM, "ingest", folder / "results", "--keep-names", "--db", db])
+    shipped = {}
+    for release in range(12):
+        for game in data.GAMES:
+            assets = {}
+            for number in range(_BEHAVIORS):
+                content = assets[f"Model{number}.onnx"] = model_of(
+                    game, number, release
+                ).read_bytes()
+                agent = unity.agent(name=f"Behavior{number}", model=f"Model{number}.onnx")
+                assets[f"Scene{number}.unity"] = agent
+                shipped[game, number, release] = sha256(content).hexdigest()
+            if release < releases:
+                root = unity.write(assets, root=folder / game)
+                options = "--release", f"1.{release}", "--keep-names", "--db", db
+                run([*PROGRAM, "ingest", root, *options], statuses=(0, 1))
+    add_fleet(db, folder, events - count_events(db), file_of=lambda *key: shipped[key])
+    shutil.rmtree(folder)
+
+
+def _write_run(folder: Path, behavior: int, files: list[Path]) -> None:
+    name, checkpoints = f"Behavior{behavior}", []
+    for step, file in enumerate(files, 1):
+        put(folder / name / f"{name}-{step * 1000}.onnx", file.read_bytes())
+        checkpoints.append({"steps": step * 1000, "reward": step**0.5, "creation_time": 1.77e9})
+    put(folder / "run_logs/training_status.json", json.dumps({name: {"checkpoints": checkpoints}}))
+
+
+def addresses(db: str) -> dict[str, str]:
+    shipped = """SELECT model_hash FROM release_agents
+        WHERE game_name = 'Kart' AND behavior_name = 'Behavior0' ORDER BY released_at LIMIT 2"""
+    with EventStore(db) as store:
+        old, new = (row["model_hash"][:12] for row in store.query(shipped))
+    return {
+        "Overview": "/?by=device",
+        "Overview, by model, filtered": "/?by=model&game=Kart&platform=ios&since=2026-07-01T09:30",
+        "Game": "/games?game=Kart",
+        "Behavior": "/behaviors/Behavior0?game=Kart",
+        "Model, with a comparison": f"/models/{new}?with={old}",
+        "Models": "/models?sort=uses",
+        "Problems": "/problems?",
+        "Pipeline": "/pipeline?",
+        "Search": "/search?q=behavior0",
+    }
+
+
+def visit(port: int, address: str) -> float:
+    start, key = time.perf_counter(), {"Authorization": f"Bearer {READ_KEY}"}
+    with urlopen(Request(f"http://127.0.0.1:{port}{address}", headers=key)) as answer:
+        answer.read()
+    return time.perf_counter() - start
+
+
+def time_pages(small: str, large: str, nothing: Path) -> None:
+    """Before a first visit, an `ingest` of nothing makes the server forget all that it knew."""
+    with running("serve", small) as (few, _), running("serve", large) as (many, _):
+        sides = [(db, port, addresses(db)) for db, port in ((small, few), (large, many))]
+        for name in sides[0][2]:
+            seconds = [[] for _ in range(4)]
+            for _ in range(_ROUNDS):
+                for side, (db, port, pages) in enumerate(sides):
+                    with EventStore(db) as store:
+                        ingest(store, [nothing])
+                    seconds[side].append(visit(port, pages[name]))
+                    seconds[side + 2].append(visit(port, pages[name]))
+            medians = [statistics.median(times) * 1000 for times in seconds]
+            for kind, (a, b) in (("first", medians[:2]), ("again", medians[2:])):
+                judge(f"{name}, {kind}: {a:.0f} ms and {b:.0f} ms, times as long", b / a, at_most=3)
+
+
+def time_collector(db: str) -> None:
+    """The visitor never pauses, and never asks for the same time twice, so nothing is known."""
+    pages, seeds, minutes = cycle(addresses(db).values()), count(int(time.time())), count()
+
+    def browse(port: int, done: threading.Event) -> None:
+        while not done.is_set():
+            visit(port, f"{next(pages)}&until={1_900_000_000 + 60 * next(minutes)}")
+
+    with running("serve", db) as (port, _):
+        visit(port, "/")
+        for events_each, events, _ in LOADS:
+            rates = {False: [], True: []}
+            for is_browsed in [False, True] * _ROUNDS:
+                requests = list(requests_of(data.live_lines(events, seed=next(seeds)), events_each))
+                done = threading.Event()
+                visitor = threading.Thread(target=browse if is_browsed else None, args=(port, done))
+                visitor.start()
+                start = time.perf_counter()
+                send_all(port, requests, CONNECTIONS)
+                rates[is_browsed].append(events / (time.perf_counter() - start))
+                done.set()
+                visitor.join()
+            alone, browsed = map(statistics.median, rates.values())
+            title = f"{events_each} in a request: {alone:,.0f} and {browsed:,.0f} events a second"
+            judge(f"{title}, share lost", max(0, 1 - browsed / alone), at_most=1 / 3)
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=10_000_000, help="in the large store")
+    parser.add_argument("--postgres", action="store_true")
+    parser.add_argument(
+        "--store",
+        metavar="PATH|URL",
+        help="keep the large store here, and reuse it if it has events. A URL needs --postgres.",
+    )
+    parser.add_argument("--only", choices=["pages", "collector"])
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = _options()
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        small, large = (str(Path(name, f"{size}.db")) for size in ("small", "large"))
+        if options.postgres:
+            server = stack.enter_context(Cluster(durable=True))
+            small, large = (stack.enter_context(new_database(server.url)) for _ in range(2))
+        large = options.store or large
+        fill(small, Path(name, "small"), 100, models=20, releases=2)
+        if not count_events(large):
+            fill(large, Path(name, "large"), options.events, models=5000, releases=12)
+        print(f"The stores have {count_events(small):,} and {count_events(large):,} events.")
+        (nothing := Path(name, "nothing")).mkdir()
+        if options.only != "collector":
+            time_pages(small, large, nothing)
+        if options.only != "pages":
+            time_collector(large)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""The pages that are mostly lists: behaviors, models, problems and the search."""
+
+from functools import partial
+from typing import Any
+
+from sqlalchemy import case
+
+from inference_events.reports import inventory
+from inference_events.reports.display import Row
+from inference_events.reports.pages.overview import hidden_problems
+from inference_events.reports.pages.page import ROWS_A_PAGE, Page, Table
+from inference_events.reports.request import Request
+from inference_events.reports.search import Search, with_all_names
+from inference_events.reports.sql import Statement
+
+_BEHAVIORS = "behavior [game] model models uses last_seen"
+_ORDERS = ("uses", "last_seen", "weights")
+
+
+def behaviors(page: Page) -> tuple[str, dict[str, Any]]:
+    return "Behaviors", {"behaviors": page.table("behaviors", _BEHAVIORS, size=50)}
+
+
+def models(page: Page) -> tuple[str, dict[str, Any]]:
+    assert page.address
+    order = page.address.choice("sort", _ORDERS)
+    asked = page.question(partial(sorted_models, order))
+    table = page.table("models", "model status behavior uses weights last_seen", asked, size=50)
+    return "Models", {"models": table, "order": order, "orders": _ORDERS}
+
+
+def sorted_models(order: str, request: Request) -> Statement:
+    statement = inventory.models(request)
+    row = statement.selected_columns
+    first = {
+        "uses": (),
+        "last_seen": (row.last_seen.desc(),),
+        "last_used": (case((row.uses > 0, 0), else_=1), row.last_seen.desc()),
+        "weights": (row.weight_size_bytes.desc().nulls_last(),),
+    }[order]
+    return statement.order_by(None).order_by(*first, row.model_hash) if first else statement
+
+
+def problems(page: Page) -> tuple[str, dict[str, Any]]:
+    figures = page.rows("overview")[0]
+    return "Problems", {
+        "figures": figures,
+        "problems": page.table("problems", ""),
+        "hidden_problems": hidden_problems(page, figures["problems"]),
+        "unused": unused(page, ROWS_A_PAGE),
+    }
+
+
+def unused(page: Page, size: int) -> tuple[Table, int]:
+    """The files, and how many of them are in doubt."""
+    rows = page.rows("unused")
+    doubted = sum(not row["is_certain"] for row in rows)
+    columns = "model location game file_size" + " certain" * bool(doubted)
+    return page.table("unused", columns, rows, size=size), doubted
+
+
+def search(page: Page) -> tuple[str, dict[str, Any]]:
+    assert page.address
+    if (text := page.address.get("q")) is None:
+        return "Search", {"text": None}
+    models = found_models(page, text)
+    wanted = Search(text, page.answers.names, page.filters.privacy)
+    page.cells.names = wanted.names
+    columns = "model file_names behavior_names status uses"
+    return f"Search for {text}", {
+        "text": text,
+        "behaviors": page.table("behaviors", _BEHAVIORS, wanted.behaviors(page.rows("behaviors"))),
+        "models": page.table("models", columns, models),
+    }
+
+
+def found_models(page: Page, text: str) -> list[Row]:
+    wanted = Search(text, page.answers.names, page.filters.privacy)
+    pairs = page.rows(inventory.model_behaviors)
+    return wanted.models(with_all_names(page.rows("models"), pairs, wanted.names), pairs)

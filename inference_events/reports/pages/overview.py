@@ -1,0 +1,42 @@
+"""The first page: what needs attention, and then use over time."""
+
+from typing import Any
+
+from inference_events.reports import usage
+from inference_events.reports.display import Row
+from inference_events.reports.pages.page import Page
+from inference_events.reports.pages.trend import trend
+from inference_events.reports.request import Period
+
+SPLITS = ("device", "platform", "release", "model")
+
+_PROBLEMS_SHOWN = 3
+_VALUES_SHOWN = 6
+
+
+def overview(page: Page) -> tuple[str, dict[str, Any]]:
+    figures = page.rows("overview")[0]
+    return "Overview", parts(page, figures, SPLITS) | {
+        "problems": page.table("problems", "", size=_PROBLEMS_SHOWN),
+        "hidden_problems": hidden_problems(page, figures["problems"]),
+    }
+
+
+def parts(page: Page, figures: Row, splits: tuple[str, ...]) -> dict[str, Any]:
+    split = page.address.choice("by", SPLITS) if page.address else SPLITS[0]
+    questions = {by: page.question(usage.uses, by=by, per=Period.TOTAL) for by in splits}
+    return {
+        "figures": figures,
+        "trend": trend(page, split),
+        "splits": [
+            page.table(by, "", asked, size=_VALUES_SHOWN) for by, asked in questions.items()
+        ],
+    }
+
+
+def hidden_problems(page: Page, shown: int) -> int:
+    """A filter on the platform or the time must not make a broken game look well."""
+    whole = page.about_only(game=page.filters.game)
+    if whole.filters == page.filters:
+        return 0
+    return max(0, page.answers.part(whole.question("problems"), 0, 1)[1] - shown)

@@ -1,0 +1,107 @@
+"""From an address to its page, or to one of that page's tables as CSV."""
+
+import csv
+import io
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from inference_events.errors import QueryError, StoreError
+from inference_events.reports import answers
+from inference_events.reports.display import Row
+from inference_events.reports.names import Names
+from inference_events.reports.pages import behavior, game, html, lists, model, overview, pipeline
+from inference_events.reports.pages.address import Address, PageError
+from inference_events.reports.pages.answers import Answers
+from inference_events.reports.pages.choices import choices
+from inference_events.reports.pages.freshness import State, state_of
+from inference_events.reports.pages.page import Page
+from inference_events.reports.pages.visits import Reply, Visit
+from inference_events.store import EventStore
+from inference_events.text import for_spreadsheet
+
+MAX_CSV_ROWS = 100_000
+
+# Gives the page's title, and what its template needs.
+_Build = Callable[[Page], tuple[str, dict[str, Any]]]
+
+_TITLES = {400: "This address cannot be read", 404: "Not found", 413: "Too many rows"}
+
+
+class Site:
+    def __init__(self, store: EventStore, names: Names) -> None:
+        self._store, self._names = store, names
+        self._known: tuple[Answers, State, float] | None = None
+
+    def reply(self, visit: Visit) -> Reply:
+        try:
+            address = Address.parse(visit.path, visit.query)
+            known = self._answers()
+            make = partial(self._make, known, address, visit)
+            is_kept = visit.path != "/pipeline" and not address.get("csv")
+            return known.remember(str(address), make) if is_kept else make()
+        except PageError as error:
+            return Reply(error.status, html.notice(_TITLES[error.status], str(error)))
+        except (StoreError, QueryError) as error:
+            self._known = None
+            return Reply(503, html.notice("The store is not available", str(error), retries=True))
+        finally:
+            self._store.close()  # What is there next time may be a new file, or a restored backup.
+
+    def _answers(self) -> Answers:
+        state, moment = state_of(self._store), time.monotonic()
+        if not self._known or not self._known[1].still_holds(state, moment - self._known[2]):
+            self._known = Answers(self._store, self._names), state, moment
+        return self._known[0]
+
+    def _make(self, known: Answers, address: Address, visit: Visit) -> Reply:
+        page = Page(known, address.filters(self._store.privacy), address)
+        template, build = _route(visit)
+        is_empty = known.remember("is_empty", partial(answers.is_empty, self._store))
+        title, content = build(page)
+        if name := address.get("csv"):
+            return Reply(200, self._csv(page, name), f"{name}.csv")
+        frame = {"choices": None if is_empty else choices(page, address), "is_empty": is_empty}
+        return Reply(200, page.render(f"{template}.html", title, content, **frame))
+
+    def _csv(self, page: Page, name: str) -> str:
+        if (table := page.tables.get(name)) is None:
+            raise PageError(404, f"This page has no table `{name}`. Use the link at a table.")
+        if table.total > MAX_CSV_ROWS:
+            raise PageError(
+                413,
+                f"This table has more than {MAX_CSV_ROWS:,} rows. Set a filter, or run "
+                "`inference-events report` with `--format csv`.",
+            )
+        if not callable(table.source):
+            return _as_csv(list(table.source[0]) if table.source else [], table.source, self._names)
+        statement = table.source()
+        rows = answers.rows(self._store, statement)
+        return _as_csv(statement.selected_columns.keys(), rows, self._names)
+
+
+def _route(visit: Visit) -> tuple[str, _Build]:
+    """The template, and what fills it."""
+    match visit.path[1:].split("/", 1):
+        case [""]:
+            return "overview", overview.overview
+        case ["games"]:
+            return "games", game.games
+        case ["behaviors", name] if name:
+            return "behavior", partial(behavior.behavior, name=name)
+        case ["models", prefix] if prefix:
+            return "model", partial(model.model, prefix=prefix)
+        case ["behaviors" | "models" | "problems" | "search" as name, *_]:
+            return name, getattr(lists, name)
+        case ["pipeline"]:
+            return "pipeline", partial(pipeline.pipeline, arrivals=visit.arrivals)
+    raise PageError(404, "There is no such page.")
+
+
+def _as_csv(columns: list[str], rows: Iterable[Row], names: Names) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(map(for_spreadsheet, names.filled(row).values()) for row in rows)
+    return text.getvalue()

@@ -1,0 +1,67 @@
+// Every page works without this. It adds the three things that a server cannot render.
+const SECONDS = 5;
+
+// A page that could not be made tries again.
+if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), SECONDS * 1000);
+
+// The pipeline's page follows the events.
+const follow = document.querySelector("#follow");
+if (follow) {
+  const lost = document.querySelector("#lost");
+  const update = async () => {
+    const live = document.querySelector("#live");
+    // Replacing the link that has the focus would send the keyboard back to the top.
+    if (!follow.control.checked || document.hidden || live.contains(document.activeElement)) return;
+    const text = await fetch(location.pathname + location.search).then((r) => r.text(), () => "");
+    const page = new DOMParser().parseFromString(text.slice(text.indexOf("<main")), "text/html");
+    const fresh = page.querySelector("#live");
+    const cause = page.querySelector("h1")?.textContent ?? "The server does not answer";
+    lost.hidden = Boolean(fresh);
+    lost.textContent = fresh ? "" : `${cause}, so these figures are old.`;
+    if (fresh && !live.contains(document.activeElement)) live.replaceWith(fresh);
+  };
+  const wait = () => setTimeout(() => update().finally(wait), SECONDS * 1000);
+  follow.hidden = false;
+  wait();
+}
+
+// The file that `report --html` writes searches and sorts its own table of models.
+const find = document.querySelector("#find");
+const table = find && document.querySelector("#models table");
+if (table) {
+  const rows = [...table.tBodies[0].rows];
+  const shown = (row) => [...row.cells].filter((cell) => !cell.querySelector("details"));
+  const texts = rows.map((row) => shown(row).map((c) => c.textContent).join(" ").toLowerCase());
+  const search = () => {
+    const words = find.value.toLowerCase().split(/\s+/).filter(Boolean);
+    rows.forEach((row, n) => (row.hidden = !words.every((word) => texts[n].includes(word))));
+    const count = rows.filter((row) => !row.hidden).length;
+    document.body.classList.toggle("searching", words.length > 0);
+    document.querySelector("#matches").textContent = words.length
+      ? `${count} of ${rows.length} match.`
+      : "";
+  };
+  find.hidden = false;
+  find.addEventListener("input", search);
+  addEventListener("pageshow", () => setTimeout(search)); // Going back restores the box alone.
+
+  const units = { kB: 1e3, MB: 1e6, GB: 1e9 };
+  const amount = (text) => parseFloat(text.replaceAll(",", "")) * (units[text.slice(-2)] ?? 1) || 0;
+  const headers = [...table.tHead.rows[0].cells].slice(0, shown(rows[0]).length);
+  headers.forEach((header, column) => {
+    const isNumber = header.classList.contains("number");
+    const text = (row) => row.cells[column].textContent;
+    const compare = (a, b) =>
+      isNumber ? amount(text(a)) - amount(text(b)) : text(a).localeCompare(text(b));
+    const button = document.createElement("button");
+    button.append(...header.childNodes);
+    header.append(button);
+    button.addEventListener("click", () => {
+      const was = header.getAttribute("aria-sort");
+      const ascending = was ? was === "descending" : !isNumber;
+      headers.forEach((other) => other.removeAttribute("aria-sort"));
+      header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+      table.tBodies[0].append(...[...rows].sort((a, b) => compare(a, b) * (ascending ? 1 : -1)));
+    });
+  });
+}

@@ -1,0 +1,29 @@
+"""What passes between a collector and the process that makes its pages."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Arrivals(NamedTuple):
+    """One collector's counts since it started. `refused` counts requests by their status."""
+
+    started_at: str
+    last_minute: int
+    stored: int
+    duplicate: int
+    rejected: int
+    refused: Mapping[int, int]
+
+
+class Visit(NamedTuple):
+    path: str
+    query: str
+    arrivals: Arrivals
+
+
+class Reply(NamedTuple):
+    """With a `file_name` it is a CSV file, and else a page."""
+
+    status: int
+    text: str
+    file_name: str | None = None
