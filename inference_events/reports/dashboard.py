@@ -54,7 +54,7 @@ def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) 
 
 
 def _models(page: Page) -> dict[str, Any]:
-    columns = "model status file_names behavior_names uses weights last_day specs"
+    columns = "model status behavior_names other_names uses weights last_day specs"
     table = page.table("models", columns, size=MAX_MODELS)
     pairs = page.rows(inventory.model_behaviors)
     rows = list(with_all_names(table.rows, pairs, page.answers.names))

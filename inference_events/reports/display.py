@@ -143,16 +143,17 @@ def model(row: Row, side: str = "") -> str | None:
 
 
 def cause_and_advice(problem: Row) -> tuple[str, str]:
-    """A message is the cause, and then what to do. The cause gets its culprit back."""
+    """A message is the cause, and then what to do. The cause gets the names that it lacks."""
     cause, _, advice = problem["message"].partition(". ")
-    if problem.get("kind") == "rejection" and problem["location_hash"]:
+    if problem["kind"] == "rejection" and problem["location_hash"]:
         cause = f"{'The line' if problem['line'] else 'It'} {cause}"
-    return f"{cause}: {problem['culprit']}" if problem.get("culprit") else cause, advice
+    if short := short_hash(problem["model_hash"]):
+        cause = cause.replace(short, model(problem) or short)
+    return f"{cause}: {problem['culprit']}" if problem["culprit"] else cause, advice
 
 
 def _message(problem: Row) -> str:
-    cause, advice = cause_and_advice(problem)
-    return f"{cause}. {advice}" if problem["culprit"] else str(problem["message"])
+    return ". ".join(filter(None, cause_and_advice(problem)))
 
 
 def has_several_games(rows: Iterable[Row]) -> bool:

@@ -9,7 +9,7 @@ from inference_events.reports.sql import Statement, columns, nulls_last, step
 from inference_events.store import views
 from inference_events.store.portable import all_of
 
-RECENT_EVENTS = 20
+RECENT_EVENTS = 10
 
 
 def batches(request: Request) -> Statement:

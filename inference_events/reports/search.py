@@ -36,7 +36,7 @@ class Search:
             row
             for row in map(self.names.filled, rows)
             if row["behavior_hash"] in self._typed
-            or self._has_all([row["behavior_name"], row["game_name"]], [row["behavior_hash"]])
+            or self._has_all([row["behavior_name"]], [row["behavior_hash"]])
         ]
 
     def models(self, rows: Iterable[Row], pairs: Iterable[Row]) -> list[Row]:

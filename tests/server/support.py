@@ -57,7 +57,7 @@ class Server:
         self._options = [*options, *(f"--limit={name}={n}" for name, n in limits.items())]
         self._keys = {"INFERENCE_EVENTS_WRITE_KEY": keys, "INFERENCE_EVENTS_READ_KEY": read_keys}
         self._before, self.process = before, None
-        descriptor, self._log = tempfile.mkstemp(dir=".", suffix=".txt")
+        descriptor, self._log = tempfile.mkstemp(dir=os.getcwd(), suffix=".txt")
         os.close(descriptor)
 
     def __enter__(self):

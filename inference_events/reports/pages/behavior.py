@@ -30,10 +30,11 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
         where = "this game" if page.filters.game else "the store"
         raise PageError(404, f"There is no behavior `{name}` in {where}. Search for it.")
     spans = page.rows("history")
+    in_place = {row["model_hash"]: row for row in whole.rows("history") if row["in_place"]}
     return page.cells.of(known[0], "behavior").title, {
         "behavior": known[0],
         "current": whole.table("behaviors", "[game] model origin models last_seen", current),
-        "in_place": list({row["model_hash"]: row for row in spans if row["in_place"]}.values()),
+        "in_place": list(in_place.values()),
         "problems": problems,
         "timeline": timeline(spans),
         "history": page.table(

@@ -22,7 +22,6 @@ _TITLES = {
     "file_size": "Size",
     "last_day": "Last seen",
     "behavior_names": "Behaviors",
-    "file_names": "File names",
     "batch_id": "Batch",
     "started": "Started",
     "occurred_at": "Time",
@@ -68,6 +67,9 @@ class Cells:
             case "model" | "from_model" | "to_model":
                 is_lost = row.get(column.replace("model", "verdict")) and not row[f"{column}_hash"]
                 return Cell("no model") if is_lost else self.model(row[f"{column}_hash"])
+            case "other_names":
+                others = self.names.of_files(row["model_hash"])[1:]
+                return Cell(clip(", ".join(others), _TEXT_LENGTH))
             case "location":
                 return self._location(row)
         value = display.cell(row, column)
@@ -100,7 +102,7 @@ class Cells:
 
     def problem(self, row: Row) -> tuple[str, str]:
         """Its cause, and the next step."""
-        cause, advice = display.cause_and_advice(self.names.filled(row))
+        cause, advice = display.cause_and_advice(self.names.for_people(row))
         return clip(cause[:1].upper() + cause[1:], _TEXT_LENGTH), clip(advice, _TEXT_LENGTH)
 
     def _named(self, row: Row, subject: str) -> Cell:

@@ -66,7 +66,7 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
     models = found_models(page, text)
     wanted = Search(text, page.answers.names, page.filters.privacy)
     page.cells.names = wanted.names
-    columns = "model file_names behavior_names status uses"
+    columns = "model behavior_names other_names status uses"
     return f"Search for {text}", {
         "text": text,
         "behaviors": page.table("behaviors", _BEHAVIORS, wanted.behaviors(page.rows("behaviors"))),

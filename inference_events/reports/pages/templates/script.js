@@ -1,8 +1,11 @@
-// Every page works without this. It adds the three things that a server cannot render.
+// Every page works without this. It adds only what a server cannot render.
 const SECONDS = 5;
 
 // A page that could not be made tries again.
 if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), SECONDS * 1000);
+
+// Going back must not show a filter or a search that the page was not made with.
+addEventListener("pageshow", () => setTimeout(() => [...document.forms].forEach((f) => f.reset())));
 
 // The pipeline's page follows the events.
 const follow = document.querySelector("#follow");

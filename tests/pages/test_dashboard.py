@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.data import unity_event, write_unity_log
-from inference_events.reports.dashboard import charts, lists
+from inference_events.reports import dashboard
 from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import line, put
 from tests.reports.stores import game, train
@@ -18,7 +18,7 @@ def page_of(cli, *options):
 
 
 def bars(page):
-    found = re.findall(r"margin-left:([\d.]+)%;width:([\d.]+)%;grid-row:(\d+)", page)
+    found = re.findall(r'x="([\d.]+)%" width="([\d.]+)%" y="(\d+)" height="24"', page)
     return [tuple(map(float, bar)) for bar in found]
 
 
@@ -61,13 +61,13 @@ def test_long_lists_and_texts_are_cut_so_that_the_page_stays_under_5_mb(cli):
     sensor = unity_event()["ObservationSpecs"][0] | {"SensorName": long}
     actions = {"NumContinuousActions": 0, "NumDiscreteActions": 30, "BranchSizes": [2] * 30}
     fields = {"ObservationSpecs": [sensor] * 30, "ActionSpec": actions}
-    count = lists.MAX_MODELS + 20
+    count = dashboard.MAX_MODELS + 20
     good = (line(n, BehaviorName=f"{long}{n // 13}", **fields) for n in range(count))
-    put("log.jsonl", "".join(good) + "".join(f"{{{n}\n" for n in range(lists.MAX_PROBLEMS + 1)))
+    put("log.jsonl", "".join(good) + "".join(f"{{{n}\n" for n in range(dashboard.MAX_PROBLEMS + 1)))
     cli("ingest", "log.jsonl", "--keep-names", status=1)
     page = page_of(cli)
-    assert f"Showing {lists.MAX_MODELS} of {count} models" in page
-    assert f"Showing {lists.MAX_PROBLEMS} of {lists.MAX_PROBLEMS + 1} problems" in page
+    assert f"showing {dashboard.MAX_MODELS} of {count}." in page
+    assert f"Problems: showing {dashboard.MAX_PROBLEMS} of {dashboard.MAX_PROBLEMS + 1}." in page
     assert len(page.encode()) < 5_000_000
 
 
@@ -78,33 +78,23 @@ def test_times_far_apart_and_rewards_that_never_change_are_drawn(cli, stores):
     for time in ("1970-01-01", "2026-04-01"):
         stores.record(SAMPLES / "Godot.onnx", time)
     page = page_of(cli, "--db", stores.targets[0])
-    assert re.search(r"Events per \d+ weeks", page)
+    assert re.search(r"daily average of \d+ weeks", page)
     assert page.count("<figure>") == 2
     assert not re.search(r"\bnan\b", page)
-
-
-@pytest.mark.parametrize(
-    "rewards",
-    [{1: 0.3, 2: 0.1 + 0.2}, {1: -1e300, 2: 1e300}, {1: 0.0, 2: 5e-324}, {10**17: 1.0}],
-)
-def test_a_curve_is_drawn_however_near_or_far_its_numbers_are(rewards):
-    chart = charts.curve(list(rewards.items()), [])
-    tips = [f"step {step:,}: {reward:.4g}" for step, reward in rewards.items()]
-    assert re.findall("<title>(.*?)</title>", chart) == tips
 
 
 def test_short_spans_get_bars_that_can_be_seen_and_cover_no_other(cli):
     times = ["2026-01-01T00:00", "2026-01-01T00:01", "2026-06-01T00:00", "2026-06-01T00:01"]
     put("log.jsonl", "".join(line(n, occurred_at=time) for n, time in enumerate(times)))
     cli("ingest", "log.jsonl")
-    assert bars(page_of(cli)) == [(0, 1, 1), (1, 1, 1), (98, 1, 1), (99, 1, 1)]
+    assert bars(page_of(cli)) == [(0, 1, 0), (1, 1, 0), (98, 1, 0), (99, 1, 0)]
 
 
 def test_within_one_ingest_bars_show_order_alone(cli, stores):
     stores.ingest(game("A.onnx"), "--game", "Kart", at="2026-01-01T00:00:00")
     stores.ingest("Game", game("B.onnx", root="Other"), "--game", "Kart", at="2026-01-01T00:00:02")
-    assert bars(page_of(cli, "--db", stores.targets[0])) == [(0, 100, 1), (0, 100, 2)]
+    assert bars(page_of(cli, "--db", stores.targets[0])) == [(0, 100, 0), (0, 100, 26)]
 
 
 def test_the_screenshot_is_small_enough_for_the_readme():
-    assert (ROOT / "docs" / "dashboard.png").stat().st_size < 300_000
+    assert (ROOT / "docs" / "pages.png").stat().st_size < 300_000

@@ -1,0 +1,308 @@
+"""What each page says, and that the command line says the same."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+
+from inference_events.reports.pages import behavior, freshness, site
+from tests.agents import unity_project as unity
+from tests.conftest import SAMPLES
+from tests.ingest.support import line, put
+from tests.pages import hostile
+from tests.pages.support import Visitor
+from tests.reports.stores import game, short_event
+from tests.server.support import Server, event
+
+FILTERS = "game=Football&release=v1.3&platform=ios&since=2026-03-10T09:30&until=2026-03-20"
+OPTIONS = [f"--{pair}" for pair in FILTERS.split("&")]
+LISTS = ["/", "/games", "/behaviors", "/models", "/problems", "/pipeline", "/search"]
+
+
+def report(cli, db, *arguments):
+    out = cli("report", *arguments, "--format", "csv", "--db", db).out
+    return list(csv.DictReader(io.StringIO(out)))
+
+
+def model_at(visitor, name):
+    return dict(visitor.links(f"/search?q={name}", "models")[1:2]).popitem()[1]
+
+
+def names(cells):
+    return [re.sub(r" [0-9a-f]{12}", "", cell) for cell in cells]
+
+
+@pytest.mark.parametrize("query", ["", FILTERS])
+def test_each_table_as_csv_has_the_rows_of_its_report(cli, studio, query):
+    visitor, options = Visitor(studio), OPTIONS if query else []
+    tables = {
+        "/behaviors?csv=behaviors": "behaviors",
+        "/models?csv=models": "models",
+        "/problems?csv=problems": "problems",
+        "/problems?csv=unused": "unused",
+        "/pipeline?csv=batches": "batches",
+        "/pipeline?csv=recent": "recent",
+        "/games?game=Football&csv=releases": "releases",
+        "/?by=platform&csv=usage": "usage --by platform",
+        "/?csv=model": "usage --by model --per total",
+        "/behaviors/Goalie?csv=history": "history --behavior Goalie",
+        "/behaviors/Goalie?csv=adoption": "adoption --behavior Goalie",
+    }
+    for address, arguments in tables.items():
+        rows = report(cli, studio, *arguments.split(), *options)
+        rows = [row for row in rows if row["uses"] != "0"] if "usage" in arguments else rows
+        assert sorted(visitor.csv(f"{address}&{query}"), key=str) == sorted(rows, key=str), address
+        assert rows or query
+
+
+@pytest.mark.parametrize("query", ["", FILTERS])
+def test_the_overview_has_the_reports_figures_in_its_headline_chart_and_lists(cli, studio, query):
+    visitor = Visitor(studio)
+    [figures] = report(cli, studio, *(OPTIONS if query else []))
+    uses, events = int(figures["uses"]), int(figures["events"])
+    assert uses
+    assert f"Uses {uses:,} of {events:,} events" in visitor.text(f"/?{query}")
+    for split in ("device", "platform", "release", "model"):
+        rows = visitor.rows(f"/?by={split}&{query}", "usage")
+        assert sum(int(row[-1]) for row in rows) == uses
+        assert sum(int(count) for row in rows for count in row[1:-1]) == uses
+    shares = re.findall(r"([\d.]+)%", visitor.text(f"/?{query}", "device"))
+    assert sum(map(float, shares)) == pytest.approx(100, abs=0.3)
+
+
+def test_what_needs_attention_comes_first_and_no_filter_hides_it_silently(studio):
+    visitor = Visitor(studio)
+    assert visitor.text("/").startswith("Overview Needs attention 2 warnings")
+    for address in ("/?platform=ios", "/problems?since=2030-01-01"):
+        assert "The filters leave out 2 problems" in visitor.text(address)
+        assert "No errors" not in visitor.text(address)
+        assert ("Show all problems", "/problems") in visitor.links(address)
+
+
+def test_every_link_keeps_the_filters(studio):
+    visitor = Visitor(studio)
+    model = model_at(visitor, "Goalie_v9")
+    for path in [*LISTS, "/behaviors/Goalie", model]:
+        for text, href in visitor.links(f"{path}?q=goal&{FILTERS}"):
+            if text != "Show all problems" and not text.startswith("2026"):
+                kept = "release=", "platform=ios", "since=2026-03-10T09%3A30", "until=2026-03-20"
+                assert all(part in href for part in kept), (path, text, href)
+
+
+def test_a_game_has_each_behaviors_model_in_each_release_with_the_changes_marked(studio):
+    rows = Visitor(studio).rows("/games?game=Football", "matrix")
+    assert list(map(names, rows)) == [
+        ["Coach", "no model added", "not in it", "not in it", "not in it"],
+        ["Crowd", "Crowd_v1.onnx", "Crowd_v1.onnx", "Crowd_v1.onnx added", "not in it"],
+        ["Goalie", *(f"Goalie_v{n}.onnx new weights" for n in (9, 2)), *["Goalie_v1.onnx"] * 2],
+        [
+            "Striker",
+            "Striker_v8.onnx new weights",
+            "Striker_v3.onnx new network",
+            "Striker_v2.onnx new weights",
+            "Striker_v1.onnx",
+        ],
+    ]
+
+
+def test_one_release_alone_is_still_marked_against_the_one_before(studio):
+    rows = Visitor(studio).rows("/games?game=Football&release=1.2", "matrix")
+    assert names(rows[-1]) == ["Striker", "Striker_v3.onnx new network"]
+
+
+def test_two_releases_side_by_side_include_what_stayed_the_same(studio):
+    visitor = Visitor(studio)
+    rows = visitor.rows("/games?game=Football&from=1.0&to=v1.1", "changes")
+    assert [names(row[:4]) for row in rows] == [
+        ["Crowd", "", "Crowd_v1.onnx", "added"],
+        ["Goalie", "Goalie_v1.onnx", "Goalie_v1.onnx", ""],
+        ["Striker", "Striker_v1.onnx", "Striker_v2.onnx", "new weights"],
+    ]
+    same = visitor.rows("/games?game=Football&from=1.1&to=1.1", "changes")
+    assert [row[3] for row in same] == [""] * 3
+
+
+def test_a_behavior_has_its_current_model_whatever_time_is_looked_at(studio):
+    visitor = Visitor(studio)
+    for query in ("", "until=2026-01-20&platform=ios"):
+        assert "Goalie_v9.onnx" in visitor.text(f"/behaviors/Goalie?{query}", "behaviors")
+    history = [names(row)[0] for row in visitor.rows("/behaviors/Goalie", "history")]
+    assert history == ["Goalie_v9.onnx", "Goalie_v2.onnx", "Goalie_v1.onnx"]
+    first, second, *_ = map(names, visitor.rows("/behaviors/Goalie", "adoption"))
+    assert (first[:2], first[4]) == (["1.3", "Goalie_v9.onnx"], "yes")
+    assert (second[:2], second[4]) == (["1.3", "Goalie_v2.onnx"], "NO")
+
+
+def test_a_behavior_whose_model_is_missing_has_a_page_too(studio):
+    text = Visitor(studio).text("/behaviors/Coach")
+    assert "No agent of this behavior has a model" in text
+    assert "model-missing" in text
+
+
+def test_adoption_says_when_it_counts_only_the_latest_sessions(cli, studio, monkeypatch):
+    assert "counts only" not in Visitor(studio).text("/behaviors/Goalie", "adoption")
+    monkeypatch.setattr(behavior, "ADOPTION_EVENTS", 100)
+    visitor = Visitor(studio)
+    text = visitor.text("/behaviors/Goalie", "adoption")
+    since = re.search(r"counts only the sessions since ([\d :-]+)\.", text)[1]
+    rows = report(cli, studio, "adoption", "--behavior", "Goalie", "--since", since)
+    assert sorted(visitor.csv("/behaviors/Goalie?csv=adoption"), key=str) == sorted(rows, key=str)
+    assert 25 < sum(int(row["sessions"]) for row in rows) < 40
+
+
+def test_a_model_has_its_specs_files_releases_and_its_place_on_the_curve(studio):
+    visitor = Visitor(studio)
+    address = model_at(visitor, "Striker_v8")
+    assert "VectorSensor_size8 [8] Action discrete 3" in visitor.text(address, "specs")
+    files = [(Path(row[0]).name, row[1]) for row in visitor.rows(address, "files")]
+    assert files == [("Striker_v8.onnx", "current"), ("Striker-2500000.onnx", "on disk")]
+    assert [row[0] for row in visitor.rows(address, "releases")] == ["1.3"]
+    run = visitor.part(address, "rewards1")
+    assert "Trained by selfplay-1" in run
+    assert re.findall(r'class="marked".*?<title>step ([\d,]+)', run) == ["2,500,000"]
+    assert run.count('class="dot"') == len(visitor.csv(f"{address}?csv=rewards1")) == 12
+
+
+def test_a_model_is_compared_with_another_by_its_name_or_its_hash(studio):
+    visitor = Visitor(studio)
+    address, other = model_at(visitor, "Striker_v8"), model_at(visitor, "Striker_v2")[8:]
+
+    def compared(text):
+        return visitor.text(f"{address}?with={text}", "differences")
+
+    assert "Retrained: B has A's network" in compared("Striker_v3.onnx")
+    assert "Another network" in compared(other)
+    assert "weight count 18,317" in compared(other)
+    assert "3 models found. Choose one" in compared("striker_v")
+    assert "No model found" in compared(SAMPLES / "Hybrid.onnx")  # A path is never opened.
+
+
+def test_models_are_marked_current_unused_on_disk_or_gone(studio):
+    statuses = {names(row)[0]: row[1] for row in Visitor(studio).rows("/models", "models")}
+    asked = "Striker_v8.onnx", "Striker_v1.onnx", "Striker-500000.onnx", "Striker_v2.onnx"
+    assert [statuses[name] for name in asked] == ["current", "unused", "on disk", "gone"]
+
+
+def test_a_problem_has_its_game_file_cause_and_next_step_once(cli, db):
+    scene = unity.agent("m_BehaviorType: 2", name="Coach", model="Gone.onnx")
+    game(**{"Tutorial.unity": scene})
+    cli("ingest", "Game", "--keep-names", status=1)
+    [problem] = re.findall("<li>(.*?)</li>", Visitor().part("/problems", "problems"), re.DOTALL)
+    for part in (">Game<", ">Coach<", "Tutorial.unity", "not in the project: GUID", "Restore the"):
+        assert part in problem
+
+
+def test_unused_files_have_a_total_the_warning_and_any_doubt(cli, db):
+    game()
+    cli("ingest", "Game", "--keep-names")
+    text = Visitor().text("/problems", "unused")
+    assert re.search(r"1 file, [\d.]+ kB in all", text)
+    assert "computed path" in text
+    assert "not certain" not in text
+    put("Game/Assets/Other.unity", "%YAML 1.1\n<<<<<<< HEAD\n" + unity.agent())
+    cli("ingest", "Game", "--keep-names", status=1)
+    assert "For 1 file this is not certain" in Visitor().text("/problems", "unused")
+
+
+def test_the_pipeline_has_batches_latest_events_and_rejections_by_reason(cli, db):
+    put("log.jsonl", short_event("2026-03-01", platform="ios") + "{bad\n{worse\n")
+    cli("ingest", "log.jsonl", "--keep-names", status=1)
+    visitor = Visitor()
+    assert visitor.rows("/pipeline", "batches")[0][2:] == ["done", "1", "0", "2", "0"]
+    assert visitor.rows("/pipeline", "recent")[0][2:4] == ["ios", "Driver"]
+    assert visitor.rows("/pipeline", "reasons")[0][:3] == ["invalid-json", "2", "2"]
+    assert [row[2][-11:] for row in visitor.rows("/pipeline", "rejections")] == [
+        "log.jsonl:2",
+        "log.jsonl:3",
+    ]
+
+
+def test_a_long_list_is_paged_and_its_csv_is_whole(cli, db, monkeypatch):
+    put("log.jsonl", "".join(line(n, ModelHash=f"{n:032x}"[::-1]) for n in range(120)))
+    cli("ingest", "log.jsonl")
+    visitor, address, seen = Visitor(), "/models?sort=weights", []
+    while address:
+        seen.append([row[0] for row in visitor.rows(address, "models")])
+        address = dict(visitor.links(address)).get("Next", "").partition("#")[0]
+    assert list(map(len, seen)) == [50, 50, 20]
+    assert len({name for page in seen for name in page}) == 120
+    assert len(visitor.csv("/models?models_page=2&csv=models")) == 120
+    assert "1 to 50 of 120" in visitor.text("/models?models_page=99")
+    monkeypatch.setattr(site, "MAX_CSV_ROWS", 100)
+    assert "--format csv" in visitor.text("/models?csv=models", status=413)
+
+
+def test_a_csv_holds_no_formula(cli, db):
+    hostile.fill(cli, db)
+    found = {row["behavior_name"] for row in Visitor().csv("/behaviors?csv=behaviors")}
+    assert {f"'{hostile.FORMULA}", hostile.MARKUP} <= found
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "cause"),
+    [
+        ("/?since=soon", 400, "`since`: not a date"),
+        ("/?since=03/04/2026", 400, "ambiguous"),
+        ("/?since=2026-03-02&until=2026-03-01", 400, "not before"),
+        ("/?by=colour", 400, "not one of device"),
+        ("/?game=%00", 400, "NUL"),
+        (f"/search?q={'a' * 201}", 400, "more than 200 characters"),
+        ("/models?models_page=-1", 400, "not the number of a page"),
+        ("/models?models_page=" + "9" * 30, 400, "not the number of a page"),
+        ("/games?game=Chess", 404, "no game `Chess`"),
+        ("/games?game=Football&to=9", 404, "Its latest is `1.3`"),
+        ("/behaviors/Nobody", 404, "no behavior `Nobody`"),
+        ("/models/ffffffffffff", 404, "no model"),
+        ("/models/4", 404, "Give more digits"),
+        ("/models?csv=other", 404, "no table `other`"),
+    ],
+)
+def test_a_wrong_address_is_explained(studio, address, status, cause):
+    text = Visitor(studio).text(address, status=status)
+    assert cause.replace("`", "").replace(" ", "") in text.replace(" ", "")
+
+
+@pytest.mark.parametrize("bounds", ["since=0001-01-01", "until=9999-12-31", "since=999999w"])
+def test_the_ends_of_the_calendar_are_no_bounds(studio, bounds):
+    visitor = Visitor(studio)
+    assert visitor.rows(f"/?{bounds}", "usage")[0][1:] == visitor.rows("/", "usage")[0][1:]
+
+
+def test_an_empty_store_says_what_to_do_first_on_every_page(cli, db):
+    cli("db", "upgrade")
+    for address in LISTS:
+        assert "inference-events ingest PATH --keep-names" in Visitor().text(address, "empty")
+
+
+def test_a_small_store_shows_each_change_at_once(cli, db):
+    cli("db", "upgrade")
+    visitor = Visitor()
+    assert "no events yet" in visitor.text("/")
+    cli("record", SAMPLES / "Hybrid.onnx", "--at", "2020-01-01")
+    assert "Uses 1 of" in visitor.text("/")
+    with Server() as server:
+        server.post(event())
+        assert "Uses 2 of" in visitor.text("/")
+        server.post({})
+        assert "1 rejection" in visitor.text("/")
+    cli("db", "prune", "--before", "2021-01-01")
+    assert "Uses 1 of" in visitor.text("/")
+
+
+def test_a_large_store_lags_only_for_live_events_and_only_for_a_while(cli, monkeypatch):
+    monkeypatch.setattr(freshness, "LARGE_STORE_EVENTS", 1)
+    monkeypatch.setattr(freshness, "MAX_LAG_SECONDS", 10**6)
+    cli("record", SAMPLES / "Hybrid.onnx")
+    visitor = Visitor()
+    assert "Uses 1 of" in visitor.text("/")
+    with Server() as server:
+        server.post(event(platform="ios"))
+        assert "Uses 1 of" in visitor.text("/")
+        assert "ios" in visitor.text("/pipeline", "recent")
+        cli("record", SAMPLES / "Hybrid.onnx")
+        assert "Uses 3 of" in visitor.text("/")
+        server.post(event())
+    monkeypatch.setattr(freshness, "MAX_LAG_SECONDS", 0)
+    assert "Uses 4 of" in visitor.text("/")
