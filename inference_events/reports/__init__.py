@@ -1,1 +1,1 @@
-"""Answers from the store: reports, the dashboard, diffs and exports."""
+"""Answers from the store: reports, and the pages and the dashboard that show them."""

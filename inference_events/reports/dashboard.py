@@ -13,7 +13,7 @@ from inference_events.reports.names import Names
 from inference_events.reports.pages import behavior, game, lists, overview, rewards, timeline
 from inference_events.reports.pages.answers import Answers
 from inference_events.reports.pages.page import Page
-from inference_events.reports.search import with_all_names
+from inference_events.reports.search import behaviors_by_model, with_all_names
 from inference_events.store.filters import Filters
 from inference_events.times import format_time
 
@@ -56,8 +56,9 @@ def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) 
 def _models(page: Page) -> dict[str, Any]:
     columns = "model status behavior_names other_names uses weights last_day specs"
     table = page.table("models", columns, size=MAX_MODELS)
-    pairs = page.rows(inventory.model_behaviors)
-    rows = list(with_all_names(table.rows, pairs, page.answers.names))
+    names = page.answers.names
+    used_by = behaviors_by_model(page.rows(inventory.model_behaviors), names)
+    rows = with_all_names(table.rows, used_by, names)
     facts = {row["model_hash"]: row for row in page.rows(specs.facts)}
     spec_ids = {facts[row["model_hash"]]["spec_id"] for row in rows} - {None}
     items: dict[int, list[Row]] = defaultdict(list)

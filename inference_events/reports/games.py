@@ -1,5 +1,7 @@
 """The games that the store knows."""
 
+from dataclasses import replace
+
 from sqlalchemy import func, select, union
 
 from inference_events.reports.releases import in_order
@@ -40,7 +42,8 @@ def games(request: Request) -> Statement:
             func.count().over(partition_by=releases.c.game_hash).label("releases"),
         ),
     )
-    sources = counts, views.projects, releases
+    asks_for_events = not replace(filters, game=None).is_empty
+    sources = (counts,) if asks_for_events else (counts, views.projects, releases)
     known = union(
         *(
             select(*columns(source, "game_hash game_name")).where(

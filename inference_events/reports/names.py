@@ -36,14 +36,12 @@ class Names:
     files: Mapping[str, list[FileName]] = field(default_factory=dict)
 
     def with_files_of(self, store: EventStore) -> Self:
-        """These names, behind those that the store has for its models."""
-        files: dict[str, list[FileName]] = {}
+        """These names, and behind them those that the store has for its models."""
+        files = {model_hash: list(names) for model_hash, names in self.files.items()}
         with stream(store, _file_names()) as (_, rows):
             for model_hash, text, name_hash, _ in rows:
                 name = _FOLDERS.sub("", text) if text else self.texts.get(name_hash)
                 files.setdefault(model_hash, []).append(FileName(name, name_hash))
-        for model_hash, names in self.files.items():
-            files.setdefault(model_hash, []).extend(names)
         return type(self)(self.texts, files)
 
     def of_files(self, model_hash: str | None) -> list[str]:

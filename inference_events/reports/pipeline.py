@@ -36,7 +36,7 @@ def recent(request: Request) -> Statement:
     )
     return (
         select(
-            *columns(latest, "event_id occurred_at recorded_at"),
+            *columns(latest, "occurred_at recorded_at"),
             *columns(sent, "origin game_hash game_name release platform"),
             *columns(sent, "behavior_hash behavior_name model_hash"),
             sent.c.inference_device.label("device"),

@@ -5,14 +5,17 @@ its whole name, which is hashed to compare it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
 from inference_events.folders import MODEL_SUFFIXES
 from inference_events.privacy import Privacy, bare_behavior
-from inference_events.reports.display import Row
+from inference_events.reports.display import Row, short_hash
 from inference_events.reports.names import FileName, Names
+
+# For each model, the names of its behaviors by their hashes.
+Behaviors = dict[str, dict[str, str | None]]
 
 _HASH_DIGITS = 6  # As in the filters. Any fewer, and a short name would match hashes by chance.
 
@@ -35,42 +38,49 @@ class Search:
         return [
             row
             for row in map(self.names.filled, rows)
-            if row["behavior_hash"] in self._typed
-            or self._has_all([row["behavior_name"]], [row["behavior_hash"]])
+            if self._finds(row["behavior_hash"], [], {row["behavior_hash"]: row["behavior_name"]})
         ]
 
-    def models(self, rows: Iterable[Row], pairs: Iterable[Row]) -> list[Row]:
-        """`rows` are from `with_all_names`."""
-        hashed = {pair["model_hash"] for pair in pairs if pair["behavior_hash"] in self._typed}
+    def models(self, rows: Iterable[Row], behaviors: Behaviors) -> list[Row]:
         return [
             row
             for row in rows
-            if row["model_hash"] in hashed
-            or self._has_all([row["file_names"], row["behavior_names"]], [row["model_hash"]])
+            if self._finds(key := row["model_hash"], self.names.of_files(key), behaviors[key])
         ]
 
-    def _has_all(self, texts: list[str | None], hashes: list[str]) -> bool:
-        shown = " ".join(filter(None, texts)).casefold()
-        starts = [part.casefold() for item in hashes for part in (item, item.partition(":")[2])]
+    def _finds(self, own_hash: str, files: list[str], behaviors: dict[str, str | None]) -> bool:
+        if not self._typed.keys().isdisjoint(behaviors):
+            return True
+        shown = " ".join(filter(None, (*files, *behaviors.values()))).casefold()
+        starts = own_hash.casefold(), own_hash.casefold().partition(":")[2]
         return all(
-            word in shown
-            or (len(word) >= _HASH_DIGITS and any(start.startswith(word) for start in starts))
+            word in shown or (len(word) >= _HASH_DIGITS and any(s.startswith(word) for s in starts))
             for word in self._words
         )
 
 
-def with_all_names(models: Iterable[Row], pairs: Iterable[Row], names: Names) -> Iterator[Row]:
-    """Rows of `models`, each with the names of all its files and of all its behaviors."""
-    behaviors: dict[str, dict[str, None]] = defaultdict(dict)
+def behaviors_by_model(pairs: Iterable[Row], names: Names) -> Behaviors:
+    """`pairs` are the rows of `inventory.model_behaviors`."""
+    behaviors: Behaviors = defaultdict(dict)
     for pair in pairs:
-        name = pair["behavior_name"] or names.texts.get(pair["behavior_hash"])
-        behaviors[pair["model_hash"]][name or f"behavior {pair['behavior_hash'][:12]}"] = None
-    for row in models:
-        yield {
+        key = pair["behavior_hash"]
+        behaviors[pair["model_hash"]][key] = pair["behavior_name"] or names.texts.get(key)
+    return behaviors
+
+
+def with_all_names(models: Iterable[Row], behaviors: Behaviors, names: Names) -> list[Row]:
+    """Rows of `models`, each with the names of all its files and of all its behaviors."""
+    return [
+        {
             **row,
             "file_names": ", ".join(names.of_files(row["model_hash"])),
-            "behavior_names": ", ".join(behaviors[row["model_hash"]]),
+            "behavior_names": ", ".join(
+                name or f"behavior {short_hash(key)}"
+                for key, name in behaviors[row["model_hash"]].items()
+            ),
         }
+        for row in models
+    ]
 
 
 def _spellings(text: str) -> set[str]:

@@ -135,7 +135,8 @@ def test_hostile_names_stay_text_on_every_page_that_a_link_leads_to(cli, show, b
         page, texts = show(server.url, width=320), {}
         waiting, kinds = [f"{server.url}/"], set()
         while waiting:
-            assert page.goto(address := waiting.pop()).status == 200, address
+            address = waiting.pop()
+            assert page.goto(address).status == 200, address
             assert page.locator("#x, img").count() == 0, address
             assert page.locator("script").count() == 1, address
             assert misfits(page) == [], address

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agents import unity_project as unity
+from tests.ingest.support import put
 from tests.pages import hostile
 from tests.pages.conftest import misfits, open_everything
 from tests.reports.stores import game
@@ -65,7 +66,7 @@ def test_search_is_two_tabs_in_and_goes_by_what_a_row_shows(cli, written):
     for text, count in (("VectorSensor", 0), ("", 2), ("b.onnx unused", 1)):
         page.fill("#find", text)
         assert page.locator(SHOWN_MODELS).count() == count
-    page.goto(Path("Game/Assets/A.onnx.meta").resolve().parent.as_uri())
+    page.goto(Path(put("other.html", "<p>Elsewhere")).resolve().as_uri())
     page.go_back()
     expect(page.locator("#find")).to_have_value("b.onnx unused")
     expect(page.locator(SHOWN_MODELS)).to_have_count(1)
@@ -86,7 +87,7 @@ def test_a_header_sorts_by_value_and_a_model_opens_to_its_specs(written, studio)
     assert page.locator("th[aria-sort]").all_inner_texts() == ["Weights"]
     row = page.locator("#models tr", has_text="Crowd_v1")
     row.locator("summary").press("Enter")
-    assert row.locator(".specs code").all_inner_texts() == ["[8]", "discrete 3", "discrete 2"]
+    assert row.locator(".items code").all_inner_texts() == ["[8]", "discrete 3", "discrete 2"]
 
 
 def test_markup_in_names_and_labels_stays_text(cli, written, db):

@@ -107,6 +107,10 @@ def test_a_game_has_each_behaviors_model_in_each_release_with_the_changes_marked
     ]
 
 
+def test_a_game_has_a_page_and_no_uses_under_filters_that_nothing_meets(studio):
+    assert "Football Uses 0 of 0 events" in Visitor(studio).text("/games?game=Football&platform=x")
+
+
 def test_one_release_alone_is_still_marked_against_the_one_before(studio):
     rows = Visitor(studio).rows("/games?game=Football&release=1.2", "matrix")
     assert names(rows[-1]) == ["Striker", "Striker_v3.onnx new network"]

@@ -82,6 +82,8 @@ def test_without_kept_names_hashes_stand_in_and_a_name_still_filters(stores):
         "adoption",
         "runs",
         "lineage",
+        "recent",
+        "rejections",
     }
     for name in REPORTS.keys() - without_rows_or_names:
         outcome = stores.run("report", name)

@@ -131,3 +131,19 @@ def test_postgres_may_not_compare_every_event_with_every_setup(postgres_db, cli)
             for row in answers.rows(store, answers.STATEMENTS[name](request).add_columns(setting))
         }
     assert loops == {"adoption": "off", "models": "on"}
+
+
+def test_a_leading_v_is_dropped_only_before_a_digit_as_in_the_filter(db, cli, play, report):
+    for name in ("vbeta", "V2"):
+        cli("ingest", write_game("Kart", seed=1), "--release", name)
+    play(*((1, {"release": name, "session_id": name}) for name in ("beta", "vbeta", "2", "vv2")))
+    found = dict(report("adoption", "release in_release"))
+    assert found == {"beta": None, "vbeta": 1, "2": 1, "vv2": None}
+
+
+def test_reports_and_exports_filter_by_platform(db, cli, play, report):
+    platforms = ("ios", "ios", "web")
+    play(*((1, {"platform": name, "session_id": str(n)}) for n, name in enumerate(platforms)))
+    assert report("adoption", "sessions", "--platform", "ios") == [(2,)]
+    assert report("recent", "platform", "--platform", "web") == [("web",)]
+    assert "Exported 2 events" in cli("export", "-", "--platform", "ios").err

@@ -45,8 +45,8 @@ def test_nine_games_that_use_shared_policy_have_nine_behaviors(stores):
     assert "game" not in header(stores, "history", "--game", "Game3")
     stores.run("report", "--html", "page.html")
     page = Path("page.html").read_text("utf-8")
-    assert page.count('<summary class="track">') == 9
-    assert '<bdi class="note">Game8</bdi>' in page
+    assert page.count('<svg class="lanes"') == 9
+    assert '<span class="note"><bdi>Game8</bdi>' in page
 
 
 def test_an_event_without_a_game_counts_toward_its_behaviors_only_game(stores):

@@ -56,6 +56,7 @@ def test_a_model_has_its_uses_its_size_and_the_behavior_that_used_it_most(stores
         "framework": "ml-agents",
         "first_seen": time("2026-01-01"),
         "last_seen": time("2026-01-03"),
+        "status": None,
     }
     assert (second["model_hash"], second["events"], second["uses"]) == (lying, 1, 0)
     assert (second["first_seen"], second["last_seen"]) == (time("2026-02-01"), time("2026-02-05"))

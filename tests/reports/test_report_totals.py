@@ -27,6 +27,7 @@ FILTERS = {
     "model": (["--model", "Game/Assets/A.onnx"], lambda e: e["is_model_a"]),
     "prefix": (["--model", "unity:"], lambda e: e["model_hash"].startswith("unity:")),
     "origin": (["--origin", "training"], lambda e: e["origin"] == "training"),
+    "device": (["--device", "GPU"], lambda e: e["inference_device"] == "gpu"),
     "label": (["--label", f"note={ODD}"], lambda e: e["labels"].get("note") == ODD),
     "several": (
         ["--label", "build=7", "--label", "team=ai", "--origin", "log", "--since", "2026-03-01"],

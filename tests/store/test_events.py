@@ -85,6 +85,6 @@ def test_prune_removes_old_events_and_what_only_they_needed(cli, db, sql):
     cli("record", MODEL, "--at", "2021-01-01")
     assert cli("db", "prune", "--before", "2021-01-01", "--format", "json").json["pruned"] == 2
     assert sql("SELECT event_count, first_seen FROM models") == [(1, "2021-01-01T00:00:00.000000Z")]
-    assert execute(db, "SELECT name FROM store_names") == [("Hybrid",)]
+    assert execute(db, "SELECT name FROM store_names ORDER BY 1") == [("Hybrid",), ("Hybrid.onnx",)]
     for table, count in {"store_models": 1, "store_specs": 1, "store_files": 1}.items():
         assert execute(db, f"SELECT count(*) FROM {table}") == [(count,)]

@@ -30,7 +30,10 @@ def games(page: Page) -> tuple[str, dict[str, Any]]:
     if page.filters.game is None:
         columns = "game behaviors models uses releases latest_release last_seen"
         return "Games", {"game": None, "games": page.table("games", columns)}
-    found = page.rows("games") or page.about_only(game=page.filters.game).rows("games")
+    found = page.rows("games") or [
+        {**row, "behaviors": 0, "models": 0, "events": 0, "uses": 0}  # The filters leave none.
+        for row in page.about_only(game=page.filters.game).rows("games")
+    ]
     if len(found) != 1:
         raise PageError(404, f"The store has no game `{page.filters.game}`. Choose one of Games.")
     [game] = found
@@ -48,6 +51,7 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
     if page.filters.game is None:
         page = page.about(game=in_address(game_hash))
     rows = page.rows("releases")
+    table = page.table("releases", "", rows)
     if not rows:
         return None
     newest_first = list({row["release"]: row for row in rows}.values())[::-1]
@@ -65,7 +69,7 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
             behaviors[row["behavior_hash"]] = row
     in_order = sorted(behaviors.values(), key=lambda row: page.cells.of(row, "behavior").title)
     listed = page.table("matrix", "", in_order, size=50)
-    return Matrix(shown, listed, held, changes, page.table("releases", "", rows))
+    return Matrix(shown, listed, held, changes, table)
 
 
 def _stored(page: Page) -> list[str]:

@@ -10,7 +10,7 @@ from inference_events.reports.display import Row
 from inference_events.reports.pages.overview import hidden_problems
 from inference_events.reports.pages.page import ROWS_A_PAGE, Page, Table
 from inference_events.reports.request import Request
-from inference_events.reports.search import Search, with_all_names
+from inference_events.reports.search import Search, behaviors_by_model, with_all_names
 from inference_events.reports.sql import Statement
 
 _BEHAVIORS = "behavior [game] model models uses last_seen"
@@ -76,5 +76,5 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
 
 def found_models(page: Page, text: str) -> list[Row]:
     wanted = Search(text, page.answers.names, page.filters.privacy)
-    pairs = page.rows(inventory.model_behaviors)
-    return wanted.models(with_all_names(page.rows("models"), pairs, wanted.names), pairs)
+    used_by = behaviors_by_model(page.rows(inventory.model_behaviors), wanted.names)
+    return with_all_names(wanted.models(page.rows("models"), used_by), used_by, wanted.names)
