@@ -36,7 +36,7 @@ def write_dashboard(
 
 
 def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) -> int:
-    page = Page(Answers(store, names), filters)
+    page = Page(Answers(store, names.with_files_of(store)), filters)
     figures = page.rows("overview")[0]
     released = [row for row in page.rows("games") if row["releases"]][:_MAX_GAMES]
     content = {

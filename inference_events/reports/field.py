@@ -27,7 +27,7 @@ def adoption(request: Request) -> Statement:
     """Sessions cannot be added up by day, so this reads every event of the time that is asked."""
     filters, events = request.filters, views.setup_events
     # The model is picked last. Its share is of all the behavior's sessions.
-    setup = Selection(replace(filters, model=None)).matching
+    setup = Selection(replace(filters, model=None), uses_only=True).matching
     split = [
         setup.c[source].label(name) for name, source in DIMENSIONS.get(request.by or "", {}).items()
     ]
@@ -93,7 +93,7 @@ def adoption(request: Request) -> Statement:
 def start_of_latest(count: int, request: Request) -> Statement:
     """The time from which `adoption` would pass `count` events. No row if it passes fewer."""
     filters, time = request.filters, views.setup_events.c.occurred_at
-    setup = Selection(replace(filters, model=None)).matching.c
+    setup = Selection(replace(filters, model=None), uses_only=True).matching.c
     sent = select(setup.first_seen, setup.last_seen).where(setup.origin.in_(FIELD_ORIGINS))
     is_passed = filters.is_within(time, step("in_the_field", sent))
     return select(time).where(is_passed).order_by(time.desc()).limit(1).offset(count)

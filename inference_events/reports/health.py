@@ -38,7 +38,7 @@ _STRAY_MESSAGE = (
 
 
 def problems(request: Request) -> Statement:
-    rows = current_problems(Selection(request.filters))
+    rows = current_problems(Selection(request.filters, uses_only=True))
     return select(rows).order_by(
         *nulls_last(rows, "severity kind code location location_hash"),
         rows.c.line.nulls_first(),
@@ -101,7 +101,7 @@ def _once_each(findings: CTE) -> Statement:
 
 
 def _unknown_models(selection: Selection) -> Statement:
-    counted = selection.counted
+    counted = selection.as_stored
     same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name")
     return (
         _problem(
@@ -119,7 +119,7 @@ def _unknown_models(selection: Selection) -> Statement:
 
 def _stray_models(selection: Selection) -> Statement:
     """Those that players run under a release which does not hold them."""
-    counted = selection.counted
+    counted = selection.as_stored
     same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name release")
     seen = (
         select(*same, func.min(counted.c.first_seen).label("found_at"))

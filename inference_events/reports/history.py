@@ -30,8 +30,11 @@ _ORDER = "behavior_name behavior_hash game_name game_hash first_seen last_seen v
 
 
 def history(request: Request) -> Statement:
+    """Files and checkpoints are no uses, and count only if they are asked for by their origin."""
     # The other models end this one's spans, so the filter on the model comes last.
-    selection = Selection(replace(request.filters, model=None))
+    selection = Selection(
+        replace(request.filters, model=None), uses_only=not request.filters.origin
+    )
     known = versions(selection)
     spans = _described(selection, known, _spans(slices(selection, known)))
     is_back = spans.c.first_seen > func.min(spans.c.first_seen).over(partition_by=spans.c.version)

@@ -16,6 +16,8 @@ from inference_events.reports.sql import (
     whole_span,
 )
 from inference_events.reports.stems import without_stems
+from inference_events.store import views
+from inference_events.store.portable import CrossJoin
 
 
 def models(request: Request) -> Statement:
@@ -106,17 +108,21 @@ def training(request: Request) -> Statement:
     """The filters choose the checkpoints. Any project counts as a user, whatever they say."""
     selection = Selection(request.filters)
     counted, located, setups = selection.counted, selection.located, selection.setups
+    rewarded = views.setups.c
     checkpoint = [
-        *columns(counted, "run_hash run_name behavior_hash behavior_name"),
+        counted.c.run_hash,
+        rewarded.run_name,
+        *columns(counted, "behavior_hash behavior_name"),
         counted.c.training_step.label("step"),
-        counted.c.training_reward.label("reward"),
+        rewarded.training_reward.label("reward"),
         counted.c.model_hash,
     ]
-    source = func.max(counted.c.training_reward_source).label("reward_source")
+    source = func.max(rewarded.training_reward_source).label("reward_source")
     checkpoints = step(
         "of_runs",
         select(*checkpoint, *sums(counted, "events"), whole_span(counted)[0], source)
-        .where(counted.c.run_hash.is_not(None))
+        .select_from(CrossJoin(counted, views.setups))
+        .where(counted.c.run_hash.is_not(None), rewarded.setup_id == counted.c.setup_id)
         .group_by(*checkpoint),
     )
     used = step(

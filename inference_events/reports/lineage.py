@@ -52,9 +52,15 @@ def runs(request: Request) -> Statement:
 def lineage(request: Request) -> Statement:
     """A row for each of the model's runs with each of its releases. Either may be null."""
     filters, agents, run = request.filters, views.release_agents, views.runs
-    checkpoints = _checkpoints()
     is_held = filters.is_game(agents.c.game_hash) & filters.is_release(agents.c.release)
-    models = _asked(filters, checkpoints, is_held)
+    models = _asked(filters, is_held)
+    runs_of_models = union(
+        *(
+            select(view.c.run_hash).where(view.c.model_hash.in_(select(models)))
+            for view in (views.checkpoints, views.setups)
+        )
+    )
+    checkpoints = _checkpoints(select(step("their_runs", runs_of_models)))
     own, best = _own(checkpoints, models), _best(checkpoints)
     held = step(
         "held",
@@ -93,7 +99,7 @@ def lineage(request: Request) -> Statement:
 
 def rewards(run_hash: str, behavior_hash: str | None, started_at: str | None) -> Statement:
     """The points of one run's curve, and its checkpoints."""
-    run, curve, saved = views.runs.c, views.run_rewards.c, _checkpoints().c
+    run, curve, saved = views.runs.c, views.run_rewards.c, _checkpoints(select(given(run_hash))).c
 
     def is_its(row: Columns) -> Condition:
         behavior = func.coalesce(row["behavior_hash"], "")
@@ -113,23 +119,23 @@ def rewards(run_hash: str, behavior_hash: str | None, started_at: str | None) ->
     return select(points).where(is_known).order_by(*columns(points, "step is_checkpoint reward"))
 
 
-def _asked(filters: Filters, checkpoints: CTE, is_held: Condition) -> CTE:
+def _asked(filters: Filters, is_held: Condition) -> CTE:
     """Without a filter on the model, it is those that the releases hold."""
     agents = views.release_agents.c
     if filters.model is None:
         is_asked = agents.model_hash.is_not(None) & filters.is_behavior(agents.behavior_hash)
         return step("asked", select(agents.model_hash).distinct().where(is_held, is_asked))
-    hashes = views.setups.c.model_hash, agents.model_hash, checkpoints.c.model_hash
+    hashes = views.setups.c.model_hash, agents.model_hash, views.checkpoints.c.model_hash
     return step("asked", union(*(select(item).where(filters.is_model(item)) for item in hashes)))
 
 
-def _checkpoints() -> CTE:
+def _checkpoints(run_hashes: Statement) -> CTE:
     """A checkpoint's event may be all there is: its run kept no logs, or was never read again."""
     view, setup = views.checkpoints, views.setups.c
     of_runs = select(
         cast(view.c.run_id, Text).label("run_key"),
         *columns(view, f"run_id {_RUN} {_REWARD} model_hash matched_by"),
-    )
+    ).where(view.c.run_hash.in_(run_hashes))
     is_in_a_run = exists().where(
         view.c.run_hash == setup.run_hash, view.c.model_hash == setup.model_hash
     )
@@ -140,7 +146,7 @@ def _checkpoints() -> CTE:
         case((setup.training_reward.is_not(None), setup.training_step)),
         setup.model_hash,
         literal("folder"),
-    ).where(setup.run_hash.is_not(None), ~is_in_a_run)
+    ).where(setup.run_hash.in_(run_hashes), ~is_in_a_run)
     return step("all_checkpoints", union_all(of_runs, of_events))
 
 

@@ -25,7 +25,7 @@ def batches(request: Request) -> Statement:
 def recent(request: Request) -> Statement:
     """What `ingest` finds on disk is left out, since `batches` tells of that."""
     filters, events = request.filters, views.setup_events
-    matching = Selection(filters).matching
+    matching = Selection(filters, uses_only=True).matching
     sent = step("sent", select(matching).where(matching.c.origin.not_in(SCANNED_ORIGINS)))
     latest = step(
         "latest",

@@ -9,7 +9,7 @@ from functools import cached_property
 from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
 
 from inference_events.reports.days import is_whole_day, partial_days
-from inference_events.reports.sql import columns, later, step, sums, whole_span
+from inference_events.reports.sql import Statement, columns, later, step, sums, whole_span
 from inference_events.store import views
 from inference_events.store.filters import (
     Condition,
@@ -22,30 +22,40 @@ from inference_events.store.portable import CrossJoin, all_of
 
 _SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
     runtime_version model_hash architecture_hash model_producer model_producer_version framework
-    file_size_bytes weight_size_bytes spec_id spec_origin run_hash run_name training_step
-    training_reward training_reward_source labels_json labels_vary event_count first_seen
-    last_seen"""
+    weight_size_bytes spec_id spec_origin run_hash training_step labels_json labels_vary
+    event_count first_seen last_seen"""
+_IDENTITY = """origin is_use release platform behavior_hash inference_device model_hash
+    file_size_bytes"""
 _COUNTS = "setup_id event_count first_seen last_seen"
 
 
-class Selection:
-    """The steps that reports start from. One statement uses one `Selection`."""
+def keyed_setups(names: str) -> Statement:
+    """`behavior_key` tells one game's behavior from another's of the same name."""
+    setups = setups_with_games(*names.split())
+    row = setups.selected_columns
+    key = row.behavior_hash.concat("/").concat(func.coalesce(row.game_hash, "", type_=Text))
+    return setups.add_columns(key.label("behavior_key"))
 
-    def __init__(self, filters: Filters) -> None:
-        self.filters = filters
+
+class Selection:
+    """The steps that reports start from. One statement uses one `Selection`.
+
+    `uses_only` leaves out files and checkpoints from the start, which can be most of the setups.
+    """
+
+    def __init__(self, filters: Filters, *, uses_only: bool = False) -> None:
+        self.filters, self._uses_only = filters, uses_only
 
     @cached_property
     def setups(self) -> CTE:
-        """All setups. `behavior_key` tells one game's behavior from another's of the same name."""
-        setups = setups_with_games(*_SETUP.split())
-        row = setups.selected_columns
-        key = row.behavior_hash.concat("/").concat(func.coalesce(row.game_hash, "", type_=Text))
-        return step("all_setups", setups.add_columns(key.label("behavior_key")))
+        """All setups, whatever the filters say, with the few columns that tell what each is."""
+        return step("all_setups", keyed_setups(_IDENTITY))
 
     @cached_property
     def matching(self) -> CTE:
         """The setups that may have events which meet the filters."""
-        filters, setup = self.filters, self.setups.c
+        filters, setups = self.filters, keyed_setups(_SETUP)
+        setup = setups.selected_columns
         may_have_labels = (
             setup.setup_id.in_(setups_sharing(key, value))
             | setup.setup_id.in_(
@@ -53,7 +63,8 @@ class Selection:
             )
             for key, value in filters.labels.items()
         )
-        asked = select(self.setups).where(
+        asked = setups.where(
+            setup.is_use != 0 if self._uses_only else true(),
             filters.in_time(setup.first_seen, setup.last_seen),
             filters.is_game(setup.game_hash),
             filters.is_content(setup),
@@ -98,13 +109,23 @@ class Selection:
         A file's or an agent's event has the time of the first find. Each later `ingest` moves only
         the `last_seen` of its locations.
         """
-        matching, totals, located = self.matching, self.totals, self.located
+        stored, located = self.as_stored, self.located
         found = step(
             "last_found",
             select(located.c.setup_id, func.max(located.c.last_seen).label("last_seen"))
             .where(self.filters.in_time(located.c.last_seen), self.filters.has_labels(located.c))
             .group_by(located.c.setup_id),
         )
+        counted = select(
+            *(item for item in stored.c if item.name != "last_seen"),
+            later(stored.c.last_seen, found.c.last_seen).label("last_seen"),
+        ).outerjoin_from(stored, found, found.c.setup_id == stored.c.setup_id)
+        return step("counted", counted)
+
+    @cached_property
+    def as_stored(self) -> CTE:
+        """Like `counted`, with the times of the events alone, which needs no locations."""
+        matching, totals = self.matching, self.totals
         source: FromClause = matching
         if totals is not matching:
             source = matching.join(totals, totals.c.setup_id == matching.c.setup_id)
@@ -114,10 +135,9 @@ class Selection:
             *facts,
             totals.c.event_count.label("events"),
             (totals.c.event_count * matching.c.is_use).label("uses"),
-            totals.c.first_seen,
-            later(totals.c.last_seen, found.c.last_seen).label("last_seen"),
-        ).select_from(source.outerjoin(found, found.c.setup_id == matching.c.setup_id))
-        return step("counted", counted)
+            *columns(totals, "first_seen last_seen"),
+        ).select_from(source)
+        return counted.cte("as_stored")
 
     def _shares_labels(self, row: FromClause) -> Condition:
         """All events of the row's setup have the labels that are asked for."""

@@ -3,7 +3,7 @@
 from sqlalchemy import CTE, case, select, union
 
 from inference_events.origins import AGENT_ORIGINS
-from inference_events.reports.selection import Selection
+from inference_events.reports.selection import Selection, keyed_setups
 from inference_events.reports.sql import columns, step
 from inference_events.store import views
 
@@ -13,19 +13,16 @@ _KEPT = """model_hash game_hash game_name origin is_use run_hash training_step w
 
 def without_stems(selection: Selection) -> CTE:
     """`selection.counted`, with no behavior where a project's agents name others than the stem."""
-    counted, setups = selection.counted, selection.setups
-    stated = step(
-        "stated",
-        select(*columns(setups, "origin behavior_key game_hash model_hash"))
-        .distinct()
-        .where(setups.c.origin != "file"),
-    )
-    is_agent = stated.c.origin.in_(AGENT_ORIGINS)
+    counted, setup = selection.counted, views.setups.c
+    others = keyed_setups("behavior_hash").where(setup.origin != "file")
+    stated = others.with_only_columns(others.selected_columns.behavior_key).distinct()
+    placed = select(setup.game_hash, setup.model_hash).where(setup.origin.in_(AGENT_ORIGINS))
+    agents = step("agents", placed.distinct())
     # An agent whose model is missing has a finding, and no event.
-    games = union(select(stated.c.game_hash).where(is_agent), select(views.findings.c.game_hash))
-    is_overruled = counted.c.behavior_key.not_in(select(stated.c.behavior_key).distinct()) & (
-        counted.c.model_hash.in_(select(stated.c.model_hash).where(is_agent))
-        | counted.c.game_hash.in_(games)
+    games = union(select(agents.c.game_hash), select(views.findings.c.game_hash))
+    is_overruled = (counted.c.origin == "file") & counted.c.behavior_key.not_in(stated)
+    is_overruled &= counted.c.model_hash.in_(select(agents.c.model_hash)) | counted.c.game_hash.in_(
+        games
     )
     marked = step(
         "marked",

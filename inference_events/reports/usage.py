@@ -9,8 +9,8 @@ from inference_events.reports.sql import Column, Statement, total
 from inference_events.store.portable import CrossJoin
 
 
-def usage(request: Request) -> Statement:
-    selection = Selection(request.filters)
+def usage(request: Request, *, uses_only: bool = False) -> Statement:
+    selection = Selection(request.filters, uses_only=uses_only)
     matching = selection.matching
     counts = selection.totals if request.per is Period.TOTAL else selection.daily()
     if request.by == "label":
@@ -32,11 +32,9 @@ def usage(request: Request) -> Statement:
 
 
 def uses(request: Request) -> Statement:
-    """The rows of `usage` that have uses, the most used first."""
-    rows = usage(request).order_by(None).subquery("all_usage")
-    period = [rows.c.day] if request.per is Period.DAY else []
-    order = *period, rows.c.uses.desc(), *(column.nulls_last() for column in rows.c)
-    return select(rows).where(rows.c.uses > 0).order_by(*order)
+    """`usage` without the events that are no uses."""
+    rows = usage(request, uses_only=True)
+    return rows.with_only_columns(*(c for c in rows.selected_columns if c.name != "events"))
 
 
 def _period(counts: FromClause, per: Period) -> list[Column]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import CTE, FromClause, case, func, select, true
+from sqlalchemy import CTE, FromClause, case, func, select
 
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import columns, greatest, step, sums, whole_span
@@ -52,8 +52,6 @@ def _setups(selection: Selection) -> CTE:
     source: FromClause = matching
     if totals is not matching:
         source = matching.join(totals, totals.c.setup_id == setup.setup_id)
-    # Files and checkpoints are no uses, and count only if they are asked for by their origin.
-    is_asked = true() if selection.filters.origin else setup.is_use != 0
     given_spec = case((setup.spec_origin == "agent", setup.spec_id))
     least, most = (
         extreme(given_spec).over(partition_by=[setup.behavior_key, setup.model_hash])
@@ -68,9 +66,7 @@ def _setups(selection: Selection) -> CTE:
             # A use without an agent is no change from one with it, unless agents differ.
             func.coalesce(given_spec, case((least == most, least))).label("agent_spec"),
             case((setup.spec_origin == "model", setup.spec_id)).label("graph_spec"),
-        )
-        .select_from(source)
-        .where(is_asked),
+        ).select_from(source),
     )
     order = asked.c.behavior_key, asked.c.model_hash, asked.c.agent_spec.nulls_first()
     return step("versioned", select(asked, func.dense_rank().over(order_by=order).label("version")))

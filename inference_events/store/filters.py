@@ -173,10 +173,13 @@ def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:
     """Each setup with the game that it counts toward, and with the columns that are named."""
     setups = views.setups.c
     game = "game_hash", "game_name"
+    # Without an aggregate, SQLite leaves out the joins of the view that no column needs.
+    stated = select(setups.behavior_hash, *(setups[name] for name in game)).distinct()
+    pair = stated.where(setups.game_hash.is_not(None)).subquery("stated_games").c
     sole = (
-        select(setups.behavior_hash, *(func.max(setups[name]).label(name) for name in game))
-        .group_by(setups.behavior_hash)
-        .having(func.min(setups.game_hash) == func.max(setups.game_hash))
+        select(pair.behavior_hash, *(func.max(pair[name]).label(name) for name in game))
+        .group_by(pair.behavior_hash)
+        .having(func.count() == 1)
         .subquery("sole_games")
     )
     return select(

@@ -52,7 +52,8 @@ def test_each_table_as_csv_has_the_rows_of_its_report(cli, studio, query):
     }
     for address, arguments in tables.items():
         rows = report(cli, studio, *arguments.split(), *options)
-        rows = [row for row in rows if row["uses"] != "0"] if "usage" in arguments else rows
+        if "usage" in arguments:
+            rows = [row for row in rows if row.pop("events") and row["uses"] != "0"]
         assert sorted(visitor.csv(f"{address}&{query}"), key=str) == sorted(rows, key=str), address
         assert rows or query
 

@@ -1,7 +1,6 @@
 """The pages ask the reports, so the two cannot disagree."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -26,14 +25,9 @@ _TOTAL = "all_rows"
 class Answers:
     """It remembers what it was told, so it is for one state of the store."""
 
-    def __init__(self, store: EventStore, found: Names) -> None:
-        self.store, self.asked_at = store, format_time(now())
-        self._found = found
+    def __init__(self, store: EventStore, names: Names) -> None:
+        self.store, self.names, self.asked_at = store, names, format_time(now())
         self._known: LRUCache[Hashable, Any] = LRUCache(_REMEMBERED)
-
-    @cached_property
-    def names(self) -> Names:
-        return self._found.with_files_of(self.store)
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
         if key not in self._known:

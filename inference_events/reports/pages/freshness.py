@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import case, func, select
 
 from inference_events.origins import COLLECTOR
-from inference_events.reports.sql import step, total
+from inference_events.reports.sql import columns, step, total
 from inference_events.store import EventStore, views
 from inference_events.store.portable import Sql, to_sql
 
@@ -29,7 +29,10 @@ class State(NamedTuple):
         if now == self:
             return age_seconds < MAX_AGE_SECONDS
         is_large = self.live_events + self.other_events >= LARGE_STORE_EVENTS
-        return is_large and now[2:] == self[2:] and age_seconds < MAX_LAG_SECONDS
+        return is_large and self.is_same_but_live(now) and age_seconds < MAX_LAG_SECONDS
+
+    def is_same_but_live(self, now: "State") -> bool:
+        return (now.other_events, now.others) == (self.other_events, self.others)
 
 
 def state_of(store: EventStore) -> State:
@@ -40,7 +43,9 @@ def state_of(store: EventStore) -> State:
 
 @cache
 def _sql() -> Sql:
-    setup, batch, rejection = views.setups.c, views.batches.c, views.rejections.c
+    # In a step of their own, these columns need none of the view's joins.
+    setup = step("counts", select(*columns(views.setups, "origin event_count"))).c
+    batch, rejection = views.batches.c, views.rejections.c
     live = case((setup.origin == "live", setup.event_count), else_=0)
     parts = (
         select(total(live).label("live"), total(setup.event_count - live).label("other")),

@@ -26,10 +26,11 @@ class Run(NamedTuple):
 
 
 def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
-    model_hash = _whole_hash(page, prefix)
+    lineages = page.about_only(model=model_prefix(prefix)).rows("lineage")
+    model_hash = _whole_hash(model_prefix(prefix), {row["model_hash"] for row in lineages})
     whole, page = page.about_only(model=model_hash), page.about(model=model_hash)
     facts = _own(whole.rows(specs.facts), model_hash)
-    origins = [row for row in whole.rows("lineage") if row["model_hash"] == model_hash]
+    origins = [row for row in lineages if row["model_hash"] == model_hash]
     runs = {(r["run_hash"], r["behavior_hash"], r["started_at"]): r for r in origins}
     trained = [row for row in runs.values() if row["run_hash"]][:_MAX_RUNS]
     spec_id = facts["spec_id"] if facts else None
@@ -59,11 +60,9 @@ def _own(rows: list[Row], model_hash: str) -> Row | None:
     return next((row for row in rows if row["model_hash"] == model_hash), None)
 
 
-def _whole_hash(page: Page, prefix: str) -> str:
-    prefix = model_prefix(prefix)
-    found = {row["model_hash"] for row in page.about_only(model=prefix).rows("lineage")}
+def _whole_hash(prefix: str, found: set[str]) -> str:
     if prefix in found or len(found) == 1:
-        return prefix if prefix in found else str(found.pop())
+        return prefix if prefix in found else found.pop()
     if found:
         raise PageError(404, f"{len(found):,} models start with `{prefix}`. Give more digits.")
     raise PageError(404, f"The store has no model `{prefix}`. Search for it.")

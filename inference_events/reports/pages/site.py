@@ -5,7 +5,7 @@ import io
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from inference_events.errors import QueryError, StoreError
 from inference_events.reports import answers
@@ -29,10 +29,16 @@ _Build = Callable[[Page], tuple[str, dict[str, Any]]]
 _TITLES = {400: "This address cannot be read", 404: "Not found", 413: "Too many rows"}
 
 
+class _Known(NamedTuple):
+    answers: Answers
+    state: State
+    moment: float
+
+
 class Site:
     def __init__(self, store: EventStore, names: Names) -> None:
         self._store, self._names = store, names
-        self._known: tuple[Answers, State, float] | None = None
+        self._known: _Known | None = None
 
     def reply(self, visit: Visit) -> Reply:
         try:
@@ -51,9 +57,15 @@ class Site:
 
     def _answers(self) -> Answers:
         state, moment = state_of(self._store), time.monotonic()
-        if not self._known or not self._known[1].still_holds(state, moment - self._known[2]):
-            self._known = Answers(self._store, self._names), state, moment
-        return self._known[0]
+        known = self._known
+        if known and known.state.still_holds(state, moment - known.moment):
+            return known.answers
+        is_named = known and known.state.is_same_but_live(state)  # No live event names a file.
+        names = (
+            known.answers.names if known and is_named else self._names.with_files_of(self._store)
+        )
+        self._known = _Known(Answers(self._store, names), state, moment)
+        return self._known.answers
 
     def _make(self, known: Answers, address: Address, visit: Visit) -> Reply:
         page = Page(known, address.filters(self._store.privacy), address)
