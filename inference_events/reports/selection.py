@@ -56,21 +56,22 @@ class Selection:
         """The setups that may have events which meet the filters."""
         filters, setups = self.filters, keyed_setups(_SETUP)
         setup = setups.selected_columns
-        may_have_labels = (
-            setup.setup_id.in_(setups_sharing(key, value))
-            | setup.setup_id.in_(
-                setups_leaving_open(key).with_only_columns(views.setups.c.setup_id)
-            )
-            for key, value in filters.labels.items()
-        )
         asked = setups.where(
             setup.is_use != 0 if self._uses_only else true(),
             filters.in_time(setup.first_seen, setup.last_seen),
             filters.is_game(setup.game_hash),
             filters.is_content(setup),
-            *may_have_labels,
         )
-        return step("matching", asked)
+        if not filters.labels:
+            return step("matching", asked)
+        # In the same step, these would be lookups by key, of which SQLite expects only a few rows.
+        row = step("with_any_labels", asked).c
+        may_have_labels = (
+            row.setup_id.in_(setups_sharing(key, value))
+            | row.setup_id.in_(setups_leaving_open(key).with_only_columns(views.setups.c.setup_id))
+            for key, value in filters.labels.items()
+        )
+        return step("matching", select(*row).where(*may_have_labels))
 
     def daily(self) -> FromClause:
         """Counts by `day` and `setup_id`."""
