@@ -2,14 +2,11 @@
 costs the collector. The stores are SQLite files. `--postgres` measures the same on Postgres.
 """
 
-import argparse
 import json
 import shutil
 import statistics
-import tempfile
 import threading
 import time
-from contextlib import ExitStack
 from hashlib import sha256
 from itertools import count, cycle
 from pathlib import Path
@@ -19,12 +16,11 @@ from benchmarks import data
 from benchmarks.collector import CONNECTIONS, LOADS, running
 from benchmarks.load import READ_KEY, requests_of, send_all
 from benchmarks.measure import PROGRAM, judge, run
-from benchmarks.reports import add_fleet, count_events
+from benchmarks.reports import add_fleet, count_events, store_options, two_stores
 from inference_events import EventStore
 from inference_events.ingest import ingest
 from tests.agents import unity_project as unity
 from tests.ingest.support import put
-from tests.postgres import Cluster, new_database
 
 _ROUNDS = 5
 _BEHAVIORS = 5
@@ -139,27 +135,11 @@ def time_collector(db: str) -> None:
             judge(f"{title}, share lost", max(0, 1 - browsed / alone), at_most=1 / 3)
 
 
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=10_000_000, help="in the large store")
-    parser.add_argument("--postgres", action="store_true")
-    parser.add_argument(
-        "--store",
-        metavar="PATH|URL",
-        help="keep the large store here, and reuse it if it has events. A URL needs --postgres.",
-    )
-    parser.add_argument("--only", choices=["pages", "collector"])
-    return parser.parse_args()
-
-
 def main() -> None:
-    options = _options()
-    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        small, large = (str(Path(name, f"{size}.db")) for size in ("small", "large"))
-        if options.postgres:
-            server = stack.enter_context(Cluster(durable=True))
-            small, large = (stack.enter_context(new_database(server.url)) for _ in range(2))
-        large = options.store or large
+    parser = store_options(__doc__)
+    parser.add_argument("--only", choices=["pages", "collector"])
+    options = parser.parse_args()
+    with two_stores(options) as (name, small, large):
         fill(small, Path(name, "small"), 100, models=20, releases=2)
         if not count_events(large):
             fill(large, Path(name, "large"), options.events, models=5000, releases=12)

@@ -5,7 +5,8 @@ The stores are SQLite files. `--postgres` measures the same on Postgres.
 
 import argparse
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -89,8 +90,8 @@ def main(folder: Path, small: str, large: str, events: int, only: str) -> None:
         judge("MB of the dashboard", page.stat().st_size / 1e6, at_most=5)
 
 
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def store_options(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--events", type=int, default=10_000_000, help="in the large store")
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument(
@@ -98,15 +99,23 @@ def _options() -> argparse.Namespace:
         metavar="PATH|URL",
         help="keep the large store here, and reuse it if it has events. A URL needs --postgres.",
     )
-    parser.add_argument("--only", default="", metavar="TEXT", help="time the commands with this")
-    return parser.parse_args()
+    return parser
 
 
-if __name__ == "__main__":
-    options = _options()
+@contextmanager
+def two_stores(options: argparse.Namespace) -> Iterator[tuple[Path, str, str]]:
+    """A temporary folder, the small store and the large one."""
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         small, large = (str(Path(name, f"{size}.db")) for size in ("small", "large"))
         if options.postgres:
             server = stack.enter_context(Cluster(durable=True))
             small, large = (stack.enter_context(new_database(server.url)) for _ in range(2))
-        main(Path(name), small, options.store or large, options.events, options.only)
+        yield Path(name), small, options.store or large
+
+
+if __name__ == "__main__":
+    parser = store_options(__doc__)
+    parser.add_argument("--only", default="", metavar="TEXT", help="time the commands with this")
+    options = parser.parse_args()
+    with two_stores(options) as stores:
+        main(*stores, options.events, options.only)

@@ -86,7 +86,13 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import STATEMENTS, comparison_notes, is_empty, stream
+    from inference_events.reports.answers import (
+        STATEMENTS,
+        comparison_notes,
+        has_game,
+        is_empty,
+        stream,
+    )
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -128,6 +134,8 @@ def report(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "
                 "`inference-events ingest FOLDER` first."
             )
+        elif filters.game and not has_game(store, request):
+            tell(f"warning: {store} has no game {filters.game}. `report games` lists them.")
 
 
 def _check_split(name: str, by: str | None, per: Period | None) -> None:

@@ -88,6 +88,12 @@ def comparison_notes(store: EventStore, request: Request) -> Iterator[str]:
         yield "No game has two releases to compare."
 
 
+def has_game(store: EventStore, request: Request) -> bool:
+    kinds = views.setups, views.releases, views.runs, views.projects
+    asked = (select(literal(1)).where(request.filters.is_game(v.c.game_hash)) for v in kinds)
+    return any(list(rows(store, statement.limit(1))) for statement in asked)
+
+
 def is_empty(store: EventStore) -> bool:
     kinds = views.setups, views.releases, views.runs
     return not any(list(rows(store, select(literal(1)).select_from(v).limit(1))) for v in kinds)

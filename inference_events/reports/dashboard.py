@@ -45,7 +45,7 @@ def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) 
         "matrices": [(row, game.matrix(page, row["game_hash"])) for row in released],
         "timeline": timeline.timeline(page.rows("history")),
         "adoption": behavior.adoption(page),
-        "runs": rewards.of_checkpoints(page.rows("training")),
+        "runs": rewards.of_checkpoints(page),
         "problems": page.table("problems", "", size=MAX_PROBLEMS),
         "unused": lists.unused(page, MAX_UNUSED),
         **_models(page),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import CTE, Float, FromClause, Text, case, cast, func, literal, select, union
+from sqlalchemy import CTE, Float, FromClause, case, cast, func, literal, select, union
 
 from inference_events.origins import FIELD_ORIGINS
 from inference_events.reports.request import DIMENSIONS, Request
@@ -18,6 +18,7 @@ from inference_events.reports.sql import (
     whole_span,
 )
 from inference_events.store import views
+from inference_events.store.filters import version_of
 from inference_events.store.portable import CrossJoin
 
 _BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
@@ -124,7 +125,7 @@ def in_editor(setup: FromClause) -> Column:
 def held_models() -> CTE:
     """Each release's models, also by the hash of their file, under which a game may name them."""
     agents, setups = views.release_agents, views.setups
-    release = agents.c.game_hash, _version(agents.c.release).label("version")
+    release = agents.c.game_hash, version_of(agents.c.release).label("version")
     files = select(setups.c.model_hash, setups.c.file_sha256).distinct().subquery("model_files")
     by_file = select(*release, literal("sha256:") + files.c.file_sha256).join_from(
         agents, files, files.c.model_hash == agents.c.model_hash
@@ -134,9 +135,9 @@ def held_models() -> CTE:
 
 def in_release(row: FromClause, held: CTE) -> Column:
     """1 or 0, and null where the release is not stored or Unity's own hash names the model."""
-    releases, version = views.releases, _version(row.c.release)
+    releases, version = views.releases, version_of(row.c.release)
     is_stored = select(literal(1)).where(
-        releases.c.game_hash == row.c.game_hash, _version(releases.c.release) == version
+        releases.c.game_hash == row.c.game_hash, version_of(releases.c.release) == version
     )
     is_held = select(literal(1)).where(
         held.c.game_hash == row.c.game_hash,
@@ -147,8 +148,6 @@ def in_release(row: FromClause, held: CTE) -> Column:
     return case((is_held.exists(), 1), (is_comparable & is_stored.exists(), 0))
 
 
-def _version(release: Column) -> Column:
-    """What all of `filters.spellings_of` a release have in common."""
-    start = func.substr(release, 1, 2)
-    has_v = start.between("v0", "v9") | start.between("V0", "V9")
-    return case((has_v, func.substr(release, 2, type_=Text)), else_=release)
+def played_models(_: Request) -> Statement:
+    setup = views.setups.c
+    return select(setup.model_hash).distinct().where(setup.origin.in_(FIELD_ORIGINS))

@@ -165,13 +165,13 @@ def _rejections(filters: Filters) -> Statement:
 def _collectors_rejections(filters: Filters) -> Statement:
     """One row for each reason, since anyone can send a thousand bad events."""
     rejections = views.rejections
-    count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent, "
+    count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent; "
     return (
         _problem(
             kind=literal("rejection"),
             severity=literal("error"),
             code=rejections.c.reason,
-            message=count + "of which one " + func.min(rejections.c.detail),
+            message=count + "for example, one " + func.min(rejections.c.detail),
             found_at=func.min(rejections.c.rejected_at),
         )
         .where(_stands(filters), rejections.c.source_hash == COLLECTOR)

@@ -67,7 +67,8 @@ def behaviors(request: Request) -> Statement:
 
     Players run old releases for a long time, so their uses count only where there are no others.
     """
-    counted = without_stems(Selection(request.filters))
+    selection = Selection(request.filters)
+    counted = without_stems(selection)
     setup = counted.c
     latest = (
         setup.is_use.desc(),
@@ -101,7 +102,31 @@ def behaviors(request: Request) -> Statement:
         last_seen,
         *columns(ranked, "game_hash game_name"),
     ).group_by(*columns(ranked, behavior))
-    return rows.order_by(rows.selected_columns.uses.desc(), *nulls_last(ranked, behavior))
+    found, status = step("of_behaviors", rows), statuses(selection)
+    return (
+        select(found, status.c.status)
+        .outerjoin(status, status.c.model_hash == found.c.model_hash)
+        .order_by(found.c.uses.desc(), *nulls_last(found, behavior))
+    )
+
+
+def modelless_behaviors(request: Request) -> Statement:
+    """Those whose agents all lack a model. They have findings, and no event."""
+    filters, findings, setup = request.filters, views.findings, views.setups.c
+    behavior = "behavior_name behavior_hash game_name game_hash"
+    pair = findings.c.behavior_hash.concat(findings.c.game_hash)
+    used = select(setup.behavior_hash.concat(setup.game_hash)).distinct()
+    return (
+        select(*columns(findings, behavior))
+        .distinct()
+        .where(
+            findings.c.code.in_(["model-missing", "model-unreadable"]),
+            filters.is_game(findings.c.game_hash),
+            filters.is_behavior(findings.c.behavior_hash),
+            pair.not_in(used.where(setup.is_use != 0, setup.game_hash.is_not(None))),
+        )
+        .order_by(*nulls_last(findings, behavior))
+    )
 
 
 def training(request: Request) -> Statement:

@@ -98,7 +98,7 @@ def lineage(request: Request) -> Statement:
 
 
 def rewards(run_hash: str, behavior_hash: str | None, started_at: str | None) -> Statement:
-    """The points of one run's curve, and its checkpoints."""
+    """The points of one run's curve, and its checkpoints with the `source` of their rewards."""
     run, curve, saved = views.runs.c, views.run_rewards.c, _checkpoints(select(given(run_hash))).c
 
     def is_its(row: Columns) -> Condition:
@@ -108,15 +108,15 @@ def rewards(run_hash: str, behavior_hash: str | None, started_at: str | None) ->
     # A run's name can be used again.
     ids = select(run.run_id).where(is_its(run), run.started_at == started_at)
     points = union(
-        select(curve.step, curve.reward, literal(0).label("is_checkpoint")).where(
+        select(curve.step, curve.reward, literal("curve").label("source")).where(
             curve.run_id.in_(ids)
         ),
-        select(saved.step, saved.reward, literal(1)).where(
+        select(saved.step, saved.reward, saved.reward_source).where(
             is_its(saved), saved.run_id.in_(ids) | saved.run_id.is_(None)
         ),
     ).subquery("points")
     is_known = points.c.step.is_not(None) & points.c.reward.is_not(None)
-    return select(points).where(is_known).order_by(*columns(points, "step is_checkpoint reward"))
+    return select(points).where(is_known).order_by(*columns(points, "step source reward"))
 
 
 def _asked(filters: Filters, is_held: Condition) -> CTE:

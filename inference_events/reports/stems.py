@@ -20,10 +20,9 @@ def without_stems(selection: Selection) -> CTE:
     agents = step("agents", placed.distinct())
     # An agent whose model is missing has a finding, and no event.
     games = union(select(agents.c.game_hash), select(views.findings.c.game_hash))
-    is_overruled = (counted.c.origin == "file") & counted.c.behavior_key.not_in(stated)
-    is_overruled &= counted.c.model_hash.in_(select(agents.c.model_hash)) | counted.c.game_hash.in_(
-        games
-    )
+    is_guess = (counted.c.origin == "file") & counted.c.behavior_key.not_in(stated)
+    is_placed = counted.c.model_hash.in_(select(agents.c.model_hash))
+    is_overruled = is_guess & (is_placed | counted.c.game_hash.in_(games))
     marked = step(
         "marked",
         select(

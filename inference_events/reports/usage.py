@@ -1,11 +1,12 @@
 """Events over time. Each event is in exactly one row, so the rows add up to the total."""
 
-from sqlalchemy import FromClause, Text, cast, func, select
+from sqlalchemy import CTE, FromClause, Text, cast, func, select
 
 from inference_events.reports import labels
 from inference_events.reports.request import DIMENSIONS, Period, Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, total
+from inference_events.reports.sql import Column, Statement, columns, step, total
+from inference_events.store.filters import version_of
 from inference_events.store.portable import CrossJoin
 
 
@@ -13,6 +14,10 @@ def usage(request: Request, *, uses_only: bool = False) -> Statement:
     selection = Selection(request.filters, uses_only=uses_only)
     matching = selection.matching
     counts = selection.totals if request.per is Period.TOTAL else selection.daily()
+    if request.by == "release":
+        is_own = counts is matching
+        matching = _with_one_spelling(matching)
+        counts = matching if is_own else counts
     if request.by == "label":
         counts = labels.split(selection, counts, request.label_key)
         parts: list[Column] = [counts.c.label]
@@ -35,6 +40,14 @@ def uses(request: Request) -> Statement:
     """`usage` without the events that are no uses."""
     rows = usage(request, uses_only=True)
     return rows.with_only_columns(*(c for c in rows.selected_columns if c.name != "events"))
+
+
+def _with_one_spelling(setups: CTE) -> CTE:
+    """A tag's `v1.4` and a running game's `1.4` are one release, as they are to the filter."""
+    release = func.min(setups.c.release).over(partition_by=version_of(setups.c.release))
+    return step(
+        "spelled", select(*columns(setups, "setup_id is_use event_count"), release.label("release"))
+    )
 
 
 def _period(counts: FromClause, per: Period) -> list[Column]:

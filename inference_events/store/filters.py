@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, Self
 
-from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Select, Text, case, column, func, select, true
 
 from inference_events.privacy import Privacy, bare_behavior
 from inference_events.store import views
@@ -89,6 +89,12 @@ class Filters:
     def is_game(self, game_hash: ColumnElement[Any]) -> Condition:
         return true() if self.game is None else self._is_named(game_hash, self.game)
 
+    def names_game(self, game_hash: str) -> bool:
+        """`is_game`, for a hash that is at hand."""
+        name = self.game or ""
+        is_start = bool(_HASH_PREFIX.fullmatch(name)) and game_hash.startswith(name.lower())
+        return is_start or game_hash == self.privacy.hash(name)
+
     def is_behavior(self, behavior_hash: ColumnElement[Any]) -> Condition:
         if self.behavior is None:
             return true()
@@ -167,6 +173,13 @@ def spellings_of(release: str) -> list[str]:
     """The tag is `v1.4` where the running game says `1.4`."""
     version = re.fullmatch(r"[vV]?([0-9].*)", release, re.DOTALL)
     return [f"{start}{version[1]}" for start in ("", "v", "V")] if version else [release]
+
+
+def version_of(release: ColumnElement[Any]) -> ColumnElement[str]:
+    """What all `spellings_of` a release have in common."""
+    start = func.substr(release, 1, 2)
+    has_v = start.between("v0", "v9") | start.between("V0", "V9")
+    return case((has_v, func.substr(release, 2, type_=Text)), else_=release)
 
 
 def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:

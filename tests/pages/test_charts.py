@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inference_events.reports.pages import rewards
 from inference_events.reports.pages.axes import Axis
 from tests.ingest.support import put
 from tests.pages.support import Visitor
@@ -56,6 +57,22 @@ def test_silence_up_to_today_is_drawn_and_today_is_not_complete(steady):
         ("2026-05-31: 0 uses", 0, False),
         ("2026-06-01: 0 uses, not complete", 0, True),
     ]
+
+
+def test_a_few_uses_from_long_ago_do_not_squeeze_the_rest(cli):
+    times = ["2021-01-01", *["2026-03-01"] * 60]
+    cli("ingest", put("log.jsonl", "".join(map(short_event, times))))
+    assert len(bars(Visitor(), "/")) == 14
+    assert "leaves out 1 earlier use, from 2021-01-01 on" in Visitor().text("/", "usage")
+    assert bars(Visitor(), "/?since=2021-01-01")[0][0].endswith(": 1 use, not complete")
+
+
+def test_a_checkpoint_beyond_the_curve_is_marked_and_gets_no_reward():
+    rows = [(100, 1.0, "curve"), (150, 1.0, "nearest"), (200, 2.0, "curve"), (900, 2.0, "nearest")]
+    points = [dict(zip(("step", "reward", "source"), row, strict=True)) for row in rows]
+    drawn = rewards.curve(points, [{"step": 150}, {"step": 900}])
+    assert (drawn.line, drawn.dots) == ([(100, 1.0), (200, 2.0)], [(150, 1.0)])
+    assert drawn.marked == [(150, 1.0), (900, None)]
 
 
 def test_the_rarest_values_share_a_series(cli):

@@ -26,6 +26,12 @@ def report(cli, db, *arguments):
     return list(csv.DictReader(io.StringIO(out)))
 
 
+def same(of_page, of_report):
+    """A page's CSV also names the models, and gives the doubt about an unused file."""
+    rows = ({k: v for k, v in r.items() if k not in ("model_name", "doubt")} for r in of_page)
+    return sorted(rows, key=str) == sorted(of_report, key=str)
+
+
 def model_at(visitor, name):
     return dict(visitor.links(f"/search?q={name}", "models")[1:2]).popitem()[1]
 
@@ -41,20 +47,23 @@ def test_each_table_as_csv_has_the_rows_of_its_report(cli, studio, query):
         "/behaviors?csv=behaviors": "behaviors",
         "/models?csv=models": "models",
         "/problems?csv=problems": "problems",
-        "/problems?csv=unused": "unused",
         "/pipeline?csv=batches": "batches",
         "/pipeline?csv=recent": "recent",
-        "/games?game=Football&csv=releases": "releases",
         "/?by=platform&csv=usage": "usage --by platform",
         "/?csv=model": "usage --by model --per total",
         "/behaviors/Goalie?csv=history": "history --behavior Goalie",
         "/behaviors/Goalie?csv=adoption": "adoption --behavior Goalie",
     }
+    if not query:  # These two leave out some filters.
+        tables |= {
+            "/problems?csv=unused": "unused",
+            "/games?game=Football&csv=releases": "releases",
+        }
     for address, arguments in tables.items():
         rows = report(cli, studio, *arguments.split(), *options)
         if "usage" in arguments:
             rows = [row for row in rows if row.pop("events") and row["uses"] != "0"]
-        assert sorted(visitor.csv(f"{address}&{query}"), key=str) == sorted(rows, key=str), address
+        assert same(visitor.csv(f"{address}&{query}"), rows), address
         assert rows or query
 
 
@@ -87,7 +96,7 @@ def test_every_link_keeps_the_filters(studio):
     model = model_at(visitor, "Goalie_v9")
     for path in [*LISTS, "/behaviors/Goalie", model]:
         for text, href in visitor.links(f"{path}?q=goal&{FILTERS}"):
-            if text != "Show all problems" and not text.startswith("2026"):
+            if not text.startswith(("Show all problems", "Search without", "2026")):
                 kept = "release=", "platform=ios", "since=2026-03-10T09%3A30", "until=2026-03-20"
                 assert all(part in href for part in kept), (path, text, href)
 
@@ -153,19 +162,19 @@ def test_adoption_says_when_it_counts_only_the_latest_sessions(cli, studio, monk
     text = visitor.text("/behaviors/Goalie", "adoption")
     since = re.search(r"counts only the sessions since ([\d :-]+)\.", text)[1]
     rows = report(cli, studio, "adoption", "--behavior", "Goalie", "--since", since)
-    assert sorted(visitor.csv("/behaviors/Goalie?csv=adoption"), key=str) == sorted(rows, key=str)
+    assert same(visitor.csv("/behaviors/Goalie?csv=adoption"), rows)
     assert 25 < sum(int(row["sessions"]) for row in rows) < 40
 
 
 def test_a_model_has_its_specs_files_releases_and_its_place_on_the_curve(studio):
     visitor = Visitor(studio)
-    address = model_at(visitor, "Striker_v8")
+    address = "/models/Striker_v8.onnx"
     assert "VectorSensor_size8 [8] Action discrete 3" in visitor.text(address, "specs")
     files = [(Path(row[0]).name, row[1]) for row in visitor.rows(address, "files")]
     assert files == [("Striker_v8.onnx", "current"), ("Striker-2500000.onnx", "on disk")]
     assert [row[0] for row in visitor.rows(address, "releases")] == ["1.3"]
     run = visitor.part(address, "rewards1")
-    assert "Trained by selfplay-1" in run
+    assert "Training run: selfplay-1" in run
     assert re.findall(r'class="marked".*?<title>step ([\d,]+)', run) == ["2,500,000"]
     assert run.count('class="dot"') == len(visitor.csv(f"{address}?csv=rewards1")) == 12
 
@@ -180,6 +189,7 @@ def test_a_model_is_compared_with_another_by_its_name_or_its_hash(studio):
     assert "Retrained: B has A's network" in compared("Striker_v3.onnx")
     assert "Another network" in compared(other)
     assert "weight count 18,317" in compared(other)
+    assert "step 500,000 2,500,000" in compared("Striker-500000.onnx")
     assert "3 models found. Choose one" in compared("striker_v")
     assert "No model found" in compared(SAMPLES / "Hybrid.onnx")  # A path is never opened.
 
@@ -209,6 +219,62 @@ def test_unused_files_have_a_total_the_warning_and_any_doubt(cli, db):
     put("Game/Assets/Other.unity", "%YAML 1.1\n<<<<<<< HEAD\n" + unity.agent())
     cli("ingest", "Game", "--keep-names", status=1)
     assert "For 1 file this is not certain" in Visitor().text("/problems", "unused")
+
+
+def test_no_filter_hides_an_unused_file_or_a_release_and_one_that_players_ran_is_in_doubt(studio):
+    visitor = Visitor(studio)
+    [row] = visitor.rows("/problems?platform=ios&since=2030-01-01", "unused")
+    assert (row[1][-15:], row[-1]) == ("Striker_v1.onnx", "A running game has used this model.")
+    assert len(visitor.rows("/games?game=Football&since=2030-01-01", "matrix")[0]) == 5
+
+
+def test_a_behavior_without_a_model_is_listed_and_found(studio):
+    for address in ("/behaviors", "/search?q=coa"):
+        assert Visitor(studio).rows(address, "modelless") == [["Coach", "Football"]]
+
+
+def test_a_change_is_marked_at_the_model_that_it_is_about(cli, db):
+    game(**{"Lost.unity": unity.agent(model="Gone.onnx")})
+    cli("ingest", "Game", "--release", "1", "--keep-names", status=None)
+    Path("Game/Assets/Lost.unity").unlink()
+    cli("ingest", "Game", "--release", "2", "--keep-names")
+    [[_, newer, _]] = map(names, Visitor().rows("/games?game=Game", "matrix"))
+    assert newer == "A.onnx removed agents with no model"
+
+
+def test_a_model_that_was_deleted_is_not_called_current(cli, db, repo):
+    game(root="repo")
+    repo.commit(tag="v1")
+    cli("ingest", "repo", "--ref", "v1", "--keep-names")
+    assert "latest scan" not in Visitor().text("/behaviors/Runner", "behaviors")
+    cli("ingest", "repo", "--keep-names")
+    assert Visitor().text("/behaviors/Runner", "behaviors").startswith("Current model A.onnx")
+    Path("repo/Assets/A.onnx").unlink()
+    cli("ingest", "repo", "--keep-names", status=None)
+    assert re.match(r"Last model A.onnx \w+ gone", Visitor().text("/behaviors/Runner", "behaviors"))
+    assert "gone" in Visitor().rows("/behaviors", "behaviors")[0]
+
+
+def test_a_tag_and_a_running_games_version_are_one_release(cli, db):
+    cli("ingest", game(), "--release", "v1.4")
+    cli("ingest", put("log.jsonl", short_event("2026-03-01", release="1.4", game="Game")))
+    for times in ("", "&since=2026-01-01"):
+        assert [tuple(r.values()) for r in Visitor().csv(f"/?csv=release{times}")] == [("1.4", "2")]
+    assert len(re.findall(r'<option value="v?1.4"', Visitor().html("/?release=V1.4"))) == 1
+
+
+def test_the_overview_shows_one_problem_of_each_kind(cli, db):
+    game(**{f"{n}.unity": unity.agent(name=f"Lost{n}", model="Gone.onnx") for n in range(6)})
+    put("log.jsonl", short_event("2026-03-01"))
+    cli("ingest", ".", status=None)
+    text = Visitor().text("/", "attention")
+    assert (text.count("model-missing"), text.count("model-unknown")) == (1, 1)
+    assert "See all 7 problems" in text
+
+
+def test_report_warns_of_a_game_that_the_store_does_not_have(cli, studio):
+    assert "has no game football" in cli("report", "--game", "football", "--db", studio).err
+    assert "has no game" not in cli("report", "--game", "Football", "--db", studio).err
 
 
 def test_the_pipeline_has_batches_latest_events_and_rejections_by_reason(cli, db):
@@ -259,7 +325,9 @@ def test_a_csv_holds_no_formula(cli, db):
         ("/games?game=Chess", 404, "no game `Chess`"),
         ("/games?game=Football&to=9", 404, "Its latest is `1.3`"),
         ("/behaviors/Nobody", 404, "no behavior `Nobody`"),
-        ("/models/ffffffffffff", 404, "no model"),
+        ("/models/ffffffffffff", 404, "No one model"),
+        ("/?game=football", 404, "no game `football`"),
+        ("/problems?model=A.onnx", 400, "not the start of a model"),
         ("/models/4", 404, "Give more digits"),
         ("/models?csv=other", 404, "no table `other`"),
     ],

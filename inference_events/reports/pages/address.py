@@ -17,6 +17,7 @@ from inference_events.times import bounds, parse_since, parse_until
 FILTERS = ("game", "release", "platform", "device", "behavior", "model", "since", "until")
 
 _MAX_LENGTH = 200
+_MODEL_PREFIX = re.compile(r"(?i:(sha256:)?[0-9a-f]*)|unity:.*", re.DOTALL)
 _RANDOM_HASH = re.compile(r"(\w+:)?[0-9a-f]{32,}")
 
 
@@ -94,6 +95,8 @@ class Address:
         except ValueError:
             raise _wrong("since", "it is not before `until`") from None
         model = self.get("model")
+        if model and not _MODEL_PREFIX.fullmatch(model):
+            raise _wrong("model", "it is not the start of a model's hash")
         return Filters(
             *times,
             behavior=self.get("behavior"),

@@ -33,7 +33,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     in_place = {row["model_hash"]: row for row in whole.rows("history") if row["in_place"]}
     return page.cells.of(known[0], "behavior").title, {
         "behavior": known[0],
-        "current": whole.table("behaviors", "[game] model origin models last_seen", current),
+        "current": whole.table("behaviors", "[game] model status origin models last_seen", current),
         "in_place": list(in_place.values()),
         "problems": problems,
         "timeline": timeline(spans),
@@ -45,7 +45,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
         "releases": page.table(
             "releases",
             "[game] release released model agents verdict",
-            page.rows("releases")[::-1],
+            page.at_any_time().rows("releases")[::-1],
             size=10,
         ),
     }

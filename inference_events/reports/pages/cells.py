@@ -23,6 +23,7 @@ _TITLES = {
     "last_day": "Last seen",
     "behavior_names": "Behaviors",
     "batch_id": "Batch",
+    "standing": "Unresolved",
     "started": "Started",
     "occurred_at": "Time",
     "agent_counts": "Agents",
@@ -70,6 +71,11 @@ class Cells:
             case "other_names":
                 others = self.names.of_files(row["model_hash"])[1:]
                 return Cell(clip(", ".join(others), _TEXT_LENGTH))
+            case "detail":
+                subject = "The file" if row["location_hash"] else "The event"
+                return Cell(
+                    clip(f"{'The line' if row['line'] else subject} {row[column]}", _TEXT_LENGTH)
+                )
             case "location":
                 return self._location(row)
         value = display.cell(row, column)

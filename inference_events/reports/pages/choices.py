@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, null, select, union_all
 
-from inference_events.reports.pages.address import Address, in_address
+from inference_events.reports.pages.address import Address, PageError, in_address
 from inference_events.reports.pages.cells import Cell
 from inference_events.reports.pages.page import Page
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, columns
 from inference_events.store import views
+from inference_events.store.filters import spellings_of
 
 _MAX_OPTIONS = 200
 _AGES = {"1d": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days", "365d": "year"}
@@ -28,14 +29,18 @@ def choices(page: Page, address: Address) -> Choices:
     rows, chosen = page.about_only().rows(_values), address.kept
     games = {row["game_hash"]: page.cells.of(row, "game").title for row in rows if row["game_hash"]}
     if typed := chosen.get("game"):
-        hashed = page.filters.privacy.hash(typed)
-        if own := [key for key in games if key == hashed or key.startswith(typed.lower())]:
-            chosen["game"] = in_address(own[0])
-            rows = [row for row in rows if row["game_hash"] in (own[0], None)]
+        own = [key for key in games if page.filters.names_game(key)]
+        if not own:  # Its pages would say that nothing is wrong with it.
+            raise PageError(404, f"The store has no game `{typed}`. The letter case matters.")
+        chosen["game"] = in_address(own[0])
+        rows = [row for row in rows if row["game_hash"] in (own[0], None)]
+    releases = {spellings_of(row["release"])[0]: row["release"] for row in rows if row["release"]}
+    if typed := chosen.get("release"):
+        chosen["release"] = releases.get(spellings_of(typed)[0], typed)
     by_title = sorted(games.items(), key=lambda item: item[1].casefold())
     menus = {
         "game": {in_address(key): title for key, title in by_title},
-        "release": {row["release"]: row["release"] for row in rows if row["release"]},
+        "release": {name: name for name in releases.values()},
         "platform": {name: name for name in sorted({r["platform"] or "" for r in rows} - {""})},
         "since": {age: f"Last {words}" for age, words in _AGES.items()},
     }

@@ -21,7 +21,7 @@ class Matrix:
     releases: Table
     behaviors: Table
     held: dict[tuple[str, str], list[Row]]
-    changes: dict[tuple[str, str], list[str]]
+    changes: dict[tuple[str, str], list[Row]]
     table: Table
 
 
@@ -35,13 +35,14 @@ def games(page: Page) -> tuple[str, dict[str, Any]]:
         for row in page.about_only(game=page.filters.game).rows("games")
     ]
     if len(found) != 1:
-        raise PageError(404, f"The store has no game `{page.filters.game}`. Choose one of Games.")
+        raise PageError(404, f"No one game is called `{page.filters.game}`. Choose one of Games.")
     [game] = found
     label = page.cells.of(game, "game")
     return label.title, {
         "game": game,
-        "matrix": matrix(page, game["game_hash"]),
-        "behaviors": page.table("behaviors", "behavior model models uses last_seen"),
+        "problems": page.about_only(game=page.filters.game).table("problems", "", size=3),
+        "matrix": matrix(page.at_any_time(), game["game_hash"]),
+        "behaviors": page.table("behaviors", "behavior model status models uses last_seen"),
         **_side_by_side(page),
     }
 
@@ -65,7 +66,7 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
             behaviors[row["behavior_hash"]] = row
     for name in filter(before.__contains__, names):
         for row in page.rows("changes", compared=(before[name], name)):
-            changes[row["behavior_hash"], name].append(row["change"])
+            changes[row["behavior_hash"], name].append(row)
             behaviors[row["behavior_hash"]] = row
     in_order = sorted(behaviors.values(), key=lambda row: page.cells.of(row, "behavior").title)
     listed = page.table("matrix", "", in_order, size=50)

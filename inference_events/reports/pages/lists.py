@@ -5,20 +5,24 @@ from typing import Any
 
 from sqlalchemy import case
 
-from inference_events.reports import inventory
+from inference_events.reports import field, inventory
 from inference_events.reports.display import Row
+from inference_events.reports.inventory import modelless_behaviors
 from inference_events.reports.pages.overview import hidden_problems
 from inference_events.reports.pages.page import ROWS_A_PAGE, Page, Table
 from inference_events.reports.request import Request
 from inference_events.reports.search import Search, behaviors_by_model, with_all_names
 from inference_events.reports.sql import Statement
 
-_BEHAVIORS = "behavior [game] model models uses last_seen"
+_BEHAVIORS = "behavior [game] model status models uses last_seen"
 _ORDERS = ("uses", "last_seen", "weights")
 
 
 def behaviors(page: Page) -> tuple[str, dict[str, Any]]:
-    return "Behaviors", {"behaviors": page.table("behaviors", _BEHAVIORS, size=50)}
+    return "Behaviors", {
+        "behaviors": page.table("behaviors", _BEHAVIORS, size=50),
+        "modelless": page.table("modelless", "behavior game", page.rows(modelless_behaviors)),
+    }
 
 
 def models(page: Page) -> tuple[str, dict[str, Any]]:
@@ -47,16 +51,23 @@ def problems(page: Page) -> tuple[str, dict[str, Any]]:
         "figures": figures,
         "problems": page.table("problems", ""),
         "hidden_problems": hidden_problems(page, figures["problems"]),
-        "unused": unused(page, ROWS_A_PAGE),
+        "unused": unused(page.about_only(game=page.filters.game), ROWS_A_PAGE),
     }
 
 
 def unused(page: Page, size: int) -> tuple[Table, int]:
     """The files, and how many of them are in doubt."""
-    rows = page.rows("unused")
-    doubted = sum(not row["is_certain"] for row in rows)
-    columns = "model location game file_size" + " certain" * bool(doubted)
+    played = {row["model_hash"] for row in page.about_only().rows(field.played_models)}
+    rows = [{**row, "doubt": _doubt(row, played)} for row in page.rows("unused")]
+    doubted = sum(row["doubt"] is not None for row in rows)
+    columns = "model location game file_size" + " doubt" * bool(doubted)
     return page.table("unused", columns, rows, size=size), doubted
+
+
+def _doubt(file: Row, played: set[str]) -> str | None:
+    if not file["is_certain"]:
+        return "A file of its project cannot be read, and may refer to it."
+    return "A running game has used this model." if file["model_hash"] in played else None
 
 
 def search(page: Page) -> tuple[str, dict[str, Any]]:
@@ -70,6 +81,9 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
     return f"Search for {text}", {
         "text": text,
         "behaviors": page.table("behaviors", _BEHAVIORS, wanted.behaviors(page.rows("behaviors"))),
+        "modelless": page.table(
+            "modelless", "behavior game", wanted.behaviors(page.rows(modelless_behaviors))
+        ),
         "models": page.table("models", columns, models),
     }
 

@@ -1,11 +1,13 @@
 """One model: what it is, where it lies and shipped, what trained it, and how another differs."""
 
 from functools import partial
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from inference_events.diff.display import ANSWERS, RELATIONS, as_text
 from inference_events.errors import InputError
-from inference_events.reports import inventory, lineage, specs
+from inference_events.folders import MODEL_SUFFIXES
+from inference_events.reports import inventory, specs
 from inference_events.reports.display import MATCHES, Row, settings
 from inference_events.reports.pages import lists, rewards
 from inference_events.reports.pages.address import PageError, model_prefix
@@ -26,6 +28,10 @@ class Run(NamedTuple):
 
 
 def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
+    names = page.answers.names
+    if PurePath(prefix).suffix.lower() in MODEL_SUFFIXES:
+        named = [key for key in names.files if prefix in names.of_files(key)]
+        prefix = named[0] if len(named) == 1 else prefix
     lineages = page.about_only(model=model_prefix(prefix)).rows("lineage")
     model_hash = _whole_hash(model_prefix(prefix), {row["model_hash"] for row in lineages})
     whole, page = page.about_only(model=model_hash), page.about(model=model_hash)
@@ -47,7 +53,7 @@ def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
         "releases": page.table(
             "releases",
             "[game] release released behavior agents verdict",
-            page.rows("releases")[::-1],
+            page.at_any_time().rows("releases")[::-1],
             size=10,
         ),
         "runs": [_run(page, number, row) for number, row in enumerate(trained, 1)],
@@ -65,19 +71,16 @@ def _whole_hash(prefix: str, found: set[str]) -> str:
         return prefix if prefix in found else found.pop()
     if found:
         raise PageError(404, f"{len(found):,} models start with `{prefix}`. Give more digits.")
-    raise PageError(404, f"The store has no model `{prefix}`. Search for it.")
+    raise PageError(404, f"No one model is called `{prefix}`. Search for it.")
 
 
 def _run(page: Page, number: int, row: Row) -> Run:
-    key = row["run_hash"], row["behavior_hash"], row["started_at"]
-    found = page.answers.rows(partial(lineage.rewards, *key))
-    line, dots = (rewards.points([r for r in found if r["is_checkpoint"] == n]) for n in (0, 1))
-    marked = rewards.points([row])
+    found = rewards.points_of(page, row)
     stated = [{"setting": key, "value": value} for key, value in settings(row)]
     return Run(
         row,
         MATCHES.get(row["matched_by"]),
-        rewards.curve(line, dots, marked) if found else None,
+        rewards.curve(found, [row]),
         page.table(f"rewards{number}", "", found),
         page.table(f"settings{number}", "setting value", stated, size=200),
     )
@@ -91,6 +94,11 @@ def _offered(page: Page, model_hash: str, behaviors: list[Row], runs: list[Row])
         latest = related.question(partial(lists.sorted_models, "last_used"))
         hashes += (item["model_hash"] for item in page.answers.part(latest, 0, _MAX_OFFERED)[0])
     return [item for item in dict.fromkeys(hashes) if item and item != model_hash]
+
+
+def _training(page: Page, model_hash: str) -> dict[str, str]:
+    row = page.about_only(model=model_hash).rows("lineage")[0]
+    return {key: page.cells.of(row, key).title or "not known" for key in ("run", "step", "reward")}
 
 
 def _comparison(page: Page, model_hash: str) -> dict[str, Any] | None:
@@ -121,6 +129,8 @@ def _comparison(page: Page, model_hash: str) -> dict[str, Any] | None:
         {"field": f"operator {item['operator']}", "a": as_text(item["a"]), "b": as_text(item["b"])}
         for item in result["operators"] or ()
     ]
+    old, new = (_training(page, key) for key in (others[0], model_hash))
+    rows[:0] = ({"field": key, "a": old[key], "b": new[key]} for key in old if old[key] != new[key])
     return {
         "asked": asked,
         "other": others[0],

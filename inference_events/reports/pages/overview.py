@@ -1,25 +1,36 @@
 """The first page: what needs attention, and then use over time."""
 
+from dataclasses import replace
 from typing import Any
 
 from inference_events.reports import usage
 from inference_events.reports.display import Row
-from inference_events.reports.pages.page import Page
+from inference_events.reports.pages.page import Page, Table
 from inference_events.reports.pages.trend import trend
 from inference_events.reports.request import Period
 
 SPLITS = ("device", "platform", "release", "model")
 
-_PROBLEMS_SHOWN = 3
+_PROBLEMS_READ = 1000
+_PROBLEMS_SHOWN = 4
 _VALUES_SHOWN = 6
 
 
 def overview(page: Page) -> tuple[str, dict[str, Any]]:
     figures = page.rows("overview")[0]
     return "Overview", parts(page, figures, SPLITS) | {
-        "problems": page.table("problems", "", size=_PROBLEMS_SHOWN),
+        "problems": _one_of_each_kind(page),
         "hidden_problems": hidden_problems(page, figures["problems"]),
     }
+
+
+def _one_of_each_kind(page: Page) -> Table:
+    """Six missing models must not push out the one warning about what players run."""
+    table = page.table("problems", "", size=_PROBLEMS_READ)
+    firsts: dict[tuple[str, str], Row] = {}
+    for row in table.rows:
+        firsts.setdefault((row["severity"], row["code"]), row)
+    return replace(table, rows=list(firsts.values())[:_PROBLEMS_SHOWN])
 
 
 def parts(page: Page, figures: Row, splits: tuple[str, ...]) -> dict[str, Any]:

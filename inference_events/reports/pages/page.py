@@ -60,6 +60,10 @@ class Page:
     def about_only(self, **filters: Any) -> "Page":
         return self.about(**vars(Filters(privacy=self.filters.privacy, **filters)))
 
+    def at_any_time(self) -> "Page":
+        """For releases. One from last year is still what players run in the last 30 days."""
+        return self.about(since=None, until=None)
+
     def question(self, report: Report, **options: Any) -> Question:
         build = STATEMENTS[report] if isinstance(report, str) else report
         return partial(build, Request(self.filters, **options))

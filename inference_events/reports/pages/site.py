@@ -71,10 +71,10 @@ class Site:
         page = Page(known, address.filters(self._store.privacy), address)
         template, build = _route(visit)
         is_empty = known.remember("is_empty", partial(answers.is_empty, self._store))
+        frame = {"choices": None if is_empty else choices(page, address), "is_empty": is_empty}
         title, content = build(page)
         if name := address.get("csv"):
             return Reply(200, self._csv(page, name), f"{name}.csv")
-        frame = {"choices": None if is_empty else choices(page, address), "is_empty": is_empty}
         return Reply(200, page.render(f"{template}.html", title, content, **frame))
 
     def _csv(self, page: Page, name: str) -> str:
@@ -86,11 +86,12 @@ class Site:
                 f"This table has more than {MAX_CSV_ROWS:,} rows. Set a filter, or run "
                 "`inference-events report` with `--format csv`.",
             )
-        if not callable(table.source):
-            return _as_csv(list(table.source[0]) if table.source else [], table.source, self._names)
-        statement = table.source()
-        rows = answers.rows(self._store, statement)
-        return _as_csv(statement.selected_columns.keys(), rows, self._names)
+        source = table.source
+        if not callable(source):
+            return _as_csv(source[0] if source else (), source, page.cells.names)
+        statement = source()
+        columns = statement.selected_columns.keys()
+        return _as_csv(columns, answers.rows(self._store, statement), page.cells.names)
 
 
 def _route(visit: Visit) -> tuple[str, _Build]:
@@ -111,9 +112,10 @@ def _route(visit: Visit) -> tuple[str, _Build]:
     raise PageError(404, "There is no such page.")
 
 
-def _as_csv(columns: list[str], rows: Iterable[Row], names: Names) -> str:
+def _as_csv(columns: Iterable[str], rows: Iterable[Row], names: Names) -> str:
+    """A report's columns, and at the end the name of each model."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(map(for_spreadsheet, names.filled(row).values()) for row in rows)
+    writer.writerow(names.for_people(dict.fromkeys(columns)))
+    writer.writerows(map(for_spreadsheet, names.for_people(row).values()) for row in rows)
     return text.getvalue()

@@ -1,6 +1,7 @@
 """Uses over time, as stacked bars."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from math import ceil
@@ -18,6 +19,7 @@ _MAX_BARS = 120
 _MIN_BARS = 14  # A lone bar would fill the chart.
 _MAX_SERIES = 5
 _TICKS = 5
+_UNDRAWN_SHARE = 0.02
 _LAST_MOMENT = timedelta(microseconds=1)
 
 
@@ -56,6 +58,8 @@ class Trend:
     bars: list[Bar]
     axis: Axis
     ticks: range
+    # The number of early uses that are left out, and the first day of those.
+    undrawn: tuple[int, date] | None
     table: Table
 
 
@@ -67,6 +71,8 @@ def trend(page: Page, split: str) -> Trend | None:
     days: dict[int, Counter[int]] = defaultdict(Counter)
     for row in rows:
         days[date.fromisoformat(row["day"]).toordinal()][places[_value(row, split)]] += row["uses"]
+    early = {} if page.filters.since else _stragglers(days)
+    days = {day: uses for day, uses in days.items() if day not in early}
     first, last = _span(min(days), max(days), page.filters)
     step = 1 if last - first < _MAX_BARS else 7 * ceil((last - first + 1) / _MAX_BARS / 7)
     origin = first if step == 1 else first - date.fromordinal(first).weekday()
@@ -86,6 +92,7 @@ def trend(page: Page, split: str) -> Trend | None:
         bars=bars,
         axis=Axis.over(0, max(sum(bar.heights) for bar in bars), least_step=1 / step),
         ticks=range(every // 2, len(bars), every),
+        undrawn=(sum(early.values()), date.fromordinal(min(early))) if early else None,
         table=page.table("usage", "", rows),
     )
 
@@ -111,6 +118,13 @@ def _series(page: Page, rows: list[Row], split: str) -> tuple[list[Series], dict
     if rest := ranked[len(own) :]:
         series.append(Series(Cell(f"{len(rest):,} others"), sum(n for _, n in rest), _MAX_SERIES))
     return series, {value: min(place, _MAX_SERIES) for place, (value, _) in enumerate(ranked)}
+
+
+def _stragglers(days: Mapping[int, Counter[int]]) -> dict[int, int]:
+    """A few uses from tags of years ago would squeeze all that players did into a bar or two."""
+    start, total = max(days) - _MAX_BARS, sum(uses.total() for uses in days.values())
+    early = {day: uses.total() for day, uses in days.items() if day <= start}
+    return early if sum(early.values()) <= total * _UNDRAWN_SHARE else {}
 
 
 def _span(first: int, last: int, filters: Filters) -> tuple[int, int]:
