@@ -9,7 +9,7 @@ from sqlalchemy import case, literal, null, select, union_all
 
 from inference_events.reports.answers import stream
 from inference_events.reports.display import Row
-from inference_events.reports.sql import Statement
+from inference_events.reports.sql import Statement, step
 from inference_events.store import EventStore, views
 from inference_events.store.database import Row as Values
 from inference_events.store.portable import CrossJoin
@@ -75,24 +75,19 @@ class Names:
 
 def _file_names() -> Statement:
     """A file that a project refers to comes first, then one that exists, then one that is gone."""
-    locations, events, setups = views.locations, views.setup_events, views.setups
-    rank = case(
-        (locations.c.ended_at.is_not(None), 3), (locations.c.is_referenced != 0, 0), else_=1
-    )
+    location, setups = views.setup_locations.c, views.setups
+    rank = case((location.ended_at.is_not(None), 3), (location.is_referenced != 0, 0), else_=1)
+    paths = step("paths", select(location.setup_id, location.location, rank.label("rank")))
     placed = (
         select(
             setups.c.model_hash,
-            locations.c.location.label("text"),
+            paths.c.location.label("text"),
             null().label("name_hash"),
-            rank.label("rank"),
+            paths.c.rank,
         )
-        .select_from(CrossJoin(CrossJoin(locations, events), setups))
-        .where(
-            locations.c.location.is_not(None),
-            events.c.event_id == locations.c.event_id,
-            setups.c.setup_id == events.c.setup_id,
-            setups.c.is_use == 0,
-        )
+        .select_from(CrossJoin(paths, setups))
+        .where(paths.c.location.is_not(None), setups.c.setup_id == paths.c.setup_id)
+        .where(setups.c.is_use == 0)
     )
     file = views.file_names.c
     named = select(file.model_hash, file.file_name, file.file_name_hash, literal(4))

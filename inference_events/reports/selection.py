@@ -9,7 +9,7 @@ from functools import cached_property
 from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
 
 from inference_events.reports.days import is_whole_day, partial_days
-from inference_events.reports.sql import Statement, columns, later, step, sums, whole_span
+from inference_events.reports.sql import Statement, columns, flag, later, step, sums, whole_span
 from inference_events.store import views
 from inference_events.store.filters import (
     Condition,
@@ -18,7 +18,7 @@ from inference_events.store.filters import (
     setups_sharing,
     setups_with_games,
 )
-from inference_events.store.portable import CrossJoin, all_of
+from inference_events.store.portable import all_of
 
 _SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
     runtime_version model_hash architecture_hash model_producer model_producer_version framework
@@ -56,22 +56,25 @@ class Selection:
         """The setups that may have events which meet the filters."""
         filters, setups = self.filters, keyed_setups(_SETUP)
         setup = setups.selected_columns
-        asked = setups.where(
-            setup.is_use != 0 if self._uses_only else true(),
+        may_have_labels = (
+            setup.setup_id.in_(setups_sharing(key, value))
+            | setup.setup_id.in_(
+                setups_leaving_open(key).with_only_columns(views.setups.c.setup_id)
+            )
+            for key, value in filters.labels.items()
+        )
+        is_asked = all_of(
             filters.in_time(setup.first_seen, setup.last_seen),
             filters.is_game(setup.game_hash),
             filters.is_content(setup),
+            *may_have_labels,
         )
-        if not filters.labels:
-            return step("matching", asked)
-        # In the same step, these would be lookups by key, of which SQLite expects only a few rows.
-        row = step("with_any_labels", asked).c
-        may_have_labels = (
-            row.setup_id.in_(setups_sharing(key, value))
-            | row.setup_id.in_(setups_leaving_open(key).with_only_columns(views.setups.c.setup_id))
-            for key, value in filters.labels.items()
+        # Either database would expect a few filters to leave one row, and join the rest in loops.
+        asked = setups.where(
+            setup.is_use != 0 if self._uses_only else true(),
+            is_asked if is_asked is true() else flag(is_asked) != 0,
         )
-        return step("matching", select(*row).where(*may_have_labels))
+        return step("matching", asked)
 
     def daily(self) -> FromClause:
         """Counts by `day` and `setup_id`."""
@@ -95,13 +98,7 @@ class Selection:
     @cached_property
     def located(self) -> CTE:
         """Every location, open or ended, with the setup and the time of its event."""
-        locations, events = views.locations, views.setup_events
-        return step(
-            "located",
-            select(locations, events.c.setup_id, events.c.occurred_at)
-            .select_from(CrossJoin(locations, events))
-            .where(events.c.event_id == locations.c.event_id),
-        )
+        return step("located", select(views.setup_locations))
 
     @cached_property
     def counted(self) -> CTE:

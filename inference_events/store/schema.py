@@ -18,7 +18,7 @@ _NEW_VIEWS = {
     "0003": """releases release_agents release_events runs run_rewards checkpoints
         checkpoint_biases model_biases hash_key""",
     "0004": "quotas",
-    "0005": "file_names",
+    "0005": "file_names setup_locations",
 }
 REVISIONS = tuple(_NEW_VIEWS)
 

@@ -46,6 +46,13 @@ class _Time(_Spelled):
     postgresql = "(({} + {}) AT TIME ZONE 'UTC')"
 
 
+class _EventTime(_Spelled):
+    inherit_cache = True
+    type = TIME
+    sqlite = "(SELECT known.occurred_at FROM store_events known WHERE known.event_id = {})"
+    postgresql = "(SELECT known.occurred_at FROM store_event_ids known WHERE known.event_id = {})"
+
+
 class _Pairs(_Spelled):
     inherit_cache = True
     sqlite = "json_each({})"
@@ -69,6 +76,11 @@ def clock_of(time: ColumnElement[str]) -> ColumnElement[str]:
 
 def time_at(day: ColumnElement[str], clock: ColumnElement[Any]) -> ColumnElement[str]:
     return _Time(day, clock)
+
+
+def time_of_event(event_id: ColumnElement[str]) -> ColumnElement[str]:
+    """With its time, Postgres looks for an event in one partition and not in all of them."""
+    return _EventTime(event_id)
 
 
 def pairs_of(labels: ColumnElement[Any]) -> TableValuedAlias:

@@ -239,7 +239,7 @@ def test_a_change_is_marked_at_the_model_that_it_is_about(cli, db):
     Path("Game/Assets/Lost.unity").unlink()
     cli("ingest", "Game", "--release", "2", "--keep-names")
     [[_, newer, _]] = map(names, Visitor().rows("/games?game=Game", "matrix"))
-    assert newer == "A.onnx removed agents with no model"
+    assert newer == "A.onnx agents with no model removed"
 
 
 def test_a_model_that_was_deleted_is_not_called_current(cli, db, repo):

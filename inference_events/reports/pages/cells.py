@@ -82,6 +82,8 @@ class Cells:
         if isinstance(value, float):
             return Cell(f"{value:.4g}")
         text = f"{value:,}" if isinstance(value, int) else clip(str(value or ""), _TEXT_LENGTH)
+        if column == "agent_counts":
+            text = text.replace("->", "→")
         return self.tag(text) if text and column in _TAGS else Cell(text.strip())
 
     def model(self, model_hash: str | None) -> Cell:

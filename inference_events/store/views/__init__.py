@@ -39,6 +39,7 @@ from inference_events.store.views.of_scans import (
     projects,
     quotas,
     rejections,
+    setup_locations,
 )
 from inference_events.store.views.parts import DEFINITIONS
 
@@ -74,6 +75,7 @@ __all__ = [
     "setup_event_labels",
     "setup_events",
     "setup_labels",
+    "setup_locations",
     "setups",
     "spec_actions",
     "spec_observations",

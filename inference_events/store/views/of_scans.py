@@ -11,7 +11,7 @@ from sqlalchemy import (
 )
 
 from inference_events.store import tables
-from inference_events.store.sql import as_text
+from inference_events.store.sql import as_text, time_of_event
 from inference_events.store.views.parts import named, of, total, view
 
 
@@ -19,17 +19,24 @@ def _locations() -> Select[*tuple[Any, ...]]:
     spans, files = tables.locations, tables.project_models
     # An agent's source is its project, and a file is its own source.
     of_agent = func.nullif(spans.c.source_hash, spans.c.location_hash)
-    return (
-        select(
-            spans.c.event_id,
-            *named(spans.c.location_hash, "location", "location"),
-            *of(spans, "agent_count first_seen last_seen ended_at"),
-            *named(func.coalesce(files.c.source_hash, of_agent), "project", "project"),
-            files.c.is_referenced,
-        )
-        .outerjoin_from(spans, files, files.c.location_hash == spans.c.location_hash)
-        .where(exists().where(tables.occurrences.c.event_id == spans.c.event_id))
-    )
+    return select(
+        spans.c.event_id,
+        *named(spans.c.location_hash, "location", "location"),
+        *of(spans, "agent_count first_seen last_seen ended_at"),
+        *named(func.coalesce(files.c.source_hash, of_agent), "project", "project"),
+        files.c.is_referenced,
+    ).outerjoin_from(spans, files, files.c.location_hash == spans.c.location_hash)
+
+
+def _setup_locations() -> Select[*tuple[Any, ...]]:
+    """For a join, Postgres would rather read all events than look up a few thousand."""
+    events, event_id = tables.occurrences.c, tables.locations.c.event_id
+    time = time_of_event(event_id)
+    # With `=`, it would take the index by time, in which all files of one commit have one key.
+    is_it = (events.event_id == event_id) & events.occurred_at.between(time, time)
+    setup_id = select(events.setup_id).where(is_it)
+    own = setup_id.correlate(tables.locations).scalar_subquery().label("setup_id")
+    return _locations().add_columns(own, time.label("occurred_at"))
 
 
 def _game_of(source_hash: ColumnElement[str]) -> ColumnElement[str]:
@@ -47,7 +54,9 @@ hash_key = view(
         tables.settings.c.key == "hash_key_id"
     ),
 )
-locations = view("locations", _locations())
+_HAS_EVENT = exists().where(tables.occurrences.c.event_id == tables.locations.c.event_id)
+locations = view("locations", _locations().where(_HAS_EVENT))
+setup_locations = view("setup_locations", _setup_locations())
 file_names = view(
     "file_names",
     select(
