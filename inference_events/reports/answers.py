@@ -1,6 +1,6 @@
 """Each report's statement, and its rows from a store."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 
 from sqlalchemy import literal, select
@@ -57,7 +57,7 @@ def stream(store: EventStore, statement: Statement) -> AbstractContextManager[Ro
     return store.stream(*to_sql(statement), is_scan=is_scan)
 
 
-def rows(store: EventStore, statement: Statement) -> Iterator[Row]:
+def rows(store: EventStore, statement: Statement) -> Generator[Row, None, None]:
     with stream(store, statement) as (names, values):
         yield from (dict(zip(names, row, strict=True)) for row in values)
 

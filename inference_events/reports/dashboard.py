@@ -10,7 +10,7 @@ from inference_events.export.files import export_file
 from inference_events.reports import display, inventory, specs
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
-from inference_events.reports.pages import behavior, game, lists, overview, rewards, timeline
+from inference_events.reports.pages import behavior, game, overview, problems, rewards, timeline
 from inference_events.reports.pages.answers import Answers
 from inference_events.reports.pages.page import Page
 from inference_events.reports.search import behaviors_by_model, with_all_names
@@ -47,7 +47,7 @@ def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) 
         "adoption": behavior.adoption(page),
         "runs": rewards.of_checkpoints(page),
         "problems": page.table("problems", "", size=MAX_PROBLEMS),
-        "unused": lists.unused(page, MAX_UNUSED),
+        "unused": problems.unused(page, MAX_UNUSED),
         **_models(page),
     }
     return file.write(page.render("dashboard.html", "Inference events", content).encode("utf-8"))

@@ -1,13 +1,17 @@
 """Events over time. Each event is in exactly one row, so the rows add up to the total."""
 
-from sqlalchemy import CTE, FromClause, Text, cast, func, select
+from collections.abc import Sequence
+
+from sqlalchemy import CTE, FromClause, Text, case, cast, func, select
 
 from inference_events.reports import labels
+from inference_events.reports.days import is_whole_day
 from inference_events.reports.request import DIMENSIONS, Period, Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, step, total
-from inference_events.store.filters import version_of
-from inference_events.store.portable import CrossJoin
+from inference_events.store import views
+from inference_events.store.filters import spellings_of, version_of
+from inference_events.store.portable import CrossJoin, given
 
 
 def usage(request: Request, *, uses_only: bool = False) -> Statement:
@@ -40,6 +44,38 @@ def uses(request: Request) -> Statement:
     """`usage` without the events that are no uses."""
     rows = usage(request, uses_only=True)
     return rows.with_only_columns(*(c for c in rows.selected_columns if c.name != "events"))
+
+
+def uses_by_series(values: Sequence[str | None], request: Request) -> Statement:
+    """`uses` for each `day` and `series`: the place of a value in `values`, or after them all."""
+    day, stated, count = uses(request).order_by(None).subquery("all_values").c
+    value: Column = stated
+    if request.by == "release":  # Under other times it may have another spelling.
+        value, values = version_of(value), [item and spellings_of(item)[0] for item in values]
+    places = (
+        (value.is_(None) if item is None else value == given(item), place)
+        for place, item in enumerate(values)
+    )
+    series = case(*places, else_=len(values)).label("series")
+    placed = select(day, series, count).subquery("placed").c
+    return select(placed.day, placed.series, total(placed.uses).label("uses")).group_by(
+        placed.day, placed.series
+    )
+
+
+def reach(counts: int, request: Request) -> Statement:
+    """The first use, and the `last_unread` day if only so many daily counts are read."""
+    setup, rollup = (
+        Selection(request.filters, uses_only=True).matching.c,
+        views.daily_usage_by_setup.c,
+    )
+    latest = select(rollup.day).where(
+        rollup.setup_id.in_(select(setup.setup_id)), is_whole_day(request.filters, rollup.day)
+    )
+    unread = latest.order_by(rollup.day.desc()).limit(1).offset(counts)
+    return select(
+        select(func.min(setup.first_seen)).label("first_seen"), unread.label("last_unread")
+    )
 
 
 def _with_one_spelling(setups: CTE) -> CTE:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference_events.reports.pages import rewards
+from inference_events.reports.pages import rewards, trend
 from inference_events.reports.pages.axes import Axis
 from tests.ingest.support import put
 from tests.pages.support import Visitor
@@ -65,6 +65,15 @@ def test_a_few_uses_from_long_ago_do_not_squeeze_the_rest(cli):
     assert len(bars(Visitor(), "/")) == 14
     assert "leaves out 1 earlier use, from 2021-01-01 on" in Visitor().text("/", "usage")
     assert bars(Visitor(), "/?since=2021-01-01")[0][0].endswith(": 1 use, not complete")
+
+
+def test_a_chart_with_too_many_counts_starts_later_and_says_so(cli, db, monkeypatch):
+    monkeypatch.setattr(trend, "MAX_COUNTS", 4)
+    events = (short_event(f"2026-03-0{day}", file) for day in range(1, 8) for file in "ab")
+    cli("ingest", put("log.jsonl", "".join(events)))
+    assert [bar[0] for bar in bars(Visitor(), "/")] == [f"2026-03-0{d}: 2 uses" for d in (5, 6, 7)]
+    assert "leaves out 8 earlier uses, from 2026-03-01 on" in Visitor().text("/", "usage")
+    assert len(Visitor().csv("/?csv=usage")) == 7
 
 
 def test_a_checkpoint_beyond_the_curve_is_marked_and_gets_no_reward():

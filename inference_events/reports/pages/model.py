@@ -9,7 +9,7 @@ from inference_events.errors import InputError
 from inference_events.folders import MODEL_SUFFIXES
 from inference_events.reports import inventory, specs
 from inference_events.reports.display import MATCHES, Row, settings
-from inference_events.reports.pages import lists, rewards
+from inference_events.reports.pages import lists, results, rewards
 from inference_events.reports.pages.address import PageError, model_prefix
 from inference_events.reports.pages.page import Page, Table
 
@@ -108,7 +108,7 @@ def _comparison(page: Page, model_hash: str) -> dict[str, Any] | None:
         return None
     whole = page.about_only()
     exact = whole.about(model=model_prefix(asked)).rows(specs.facts)
-    found = exact if len(exact) == 1 else lists.found_models(whole, asked)
+    found = exact if len(exact) == 1 else results.found_models(whole, asked)
     others = [row["model_hash"] for row in found]
     if len(others) > 1 and model_hash in others:
         others.remove(model_hash)

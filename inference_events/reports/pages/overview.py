@@ -6,6 +6,7 @@ from typing import Any
 from inference_events.reports import usage
 from inference_events.reports.display import Row
 from inference_events.reports.pages.page import Page, Table
+from inference_events.reports.pages.problems import hidden_problems
 from inference_events.reports.pages.trend import trend
 from inference_events.reports.request import Period
 
@@ -43,11 +44,3 @@ def parts(page: Page, figures: Row, splits: tuple[str, ...]) -> dict[str, Any]:
             page.table(by, "", asked, size=_VALUES_SHOWN) for by, asked in questions.items()
         ],
     }
-
-
-def hidden_problems(page: Page, shown: int) -> int:
-    """A filter on the platform or the time must not make a broken game look well."""
-    whole = page.about_only(game=page.filters.game)
-    if whole.filters == page.filters:
-        return 0
-    return max(0, page.answers.part(whole.question("problems"), 0, 1)[1] - shown)

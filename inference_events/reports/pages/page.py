@@ -91,6 +91,11 @@ class Page:
         self.tables[name] = Table(name, shown, rows, total, number, size, source)
         return self.tables[name]
 
+    def download(self, name: str, source: Question) -> Table:
+        """A table that the page does not show, and offers only as CSV."""
+        self.tables[name] = Table(name, [], (), 1, 1, 1, source)
+        return self.tables[name]
+
     def render(self, template: str, title: str, content: Mapping[str, Any], **frame: Any) -> str:
         shared = {"address": self.address, "cells": self.cells, "title": title}
         main = html.render(template, {**shared, **content})

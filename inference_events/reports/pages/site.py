@@ -4,6 +4,7 @@ import csv
 import io
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +12,17 @@ from inference_events.errors import QueryError, StoreError
 from inference_events.reports import answers
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
-from inference_events.reports.pages import behavior, game, html, lists, model, overview, pipeline
+from inference_events.reports.pages import (
+    behavior,
+    game,
+    html,
+    lists,
+    model,
+    overview,
+    pipeline,
+    problems,
+    results,
+)
 from inference_events.reports.pages.address import Address, PageError
 from inference_events.reports.pages.answers import Answers
 from inference_events.reports.pages.choices import choices
@@ -80,18 +91,12 @@ class Site:
     def _csv(self, page: Page, name: str) -> str:
         if (table := page.tables.get(name)) is None:
             raise PageError(404, f"This page has no table `{name}`. Use the link at a table.")
-        if table.total > MAX_CSV_ROWS:
-            raise PageError(
-                413,
-                f"This table has more than {MAX_CSV_ROWS:,} rows. Set a filter, or run "
-                "`inference-events report` with `--format csv`.",
-            )
         source = table.source
         if not callable(source):
             return _as_csv(source[0] if source else (), source, page.cells.names)
         statement = source()
-        columns = statement.selected_columns.keys()
-        return _as_csv(columns, answers.rows(self._store, statement), page.cells.names)
+        with closing(answers.rows(self._store, statement)) as rows:
+            return _as_csv(statement.selected_columns.keys(), rows, page.cells.names)
 
 
 def _route(visit: Visit) -> tuple[str, _Build]:
@@ -105,8 +110,14 @@ def _route(visit: Visit) -> tuple[str, _Build]:
             return "behavior", partial(behavior.behavior, name=name)
         case ["models", prefix] if prefix:
             return "model", partial(model.model, prefix=prefix)
-        case ["behaviors" | "models" | "problems" | "search" as name, *_]:
-            return name, getattr(lists, name)
+        case ["behaviors", *_]:
+            return "behaviors", lists.behaviors
+        case ["models", *_]:
+            return "models", lists.models
+        case ["problems"]:
+            return "problems", problems.problems
+        case ["search"]:
+            return "search", results.search
         case ["pipeline"]:
             return "pipeline", partial(pipeline.pipeline, arrivals=visit.arrivals)
     raise PageError(404, "There is no such page.")
@@ -117,5 +128,12 @@ def _as_csv(columns: Iterable[str], rows: Iterable[Row], names: Names) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(names.for_people(dict.fromkeys(columns)))
-    writer.writerows(map(for_spreadsheet, names.for_people(row).values()) for row in rows)
+    for number, row in enumerate(rows):
+        if number == MAX_CSV_ROWS:
+            raise PageError(
+                413,
+                f"This table has more than {MAX_CSV_ROWS:,} rows. Set a filter, or run "
+                "`inference-events report` with `--format csv`.",
+            )
+        writer.writerow(map(for_spreadsheet, names.for_people(row).values()))
     return text.getvalue()

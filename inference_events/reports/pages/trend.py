@@ -1,9 +1,9 @@
 """Uses over time, as stacked bars."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -12,8 +12,12 @@ from inference_events.reports.display import Row
 from inference_events.reports.pages.axes import Axis
 from inference_events.reports.pages.cells import Cell
 from inference_events.reports.pages.page import Page, Table
+from inference_events.reports.request import Period
 from inference_events.store.filters import Filters
-from inference_events.times import now
+from inference_events.times import now, parse_since
+
+# Of the rollup. Thousands of models in use at once would make millions of them in a year.
+MAX_COUNTS = 150_000
 
 _MAX_BARS = 120
 _MIN_BARS = 14  # A lone bar would fill the chart.
@@ -26,7 +30,6 @@ _LAST_MOMENT = timedelta(microseconds=1)
 class Series(NamedTuple):
     label: Cell
     uses: int
-    color: int
 
 
 @dataclass(frozen=True)
@@ -64,16 +67,27 @@ class Trend:
 
 
 def trend(page: Page, split: str) -> Trend | None:
-    rows = page.rows(usage.uses, by=split)
-    if not rows:
+    totals = page.rows(usage.uses, by=split, per=Period.TOTAL)
+    if not totals:
         return None
-    series, places = _series(page, rows, split)
+    series, values = _series(page, totals, split)
+    table = page.download("usage", page.question(usage.uses, by=split))
+    first_use = None
+    is_unbounded = page.filters.since is None
+    if is_unbounded:
+        [reach] = page.rows(partial(usage.reach, MAX_COUNTS))
+        first_use = date.fromisoformat(reach["first_seen"][:10])
+        if reach["last_unread"]:
+            page = page.about(since=parse_since(reach["last_unread"]))
     days: dict[int, Counter[int]] = defaultdict(Counter)
-    for row in rows:
-        days[date.fromisoformat(row["day"]).toordinal()][places[_value(row, split)]] += row["uses"]
-    early = {} if page.filters.since else _stragglers(days)
-    days = {day: uses for day, uses in days.items() if day not in early}
-    first, last = _span(min(days), max(days), page.filters)
+    for row in page.rows(partial(usage.uses_by_series, values), by=split):
+        days[date.fromisoformat(row["day"]).toordinal()][row["series"]] = row["uses"]
+    if not days:  # They were pruned between two questions.
+        return None
+    if is_unbounded:
+        days = _without_stragglers(days)
+    undrawn = sum(item.uses for item in series) - sum(uses.total() for uses in days.values())
+    first, last = _span(min(days), max(days), page.filters, is_unbounded=is_unbounded)
     step = 1 if last - first < _MAX_BARS else 7 * ceil((last - first + 1) / _MAX_BARS / 7)
     origin = first if step == 1 else first - date.fromordinal(first).weekday()
     counts: dict[int, Counter[int]] = defaultdict(Counter)
@@ -92,44 +106,33 @@ def trend(page: Page, split: str) -> Trend | None:
         bars=bars,
         axis=Axis.over(0, max(sum(bar.heights) for bar in bars), least_step=1 / step),
         ticks=range(every // 2, len(bars), every),
-        undrawn=(sum(early.values()), date.fromordinal(min(early))) if early else None,
-        table=page.table("usage", "", rows),
+        undrawn=(undrawn, first_use)
+        if first_use and first_use.toordinal() < first and undrawn > 0
+        else None,
+        table=table,
     )
 
 
-def _value(row: Row, split: str) -> str | None:
-    value: str | None = row["model_hash" if split == "model" else split]
-    return value
+def _series(page: Page, totals: list[Row], split: str) -> tuple[list[Series], list[str | None]]:
+    """The most used values and one series for the rest, and those values."""
+    own = totals if len(totals) <= _MAX_SERIES + 1 else totals[:_MAX_SERIES]
+    series = [Series(page.cells.value(row, split), row["uses"]) for row in own]
+    if rest := totals[len(own) :]:
+        series.append(Series(Cell(f"{len(rest):,} others"), sum(row["uses"] for row in rest)))
+    return series, [row["model_hash" if split == "model" else split] for row in own]
 
 
-def _series(page: Page, rows: list[Row], split: str) -> tuple[list[Series], dict[str | None, int]]:
-    """The most used values and one series for the rest, and each value's place among those."""
-    totals: Counter[str | None] = Counter()
-    examples = {}
-    for row in rows:
-        totals[value := _value(row, split)] += row["uses"]
-        examples[value] = row
-    ranked = totals.most_common()
-    own = ranked if len(ranked) <= _MAX_SERIES + 1 else ranked[:_MAX_SERIES]
-    series = [
-        Series(page.cells.value(examples[value], split), uses, color)
-        for color, (value, uses) in enumerate(own)
-    ]
-    if rest := ranked[len(own) :]:
-        series.append(Series(Cell(f"{len(rest):,} others"), sum(n for _, n in rest), _MAX_SERIES))
-    return series, {value: min(place, _MAX_SERIES) for place, (value, _) in enumerate(ranked)}
-
-
-def _stragglers(days: Mapping[int, Counter[int]]) -> dict[int, int]:
+def _without_stragglers(days: dict[int, Counter[int]]) -> dict[int, Counter[int]]:
     """A few uses from tags of years ago would squeeze all that players did into a bar or two."""
-    start, total = max(days) - _MAX_BARS, sum(uses.total() for uses in days.values())
-    early = {day: uses.total() for day, uses in days.items() if day <= start}
-    return early if sum(early.values()) <= total * _UNDRAWN_SHARE else {}
+    start = max(days) - _MAX_BARS
+    recent = {day: uses for day, uses in days.items() if day > start}
+    kept, total = (sum(uses.total() for uses in part.values()) for part in (recent, days))
+    return recent if total - kept <= total * _UNDRAWN_SHARE else days
 
 
-def _span(first: int, last: int, filters: Filters) -> tuple[int, int]:
+def _span(first: int, last: int, filters: Filters, *, is_unbounded: bool) -> tuple[int, int]:
     """The days to draw. One outside the filters was not counted, and is never drawn as zero."""
-    if filters.since:  # That nothing came lately is part of the answer.
+    if not is_unbounded:  # That nothing came lately is part of the answer.
         end = min(filters.until - _LAST_MOMENT, now()) if filters.until else now()
         last = max(last, end.toordinal())
     earliest = filters.since.toordinal() if filters.since else 1
