@@ -65,10 +65,8 @@ def uses_by_series(values: Sequence[str | None], request: Request) -> Statement:
 
 def reach(counts: int, request: Request) -> Statement:
     """The first use, and the `last_unread` day if only so many daily counts are read."""
-    setup, rollup = (
-        Selection(request.filters, uses_only=True).matching.c,
-        views.daily_usage_by_setup.c,
-    )
+    setup = Selection(request.filters, uses_only=True).matching.c
+    rollup = views.daily_usage_by_setup.c
     latest = select(rollup.day).where(
         rollup.setup_id.in_(select(setup.setup_id)), is_whole_day(request.filters, rollup.day)
     )

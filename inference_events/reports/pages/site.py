@@ -37,6 +37,7 @@ MAX_CSV_ROWS = 100_000
 # Gives the page's title, and what its template needs.
 _Build = Callable[[Page], tuple[str, dict[str, Any]]]
 
+_SLOW_SECONDS = 10
 _TITLES = {400: "This address cannot be read", 404: "Not found", 413: "Too many rows"}
 
 
@@ -54,10 +55,14 @@ class Site:
     def reply(self, visit: Visit) -> Reply:
         try:
             address = Address.parse(visit.path, visit.query)
-            known = self._answers()
+            known, start = self._answers(), time.monotonic()
             make = partial(self._make, known, address, visit)
             is_kept = visit.path != "/pipeline" and not address.get("csv")
-            return known.remember(str(address), make) if is_kept else make()
+            reply = known.remember(str(address), make) if is_kept else make()
+            if self._known and time.monotonic() - start > _SLOW_SECONDS:
+                # Its visitor has given up, and must still find it at the next try.
+                self._known = self._known._replace(moment=time.monotonic())
+            return reply
         except PageError as error:
             return Reply(error.status, html.notice(_TITLES[error.status], str(error)))
         except (StoreError, QueryError) as error:
@@ -71,10 +76,10 @@ class Site:
         known = self._known
         if known and known.state.still_holds(state, moment - known.moment):
             return known.answers
-        is_named = known and known.state.is_same_but_live(state)  # No live event names a file.
-        names = (
-            known.answers.names if known and is_named else self._names.with_files_of(self._store)
-        )
+        if known and known.state.is_same_but_live(state):
+            names = known.answers.names  # No live event names a file.
+        else:
+            names = self._names.with_files_of(self._store)
         self._known = _Known(Answers(self._store, names), state, moment)
         return self._known.answers
 

@@ -98,6 +98,7 @@ def trend(page: Page, split: str) -> Trend | None:
         ends = date.fromordinal(max(start, first)), date.fromordinal(min(start + step - 1, last))
         is_partial = (ends[1] - ends[0]).days + 1 < step or _is_cut(*ends, page.filters)
         bars.append(Bar(*ends, [counts[number][n] for n in range(len(series))], is_partial))
+    is_cut_short = first_use is not None and first_use.toordinal() < first and undrawn > 0
     every = ceil(len(bars) / _TICKS)
     return Trend(
         split=split,
@@ -106,9 +107,7 @@ def trend(page: Page, split: str) -> Trend | None:
         bars=bars,
         axis=Axis.over(0, max(sum(bar.heights) for bar in bars), least_step=1 / step),
         ticks=range(every // 2, len(bars), every),
-        undrawn=(undrawn, first_use)
-        if first_use and first_use.toordinal() < first and undrawn > 0
-        else None,
+        undrawn=(undrawn, first_use) if first_use and is_cut_short else None,
         table=table,
     )
 
