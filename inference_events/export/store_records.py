@@ -31,7 +31,7 @@ def parts(store: EventStore) -> Generator[str, None, None]:
     size_bytes = 0
     with store.reading() as tx:
         key_id = tx.execute(select(views.hash_key.c.hash_key_id)).scalar()
-        for kind, record, own_names in _items(tx):
+        for kind, record, own_names in _items(tx, with_file_names=store.privacy.keep_names):
             content = record.model_dump(mode="json")
             own_names = own_names if store.privacy.keep_names else set()
             own_bytes = len(json.dumps([content, *own_names]))
@@ -50,13 +50,14 @@ def _member(hash_key_id: str | None, part: Mapping[str, Any], names: set[str]) -
     return json.dumps({wire.KEY: content}, separators=(",", ":"))[1:-1]
 
 
-def _items(tx: Transaction) -> Iterator[_Item]:
+def _items(tx: Transaction, *, with_file_names: bool) -> Iterator[_Item]:
     yield from _flat(tx, "projects", views.projects, wire.Project)
     yield from _flat(tx, "findings", views.findings, wire.Finding)
     yield from _releases(tx)
     yield from _runs(tx)
     yield from _flat(tx, "model_biases", views.model_biases, ModelBias)
-    yield from _flat(tx, "file_names", views.file_names, wire.FileName)
+    if with_file_names:
+        yield from _flat(tx, "file_names", views.file_names, wire.FileName)
     yield from _flat(tx, "rejections", views.rejections, wire.Rejection)
 
 
