@@ -17,7 +17,15 @@ from inference_events.wire import store_records as wire
 
 _PART_BYTES = MIB // 4
 _CHECKPOINTS_AT_ONCE = 100
-_CLEAR_COLUMNS = "game_name behavior_name run_name project location culprit file_name"
+_CLEAR_COLUMNS = (
+    "game_name",
+    "behavior_name",
+    "run_name",
+    "project",
+    "location",
+    "culprit",
+    "file_name",
+)
 
 _Row = Mapping[Any, Any]
 # A field of `StoreRecords`, one of its records, and the clear texts behind that record's hashes.
@@ -97,9 +105,4 @@ def _runs(tx: Transaction) -> Iterator[_Item]:
 
 
 def _names(*rows: _Row) -> set[str]:
-    return {
-        row[column]
-        for row in rows
-        for column in _CLEAR_COLUMNS.split()
-        if row.get(column) is not None
-    }
+    return {row[column] for row in rows for column in _CLEAR_COLUMNS if row.get(column) is not None}

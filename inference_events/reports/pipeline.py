@@ -7,7 +7,6 @@ from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Statement, columns, nulls_last, step
 from inference_events.store import views
-from inference_events.store.portable import all_of
 
 RECENT_EVENTS = 10
 
@@ -75,4 +74,4 @@ def _rejections(request: Request) -> Statement:
         *columns(view, "rejected_at reason detail"),
         func.nullif(view.c.location_hash, COLLECTOR).label("location_hash"),
         *columns(view, "location line game_hash game_name release batch_id resolved_at"),
-    ).where(all_of(filters.in_time(view.c.rejected_at), filters.is_game(view.c.game_hash)))
+    ).where(filters.in_time(view.c.rejected_at), filters.is_game(view.c.game_hash))

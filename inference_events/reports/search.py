@@ -13,11 +13,10 @@ from inference_events.folders import MODEL_SUFFIXES
 from inference_events.privacy import Privacy, bare_behavior
 from inference_events.reports.display import Row, short_hash
 from inference_events.reports.names import FileName, Names
+from inference_events.store.filters import MIN_HASH_DIGITS
 
 # For each model, the names of its behaviors by their hashes.
 Behaviors = dict[str, dict[str, str | None]]
-
-_HASH_DIGITS = 6  # As in the filters. Any fewer, and a short name would match hashes by chance.
 
 
 class Search:
@@ -54,7 +53,8 @@ class Search:
         shown = " ".join(filter(None, (*files, *behaviors.values()))).casefold()
         starts = own_hash.casefold(), own_hash.casefold().partition(":")[2]
         return all(
-            word in shown or (len(word) >= _HASH_DIGITS and any(s.startswith(word) for s in starts))
+            word in shown
+            or (len(word) >= MIN_HASH_DIGITS and any(s.startswith(word) for s in starts))
             for word in self._words
         )
 

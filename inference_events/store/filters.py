@@ -14,7 +14,8 @@ from inference_events.store.portable import Sql, all_of, given, to_sql
 from inference_events.times import format_time
 
 # Any shorter, and a name such as `Bee` would match hashes by chance.
-_HASH_PREFIX = re.compile(r"[0-9a-fA-F]{6,64}")
+MIN_HASH_DIGITS = 6
+_HASH_PREFIX = re.compile(rf"[0-9a-fA-F]{{{MIN_HASH_DIGITS},64}}")
 
 Condition = ColumnElement[bool]
 

@@ -39,7 +39,9 @@ class Answers:
         return self.remember(repr(question), lambda: list(rows(self.store, question())))
 
     def part(self, question: Question, start: int, count: int) -> tuple[list[Row], int]:
-        """Some rows, and the number of all. That is 0 if `start` is past the end."""
+        """Some rows, and the number of all. That may be 0 if `start` is past the end."""
+        if (whole := self._known.get(repr(question))) is not None:
+            return whole[start : start + count], len(whole)
 
         def ask() -> tuple[list[Row], int]:
             counting = question().add_columns(func.count().over().label(_TOTAL))

@@ -23,7 +23,7 @@ class Adoption(NamedTuple):
 
 def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     # What it runs now does not depend on the platform or the time that one looks at.
-    whole, page = page.about_only(game=page.filters.game, behavior=name), page.about(behavior=name)
+    whole, page = page.of_whole_game().about(behavior=name), page.about(behavior=name)
     current, problems = whole.rows("behaviors"), whole.table("problems", "", size=5)
     known = current or problems.rows or whole.rows("releases") or whole.rows("runs")
     if not known:

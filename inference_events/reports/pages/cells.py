@@ -24,7 +24,6 @@ _TITLES = {
     "behavior_names": "Behaviors",
     "batch_id": "Batch",
     "standing": "Unresolved",
-    "started": "Started",
     "occurred_at": "Time",
     "agent_counts": "Agents",
     "verdict": "Check",

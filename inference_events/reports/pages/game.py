@@ -32,7 +32,7 @@ def games(page: Page) -> tuple[str, dict[str, Any]]:
         return "Games", {"game": None, "games": page.table("games", columns)}
     found = page.rows("games") or [
         {**row, "behaviors": 0, "models": 0, "events": 0, "uses": 0}  # The filters leave none.
-        for row in page.about_only(game=page.filters.game).rows("games")
+        for row in page.of_whole_game().rows("games")
     ]
     if len(found) != 1:
         raise PageError(404, f"No one game is called `{page.filters.game}`. Choose one of Games.")
@@ -40,7 +40,7 @@ def games(page: Page) -> tuple[str, dict[str, Any]]:
     label = page.cells.of(game, "game")
     return label.title, {
         "game": game,
-        "problems": page.about_only(game=page.filters.game).table("problems", "", size=3),
+        "problems": page.of_whole_game().table("problems", "", size=3),
         "matrix": matrix(page.at_any_time(), game["game_hash"]),
         "behaviors": page.table("behaviors", "behavior model status models uses last_seen"),
         **_side_by_side(page),

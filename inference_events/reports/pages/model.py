@@ -12,6 +12,7 @@ from inference_events.reports.display import MATCHES, Row, settings
 from inference_events.reports.pages import lists, results, rewards
 from inference_events.reports.pages.address import PageError, model_prefix
 from inference_events.reports.pages.page import Page, Table
+from inference_events.reports.search import Search
 
 _MAX_RUNS = 5
 _MAX_OFFERED = 6
@@ -58,7 +59,7 @@ def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
         ),
         "runs": [_run(page, number, row) for number, row in enumerate(trained, 1)],
         "offered": _offered(page, model_hash, behaviors, trained),
-        "comparison": _comparison(page, model_hash),
+        "comparison": _comparison(page, origins[0]),
     }
 
 
@@ -67,8 +68,10 @@ def _own(rows: list[Row], model_hash: str) -> Row | None:
 
 
 def _whole_hash(prefix: str, found: set[str]) -> str:
-    if prefix in found or len(found) == 1:
-        return prefix if prefix in found else found.pop()
+    if prefix in found:
+        return prefix
+    if len(found) == 1:
+        return found.pop()
     if found:
         raise PageError(404, f"{len(found):,} models start with `{prefix}`. Give more digits.")
     raise PageError(404, f"No one model is called `{prefix}`. Search for it.")
@@ -96,19 +99,20 @@ def _offered(page: Page, model_hash: str, behaviors: list[Row], runs: list[Row])
     return [item for item in dict.fromkeys(hashes) if item and item != model_hash]
 
 
-def _training(page: Page, model_hash: str) -> dict[str, str]:
-    row = page.about_only(model=model_hash).rows("lineage")[0]
+def _training(page: Page, row: Row) -> dict[str, str]:
     return {key: page.cells.of(row, key).title or "not known" for key in ("run", "step", "reward")}
 
 
-def _comparison(page: Page, model_hash: str) -> dict[str, Any] | None:
-    """As `diff OTHER THIS` has it, from what the store knows of the two."""
+def _comparison(page: Page, own: Row) -> dict[str, Any] | None:
+    """As `diff OTHER THIS` has it, from what the store knows of the two. `own` is of `lineage`."""
     assert page.address
+    model_hash = own["model_hash"]
     if (asked := page.address.get("with")) is None:
         return None
     whole = page.about_only()
-    exact = whole.about(model=model_prefix(asked)).rows(specs.facts)
-    found = exact if len(exact) == 1 else results.found_models(whole, asked)
+    found = whole.about(model=model_prefix(asked)).rows(specs.facts)
+    if len(found) != 1:
+        found = results.found_models(whole, Search(asked, page.answers.names, page.filters.privacy))
     others = [row["model_hash"] for row in found]
     if len(others) > 1 and model_hash in others:
         others.remove(model_hash)
@@ -129,7 +133,8 @@ def _comparison(page: Page, model_hash: str) -> dict[str, Any] | None:
         {"field": f"operator {item['operator']}", "a": as_text(item["a"]), "b": as_text(item["b"])}
         for item in result["operators"] or ()
     ]
-    old, new = (_training(page, key) for key in (others[0], model_hash))
+    old = _training(page, whole.about(model=others[0]).rows("lineage")[0])
+    new = _training(page, own)
     rows[:0] = ({"field": key, "a": old[key], "b": new[key]} for key in old if old[key] != new[key])
     return {
         "asked": asked,

@@ -60,6 +60,10 @@ class Page:
     def about_only(self, **filters: Any) -> "Page":
         return self.about(**vars(Filters(privacy=self.filters.privacy, **filters)))
 
+    def of_whole_game(self) -> "Page":
+        """For what a game is like now, which no other filter may hide."""
+        return self.about_only(game=self.filters.game)
+
     def at_any_time(self) -> "Page":
         """For releases. One from last year is still what players run in the last 30 days."""
         return self.about(since=None, until=None)

@@ -13,7 +13,7 @@ def problems(page: Page) -> tuple[str, dict[str, Any]]:
         "figures": figures,
         "problems": page.table("problems", ""),
         "hidden_problems": hidden_problems(page, figures["problems"]),
-        "unused": unused(page.about_only(game=page.filters.game), ROWS_A_PAGE),
+        "unused": unused(page.of_whole_game(), ROWS_A_PAGE),
     }
 
 
@@ -34,7 +34,7 @@ def _doubt(file: Row, played: set[str]) -> str | None:
 
 def hidden_problems(page: Page, shown: int) -> int:
     """A filter on the platform or the time must not make a broken game look well."""
-    whole = page.about_only(game=page.filters.game)
+    whole = page.of_whole_game()
     if whole.filters == page.filters:
         return 0
     return max(0, page.answers.part(whole.question("problems"), 0, 1)[1] - shown)

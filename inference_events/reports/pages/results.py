@@ -14,7 +14,6 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
     assert page.address
     if (text := page.address.get("q")) is None:
         return "Search", {"text": None}
-    models = found_models(page, text)
     wanted = Search(text, page.answers.names, page.filters.privacy)
     page.cells.names = wanted.names
     columns = "model behavior_names other_names status uses"
@@ -26,11 +25,10 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
         "modelless": page.table(
             "modelless", "behavior game", wanted.behaviors(page.rows(modelless_behaviors))
         ),
-        "models": page.table("models", columns, models),
+        "models": page.table("models", columns, found_models(page, wanted)),
     }
 
 
-def found_models(page: Page, text: str) -> list[Row]:
-    wanted = Search(text, page.answers.names, page.filters.privacy)
+def found_models(page: Page, wanted: Search) -> list[Row]:
     used_by = behaviors_by_model(page.rows(inventory.model_behaviors), wanted.names)
     return with_all_names(wanted.models(page.rows("models"), used_by), used_by, wanted.names)
