@@ -35,6 +35,11 @@ def format_time(time: datetime) -> str:
     return as_utc(time).isoformat(timespec="microseconds")[:-6] + "Z"
 
 
+def shifted(time: str, by: timedelta) -> str:
+    """A later time, as `format_time` spells both. It stops at the end of the year 9999."""
+    return format_time(min(datetime.fromisoformat(time), _LATEST - by) + by)
+
+
 def parse_time(text: str) -> datetime:
     """Read ISO 8601, Unix seconds or milliseconds, or any spelling with only one meaning."""
     text = text.strip()

@@ -1,14 +1,20 @@
-"""`db upgrade` and `db prune`."""
+"""`db upgrade`, `db prune`, `db archive` and `db trino`."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from inference_events.cli.options import DbOption, FormatOption, open_store, usage
-from inference_events.cli.render import Format, print_object, say
+from inference_events.cli.options import DbOption, FormatOption, open_store, parse_name, usage
+from inference_events.cli.render import Format, print_object, say, tell
+from inference_events.errors import InputError, Reason
+from inference_events.reports.display import many
 from inference_events.times import format_time, parse_time_or_age
 
 app = typer.Typer(no_args_is_help=True, help="Keep the store in order.")
+
+_BeforeOption = Annotated[str, typer.Option(metavar="TIME", help="A time, or an age such as 90d.")]
 
 
 @app.command()
@@ -21,11 +27,11 @@ def upgrade(db: DbOption = None) -> None:
 
 @app.command()
 def prune(
-    before: Annotated[str, typer.Option(metavar="TIME", help="A time, or an age such as 90d.")],
+    before: _BeforeOption,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
-    """Remove old events, except those of files and agents that are still in place."""
+    """Remove old events, archived or not, except those of files and agents still in place."""
     with usage("--before"):
         time = parse_time_or_age(before)
     with open_store(db) as store:
@@ -34,3 +40,80 @@ def prune(
         say(f"Removed {count:,} events from before {time:%Y-%m-%d %H:%M:%S} UTC")
     else:
         print_object({"pruned": count, "before": format_time(time)}, output)
+
+
+@app.command()
+def archive(
+    before: _BeforeOption,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WAREHOUSE", help="A folder or an s3:// URL. [default: the store's own]"
+        ),
+    ] = None,
+    catalog: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A catalog in pyiceberg's settings. [default: one in the store's database]",
+        ),
+    ] = None,
+    db: DbOption = None,
+    output: FormatOption = Format.TABLE,
+) -> None:
+    """Move old events to an Iceberg table. Reports and exports still include them."""
+    with usage("--before"):
+        time = parse_time_or_age(before)
+    with usage("--to"):
+        if to is not None and not to.strip():
+            raise ValueError("it is empty")
+
+    def observe(count: int) -> None:
+        if sys.stderr.isatty():
+            tell(f"Moved {many(count, 'event')}")
+
+    with open_store(db) as store:
+        moved = store.archive(time, to, catalog=parse_name("--catalog", catalog), observe=observe)
+    if output is not Format.TABLE:
+        print_object({**moved._asdict(), "before": format_time(time)}, output)
+        return
+    where = f"from before {time:%Y-%m-%d %H:%M:%S} UTC to {moved.warehouse}"
+    say(f"Archived {many(moved.archived, 'event')} {where}")
+    if moved.staying:
+        say(f"Kept {many(moved.staying, 'event')} of model files and projects in the store")
+
+
+@app.command()
+def trino(
+    url: Annotated[
+        str | None,
+        typer.Argument(metavar="[URL]", help="A running Trino, on which to create the views."),
+    ] = None,
+    write: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Also write the files there, such as etc/catalog."),
+    ] = None,
+    db: DbOption = None,
+) -> None:
+    """Print the catalog files that Trino needs, and create the views on it."""
+    with open_store(db) as store:
+        cluster = store.trino(url)
+        files = cluster.catalog_files()
+        print("\n".join(f"# etc/catalog/{name}\n{text}" for name, text in files.items()), end="")
+        if write:
+            _write(write, files)
+        if url is None:
+            tell("Put these on each node, restart Trino, and run this again with its URL.")
+        else:
+            cluster.create_views()
+            tell(f"Created the views in inference_events.default on {cluster.name}")
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, "ascii", newline="\n")
+    except OSError as error:
+        problem = f"cannot be written ({error.strerror})"
+        raise InputError(Reason.UNREADABLE, problem, "Give another folder.").at(folder) from error

@@ -17,6 +17,10 @@ def query(
         list[str] | None,
         typer.Option("--param", "-p", metavar="NAME=VALUE", help="Bind :NAME. Repeatable."),
     ] = None,
+    trino: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Run it on this Trino, over the store and its archive."),
+    ] = None,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
@@ -25,7 +29,7 @@ def query(
     if sql == "-":
         with reading("standard input"):
             sql = sys.stdin.buffer.read().decode("utf-8-sig")
-    with open_store(db) as store, store.stream(sql, parameters) as (columns, rows):
+    with open_store(db) as store, store.stream(sql, parameters, trino=trino) as (columns, rows):
         if store.query_warning:
             tell(f"warning: {store.query_warning}", color="yellow")
         print_rows(columns, rows, output)

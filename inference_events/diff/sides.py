@@ -146,12 +146,15 @@ def _whole_hash(store: "EventStore", prefix: str) -> str:
 def _best_event(store: "EventStore", model_hash: str) -> InferenceEvent:
     """One whose specs were read off the graph, or else that of the latest agent."""
     (setup,) = store.query(
-        """SELECT setup_id, last_seen FROM setups WHERE model_hash = :hash
+        """SELECT setup_id FROM setups WHERE model_hash = :hash
         ORDER BY file_sha256 IS NULL, spec_origin DESC NULLS LAST, last_seen DESC, setup_id
         LIMIT 1""",
         {"hash": model_hash},
     )
-    return next(store.events("setup_id = :setup_id AND occurred_at = :last_seen", setup))
+    from inference_events.store.reads import examples
+
+    with store.reading() as tx:
+        return examples(tx, [setup["setup_id"]])[setup["setup_id"]].event
 
 
 def _actions(model: Model, agent: ActionSpec) -> ActionSpec:

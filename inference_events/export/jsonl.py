@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 from inference_events.export.rows import LOCATION_FIELDS, OWN_FIELDS, Location, chunks
 from inference_events.export.store_records import parts
 from inference_events.store import EventStore
-from inference_events.store.event_store import StoredEvent
+from inference_events.store.chunks import StoredEvent
 from inference_events.store.filters import Filters
 from inference_events.store.reads import Example
 from inference_events.wire.unity_write import unity_fields

@@ -12,7 +12,7 @@ from sqlalchemy import select
 
 from inference_events.origins import SCANNED_ORIGINS
 from inference_events.store import EventStore, views
-from inference_events.store.event_store import StoredEvent
+from inference_events.store.chunks import StoredEvent, in_chunks
 from inference_events.store.filters import Filters
 from inference_events.store.reads import Example
 
@@ -43,7 +43,9 @@ def chunks(
             example = example._replace(names=dict.fromkeys(example.names))
         return prepare(example)
 
-    for chunk in store.chunks(*filters.where(), prepare_setup):
+    for chunk in in_chunks(
+        store, lambda window: filters.within(window).where(), prepare_setup, filters.scope
+    ):
         scanned = [event.event_id for event in chunk if event.origin in SCANNED_ORIGINS]
         found = _locations(store, scanned)
         yield [(event, found.get(event.event_id)) for event in chunk]

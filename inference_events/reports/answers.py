@@ -1,7 +1,9 @@
 """Each report's statement, and its rows from a store."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 from sqlalchemy import literal, select
 
@@ -23,8 +25,11 @@ from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
 from inference_events.store import EventStore, views
+from inference_events.store.archive.access import reaches
+from inference_events.store.archive.state import State
+from inference_events.store.archive.wanted import Scope, Wanted
 from inference_events.store.database import Rows
-from inference_events.store.portable import to_sql
+from inference_events.store.portable import with_wanted
 
 _RELEASES_SHOWN = 10
 
@@ -52,9 +57,25 @@ STATEMENTS: dict[str, Callable[[Request], Statement]] = {
 
 
 def stream(store: EventStore, statement: Statement) -> AbstractContextManager[Rows]:
-    """Run a statement as `query` would, with no more than the right to read the views."""
+    """Run a statement on the store and its archive, with only the right to read the views."""
+    sql, wanted = with_wanted(statement)
     is_scan = statement.get_execution_options().get("is_scan", False)
-    return store.stream(*to_sql(statement), is_scan=is_scan)
+    scopes = partial(_scopes, store, wanted) if wanted else None
+    return store.select(*sql, scopes, is_scan=is_scan)
+
+
+def _scopes(store: EventStore, wanted: Sequence[Wanted], state: State) -> list[Scope]:
+    """The rollup, which archiving leaves whole, tells the days and setups that must be recalled."""
+    scopes = []
+    for scope, counts in wanted:
+        if state.last_seen and reaches(scope, state):
+            day, setups = counts.selected_columns.day, defaultdict(list)
+            is_archived = day.between((scope.since or "0001-01-01")[:10], state.last_seen[:10])
+            with stream(store, counts.where(is_archived)) as (_, found):
+                for key, setup_id in found:
+                    setups[key].append(setup_id)
+            scopes.append(scope._replace(setups=dict(setups)))
+    return scopes
 
 
 def rows(store: EventStore, statement: Statement) -> Generator[Row, None, None]:

@@ -4,14 +4,13 @@ from sqlalchemy import ColumnElement
 
 from inference_events.store.filters import Condition, Filters
 from inference_events.store.portable import all_of
-from inference_events.times import format_time
 
 _MIDNIGHT = "T00:00:00.000000Z"
 _LAST_MOMENT = "T23:59:59.999999Z"
 
 
 def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
-    since, until = _bounds(filters)
+    since, until = filters.scope.since, filters.scope.until
     conditions = []
     if since:
         conditions.append(day > since[:10] if _cuts_a_day(since) else day >= since[:10])
@@ -22,7 +21,7 @@ def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
 
 def partial_days(filters: Filters, time: ColumnElement[str]) -> list[Condition]:
     """A range of `time` for each day that the filters cut, so at most two."""
-    since, until = _bounds(filters)
+    since, until = filters.scope.since, filters.scope.until
     if since and until and since[:10] >= until[:10]:
         return [filters.in_time(time)]
     ranges: list[Condition] = []
@@ -31,10 +30,6 @@ def partial_days(filters: Filters, time: ColumnElement[str]) -> list[Condition]:
     if until and _cuts_a_day(until):
         ranges.append((time >= until[:10] + _MIDNIGHT) & (time < until))
     return ranges
-
-
-def _bounds(filters: Filters) -> list[str | None]:
-    return [format_time(bound) if bound else None for bound in (filters.since, filters.until)]
 
 
 def _cuts_a_day(time: str) -> bool:

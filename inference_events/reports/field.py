@@ -18,7 +18,7 @@ from inference_events.reports.sql import (
     whole_span,
 )
 from inference_events.store import views
-from inference_events.store.filters import version_of
+from inference_events.store.filters import version_of, wanting
 from inference_events.store.portable import CrossJoin
 
 _BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
@@ -96,7 +96,15 @@ def start_of_latest(count: int, request: Request) -> Statement:
     filters, time = request.filters, views.setup_events.c.occurred_at
     setup = Selection(replace(filters, model=None), uses_only=True).matching.c
     sent = select(setup.first_seen, setup.last_seen).where(setup.origin.in_(FIELD_ORIGINS))
-    is_passed = filters.is_within(time, step("in_the_field", sent))
+    span, usage = step("in_the_field", sent), views.daily_usage_by_setup.c
+    first, last = (select(end).scalar_subquery() for end in whole_span(span))
+    is_counted = (usage.last_seen >= first) & (usage.first_seen <= last)
+    is_counted &= filters.holds_latest(
+        count, (usage.first_seen >= first) & (usage.last_seen <= last)
+    )
+    is_passed = filters.is_within(
+        wanting(time, filters.scope._replace(labels={}), is_counted), span
+    )
     return select(time).where(is_passed).order_by(time.desc()).limit(1).offset(count)
 
 

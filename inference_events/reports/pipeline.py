@@ -29,7 +29,7 @@ def recent(request: Request) -> Statement:
     latest = step(
         "latest",
         select(*columns(events, "event_id occurred_at recorded_at setup_id"))
-        .where(filters.is_among(events.c, sent), filters.has_labels(events.c))
+        .where(filters.is_among(events.c, sent, RECENT_EVENTS), filters.has_labels(events.c))
         .order_by(events.c.occurred_at.desc(), events.c.event_id.desc())
         .limit(RECENT_EVENTS),
     )

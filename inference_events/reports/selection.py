@@ -17,6 +17,7 @@ from inference_events.store.filters import (
     setups_leaving_open,
     setups_sharing,
     setups_with_games,
+    wanting,
 )
 from inference_events.store.portable import all_of
 
@@ -160,9 +161,11 @@ class Selection:
         """The counts by day and setup that only the events can give."""
         filters, matching, events = self.filters, self.matching, views.setup_events.c
         decided = select(matching.c.setup_id).where(self._shares_labels(matching))
+        usage = views.daily_usage_by_setup.c
+        is_cut = not_(is_whole_day(filters, usage.day)) & usage.setup_id.in_(decided)
+        time = wanting(events.occurred_at, filters.scope, is_cut)
         conditions = [
-            in_range & events.setup_id.in_(decided)
-            for in_range in partial_days(filters, events.occurred_at)
+            in_range & events.setup_id.in_(decided) for in_range in partial_days(filters, time)
         ]
         if filters.labels:
             spans = select(*columns(matching, "setup_id first_seen last_seen"))

@@ -25,9 +25,11 @@ from inference_events.wire.receipt import PATH
 def create_app(collector: Collector, pages: Pages) -> ASGIApp:
     @asynccontextmanager
     async def committing(_: Starlette) -> AsyncIterator[None]:
-        task = asyncio.create_task(collector.committer.run())
+        runs = collector.committer.run(), collector.late_committer.run(when_needed=True)
+        tasks = list(map(asyncio.create_task, runs))
         yield
-        task.cancel()
+        for task in tasks:
+            task.cancel()
         pages.close()
 
     others = Starlette(

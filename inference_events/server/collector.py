@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from copy import copy
 
 from starlette.exceptions import HTTPException
 from starlette.types import Receive
@@ -44,6 +45,14 @@ class Collector:
         self.access, self.limits, self.metrics = access, limits, Metrics()
         self.writer = LiveWriter(store, limits.quotas)
         self.committer = Committer(self.writer, limits, self.metrics)
+        # Looking into the archive takes long and can fail, which must not hold up the others.
+        self.late_committer = Committer(
+            LiveWriter(copy(store), limits.quotas), limits, self.metrics
+        )
+        self.metrics.queued.set_function(
+            lambda: self.committer.queued_events + self.late_committer.queued_events
+        )
+        self.metrics.store_up.set_function(lambda: self.committer.is_store_up)
         self._intake = Intake(store.privacy, limits, is_short_only=is_short_only)
         self._rates = Rates(limits.events_per_minute)
         self._limits_loopback = limits_loopback
@@ -76,7 +85,9 @@ class Collector:
         bill.raise_to(len(content) // _KIB)
         texts = body.event_texts(content, self.limits)
         bill.raise_to(len(texts))
-        return _receipt(await self.committer.commit(self._intake.read(texts, clock)))
+        items = self._intake.read(texts, clock)
+        committer = self.late_committer if self.writer.is_late(items) else self.committer
+        return _receipt(await committer.commit(items))
 
     def _bill(self, address: str) -> Bill:
         if not self._limits_loopback and is_loopback(address):

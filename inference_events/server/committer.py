@@ -44,31 +44,31 @@ class Committer:
     def __init__(self, writer: LiveWriter, limits: Limits, metrics: Metrics) -> None:
         self._writer, self._limits, self._metrics = writer, limits, metrics
         self._queue: deque[_Waiting] = deque()
-        self._queued_events = 0
+        self.queued_events = 0
         self._has_work = asyncio.Event()
         self._jobs: SimpleQueue[tuple[_Requests, Future[_Written]]] = SimpleQueue()
         self._last_warning = ""
         self.is_store_up = True
-        metrics.queued.set_function(lambda: self._queued_events)
-        metrics.store_up.set_function(lambda: self.is_store_up)
 
     def check_room(self) -> None:
         if not self.is_store_up:
             raise unavailable()
-        if self._queued_events >= self._limits.queue_events:
+        if self.queued_events >= self._limits.queue_events:
             raise HTTPException(429, "The collector's queue is full.", {"Retry-After": "1"})
 
     async def commit(self, items: Sequence[Item]) -> list[Result]:
         self.check_room()
         waiting = _Waiting(items, asyncio.get_running_loop().create_future())
         self._queue.append(waiting)
-        self._queued_events += len(items)
+        self.queued_events += len(items)
         self._has_work.set()
         if (results := await waiting.answer) is None:
             raise unavailable()
         return results
 
-    async def run(self) -> None:
+    async def run(self, *, when_needed: bool = False) -> None:
+        if when_needed:
+            await self._has_work.wait()
         # Unlike a pool's thread, a daemon cannot keep the process alive while a database hangs.
         threading.Thread(target=self._work, name="writer", daemon=True).start()
         while True:
@@ -82,17 +82,17 @@ class Committer:
     async def _let_in_what_has_arrived(self) -> None:
         """A transaction costs as much as dozens of events, and its thread slows the requests'."""
         before = -1
-        while before < self._queued_events < _EVENTS_WORTH_A_COMMIT:
-            before = self._queued_events
+        while before < self.queued_events < _EVENTS_WORTH_A_COMMIT:
+            before = self.queued_events
             for _ in range(_TURNS_TO_QUEUE):
                 await asyncio.sleep(0)
 
     def _take(self, events: float) -> list[_Waiting]:
         group: list[_Waiting] = []
-        left = self._queued_events - events
-        while self._queue and (self._queued_events > left or not group):
+        left = self.queued_events - events
+        while self._queue and (self.queued_events > left or not group):
             group.append(self._queue.popleft())
-            self._queued_events -= len(group[-1].items)
+            self.queued_events -= len(group[-1].items)
         return group
 
     async def _commit(self, group: list[_Waiting]) -> None:

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal
 
 from sqlalchemy import (
@@ -23,6 +23,8 @@ from sqlalchemy.exc import DBAPIError
 
 from inference_events.errors import StoreError
 from inference_events.store import tables
+from inference_events.store.archive.access import Archive
+from inference_events.store.archive.state import State
 from inference_events.store.columns import Json, as_json
 from inference_events.times import format_time, now
 
@@ -33,6 +35,8 @@ Rows = tuple[list[str], Iterator[Row]]
 Mode = Literal["read", "write", "upkeep"]
 # From the row that is stored and the one that was offered, the values to keep.
 Update = Callable[[FromClause, FromClause], Mapping[str, ColumnElement[Any]]]
+# From the state that a statement sees, the archived rows of `tables.occurrences` that it needs.
+Recall = Callable[[State], Iterator[list[Row]]]
 
 
 def busy_seconds() -> int:
@@ -50,6 +54,10 @@ class Database(ABC):
     may_hold_other_tables: bool
     # Set by `select`, if the user's statement can do more than read the store.
     query_warning: str | None = None
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive(self)
 
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator["Transaction"]:
@@ -77,16 +85,20 @@ class Database(ABC):
 
     @abstractmethod
     def select(
-        self, sql: str, parameters: Mapping[str, object], is_scan: bool
+        self, sql: str, parameters: Mapping[str, object], is_scan: bool, recall: Recall | None
     ) -> AbstractContextManager[Rows]:
         """Run one of the user's statements so that it cannot write. Raises `QueryError`."""
+
+    @abstractmethod
+    def free_space(self, before: str, archived: int) -> None:
+        """Tidy up after events from before a time were archived. What cannot be done now waits."""
 
 
 class Transaction(ABC):
     """Everything that one transaction writes carries the same time, `now`."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: Connection, archive: Archive) -> None:
+        self.connection, self.archive = connection, archive
         self.now = format_time(now())
 
     def execute(self, statement: Executable) -> CursorResult[*Row]:
@@ -120,6 +132,14 @@ class Transaction(ABC):
         """What a database needs before and after a migration of a store that has these views."""
         return nullcontext()
 
+    def share_new_tables(self, names: Collection[str], *, are_public: bool = False) -> None:
+        """Let the store's writers write to them, and if they are public, its readers read them."""
+        return
+
+    def wait_for_outside_readers(self) -> None:
+        """Wait for Trino's queries, which read the store and the archive at different moments."""
+        return
+
     def lock(self, subject: int) -> None:
         """Wait until no other writer works on `subject`, and keep them out until the end."""
         self._wait_for(subject)
@@ -151,10 +171,12 @@ class Transaction(ABC):
         """Create `tables.occurrences` and the public views, in place of any earlier ones."""
 
     @abstractmethod
-    def add_events(self, rows: Sequence[Row]) -> set[str]:
+    def add_events(self, rows: Sequence[Row], look_up: Callable[[set[str]], set[str]]) -> set[str]:
         """Add rows of `tables.occurrences`, and return the ids that were taken already.
 
-        A unique key decides that. The rows may not be visible before the commit.
+        A unique key decides that, and `look_up` gives the ids that are taken in the archive. It is
+        called once none of the events can move there any more, with ids that it need not look up.
+        The rows may not be visible before the commit.
         """
 
     def find_events(self, event_ids: Collection[str]) -> Select[*Row]:
@@ -169,6 +191,12 @@ class Transaction(ABC):
     @abstractmethod
     def withdraw_events(self, event_ids: Collection[str]) -> None:
         """Remove events and free their ids."""
+
+    @abstractmethod
+    def move_events(
+        self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
+    ) -> int:
+        """Remove events from between two times, and count them. Only `kept_ids` stay taken."""
 
     @abstractmethod
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:

@@ -1,46 +1,40 @@
 """The store as programs use it."""
 
 import json
+import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
 from inference_events.errors import StoreError
 from inference_events.privacy import Privacy
 from inference_events.store import schema, tables
+from inference_events.store.archive.access import require_extra
+from inference_events.store.archive.state import State
+from inference_events.store.archive.wanted import Scope
 from inference_events.store.database import Database, Rows, Transaction
 from inference_events.store.names import add_file_names, add_names
-from inference_events.store.statements import check_query, distinct_names, plain
+from inference_events.store.statements import (
+    check_query,
+    distinct_names,
+    plain,
+    reads_single_events,
+)
 from inference_events.times import format_time
 
 if TYPE_CHECKING:
     from inference_events.records import InferenceEvent
-    from inference_events.store.reads import Example
+    from inference_events.store.archive.moving import Moved
+    from inference_events.store.trino import Trino
 
 DEFAULT_PATH = "inference-events.db"
 
-_EVENTS_AT_ONCE = 2000
-_SETUPS_KEPT = 20_000
-
-_T = TypeVar("_T")
-
-
-class StoredEvent(NamedTuple, Generic[_T]):
-    """What is an event's own, and what a reader has made of its setup."""
-
-    event_id: str
-    occurred_at: str
-    origin: str
-    session_id: str | None
-    agent_count: int | None
-    labels_json: str
-    setup: _T
+_log = logging.getLogger(__name__)
 
 
 class EventStore:
@@ -99,15 +93,16 @@ class EventStore:
         id is taken by other content, this raises `InputError` and stores none of them.
         """
         from inference_events.records.entry import Entry
-        from inference_events.store import known, writes
+        from inference_events.store import writes
 
         entries = list(map(Entry.of, events))
         if {entry.content.event.hash_key_id for entry in entries} - {self.privacy.hash_key_id}:
             raise StoreError("The event was hashed under another key. Give both one `privacy`.")
         with self.writing() as tx:
             outcomes = writes.add_entries(tx, entries)
-            if "conflict" in outcomes:
-                raise known.conflict(entries[outcomes.index("conflict")].event_id)
+            for entry, outcome in zip(entries, outcomes, strict=True):
+                if outcome in writes.REFUSED:
+                    raise writes.refusal(entry, outcome)
             if self.privacy.keep_names:
                 files = file_names or {}
                 add_file_names(tx, [(key, self.privacy.hash(name)) for key, name in files.items()])
@@ -115,14 +110,27 @@ class EventStore:
         return [outcome == "stored" for outcome in outcomes]
 
     def get(self, event_id: UUID | str) -> "InferenceEvent | None":
-        found = list(self.events("event_id = :id", {"id": str(UUID(str(event_id)))}))
-        return found[0] if found else None
+        """An id that is not in the store is searched for in all of the archive, which is slow."""
+        key = str(UUID(str(event_id)))
+        for scope in (None, Scope(event_id=key)):
+            for event in list(self._events("event_id = :id", {"id": key}, scope)):
+                return event
+        return None
 
     def events(
         self, where: str = "1 = 1", parameters: Mapping[str, object] | None = None
     ) -> "Iterator[InferenceEvent]":
-        """Stream the events that meet a condition on the `events` view, oldest first."""
-        for chunk in self.chunks(where, parameters, lambda example: example.event):
+        """Stream the events that meet a condition on `events`, archived or not, oldest first."""
+        return self._events(where, parameters or {}, Scope())
+
+    def _events(
+        self, where: str, parameters: Mapping[str, object], scope: Scope | None
+    ) -> "Iterator[InferenceEvent]":
+        from inference_events.store.chunks import in_chunks
+        from inference_events.store.portable import Sql
+
+        condition = Sql(where, dict(parameters))
+        for chunk in in_chunks(self, lambda _: condition, lambda example: example.event, scope):
             for row in chunk:
                 own = {
                     "event_id": UUID(row.event_id),
@@ -133,56 +141,59 @@ class EventStore:
                 }
                 yield row.setup.model_copy(update=own)
 
-    def chunks(
-        self,
-        where: str,
-        parameters: Mapping[str, object] | None,
-        prepare: "Callable[[Example], _T]",
-    ) -> Iterator[list[StoredEvent[_T]]]:
-        """Events, oldest first and in the same order from any store, for this package's own use.
-
-        `prepare` is called once for each setup, not for each event.
-        """
-        from inference_events.store.reads import examples
-
-        sql = f"""SELECT event_id, occurred_at, origin, session_id, agent_count, labels_json,
-                setup_id
-            FROM events WHERE {where}
-            ORDER BY occurred_at, event_id"""
-        prepared: dict[int, _T] = {}
-        with self.stream(sql, parameters) as (_, rows):
-            while chunk := list(islice(rows, _EVENTS_AT_ONCE)):
-                if len(prepared) > _SETUPS_KEPT:
-                    prepared.clear()
-                if new := {row[-1] for row in chunk} - prepared.keys():
-                    with self.reading() as tx:
-                        found = examples(tx, new)
-                    prepared |= {setup_id: prepare(example) for setup_id, example in found.items()}
-                yield [
-                    StoredEvent._make((*row[:-1], prepared[row[-1]]))
-                    for row in chunk
-                    if row[-1] in prepared  # Unless it was pruned meanwhile.
-                ]
-
     def query(
-        self, sql: str, parameters: Mapping[str, object] | None = None
+        self, sql: str, parameters: Mapping[str, object] | None = None, *, trino: str | None = None
     ) -> list[dict[str, Any]]:
-        """Run read-only SQL, in which `:name` is a parameter. Raises `QueryError`."""
-        with self.stream(sql, parameters) as (columns, rows):
+        """Run read-only SQL, in which `:name` is a parameter. Raises `QueryError`.
+
+        The views of single events lack those that are archived, unless `trino` is a cluster's URL.
+        """
+        with self.stream(sql, parameters, trino=trino) as (columns, rows):
             return [dict(zip(columns, row, strict=True)) for row in rows]
 
     @contextmanager
     def stream(
-        self, sql: str, parameters: Mapping[str, object] | None = None, *, is_scan: bool = False
+        self, sql: str, parameters: Mapping[str, object] | None = None, *, trino: str | None = None
     ) -> Iterator[Rows]:
-        """Like `query`, but gives the column names and an iterator of tuples.
+        """Like `query`, but gives the column names and an iterator of tuples."""
+        check_query(sql, parameters or {})
+        if trino is not None:
+            with self.trino(trino).select(sql, parameters or {}) as answer:
+                yield _plain(answer)
+            return
+        with self.select(sql, parameters or {}) as answer:
+            if reads_single_events(sql) and (note := self._archived_days()):
+                _log.warning(note)
+            yield answer
+
+    @contextmanager
+    def select(
+        self,
+        sql: str,
+        parameters: Mapping[str, object],
+        scopes: Callable[[State], Sequence[Scope]] | None = None,
+        *,
+        is_scan: bool = False,
+    ) -> Iterator[Rows]:
+        """Like `stream`, for this package's own use. It also sees the archive within `scopes`.
 
         `is_scan` tells the database that the statement joins many events, and looks up none.
         """
-        check_query(sql, parameters or {})
+        check_query(sql, parameters)
         self._require_current()
-        with self._database.select(sql, parameters or {}, is_scan) as (columns, rows):
-            yield distinct_names(columns), (tuple(map(plain, row)) for row in rows)
+        archive, recall = self._database.archive, None
+        if scopes and archive.state():
+            recall = partial(archive.recall, scopes)
+        with self._database.select(sql, parameters, is_scan, recall) as answer:
+            yield _plain(answer)
+
+    def _archived_days(self) -> str | None:
+        sql = "SELECT sum(events) AS events, min(day) AS first, max(day) AS last FROM archived_days"
+        [found] = self.query(sql)
+        return found["events"] and (
+            "this query does not see {events:,} archived events, from {first} to {last}. "
+            "`daily_usage`, `report`, `export` and `query --trino` include them."
+        ).format_map(found)
 
     @property
     def query_warning(self) -> str | None:
@@ -198,8 +209,44 @@ class EventStore:
         from inference_events.store import removal
 
         self._require_current()
+        if state := self._database.archive.state():
+            with self._database.archive.opened(state) as warehouse:
+                _ = warehouse.table  # Nothing is pruned unless the archive can be too.
         with self._database.transaction("upkeep") as tx:
-            return removal.prune(tx, format_time(before))
+            count = removal.prune(tx, format_time(before))
+        if state:
+            from inference_events.store.archive.moving import erase_pruned
+
+            erase_pruned(self._database)
+        return count
+
+    def archive(
+        self,
+        before: datetime,
+        to: str | os.PathLike[str] | None = None,
+        *,
+        catalog: str | None = None,
+        observe: Callable[[int], object] = lambda count: None,
+    ) -> "Moved":
+        """Move the events from before a time to the archive. See docs/archive.md.
+
+        `to` is a folder or an `s3://` URL, and `catalog` a name in pyiceberg's settings. The store
+        remembers both. `observe` is told the number of events each time that some have moved.
+        """
+        require_extra(str(self), "pyiceberg", "pyarrow")
+        from inference_events.store.archive import creation, moving
+
+        self._require_current()
+        creation.attach(self._database, None if to is None else os.fspath(to), catalog)
+        return moving.move(self._database, format_time(before), observe)
+
+    def trino(self, url: str | None) -> "Trino":
+        """A cluster that reads this store, for this package's own use."""
+        require_extra(str(self), "pyiceberg", "pyarrow", "trino")
+        from inference_events.store.trino import Trino
+
+        self._require_current()
+        return Trino(url, self._database)
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to this release. False if it was current."""
@@ -262,6 +309,11 @@ class EventStore:
             if stored.value is None:
                 how, advice = "no secret key", "Unset INFERENCE_EVENTS_HASH_KEY"
             raise StoreError(f"{self}: hashes names with {how}. {advice}, or give another --db.")
+
+
+def _plain(answer: Rows) -> Rows:
+    columns, rows = answer
+    return distinct_names(columns), (tuple(map(plain, row)) for row in rows)
 
 
 def _database_at(target: str) -> Database:

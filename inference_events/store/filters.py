@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, FromClause, Select, Text, case, column, fu
 
 from inference_events.privacy import Privacy, bare_behavior
 from inference_events.store import views
+from inference_events.store.archive.wanted import Scope, Wanted, Wanting
 from inference_events.store.portable import Sql, all_of, given, to_sql
 from inference_events.times import format_time
 
@@ -18,6 +19,8 @@ MIN_HASH_DIGITS = 6
 _HASH_PREFIX = re.compile(rf"[0-9a-fA-F]{{{MIN_HASH_DIGITS},64}}")
 
 Condition = ColumnElement[bool]
+
+_usage = views.daily_usage_by_setup.c
 
 
 class Columns(Protocol):
@@ -64,6 +67,17 @@ class Filters:
     def at_any_time(self) -> Self:
         """For the event behind a file or a finding, each of which has times of its own."""
         return replace(self, since=None, until=None)
+
+    @property
+    def scope(self) -> Scope:
+        """As much of the filters as the archive can apply."""
+        since, until = (format_time(time) if time else None for time in (self.since, self.until))
+        return Scope(since, until, self.labels)
+
+    def within(self, scope: Scope) -> Self:
+        """With the times of a scope in place of its own."""
+        since, until = (datetime.fromisoformat(time) if time else None for time in scope[:2])
+        return replace(self, since=since, until=until)
 
     def where(self) -> Sql:
         """All the filters, as a condition on the `events` view and its parameters."""
@@ -135,14 +149,28 @@ class Filters:
             )
         return all_of(*conditions)
 
-    def is_among(self, event: Columns, setups: FromClause) -> Condition:
+    def is_among(self, event: Columns, setups: FromClause, latest: int | None = None) -> Condition:
         """An event is in time and belongs to one of `setups`.
 
         Events are indexed by time and not by setup. Only the time that those setups span is read,
-        which is none at all if there are no such setups.
+        which is none at all if there are no such setups. The statement must also ask for
+        `has_labels`, and says with `latest` that it needs no more than so many events.
         """
-        is_its = event["setup_id"].in_(select(setups.c.setup_id))
-        return self.is_within(event["occurred_at"], setups) & is_its
+        ids = select(setups.c.setup_id)
+        is_counted: Condition = _usage.setup_id.in_(ids)
+        if latest and not self.labels:
+            is_counted &= self.holds_latest(latest, is_counted)
+        time = wanting(event["occurred_at"], self.scope, is_counted)
+        return self.is_within(time, setups) & event["setup_id"].in_(ids)
+
+    def holds_latest(self, count: int, is_counted: Condition) -> Condition:
+        """A row of the rollup is on a day from which on there are just over `count` events."""
+        so_far = func.sum(func.sum(_usage.event_count)).over(order_by=_usage.day.desc())
+        is_whole = is_counted & self.covers(_usage.first_seen, _usage.last_seen)
+        days = select(_usage.day, so_far.label("events")).where(is_whole).group_by(_usage.day)
+        day, events = days.subquery("latest_days").c
+        first_day = select(func.max(day)).where(events > count).scalar_subquery()
+        return _usage.day >= func.coalesce(first_day, _usage.day)
 
     def is_within(self, time: ColumnElement[str], setups: FromClause) -> Condition:
         """The time is within the filters, and within the time that `setups` span."""
@@ -168,6 +196,11 @@ class Filters:
             not_before >= format_time(self.since) if self.since else true(),
             before < format_time(self.until) if self.until else true(),
         )
+
+
+def wanting(time: ColumnElement[str], scope: Scope, is_counted: Condition) -> ColumnElement[str]:
+    """The time of events, where a statement reads those behind some rows of the rollup."""
+    return Wanting(time, Wanted(scope, select(_usage.day, _usage.setup_id).where(is_counted)))
 
 
 def spellings_of(release: str) -> list[str]:

@@ -1,14 +1,14 @@
 """What the store has under an id, and whether a second event with that id is the same one."""
 
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import func, select
 
-from inference_events.errors import InputError, Reason
 from inference_events.origins import SCANNED_ORIGINS
 from inference_events.records.entry import Content, Entry
-from inference_events.store.database import Transaction
+from inference_events.store.database import Row, Transaction
 from inference_events.store.tables import models, setups
 
 # All that a short event and a full one can be compared by.
@@ -72,12 +72,16 @@ class Known(NamedTuple):
         )
 
 
-def known(tx: Transaction, event_ids: Collection[str]) -> dict[str, Known]:
+def known(
+    tx: Transaction, event_ids: Collection[str], archived: Sequence[Row] = ()
+) -> dict[str, Known]:
+    """`archived` has the rows of those that were found in the archive."""
     if not event_ids:
         return {}
     # In this order, each page of the index is read once.
-    rows = tx.execute(tx.find_events(sorted(event_ids))).all()
-    facts = _stored_facts(tx, {row.setup_id for row in rows})
+    rows: list[Row] = [*map(tuple, tx.execute(tx.find_events(sorted(event_ids))))]
+    rows += [(*row[:-1], row[-1] and json.loads(row[-1])) for row in archived]
+    facts = _stored_facts(tx, {row[3] for row in rows})
     found = {
         event_id: Known(
             *(time, recorded_at, setup_id, facts[setup_id]),
@@ -86,11 +90,6 @@ def known(tx: Transaction, event_ids: Collection[str]) -> dict[str, Known]:
         for event_id, time, recorded_at, setup_id, _, agent_count, session_id, labels in rows
     }
     return found | dict.fromkeys(tx.taken_ids(set(event_ids) - found.keys()), Known())
-
-
-def conflict(event_id: str) -> InputError:
-    problem = f"reuses the id {event_id} of a stored event, with other content"
-    return InputError(Reason.CONFLICT, problem, "Give each event an id of its own.")
 
 
 def _facts_of(content: Content) -> dict[str, Any]:

@@ -9,8 +9,10 @@ from inference_events.errors import InputError, Reason, StoreError
 from inference_events.origins import COLLECTOR
 from inference_events.records.entry import Content, Entry
 from inference_events.records.rejection import Rejection
-from inference_events.store import EventStore, batches, known, writes
+from inference_events.store import EventStore, batches, writes
+from inference_events.store.archive.state import archive_of
 from inference_events.store.database import Transaction
+from inference_events.store.late import late_ones
 from inference_events.store.names import add_names
 from inference_events.store.quotas import Quotas
 from inference_events.store.setups import SetupChooser
@@ -31,7 +33,8 @@ class LiveWriter:
 
     def __init__(self, store: EventStore, per_day: Mapping[str, int]) -> None:
         self.store, self._per_day = store, per_day
-        self._tidied_on = ""
+        self._tidied_on = self._looked_at = ""
+        self._last_archived: str | None = None
         self._forget()
 
     def write(self, items: Sequence[Item]) -> list[Result]:
@@ -44,6 +47,11 @@ class LiveWriter:
             self._forget()
             raise
 
+    def is_late(self, items: Sequence[Item]) -> bool:
+        """Whether writing them would look into the archive, as far as this writer knows."""
+        last = self._last_archived
+        return bool(last and late_ones([item for item in items if isinstance(item, Entry)], last))
+
     def _forget(self) -> None:
         self._admitted: set[int] = set()
         self._chooser = SetupChooser()
@@ -52,6 +60,9 @@ class LiveWriter:
         entries = [item for item in items if isinstance(item, Entry)]
         contents = dict.fromkeys(entry.content for entry in entries)
         with self.store.writing() as tx:
+            if tx.now[:19] != self._looked_at:  # Once a second.
+                state = archive_of(tx)
+                self._looked_at, self._last_archived = tx.now[:19], state and state.last_seen
             if tx.now[:10] != self._tidied_on:
                 batches.resolve_before(tx, COLLECTOR, format_time(now() - REJECTIONS_STAND))
             quotas = Quotas(tx, self._per_day)
@@ -89,10 +100,10 @@ def _results(items: Sequence[Item], outcomes: Sequence[writes.Outcome]) -> list[
     for item in items:
         if isinstance(item, Rejection):
             results.append(item)
-        elif (outcome := next(following)) == "conflict":
-            results.append(_rejection(item, known.conflict(item.event_id)))
-        else:
+        elif (outcome := next(following)) == "stored" or outcome == "duplicate":
             results.append(outcome)
+        else:
+            results.append(_rejection(item, writes.refusal(item, outcome)))
     return results
 
 

@@ -7,13 +7,17 @@ from typing import NamedTuple
 from sqlalchemy import select, text
 
 from inference_events.ids import digest
+from inference_events.store.archive.state import archive_of
 from inference_events.store.columns import as_json
 from inference_events.store.database import Transaction, replaced
 from inference_events.store.tables import log_parts, logs, names, sources
 
 _EXTEND_LOG = text("""
-    INSERT INTO store_logs (id, head, line_count) VALUES (:id, :head, :line_count)
-    ON CONFLICT (id) DO UPDATE SET head = excluded.head, line_count = excluded.line_count
+    INSERT INTO store_logs (id, head, line_count, last_seen)
+    VALUES (:id, :head, :line_count, :last_seen)
+    ON CONFLICT (id) DO UPDATE SET head = excluded.head, line_count = excluded.line_count,
+        last_seen = CASE WHEN store_logs.last_seen > excluded.last_seen THEN store_logs.last_seen
+            ELSE coalesce(excluded.last_seen, store_logs.last_seen) END
     WHERE store_logs.line_count = :start""")
 
 
@@ -79,17 +83,29 @@ def load_logs(tx: Transaction, heads: Collection[int], log_id: int | None) -> li
     """The logs that have one of these heads, and one more by its id."""
     with_head = tx.execute(select(logs.c.id).where(tx.among(logs.c.head, heads))).scalars()
     parts = tx.execute(
-        select(logs.c.id, logs.c.head, log_parts.c.fingerprints, log_parts.c.marks)
+        select(logs.c.id, logs.c.head, *list(log_parts.c)[1:])
         .join_from(logs, log_parts, log_parts.c.log_id == logs.c.id)
         .where(tx.among(logs.c.id, {*with_head, log_id or 0}))
         .order_by(logs.c.id, log_parts.c.start)
-    )
+    ).all()
     found: dict[tuple[int, int], tuple[list[bytes], list[bytes]]] = {}
     for part in parts:
         fingerprints, marks = found.setdefault((part.id, part.head), ([], []))
-        fingerprints.append(part.fingerprints)
-        marks.append(part.marks)
+        pair = part.fingerprints, part.marks
+        if part.archived_lines:
+            pair = _from_archive(tx, part.id, part.start, part.archived_lines)
+        fingerprints.append(pair[0])
+        marks.append(pair[1])
     return [Log(*key, *map(b"".join, lists)) for key, lists in found.items()]
+
+
+def _from_archive(tx: Transaction, log_id: int, start: int, count: int) -> tuple[bytes, bytes]:
+    archive = archive_of(tx)
+    assert archive
+    with tx.archive.opened(archive) as warehouse:
+        from inference_events.store.archive.logs import read_fingerprints
+
+        return read_fingerprints(warehouse, log_id, start, count)
 
 
 def free_log_id(tx: Transaction, seed: int) -> int:
@@ -113,11 +129,13 @@ def reader_of(tx: Transaction, log_id: int, other_than: str) -> tuple[str, str |
     return (row[0], row[1]) if row else None
 
 
-def claim_lines(tx: Transaction, log_id: int, head: int, start: int, count: int) -> bool:
-    """Take the right to add lines to a log. False if another run has taken it past `start`."""
-    values = {"id": log_id, "head": head, "start": start, "line_count": start + count}
-    return tx.execute(_EXTEND_LOG.bindparams(**values)).rowcount == 1
+def claim_lines(
+    tx: Transaction, log_id: int, head: int, lines: range, last_seen: str | None
+) -> bool:
+    """Take the right to add lines to a log. False if another run has added any of them."""
+    values = {"id": log_id, "head": head, "start": lines.start, "line_count": lines.stop}
+    return tx.execute(_EXTEND_LOG.bindparams(**values, last_seen=last_seen)).rowcount == 1
 
 
 def add_lines(tx: Transaction, log_id: int, start: int, fingerprints: bytes, marks: bytes) -> None:
-    tx.insert(log_parts, [(log_id, start, fingerprints, marks)])
+    tx.insert(log_parts, [(log_id, start, fingerprints, marks, None)])

@@ -1,15 +1,19 @@
 """Removing events, and all that only they needed."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, exists, func, select, union
 
 from inference_events.store import rollup, tables
-from inference_events.store.database import Transaction
+from inference_events.store.archive.state import archive_of
+from inference_events.store.archive.wanted import Scope
+from inference_events.store.database import Row, Transaction
 from inference_events.store.known import Known
 from inference_events.store.tables import files, findings, locations, models, setups
+from inference_events.times import shifted
 
 
 def prune(tx: Transaction, before: str) -> int:
@@ -22,11 +26,40 @@ def prune(tx: Transaction, before: str) -> int:
     kept = union(in_place, select(tables.release_events.c.event_id)).subquery()
     tx.prune_events(before, select(kept.c.event_id))
     rollup.count_again(tx, "0001-01-01", before[:10], touched)
+    _prune_archive(tx, before, touched)
     rollup.total_again(tx, touched)
     _forget_the_past(tx, before)
     _forget_unused_models(tx)
     _forget_unused_names(tx)
     return int(count - tx.execute(total).scalar_one())
+
+
+def _prune_archive(tx: Transaction, before: str, touched: Collection[int]) -> None:
+    """From the commit on, these rows no longer count. Their files are erased afterwards."""
+    days, day = tables.archived_days, before[:10]
+    state = archive_of(tx)
+    if (
+        not state
+        or not state.last_seen
+        or not tx.execute(select(1).where(days.c.day <= day)).first()
+    ):
+        return
+    left = 0
+
+    def of_touched() -> Iterator[list[Row]]:
+        nonlocal left
+        wanted = set(touched)
+        for rows in tx.archive.rows(state, [Scope(before, shifted(f"{day}T00:00Z", timedelta(1)))]):
+            left += len(rows)
+            yield [row for row in rows if row[3] in wanted]
+
+    rollup.count_archived(tx, day, of_touched())
+    counted = select(func.sum(days.c.event_count)).where(days.c.day <= day)
+    if tx.execute(counted).scalar_one() > left:
+        tx.execute(days.delete().where(days.c.day <= day))
+        tx.insert(days, [(day, left)] if left else [])
+        end = min(before, shifted(state.last_seen, timedelta(microseconds=1)))
+        tx.execute(tables.archive.update().values(pruned_before=end))
 
 
 def withdraw(tx: Transaction, events: Mapping[str, Known]) -> None:

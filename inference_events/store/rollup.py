@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -27,14 +27,17 @@ def add(tx: Transaction, events: Sequence[Row]) -> Totals:
     while start < len(times):
         day = times[start][:10]
         end = bisect(times, f"{day}U", start)  # The next letter after a time's T.
-        totals = sorted(_totals(setup_ids[start:end], times[start:end]).items())
-        rows += [
-            (day, setup_id, count, first[11:-1], last[11:-1] if count > 1 else None)
-            for setup_id, (count, first, last) in totals
-        ]
+        rows += _rows_of(day, _totals(setup_ids[start:end], times[start:end]))
         start = end
     tx.merge(daily_usage, rows, _days_added_up)
     return _totals(setup_ids, times)
+
+
+def _rows_of(day: str, totals: Totals) -> list[Row]:
+    return [
+        (day, setup_id, count, first[11:-1], last[11:-1] if count > 1 else None)
+        for setup_id, (count, first, last) in sorted(totals.items())
+    ]
 
 
 def _totals(setup_ids: list[int], times: list[str]) -> Totals:
@@ -93,14 +96,32 @@ def count_again(tx: Transaction, first_day: str, last_day: str, setup_ids: Colle
     tx.execute(daily_usage.insert().from_select(daily_usage.c.keys(), left))
 
 
+def count_archived(tx: Transaction, day: str, events: Iterable[Sequence[Row]]) -> None:
+    """After `count_again`, which sees only the store, add a day's events that are archived."""
+    usage = daily_usage.c
+    stored = select(usage.setup_id, usage.event_count, *_span(daily_usage)).where(usage.day == day)
+    totals: Totals = {row[0]: (row[1], row[2], row[3]) for row in tx.execute(stored)}
+    for rows in events:
+        for row in rows:
+            count, first, last = totals.get(row[3], (0, row[1], row[1]))
+            totals[row[3]] = count + 1, min(first, row[1]), max(last, row[1])
+    tx.execute(daily_usage.delete().where(usage.day == day))
+    tx.insert(daily_usage, _rows_of(day, totals))
+
+
+def _span(usage: FromClause) -> tuple[ColumnElement[str], ColumnElement[str]]:
+    return time_at(usage.c.day, usage.c.first_clock), time_at(usage.c.day, _last_clock(usage))
+
+
 def total_again(tx: Transaction, setup_ids: Collection[int]) -> None:
     """Add these setups' days up again. One that has no events left is removed."""
+    first_seen, last_seen = _span(daily_usage)
     left = (
         select(
             daily_usage.c.setup_id,
             func.sum(daily_usage.c.event_count).label("event_count"),
-            func.min(time_at(daily_usage.c.day, daily_usage.c.first_clock)).label("first_seen"),
-            func.max(time_at(daily_usage.c.day, _last_clock(daily_usage))).label("last_seen"),
+            func.min(first_seen).label("first_seen"),
+            func.max(last_seen).label("last_seen"),
         )
         .where(tx.among(daily_usage.c.setup_id, setup_ids))
         .group_by(daily_usage.c.setup_id)

@@ -19,6 +19,7 @@ _NEW_VIEWS = {
         checkpoint_biases model_biases hash_key""",
     "0004": "quotas",
     "0005": "file_names setup_locations",
+    "0006": "archive_state archived_days",
 }
 REVISIONS = tuple(_NEW_VIEWS)
 
@@ -70,6 +71,7 @@ def upgrade(database: Database, tx: Transaction, revision: str | None) -> None:
     try:
         with tx.upgrading(_views_of(revision)):
             _migrate(tx)
+            tx.share_new_tables(tables.metadata.tables.keys() - present)
             tx.replace_views(DEFINITIONS)
     except StoreError as error:
         raise StoreError(f"{database.name}: was not upgraded, and is as it was. {error}") from error

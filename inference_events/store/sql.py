@@ -1,4 +1,4 @@
-"""The few things that SQLite and Postgres spell differently, for use in SQLAlchemy Core."""
+"""The few things that SQLite, Postgres and Trino spell differently, for use in SQLAlchemy Core."""
 
 from typing import Any
 
@@ -17,11 +17,12 @@ class _Spelled(FunctionElement[Any]):
     inherit_cache = True
     sqlite: str
     postgresql: str
+    trino: str  # Only for what the views of single events use.
 
 
 @compiles(_Spelled)
 def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
-    template = element.postgresql if compiler.dialect.name == "postgresql" else element.sqlite
+    template: str = getattr(element, compiler.dialect.name, element.sqlite)
     return template.format(*(compiler.process(item, **options) for item in element.clauses))
 
 
@@ -30,6 +31,7 @@ class _Day(_Spelled):
     type = DAY
     sqlite = "substr({}, 1, 10)"
     postgresql = "CAST({} AT TIME ZONE 'UTC' AS date)"
+    trino = "CAST({} AS date)"
 
 
 class _Clock(_Spelled):
@@ -57,6 +59,7 @@ class _Pairs(_Spelled):
     inherit_cache = True
     sqlite = "json_each({})"
     postgresql = "json_each_text(CAST({} AS json))"
+    trino = "UNNEST(CAST(json_parse({}) AS map(varchar, varchar)))"
 
 
 class _Text(_Spelled):
@@ -64,6 +67,7 @@ class _Text(_Spelled):
     type = TEXT
     sqlite = "CAST({} AS text)"
     postgresql = '({}) COLLATE "C"'
+    trino = "{}"
 
 
 def day_of(time: ColumnElement[str]) -> ColumnElement[str]:

@@ -9,6 +9,11 @@ from inference_events.errors import QueryError
 from inference_events.text import for_database
 
 READ_ONLY = "A query can only read. Give one SELECT statement; `db prune` removes events."
+# The views that lack what is archived, in the order in which they can be created.
+EVENT_VIEWS = (
+    *("events", "occurrences", "setup_events", "profiles", "observations", "actions", "labels"),
+    *("profile_labels", "setup_event_labels"),
+)
 
 _COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
 # A colon inside a string, a quoted name, a comment or a cast starts no parameter.
@@ -16,6 +21,9 @@ _PARAMETER = re.compile(
     rf"""'[^']*+'|"[^"]*+"|\$(\w*+)\$.*?\$\1\$|{_COMMENT}|::|(?<!\w):(?P<name>[A-Za-z_]\w*)""",
     re.DOTALL,
 )
+# What Trino may take for a value: a parameter, or a string that has no type in front of it.
+_VALUE = re.compile(rf"(?i)\b(?:date|timestamp)\s*'[^']*+'|{_PARAMETER.pattern}", re.DOTALL)
+_TEXT = re.compile(rf"'[^']*+'|{_COMMENT}", re.DOTALL)
 _FIRST_WORD = re.compile(rf"(?:[\s(]++|{_COMMENT})*+(\w*)", re.DOTALL)
 _READING_WORDS = {"select", "with", "values", "table", "explain", "show", "pragma"}
 
@@ -27,6 +35,20 @@ def first_word(sql: str) -> str:
 
 def replace_parameters(sql: str, replace: Callable[[str], str]) -> str:
     return _PARAMETER.sub(lambda match: replace(match["name"]) if match["name"] else match[0], sql)
+
+
+def replace_values(sql: str, replace: Callable[[str | None, str], str]) -> str:
+    """`replace` is given a parameter's name, or None and any other text that may be a value."""
+    return _VALUE.sub(lambda match: replace(match["name"], match[0]), sql)
+
+
+def reads_single_events(sql: str) -> bool:
+    """Whether it names one of `EVENT_VIEWS`. `events` is also a column of two other views."""
+    sql = _TEXT.sub(" ", sql).lower()
+    has_column = re.search(r"\b(daily_usage|archived_days)\b", sql)
+    before = r"\b(?:from|join|table)\b" + ("" if has_column else "|,")
+    name = "|".join(EVENT_VIEWS)
+    return bool(re.search(rf'(?:{before})[\s(]*+(?:"?\w+"?\.)?["`\[]?(?:{name})\b', sql))
 
 
 def check_query(sql: str, parameters: Mapping[str, object]) -> None:

@@ -206,6 +206,8 @@ class _Logs(TypedColumns):
     id = key(INT)
     head = required(INT)
     line_count = required(INT)
+    # The time of its latest event.
+    last_seen = optional(TIME)
 
 
 class _LogParts(TypedColumns):
@@ -213,6 +215,33 @@ class _LogParts(TypedColumns):
     start = key(INT)
     fingerprints = required(LargeBinary())
     marks = required(LargeBinary())
+    # Set where both are empty, because they are in the archive.
+    archived_lines = optional(INT)
+
+
+class _Archive(TypedColumns):
+    """One row, or none. See `archive.state.State`."""
+
+    id = key(INT)
+    archive_id = required(TEXT)
+    warehouse = required(TEXT)
+    catalog = optional(TEXT)
+    s3_endpoint = optional(TEXT)
+    last_part = required(INT)
+    last_seen = optional(TIME)
+    pruned_before = optional(TIME)
+
+
+class _ArchivedDays(TypedColumns):
+    day = key(DAY)
+    event_count = required(INT)
+
+
+class _LooseFiles(TypedColumns):
+    """See `archive/parts.py`."""
+
+    path = key(TEXT)
+    part = key(INT)
 
 
 class _Projects(TypedColumns):
@@ -378,6 +407,9 @@ batches = _table("store_batches", _Batches)
 sources = _table("store_sources", _Sources, "source_hash")
 logs = _table("store_logs", _Logs, "head")
 log_parts = _table("store_log_parts", _LogParts)
+archive = _table("store_archive", _Archive)
+archived_days = _table("store_archived_days", _ArchivedDays)
+loose_files = _table("store_loose_files", _LooseFiles)
 projects = _table("store_projects", _Projects)
 project_models = _table("store_project_models", _ProjectModels)
 locations = _table("store_locations", _Locations, "event_id", "source_hash")

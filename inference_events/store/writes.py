@@ -5,13 +5,16 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, FromClause, case, func
 
+from inference_events.errors import InputError, Reason
 from inference_events.records.entry import Content, Entry
 from inference_events.store import rollup, tables
 from inference_events.store.database import Row, Transaction, row_of
 from inference_events.store.known import Known, known
+from inference_events.store.late import LateEvents
 from inference_events.store.setups import Setup, SetupChooser
 
-Outcome = Literal["stored", "duplicate", "conflict"]
+Outcome = Literal["stored", "duplicate", "conflict", "expired"]
+REFUSED = frozenset({"conflict", "expired"})
 
 
 def add_entries(
@@ -33,7 +36,8 @@ def add_entries(
         offered = list({entry.event_id: entry for entry in reversed(entries)}.values())[::-1]
     setups = (chooser or SetupChooser()).choose(tx, offered)
     rows = _rows(offered, setups, tx.now)
-    taken = tx.add_events(rows)
+    late = LateEvents(tx, offered)
+    taken = tx.add_events(rows, late.look_up)
     totals = rollup.add(tx, [row for row in rows if row[0] not in taken] if taken else rows)
     by_id = {setup.id: setup for setup in setups}
     new = _add_setups(tx, {setup_id: by_id[setup_id] for setup_id in totals}, totals)
@@ -42,7 +46,16 @@ def add_entries(
     _add_specs(tx, new)
     if not taken and offered is entries:
         return ["stored"] * len(entries)
-    return _outcomes(tx, entries, known(tx, taken))
+    return _outcomes(tx, entries, known(tx, taken, late.archived), late.expired)
+
+
+def refusal(entry: Entry, outcome: Outcome) -> InputError:
+    """Why an entry was not stored, for an outcome that is one of `REFUSED`."""
+    if outcome == "conflict":
+        problem = f"reuses the id {entry.event_id} of a stored event, with other content"
+        return InputError(Reason.CONFLICT, problem, "Give each event an id of its own.")
+    problem = "is dated in a time that was pruned from the archive, and may have been pruned itself"
+    return InputError(Reason.INVALID_VALUE, problem, "Leave it out, or give it another store.")
 
 
 def _rows(entries: Sequence[Entry], setups: Sequence[Setup], now: str) -> list[Row]:
@@ -62,11 +75,15 @@ def _rows(entries: Sequence[Entry], setups: Sequence[Setup], now: str) -> list[R
     ]
 
 
-def _outcomes(tx: Transaction, entries: Sequence[Entry], stored: dict[str, Known]) -> list[Outcome]:
+def _outcomes(
+    tx: Transaction, entries: Sequence[Entry], stored: dict[str, Known], expired: set[str]
+) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for entry in entries:
         if earlier := stored.get(entry.event_id):
             outcomes.append("conflict" if earlier.contradicts(entry) else "duplicate")
+        elif entry.event_id in expired:
+            outcomes.append("expired")
         else:
             stored[entry.event_id] = Known.of(entry, tx.now)
             outcomes.append("stored")

@@ -24,9 +24,9 @@ def stall(tx):
     print("stalled", flush=True)
     input()
     commit(tx)
-def add_and_stall(tx, rows):
+def add_and_stall(tx, *arguments):
     tx.commit = lambda: stall(tx)
-    return add_events(tx, rows)
+    return add_events(tx, *arguments)
 Transaction.add_events = add_and_stall
 """
 

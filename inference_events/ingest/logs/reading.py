@@ -18,7 +18,6 @@ from inference_events.ingest.logs.store_records import store_records
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.records.rejection import Rejection
 from inference_events.store import batches, progress, writes
-from inference_events.store.known import conflict
 from inference_events.store.progress import SourceState
 from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
@@ -118,13 +117,15 @@ class _Pass:
 
     def _add(self, commit: Commit, chunk: Chunk) -> None:
         tx, log_id = commit.tx, self._known.log_id
-        if not progress.claim_lines(tx, log_id, self._known.head, chunk.start, len(chunk.marks)):
+        last_seen = max((entry.occurred_at or tx.now for entry in chunk.entries), default=None)
+        lines = range(chunk.start, chunk.start + len(chunk.marks))
+        if not progress.claim_lines(tx, log_id, self._known.head, lines, last_seen):
             raise OvertakenError
         if chunk.records:
             self._add_records(commit, chunk)
         outcomes = writes.add_entries(tx, chunk.entries)
-        if "conflict" in outcomes:
-            self._reject_conflicts(chunk, outcomes)
+        if not writes.REFUSED.isdisjoint(outcomes):
+            self._reject_refused(chunk, outcomes)
         progress.add_lines(tx, log_id, chunk.start, bytes(chunk.fingerprints), bytes(chunk.marks))
         attached = chunk.attachments.items()
         store_attachments(
@@ -149,13 +150,15 @@ class _Pass:
                 )
                 chunk.rejections.append(rejection)
 
-    def _reject_conflicts(self, chunk: Chunk, outcomes: list[writes.Outcome]) -> None:
+    def _reject_refused(self, chunk: Chunk, outcomes: list[writes.Outcome]) -> None:
         for n, outcome in enumerate(outcomes):
-            if outcome == "conflict":
+            if outcome in writes.REFUSED:
                 place = chunk.places[n] - chunk.start
                 chunk.marks[place] = REJECTED
                 own = ids.shorten(fingerprint_at(chunk.fingerprints, place))
-                error = conflict(chunk.entries[n].event_id).at(self._source.name, chunk.numbers[n])
+                error = writes.refusal(chunk.entries[n], outcome).at(
+                    self._source.name, chunk.numbers[n]
+                )
                 chunk.rejections.append(Rejection(error, own))
         chunk.rejections.sort(key=lambda item: item.error.line or 0)
 

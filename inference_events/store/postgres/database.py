@@ -7,9 +7,10 @@ PgBouncer may give each transaction another connection.
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 from urllib.parse import quote, unquote
 
 import psycopg
@@ -21,14 +22,25 @@ from sqlalchemy import Connection, create_engine
 from sqlalchemy.engine.interfaces import BindTyping
 
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.database import Database, Mode, Row, Rows, Transaction, busy_seconds
-from inference_events.store.postgres.transaction import PostgresTransaction
+from inference_events.store.archive.state import STATE_SQL, State
+from inference_events.store.database import (
+    Database,
+    Mode,
+    Recall,
+    Row,
+    Rows,
+    Transaction,
+    busy_seconds,
+)
+from inference_events.store.postgres.transaction import OUTSIDE_READERS, PostgresTransaction
+from inference_events.store.postgres.vacuum import vacuum
 from inference_events.store.statements import READ_ONLY, first_word, replace_parameters
 from inference_events.times import format_time
 
 # Writers share this lock, and upkeep takes it for itself.
 _STORE_LOCK = int.from_bytes(b"infevent")
 _SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL jit = off"
+_SHORT_WAIT = "lock_timeout = 2000"
 # A server that lost power never closes its connections, and a collector must not wait for hours.
 _KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 60_000}
 _REACHES_THE_SERVER = """
@@ -120,10 +132,12 @@ class Postgres(Database):
                 f"SELECT {lock}({_STORE_LOCK})",
             ]
         connection.exec_driver_sql("; ".join(statements))
-        return PostgresTransaction(connection)
+        return PostgresTransaction(connection, self.archive)
 
     @contextmanager
-    def select(self, sql: str, parameters: Mapping[str, object], is_scan: bool) -> Iterator[Rows]:
+    def select(
+        self, sql: str, parameters: Mapping[str, object], is_scan: bool, recall: Recall | None
+    ) -> Iterator[Rows]:
         values: list[object] = []
 
         def bind(name: str) -> str:
@@ -135,8 +149,10 @@ class Postgres(Database):
         try:
             # Closing without a commit rolls back whatever a function in the query did.
             with closing(self._open()) as connection:
-                connection.read_only = True
                 connection.execute(f"{_SETTINGS}; SET LOCAL cursor_tuple_fraction = 1")
+                if recall:
+                    self._recall(connection, recall)
+                connection.execute("SET TRANSACTION READ ONLY")
                 if is_scan:
                     # Postgres takes a filtered step for a row or two, however many it has, and
                     # would then compare each of its rows with every event.
@@ -153,6 +169,57 @@ class Postgres(Database):
                 raise self.explain(error) from None
             cause = error.diag.message_primary or error
             raise QueryError(f"Postgres refused the query: {cause}") from error
+
+    def _recall(self, connection: psycopg.Connection[Any], recall: Recall) -> None:
+        from inference_events.store import recalled
+
+        # The state and the events must be those of one moment. The lock comes before that moment,
+        # since a partition that is dropped later would be gone from it too.
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        connection.execute("LOCK TABLE setup_events IN ACCESS SHARE MODE")
+        [state] = connection.execute(STATE_SQL)
+        rows = chain.from_iterable(recall(State(*state)))
+        if first := next(rows, None):
+            connection.execute(recalled.create_table(self.engine.dialect))
+            with connection.cursor().copy(f"COPY {recalled.TABLE} FROM STDIN") as copy:
+                for row in chain([first], rows):
+                    copy.write_row(row)
+            statements = [f"ANALYZE {recalled.TABLE}", *recalled.create_views(self.engine.dialect)]
+            connection.execute(";".join(statements))
+
+    def connection_settings(self) -> dict[str, str]:
+        """What another client needs to reach the store. `password` only says that there is one."""
+        with self.transaction("read") as tx:
+            info = cast("psycopg.Connection[Any]", tx.connection.connection.driver_connection).info
+            home = "SELECT nspname FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace"
+            schema = tx.connection.exec_driver_sql(f"{home} WHERE c.oid = 'events'::regclass")
+            settings = {
+                name: str(getattr(info, name)) for name in ("host", "port", "dbname", "user")
+            }
+            settings["currentSchema"] = schema.scalar_one()
+            if mode := info.get_parameters().get("sslmode"):
+                settings["sslmode"] = mode
+            return settings | ({"password": ""} if info.password else {})
+
+    @contextmanager
+    def holding_archive_still(self) -> Iterator[None]:
+        """No event moves to the archive meanwhile. Raises at the end if that is not certain."""
+        with self.transaction("read") as tx:
+            tx.connection.exec_driver_sql(
+                "SET LOCAL idle_in_transaction_session_timeout = 0; "
+                f"SELECT pg_advisory_xact_lock_shared({OUTSIDE_READERS})"
+            )
+            yield
+
+    def free_space(self, before: str, archived: int) -> None:
+        """Writers queue behind these locks, so it gives up rather than wait for a long query."""
+        with suppress(StoreUnavailableError), self.transaction("upkeep") as tx:
+            tx.connection.exec_driver_sql(f"SET LOCAL {_SHORT_WAIT}")
+            cast("PostgresTransaction", tx).drop_empty_partitions(before)
+        if archived:
+            with suppress(psycopg.Error), closing(self._open()) as connection:
+                connection.autocommit = True
+                vacuum(connection, archived)
 
     def _give_up_rights(self, connection: psycopg.Connection[Any]) -> None:
         """A query could take the rights back with `set_config`, so the user is warned as well."""

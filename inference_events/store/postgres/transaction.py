@@ -6,7 +6,7 @@ whatever becomes of the client.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date, timedelta
 from typing import Any, cast
@@ -30,11 +30,15 @@ from sqlalchemy import (
 from sqlalchemy.schema import CreateView
 
 from inference_events.store import tables as shared
+from inference_events.store.archive.access import Archive
 from inference_events.store.database import Row, Transaction, Update, given_columns
 from inference_events.store.postgres import tables
 from inference_events.store.postgres.tables import event_ids as ids
 from inference_events.store.postgres.tables import events
 from inference_events.store.postgres.upgrade import upgrading
+
+# Queries on Trino share this lock, and a part of the archive is settled while none has it.
+OUTSIDE_READERS = int.from_bytes(b"infevarc")
 
 _PARTITION = re.compile(r"store_events_(\d{4})_(\d\d)(?:_(\d\d))?")
 # Whoever may read `events` may read a view that a later release adds.
@@ -42,6 +46,11 @@ _READERS = text("""
     SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END
     FROM pg_class, aclexplode(relacl)
     WHERE oid = to_regclass('events') AND privilege_type = 'SELECT' AND grantee <> relowner""")
+_WRITERS = text("""
+    SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END,
+        string_agg(privilege_type, ', ')
+    FROM pg_class, aclexplode(relacl)
+    WHERE oid = to_regclass('store_batches') AND grantee <> relowner GROUP BY grantee""")
 # Only its owner can drop a partition. Any other role prunes row by row.
 _PARTITIONS = text("""
     SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid
@@ -49,8 +58,8 @@ _PARTITIONS = text("""
 
 
 class PostgresTransaction(Transaction):
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection)
+    def __init__(self, connection: Connection, archive: Archive) -> None:
+        super().__init__(connection, archive)
         self._driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
         self._waiting: list[tuple[str, str]] = []
 
@@ -99,6 +108,16 @@ class PostgresTransaction(Transaction):
     def upgrading(self, views: Collection[str]) -> AbstractContextManager[None]:
         return upgrading(self._driver, views)
 
+    def share_new_tables(self, names: Collection[str], *, are_public: bool = False) -> None:
+        grants = [tuple(row) for row in self.execute(_WRITERS)]
+        if are_public:
+            grants += [(role, "SELECT") for role in self.execute(_READERS).scalars()]
+        for role, rights in grants if names else ():
+            self._driver.execute(f"GRANT {rights} ON {', '.join(names)} TO {role}")
+
+    def wait_for_outside_readers(self) -> None:
+        self._wait_for(OUTSIDE_READERS)
+
     def create_event_tables(self) -> None:
         tables.metadata.create_all(self.connection, checkfirst=False)
         self._driver.execute(tables.PARTITIONING)
@@ -114,16 +133,18 @@ class PostgresTransaction(Transaction):
                 self._driver.execute(f"GRANT SELECT ON {name} TO {readers}")
         self._driver.execute("GRANT SELECT ON alembic_version TO PUBLIC")
 
-    def add_events(self, rows: Sequence[Row]) -> set[str]:
+    def add_events(self, rows: Sequence[Row], look_up: Callable[[set[str]], set[str]]) -> set[str]:
         # An id that another writer has claimed waits for that writer, and only that id does.
         claims = self._insertion(ids, sorted(row[:2] for row in rows))
         claimed = self._driver.execute(f"{claims} ON CONFLICT DO NOTHING RETURNING event_id")
-        if claimed.rowcount == len(rows):
-            taken, new = set(), rows
-        else:
+        taken = set()
+        if claimed.rowcount < len(rows):
             taken = {row[0] for row in rows}.difference(row[0] for row in claimed)
-            new = [row for row in rows if row[0] not in taken]
-        if new:
+        # A claim has waited for any run that was moving its event, so the archive shows that now.
+        archived = look_up(taken)
+        self.delete(ids.c.event_id, archived)
+        taken |= archived
+        if new := [row for row in rows if row[0] not in taken] if taken else rows:
             days = ",".join({row[1][:10] for row in new})
             self._waiting.append(("", f"SELECT store_add_partitions('{{{days}}}')"))
             self._waiting.append(("", self._insertion(events, new)))
@@ -144,6 +165,27 @@ class PostgresTransaction(Transaction):
     def withdraw_events(self, event_ids: Collection[str]) -> None:
         self.delete(events.c.event_id, event_ids)
         self.delete(ids.c.event_id, event_ids)
+
+    def move_events(
+        self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
+    ) -> int:
+        listed = "CAST(%(ids)s AS uuid[])"
+        # Behind a subquery the ids are hashed, and the rows are found by time, side by side.
+        moved = self._driver.execute(
+            f"""DELETE FROM {events.name} WHERE occurred_at BETWEEN %(first)s AND %(last)s
+                AND (event_id IN (SELECT unnest({listed}))) IS TRUE""",
+            {"ids": f"{{{','.join(event_ids)}}}", "first": first, "last": last},
+        )
+        freed = ",".join(set(event_ids).difference(kept_ids))
+        statement = f"DELETE FROM {ids.name} WHERE event_id = ANY ({listed})"
+        self._driver.execute(statement, {"ids": f"{{{freed}}}"})
+        return moved.rowcount
+
+    def drop_empty_partitions(self, before: str) -> None:
+        for name in self.execute(_PARTITIONS).scalars().all():
+            is_past = (end := _end_of(name)) and end.isoformat() <= before[:10]
+            if is_past and not self._driver.execute(f"SELECT 1 FROM {name} LIMIT 1").fetchone():
+                self._driver.execute(f"DROP TABLE {name}")
 
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:
         for name in self.execute(_PARTITIONS).scalars().all():

@@ -6,20 +6,24 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import OperationalError
 
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.database import Database, Mode, Rows, Transaction, busy_seconds
-from inference_events.store.sqlite.transaction import SqliteTransaction
+from inference_events.store.archive.state import STATE_SQL, State
+from inference_events.store.database import Database, Mode, Recall, Rows, Transaction, busy_seconds
+from inference_events.store.sqlite.transaction import UNUSED_DETAILS, SqliteTransaction
 from inference_events.store.statements import READ_ONLY
 
 # The first with RETURNING and MATERIALIZED.
 _OLDEST_VERSION = (3, 35)
 _CACHE_KIB = 32 * 1024
 _PAGE_BYTES = 8192
+# Writers wait while the file is made smaller. A larger one only reuses its free pages.
+_MOST_BYTES_REWRITTEN = 10**9
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,17}))|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 _DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
 _DESCRIBING_PRAGMAS |= {"integrity_check", "quick_check"}
@@ -90,7 +94,7 @@ class Sqlite(Database):
         else:
             _become_the_writer(connection)
             self._check_still_there(connection)
-        return SqliteTransaction(connection)
+        return SqliteTransaction(connection, self.archive)
 
     def _check_still_there(self, connection: Connection) -> None:
         """Outside Windows, a connection goes on writing to a file that has been deleted."""
@@ -101,10 +105,37 @@ class Sqlite(Database):
         connection.invalidate()
         raise StoreUnavailableError(f"{self.name}: was moved or deleted while it was in use.")
 
+    def free_space(self, before: str, archived: int) -> None:
+        with self.transaction("write") as tx:
+            tx.execute(UNUSED_DETAILS)
+        with suppress(sqlite3.Error), closing(self._open()) as connection:
+            pages, free, size = (
+                connection.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("page_count", "freelist_count", "page_size")
+            )
+            if free > pages / 4 and (pages - free) * size < _MOST_BYTES_REWRITTEN:
+                connection.execute("VACUUM")
+
+    def _recall(self, connection: sqlite3.Connection, recall: Recall) -> None:
+        from inference_events.store import recalled
+
+        connection.execute("BEGIN")  # The state and the events must be those of one moment.
+        rows = chain.from_iterable(recall(State(*connection.execute(STATE_SQL).fetchone())))
+        if first := next(rows, None):
+            connection.execute(recalled.create_table(self.engine.dialect))
+            insertion = f"INSERT INTO {recalled.TABLE} VALUES ({', '.join('?' * len(first))})"
+            connection.executemany(insertion, chain([first], rows))
+            for statement in recalled.create_views(self.engine.dialect, "main"):
+                connection.execute(statement)
+
     @contextmanager
-    def select(self, sql: str, parameters: Mapping[str, object], is_scan: bool) -> Iterator[Rows]:
+    def select(
+        self, sql: str, parameters: Mapping[str, object], is_scan: bool, recall: Recall | None
+    ) -> Iterator[Rows]:
         try:
             with closing(self._open()) as connection:
+                if recall:
+                    self._recall(connection, recall)
                 connection.execute("PRAGMA query_only = ON")
                 connection.execute("PRAGMA threads = 2")
                 connection.set_authorizer(_authorize)

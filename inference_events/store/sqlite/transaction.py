@@ -6,7 +6,7 @@ Python's global lock, and a log's next lines are parsed meanwhile.
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, cast
 
@@ -14,15 +14,18 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 from sqlalchemy.schema import CreateView
 
 from inference_events.store import tables as shared
+from inference_events.store.archive.access import Archive
 from inference_events.store.database import Row, Transaction, Update, given_columns
 from inference_events.store.sqlite.tables import OCCURRENCES, details, events, metadata, pruned
+
+UNUSED_DETAILS = details.delete().where(details.c.id.not_in(select(events.c.details_id)))
 
 _VALUES_AT_ONCE = 6000
 
 
 class SqliteTransaction(Transaction):
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection)
+    def __init__(self, connection: Connection, archive: Archive) -> None:
+        super().__init__(connection, archive)
         self._driver = cast("sqlite3.Connection", connection.connection.driver_connection)
 
     def _wait_for(self, subject: int) -> None:
@@ -56,8 +59,9 @@ class SqliteTransaction(Transaction):
             self.connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
             self.connection.execute(CreateView(definition, name))
 
-    def add_events(self, rows: Sequence[Row]) -> set[str]:
+    def add_events(self, rows: Sequence[Row], look_up: Callable[[set[str]], set[str]]) -> set[str]:
         taken = self._pruned_ids(row[0] for row in rows)
+        taken |= look_up(taken)
         first_id = (self.execute(select(func.max(details.c.id))).scalar() or 0) + 1
         ids: dict[Row, int] = {}
         new = []
@@ -96,13 +100,22 @@ class SqliteTransaction(Transaction):
     def withdraw_events(self, event_ids: Collection[str]) -> None:
         self.delete(events.c.event_id, event_ids)
 
+    def move_events(
+        self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
+    ) -> int:
+        self.merge(pruned, [(event_id,) for event_id in kept_ids])
+        # As an expression, the id cannot lead SQLite to its index, where rows lie far apart.
+        is_it = self.among(events.c.event_id.concat(""), event_ids)
+        goes = events.c.occurred_at.between(first, last) & is_it
+        return self.execute(events.delete().where(goes)).rowcount
+
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:
         goes = (events.c.occurred_at < before) & events.c.event_id.not_in(kept_ids)
         self.execute(
             pruned.insert().from_select(["event_id"], select(events.c.event_id).where(goes))
         )
         self.execute(events.delete().where(goes))
-        self.execute(details.delete().where(details.c.id.not_in(select(events.c.details_id))))
+        self.execute(UNUSED_DETAILS)
 
 
 def _parts(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:

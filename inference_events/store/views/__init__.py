@@ -3,6 +3,7 @@
 A released column keeps its name, place and type, so a new one goes at the end of its view.
 """
 
+from inference_events.store.views.of_archive import archive_state, archived_days
 from inference_events.store.views.of_events import (
     actions,
     daily_usage,
@@ -46,6 +47,8 @@ from inference_events.store.views.parts import DEFINITIONS
 __all__ = [
     "DEFINITIONS",
     "actions",
+    "archive_state",
+    "archived_days",
     "batches",
     "checkpoint_biases",
     "checkpoints",

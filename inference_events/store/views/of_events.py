@@ -126,6 +126,7 @@ setup_events = view(
         *_OCCURRENCE,
         *of(_events, "setup_id session_id agent_count"),
         _events.c.labels.label("labels_json"),
+        _PROFILE_ID,
     ),
 )
 

@@ -1,0 +1,46 @@
+"""A store of a fleet's events that is too large to ingest in good time."""
+
+from pathlib import Path
+
+import psycopg
+
+from benchmarks.reports import add_fleet, count_events
+
+INGESTED = 10_000_000
+
+# Each copy has its own ids, sessions and matches, so it compresses no better than the original.
+_COPY = """
+    SELECT gen_random_uuid(), occurred_at, recorded_at, setup_id,
+        CASE WHEN profile_id IS NOT NULL THEN profile_id # abs(hashtextextended(session_id, n)) END,
+        agent_count, md5(session_id || n),
+        overlay(labels PLACING left(md5(n || session_id), 16) FROM length('{"match": "') + 1)
+    FROM store_events, generate_series(2, %s) n"""
+_INDEXED = ("event_id", "occurred_at")
+
+
+def fill(db: str, folder: Path, count: int) -> None:
+    """Past `INGESTED` the events are copied in SQL, which needs Postgres."""
+    if not count_events(db):
+        add_fleet(db, folder, min(count, INGESTED))
+    if (times := count // count_events(db)) > 1:
+        multiply(db, times)
+
+
+def multiply(db: str, times: int) -> None:
+    with psycopg.connect(db) as connection:
+        connection.execute("SET LOCAL maintenance_work_mem = '1GB'")
+        for column in _INDEXED:
+            connection.execute(f"DROP INDEX store_events_by_{column}")
+        connection.execute(f"INSERT INTO store_events {_COPY}", [times])
+        for column in _INDEXED:
+            connection.execute(f"CREATE INDEX store_events_by_{column} ON store_events ({column})")
+        connection.execute(
+            """ALTER TABLE store_event_ids DROP CONSTRAINT store_event_ids_pkey;
+            TRUNCATE store_event_ids;
+            INSERT INTO store_event_ids SELECT event_id, occurred_at FROM store_events;
+            ALTER TABLE store_event_ids ADD PRIMARY KEY (event_id)"""
+        )
+        for table in ("store_setups", "store_daily_usage"):
+            connection.execute(f"UPDATE {table} SET event_count = event_count * %s", [times])
+    with psycopg.connect(db, autocommit=True) as connection:
+        connection.execute("VACUUM ANALYZE")

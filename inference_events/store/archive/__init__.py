@@ -1,0 +1,8 @@
+"""Old events in an Iceberg table. See docs/archive.md.
+
+Each commit to the table is a numbered *part*, and each row has the number of the part that brought
+it. A row counts once the store's `last_part` has reached that number, which happens in the
+transaction that deletes the event from the store. So every event counts in exactly one place.
+
+Only `state.py`, `access.py` and `wanted.py` can be imported without the extra.
+"""

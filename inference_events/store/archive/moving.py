@@ -1,0 +1,85 @@
+"""A run of `db archive`. Each turn begins by reading what is true, so a run can end anywhere."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from inference_events.store.archive import logs, parts
+from inference_events.store.archive.parts import Part
+from inference_events.store.archive.reading import not_before
+from inference_events.store.archive.settling import settle
+from inference_events.store.archive.source import Source, count_staying
+from inference_events.store.archive.warehouse import LAST_PART, Warehouse, by_day, day_of
+from inference_events.store.database import Database
+
+# Quiet days share a part, since a commit costs as much as thousands of events.
+EVENTS_PER_PART = 250_000
+
+# Late events come in small files, of which a day gets no more than this.
+_SMALL_FILES_A_DAY = 4
+_SMALL_FILE_EVENTS = 100_000
+
+
+class Moved(NamedTuple):
+    """`staying` counts the events from before the time that are still in the store."""
+
+    warehouse: str
+    archived: int
+    staying: int
+
+
+def move(database: Database, before: str, observe: Callable[[int], object]) -> Moved:
+    """`observe` is told the number of events each time that some have moved."""
+    archived = _work(database, Source(database, before), observe)
+    state = database.archive.state()
+    assert state
+    with database.archive.opened(state) as warehouse:
+        logs.move_fingerprints(database, warehouse, before)
+    database.free_space(before, archived)
+    return Moved(state.warehouse, archived, count_staying(database, before))
+
+
+def erase_pruned(database: Database) -> None:
+    _work(database, None, lambda count: None)
+
+
+def _work(database: Database, source: Source | None, observe: Callable[[int], object]) -> int:
+    archived, expected = 0, None
+    while state := database.archive.state():
+        with database.archive.opened(state, anew=True) as warehouse:
+            if int(warehouse.table.properties[LAST_PART]) > state.last_part:
+                if count := settle(database, warehouse):
+                    archived += count
+                    observe(count)
+                continue
+            parts.delete_loose_files(database, warehouse)
+            part = Part(database, warehouse)
+            _erase(part, warehouse)
+            if source and part.is_empty:
+                if expected != part.number:
+                    source.rewind()  # The events that it gave last may not have moved.
+                _copy(part, warehouse, source)
+            if part.is_empty:
+                parts.tidy_metadata(warehouse)
+                break
+            expected = part.number + 1 if part.commit() else None
+    return archived
+
+
+def _erase(part: Part, warehouse: Warehouse) -> None:
+    if before := warehouse.state.pruned_before:
+        for file in warehouse.files(f"occurred_at < '{before[:-1]}+00:00'"):
+            if day_of(file) < before[:10]:
+                part.remove([file])
+            else:
+                part.rewrite([file], not_before(before))
+
+
+def _copy(part: Part, warehouse: Warehouse, source: Source) -> None:
+    while sum(file.record_count for file in part.added) < EVENTS_PER_PART:
+        if not (day := source.next_day()):
+            break
+        part.add(day, source.file_of(day, part.number))
+    for files in warehouse.files_on(by_day(part.added)).values():
+        small = [file for file in files if file.record_count < _SMALL_FILE_EVENTS]
+        if len(small) >= _SMALL_FILES_A_DAY:
+            part.rewrite(small)

@@ -1,0 +1,70 @@
+"""The store's events that are to be archived, in order of time."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, Text, cast, func, select, true, tuple_, type_coerce
+
+from inference_events.origins import SCANNED_ORIGINS
+from inference_events.store import views
+from inference_events.store.archive import columns, parts
+from inference_events.store.archive.columns import Batch
+from inference_events.store.database import Database
+from inference_events.store.tables import occurrences
+from inference_events.times import format_time, parse_time
+
+_event, _setup = occurrences.c, views.setups.c
+# As text, a time and the labels pass through no Python.
+_ROW = [
+    _event.event_id,
+    *(cast(_event[name], Text).label(f"{name}_text") for name in ("occurred_at", "recorded_at")),
+    *(_event[name] for name in ("setup_id", "profile_id", "agent_count", "session_id")),
+    type_coerce(_event.labels, Text),
+]
+# What `ingest` finds on disk stays, since locations, findings and releases refer to it.
+_SETUPS = select(*(_setup[name] for name in ("setup_id", "labels_json", *columns.FACTS))).where(
+    _setup.origin.not_in(SCANNED_ORIGINS)
+)
+
+
+class Source:
+    """It goes on from where it stopped, in short transactions that hold up no one."""
+
+    def __init__(self, database: Database, before: str) -> None:
+        self._database, self._before = database, before
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._is_next: ColumnElement[bool] = true()
+
+    def next_day(self) -> str | None:
+        first = select(_event.occurred_at).where(self._is_next, _event.occurred_at < self._before)
+        with self._database.transaction("read") as tx:
+            time = tx.execute(first.order_by(_event.occurred_at).limit(1)).scalar()
+        return time and time[:10]
+
+    def file_of(self, day: str, part: int) -> Iterator[Batch]:
+        """As much of the day as fits into a file."""
+        size, end = parts.EVENTS_PER_ROW_GROUP, f"{day}T23:59:59.999999Z"
+        time, key = _event.occurred_at, (_event.occurred_at, _event.event_id)
+        of_day = select(*_ROW).where(
+            time.between(f"{day}T00:00:00.000000Z", end), time < self._before
+        )
+        for _ in range(parts.EVENTS_PER_FILE // size):
+            with self._database.transaction("read") as tx:
+                rows = tx.execute(of_day.where(self._is_next).order_by(*key).limit(size)).all()
+                asked = tx.among(_setup.setup_id, {row[3] for row in rows})
+                setups = tx.execute(_SETUPS.where(asked)).mappings().all()
+            if rows:
+                yield columns.from_rows(rows, setups, part)
+            if len(rows) < size:
+                self._is_next = time > end
+                return
+            last = format_time(parse_time(rows[-1][1]))
+            self._is_next = (time >= last) & (tuple_(*key) > (last, rows[-1][0]))
+
+
+def count_staying(database: Database, before: str) -> int:
+    """Those that were found on disk, and any that have arrived during the run."""
+    with database.transaction("read") as tx:
+        old = select(func.count()).where(_event.occurred_at < before)
+        return int(tx.execute(old).scalar_one())

@@ -1,0 +1,91 @@
+"""The statements that create the views on Trino.
+
+The views of single events are the store's own definitions, over stand-ins for its private tables.
+All other views are whole in Postgres, and are only passed on.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Select, column, func, quoted_name, select, table
+from sqlalchemy.engine.default import DefaultDialect
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from inference_events.store import tables, views
+from inference_events.store.archive.warehouse import TABLE
+from inference_events.store.recalled import stored_events
+from inference_events.store.schema import REVISIONS
+from inference_events.store.statements import EVENT_VIEWS
+from inference_events.store.trino.catalogs import ARCHIVE, STORE, VIEWS
+
+SCHEMA = "default"
+# It is created last, and says which store and which release the views are of.
+MARK = "store_views_of"
+
+_Definition = Select[*tuple[Any, ...]]
+
+
+class _Compiler(SQLCompiler):
+    def visit_table_valued_alias(self, element: Any, **options: Any) -> str:
+        text: str = super().visit_table_valued_alias(element, **options)  # type: ignore[no-untyped-call]
+        return f"{text} (key, value)" if options.get("asfrom") else text
+
+
+class _Dialect(DefaultDialect):
+    name = "trino"
+    statement_compiler = _Compiler
+    supports_native_boolean = True
+
+
+def statements(store_schema: str) -> Iterator[str]:
+    """`store_schema` is where the store lies in its database."""
+    dialect = _Dialect()
+    store = quoted_name(f"{STORE}.{dialect.identifier_preparer.quote(store_schema)}", quote=False)
+    passed_on = {
+        name: select(table(name, *map(column, view.selected_columns.keys()), schema=store))
+        for name, view in views.DEFINITIONS.items()
+        if name not in EVENT_VIEWS
+    }
+    own = {name: views.DEFINITIONS[name] for name in EVENT_VIEWS}
+    mark = select(views.archive_state.c.archive_id.concat(f"/{REVISIONS[-1]}").label("mark"))
+    for name, definition in (passed_on | _stand_ins(store) | own | {MARK: mark}).items():
+        text = definition.compile(dialect=dialect, compile_kwargs={"literal_binds": True})
+        yield f'CREATE OR REPLACE VIEW {VIEWS}."{SCHEMA}".{name} SECURITY INVOKER AS {text}'
+
+
+def mark_of(archive_id: str) -> str:
+    return f"{archive_id}/{REVISIONS[-1]}"
+
+
+def _stand_ins(store: str) -> dict[str, _Definition]:
+    setup = views.setups.c
+    both = stored_events(store).union_all(_archived_events()).subquery("both_places")
+    return {
+        tables.occurrences.name: select(both),
+        tables.setups.name: select(
+            setup.setup_id.label("id"),
+            setup.labels_json.label("labels"),
+            *(setup[name] for name in ("labels_vary", "event_count", "first_seen", "last_seen")),
+        ),
+        tables.observations.name: select(views.spec_observations),
+        tables.actions.name: select(views.spec_actions),
+    }
+
+
+def _archived_events() -> _Definition:
+    """The rows that count. See `archive/__init__.py`."""
+    names = "event_id occurred_at recorded_at setup_id profile_mask agent_count session_id"
+    schema = quoted_name(f"{ARCHIVE}.{TABLE[0]}", quote=False)
+    event = table(TABLE[1], *map(column, f"{names} labels_json part".split()), schema=schema).c
+    state = views.archive_state.c
+    pruned_before = select(state.pruned_before).scalar_subquery()
+    return select(
+        *(event[name] for name in ("event_id", "occurred_at", "recorded_at", "setup_id")),
+        func.bitwise_xor(event.profile_mask, event.setup_id),
+        event.agent_count,
+        event.session_id,
+        func.if_(event.profile_mask.is_not(None), event.labels_json),
+    ).where(
+        event.part <= select(state.last_part).scalar_subquery(),
+        func.coalesce(event.occurred_at >= pruned_before, True),
+    )

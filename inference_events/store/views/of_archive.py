@@ -1,0 +1,11 @@
+"""Where the archive is, and which days it has."""
+
+from sqlalchemy import select
+
+from inference_events.store import tables
+from inference_events.store.views.parts import view
+
+_days = tables.archived_days.c
+
+archive_state = view("archive_state", select(*list(tables.archive.c)[1:]))
+archived_days = view("archived_days", select(_days.day, _days.event_count.label("events")))
