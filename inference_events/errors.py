@@ -88,6 +88,10 @@ class StoreUnavailableError(StoreError):
     """The store is unreachable, full or busy. Try later."""
 
 
+class ArchiveUnavailableError(StoreUnavailableError):
+    """Only the archive is. What needs no archived event still works."""
+
+
 @contextmanager
 def reading(path: str | PathLike[str]) -> Iterator[None]:
     """Turn whatever goes wrong while `path` is read into an `InputError` that names it."""

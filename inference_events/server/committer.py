@@ -136,9 +136,9 @@ class Committer:
         try:
             with self._metrics.commits.time():
                 results = iter(self._writer.write(list(chain.from_iterable(requests))))
-        except StoreUnavailableError:
-            raise
         except Exception as error:
+            if type(error) is StoreUnavailableError:  # And not only its archive.
+                raise
             # One request may be the cause, and must not take the others with it.
             if len(requests) > 1:
                 return [self._write([request])[0] for request in requests]

@@ -45,8 +45,9 @@ def replace_values(sql: str, replace: Callable[[str | None, str], str]) -> str:
 def reads_single_events(sql: str) -> bool:
     """Whether it names one of `EVENT_VIEWS`. `events` is also a column of two other views."""
     sql = _TEXT.sub(" ", sql).lower()
-    has_column = re.search(r"\b(daily_usage|archived_days)\b", sql)
-    before = r"\b(?:from|join|table)\b" + ("" if has_column else "|,")
+    if re.search(r"\b(daily_usage|archived_days)\b", sql):
+        sql = re.sub(r",[\s(]*+(\w+\.)?events\b", " ", sql)
+    before = r"\b(?:from|join|table)\b|,"
     name = "|".join(EVENT_VIEWS)
     return bool(re.search(rf'(?:{before})[\s(]*+(?:"?\w+"?\.)?["`\[]?(?:{name})\b', sql))
 

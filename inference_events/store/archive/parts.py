@@ -86,6 +86,8 @@ class Part:
                 transaction.set_properties({LAST_PART: str(self.number)})
                 update = transaction.update_snapshot()
                 with update.overwrite() if self._removed else update.merge_append() as snapshot:
+                    # pyiceberg 0.12 shares this filter between threads, and then misses files.
+                    vars(snapshot)["_build_manifest_evaluator"] = lambda spec: lambda manifest: True
                     for file in self._removed:
                         snapshot.delete_data_file(file)
                     for file in self.added:

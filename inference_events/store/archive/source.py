@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, Text, cast, func, select, true, tuple_, type_coerce
+from sqlalchemy import ColumnElement, Text, cast, column, func, select, true, tuple_, type_coerce
 
 from inference_events.origins import SCANNED_ORIGINS
 from inference_events.store import views
@@ -20,9 +20,12 @@ _ROW = [
     *(_event[name] for name in ("setup_id", "profile_id", "agent_count", "session_id")),
     type_coerce(_event.labels, Text),
 ]
-# What `ingest` finds on disk stays, since locations, findings and releases refer to it.
-_SETUPS = select(*(_setup[name] for name in ("setup_id", "labels_json", *columns.FACTS))).where(
-    _setup.origin.not_in(SCANNED_ORIGINS)
+# What `ingest` finds on disk stays, since locations, findings and releases refer to it. With no
+# type, a column of JSON stays text.
+_SETUPS = (
+    select(*(column(name) for name in ("setup_id", "labels_json", *columns.FACTS)))
+    .select_from(views.setups)
+    .where(_setup.origin.not_in(SCANNED_ORIGINS))
 )
 
 

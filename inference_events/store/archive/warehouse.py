@@ -17,7 +17,7 @@ from pyiceberg.manifest import DataFile
 from pyiceberg.table import Table
 from sqlalchemy.exc import DBAPIError
 
-from inference_events.errors import StoreError, StoreUnavailableError
+from inference_events.errors import ArchiveUnavailableError, StoreError
 from inference_events.store.archive.durable import DurableFileIO
 from inference_events.store.archive.state import State
 from inference_events.store.database import Database
@@ -175,7 +175,7 @@ def explaining(database: Database, state: State) -> Iterator[None]:
 
 
 def _unavailable(state: State, cause: str) -> StoreError:
-    return StoreUnavailableError(
+    return ArchiveUnavailableError(
         f"{state.warehouse}: the archive is not available ({cause}). Check that this machine can "
         "reach it, and that it has room. Nothing is lost, so try again later."
     )

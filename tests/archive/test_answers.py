@@ -1,0 +1,106 @@
+"""With no cluster, every answer but that of a plain query is the same after archiving."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from inference_events.reports.catalog import REPORTS
+from inference_events.store.statements import EVENT_VIEWS, reads_single_events
+from inference_events.store.views import DEFINITIONS
+from tests.archive.support import CUT, fleet
+from tests.conftest import SAMPLES
+from tests.reports.stores import game, hash_of
+from tests.server.support import Server
+
+pytestmark = pytest.mark.usefixtures("small_parts")
+_TIMES = "--since 2026-03-02T09:30 --until 2026-03-05T15:00", "--until 2026-03-09T15:00"
+
+
+@pytest.fixture
+def match(cli, db, sql):
+    """A store with all kinds of events. Gives a label that only a few early events have."""
+    cli("ingest", fleet(), game(), "--keep-names")
+    # Two models take turns within a day, which only the events can show.
+    for hour, name in enumerate(("Hybrid", "Visual", "Hybrid"), 9):
+        at = "--at", f"2026-03-03T{hour:02d}:00"
+        cli("record", SAMPLES / f"{name}.onnx", "--behavior", "Striker", *at, "--label", "é=赤")
+    first = "SELECT value FROM labels JOIN events USING (event_id) WHERE key = 'match'"
+    return f"match={sql(f'{first} ORDER BY occurred_at LIMIT 1 OFFSET 70')[0][0]}"
+
+
+@pytest.mark.parametrize("before", ["2026-03-05T12:00", "9000-01-01"])
+def test_reports_exports_and_diff(cli, match, before):
+    splits = "usage --by label", "usage --by label:match", "adoption --by platform"
+    reading = "overview", "behaviors", "usage", "history", "adoption", "recent", *splits
+    filters = *_TIMES, f"--label {match}", "--label é=赤", "--label track=bay --game Kart"
+    commands = [
+        *(f"report {name} --format csv" for name in (*REPORTS, *splits)),
+        *(f"report {name} {asked} --format csv" for name in reading for asked in filters),
+        *(f"export - {asked}" for asked in ("", *filters)),
+        "diff " + " ".join(hash_of(SAMPLES / f"{name}.onnx") for name in ("Hybrid", "Visual")),
+    ]
+    usage = "SELECT * FROM daily_usage ORDER BY 1, 2, 4, 5, 6, 8, 9"
+
+    def answers():
+        found = {command: cli(*command.split(), status=None).out for command in commands}
+        return found | {usage: cli("query", usage).out}
+
+    expected = answers()
+    assert all(expected.values())
+    cli("db", "archive", "--before", before, "--to", "warehouse")
+    assert answers() == expected
+
+
+def test_pages(cli, match):
+    asked = "", "?since=2026-03-02T09:30", "?until=2026-03-05T15:00&game=Kart"
+    paths = [
+        f"{path}{query}" for path in ("/", "/games", "/models", "/pipeline") for query in asked
+    ]
+
+    def pages():
+        with Server(keys="", read_keys="") as server:
+            answers = list(map(server.get, paths))
+        assert {answer.status for answer in answers} == {200}
+        cli("report", "--html", "page.html")
+        texts = [
+            *(answer.body.decode() for answer in answers),
+            Path("page.html").read_text("utf-8"),
+        ]
+        # All but the time at which each was made.
+        return [re.sub(r"20(?!26-03)\d\d-\d\d-\d\d[T ][\d:.]+", "", text) for text in texts]
+
+    expected = pages()
+    cli("db", "archive", "--before", "9000-01-01", "--to", "warehouse")
+    assert pages() == expected
+
+
+def test_a_plain_query_says_what_it_does_not_see(cli, db):
+    cli("ingest", fleet())
+    assert "archived" not in cli("query", "SELECT count(*) FROM events").err
+    cli("db", "archive", "--before", CUT, "--to", "warehouse")
+    outcome = cli("query", "SELECT count(*) AS n FROM events", "--format", "json")
+    assert outcome.json == [{"n": 200}]
+    assert "does not see 300 archived events, from 2026-03-01 to 2026-03-06" in outcome.err
+    assert "archived" not in cli("query", "SELECT day, events FROM daily_usage").err
+
+
+@pytest.mark.parametrize(
+    ("sql", "reads"),
+    [
+        ('select 1 from main."EVENTS"', True),
+        ("SELECT 1 FROM models m, events e", True),
+        ("SELECT 1 FROM setups JOIN/**/labels ON 1", True),
+        ("SELECT 1 FROM daily_usage d JOIN (\nevents) e", True),
+        ("SELECT 1 FROM daily_usage d, setup_events e", True),
+        ("SELECT 1 FROM release_events -- from events", False),
+        ("SELECT 'from events', events FROM daily_usage", False),
+    ],
+)
+def test_which_statements_read_single_events(sql, reads):
+    assert reads_single_events(sql) is reads
+
+
+def test_every_view_of_single_events_is_listed():
+    reading = {name for name, view in DEFINITIONS.items() if "store_occurrences" in str(view)}
+    assert reading - {"locations", "setup_locations"} == set(EVENT_VIEWS)

@@ -1,0 +1,262 @@
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from benchmarks import data
+from inference_events import EventStore, build_event
+from tests.archive.support import (
+    CUT,
+    TABLE,
+    archived,
+    assert_settled,
+    assert_whole,
+    data_files,
+    fleet,
+    ids_of,
+    respelled,
+)
+from tests.conftest import SAMPLES
+from tests.ingest.support import append, put
+from tests.processes import finish, modules_imported_by, start
+from tests.reports.stores import short_event
+from tests.server.support import Server, event
+from tests.store.support import everything_in, execute
+
+pytestmark = pytest.mark.usefixtures("small_parts")
+ARCHIVE = "db", "archive", "--before", CUT, "--to", "warehouse"
+
+
+@pytest.fixture
+def log(cli, db):
+    cli("ingest", path := fleet())
+    return path
+
+
+def counts(cli, *arguments, status=0):
+    summary = cli("ingest", *arguments, "--format", "json", status=status).json
+    return summary["stored"], summary["duplicate"], summary["rejected"]
+
+
+def test_old_events_move_to_a_file_for_each_day_and_a_second_run_finds_nothing(cli, db, log, sql):
+    warehouse = f"file://{Path('warehouse').resolve().as_posix()}"
+    assert cli(*ARCHIVE, "--format", "json").json == {
+        "warehouse": warehouse,
+        "archived": 300,
+        "staying": 0,
+        "before": "2026-03-07T00:00:00.000000Z",
+    }
+    assert_settled(db, log)
+    assert sql("SELECT * FROM archived_days ORDER BY day") == [
+        (f"2026-03-0{day}", 50) for day in range(1, 7)
+    ]
+    assert {path.parent.name for path in data_files()} == {
+        f"occurred_day=2026-03-0{day}" for day in range(1, 7)
+    }
+    files = sorted(TABLE.rglob("*"))
+    assert cli("db", "archive", "--before", CUT).out == (
+        f"Archived 0 events from before 2026-03-07 00:00:00 UTC to {warehouse}\n"
+    )
+    assert sorted(TABLE.rglob("*")) == files
+
+
+def test_duckdb_reads_the_columns_of_the_events_view_and_no_clear_name(cli, db, sql):
+    cli("ingest", fleet(), "--keep-names")
+    model = SAMPLES / "Hybrid.onnx", "--behavior", "Striker", "--game", "Kart", "--keep-names"
+    cli("record", *model, "--at", "2026-03-02T09:30:00.123456", "--label", "équipe=赤")
+    shared = """CAST(event_id AS text), CAST(day AS text), origin, game_hash, release, platform,
+        behavior_hash, model_hash, weight_size_bytes, session_id, agent_count, labels_json"""
+    expected = sql(f"SELECT {shared} FROM events WHERE occurred_at < '{CUT}' ORDER BY 1")
+    cli(*ARCHIVE)
+    files = f"read_parquet('{TABLE}/data/*/*.parquet')"
+    assert duckdb.sql(f"SELECT {shared} FROM {files} ORDER BY 1").fetchall() == expected
+    time = datetime(2026, 3, 2, 9, 30, 0, 123456, UTC)
+    assert time in archived()["occurred_at"].to_pylist()
+    text = str(archived().to_pylist())
+    assert [name for name in ("Kart", "Striker", "Behavior0", "Hybrid") if name in text] == []
+
+
+def test_what_was_found_on_disk_stays_with_its_locations(cli, db, sql):
+    cli("ingest", SAMPLES / "Hybrid.onnx", fleet())
+    locations = sql("SELECT * FROM setup_locations")
+    outcome = cli("db", "archive", "--before", "9999-12-31T23:59", "--to", "warehouse")
+    assert "Archived 500 events" in outcome.out
+    assert "Kept 1 event of model files and projects" in outcome.out
+    assert sql("SELECT origin FROM events") == [("file",)]
+    assert sql("SELECT * FROM setup_locations") == locations
+
+
+def test_the_store_keeps_nothing_for_each_archived_event(cli, db):
+    sizes = []
+    for seed in range(2):
+        cli("ingest", fleet(f"{seed}.jsonl", 3000, seed))
+        cli("db", "archive", "--before", "2027-01-01", "--to", "warehouse")
+        sizes.append(
+            len(everything_in(db)) - len(repr(execute(db, "SELECT * FROM store_daily_usage")))
+        )
+    assert sizes[1] - sizes[0] < 3000
+    private = (
+        ["store_event_ids"] if db.startswith("postgres") else ["store_pruned", "store_details"]
+    )
+    for name in ("store_events", "store_loose_files", *private):
+        assert execute(db, f"SELECT count(*) FROM {name}") == [(0,)]
+    if db.startswith("postgres"):
+        assert execute(db, "SELECT to_regclass('store_events_2026_03')") == [(None,)]
+        assert execute(db, "SELECT pg_relation_size('store_event_ids')") == [(0,)]
+    else:
+        assert execute(db, "PRAGMA freelist_count") == [(0,)]
+
+
+def test_an_old_log_is_not_stored_again_however_it_is_spelled(cli, db, log):
+    cli("db", "archive", "--before", "2026-04-01", "--to", "warehouse")
+    assert execute(db, "SELECT sum(length(fingerprints)) FROM store_log_parts") == [(0,)]
+    assert counts(cli, put("copy.jsonl", log.read_bytes()))[0] == 0
+    assert counts(cli, respelled(log)) == (0, 500, 0)
+    assert_whole(db, ids_of(log))
+
+
+@pytest.mark.parametrize("has_time", [True, False])
+def test_an_archived_log_without_ids_goes_on_from_where_it_was(cli, db, sql, has_time):
+    line = short_event("2026-03-01") if has_time else next(data.unity_lines(1, ids=False))
+    assert counts(cli, put("game.jsonl", line * 60)) == (60, 0, 0)
+    for total in (62, 64):
+        cli("db", "archive", "--before", "9000-01-01", "--to", "warehouse")
+        append("game.jsonl", line * 2)
+        assert counts(cli, "game.jsonl") == (2, 0, 0)
+        assert sql("SELECT sum(events) FROM daily_usage") == [(total,)]
+
+
+def test_an_archived_event_with_an_id_and_no_time_is_known_again(cli, db):
+    log = put("a.jsonl", json.dumps(event(), separators=(",", ":")) + "\n")
+    cli("ingest", log)
+    assert "Archived 1 event" in cli("db", "archive", "--before", "9000-01-01", "--to", "w").out
+    assert counts(cli, respelled(log)) == (0, 1, 0)
+
+
+def test_an_archived_id_with_other_content_is_a_conflict(cli, log):
+    cli(*ARCHIVE)
+    first = log.read_text("utf-8").splitlines()[0].replace("Behavior0", "Other")
+    assert "reuses the id" in cli("ingest", put("b.jsonl", f"{first}\n"), status=1).err
+
+
+def test_late_events_count_at_once_and_their_small_files_are_merged(cli, db, log):
+    logs = [log]
+    for seed in range(1, 8):
+        cli(*ARCHIVE)
+        logs.append(fleet(f"late{seed}.jsonl", 5, seed))
+        assert counts(cli, logs[-1]) == (5, 0, 0)
+        assert_whole(db, ids_of(*logs))
+    cli(*ARCHIVE)
+    assert_settled(db, *logs)
+    assert len(list((TABLE / "data" / "occurred_day=2026-03-01").iterdir())) <= 4
+
+
+def test_a_collector_knows_an_archived_event_and_takes_new_ones_while_the_archive_is_away(cli, db):
+    old, late = (event(occurred_at=f"2026-03-01T09:3{minute}:00Z") for minute in (0, 1))
+    with Server(age_days=36_500) as server:
+        assert server.post(old).counts == (1, 0, 0)
+        cli(*ARCHIVE)
+        # A retry's time is corrected a little differently.
+        assert server.post([old | {"occurred_at": "2026-03-01T09:30:02Z"}, late]).counts == (
+            1,
+            1,
+            0,
+        )
+        Path("warehouse").rename("away")
+        assert server.post(old).status == 503
+        assert server.post(event()).counts == (1, 0, 0)
+        assert server.get("/healthz").status == 200
+    assert "the archive is not available" in server.log
+
+
+def test_the_python_api_reads_archived_events(db):
+    time = datetime(2026, 3, 1, tzinfo=UTC)
+    stored = build_event(SAMPLES / "Hybrid.onnx", labels={"a": "b"}, occurred_at=time)
+    with EventStore(db) as store:
+        store.add(stored)
+        assert store.archive(datetime(2026, 4, 1, tzinfo=UTC), Path("warehouse")).archived == 1
+        assert store.get(stored.event_id) == stored
+        assert list(store.events("origin = :o", {"o": "record"})) == [stored]
+        assert store.get("00000000-0000-0000-0000-000000000000") is None
+        assert store.add(stored) is False
+
+
+@pytest.mark.parametrize("before", ["2026-03-03", "2026-03-03T12:00", CUT, "2026-03-09T01:00"])
+def test_prune_reaches_the_archive(cli, db, log, sql, before):
+    twin = "--db", "twin.db"
+    cli("ingest", log, *twin)
+    cli(*ARCHIVE)
+    prune = "db", "prune", "--before", before
+    assert cli(*prune).out == cli(*prune, *twin).out
+    for view in ("daily_usage_by_setup", "days"):
+        question = f"SELECT * FROM {view} ORDER BY 1, 2"
+        assert sql(question) == sql(question, *twin)
+    kept = sorted(set(ids_of(log)) - set(ids_of(log, before=before)))
+    assert_whole(db, kept)
+    in_files = sum(pq.read_metadata(path).num_rows for path in data_files())
+    assert in_files == len(archived()) == len(set(kept) & set(ids_of(log, before=CUT)))
+
+    assert counts(cli, put("copy.jsonl", log.read_bytes()))[0] == 0
+    outcome = cli("ingest", respelled(log), status=1)
+    assert "is dated in a time that was pruned from the archive" in outcome.err
+    assert_whole(db, kept)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "has no archive yet. Give --to"),
+        (("--to", "gs://bucket"), "must be a folder, or s3://BUCKET/PATH"),
+        (("--to", "s3://key:secret@bucket"), "must be a folder, or s3://BUCKET/PATH"),
+        (("--to", "a#b"), "hold ? or #"),
+        (("--to", "fleet.jsonl"), "the archive is not available"),
+        (("--to", "elsewhere", "--catalog", "lake"), "the catalog 'lake' cannot be loaded"),
+    ],
+)
+def test_a_wrong_first_run_can_be_corrected(cli, db, log, options, message):
+    outcome = cli("db", "archive", "--before", CUT, *options, status=None)
+    assert outcome.status in (1, 3)
+    assert message in outcome.err
+    assert "secret" not in outcome.err
+    cli(*ARCHIVE)
+    assert_settled(db, log)
+
+
+def test_a_store_has_one_archive_and_a_warehouse_one_store(cli, log):
+    cli(*ARCHIVE)
+    assert "can have only one" in cli(*ARCHIVE[:-1], "other", status=1).err
+    cli(*ARCHIVE[:-1], Path("warehouse").resolve().as_uri() + "/")
+    cli("ingest", log, "--db", "other.db")
+    assert "another store's archive" in cli(*ARCHIVE, "--db", "other.db", status=1).err
+
+
+def test_a_named_catalog_is_remembered(cli, db, log):
+    put(".pyiceberg.yaml", f"catalog:\n  lake:\n    uri: sqlite:///{Path('lake.db').resolve()}\n")
+    finish(start(*ARCHIVE[:3], "2026-03-03", *ARCHIVE[4:], "--catalog", "lake"))
+    finish(start(*ARCHIVE[:4]))
+    assert execute("lake.db", "SELECT catalog_name, table_name FROM iceberg_tables") == [
+        ("lake", "events")
+    ]
+    assert len(finish(start("export", "-"))[0].splitlines()) >= 500
+    assert len(archived()) == 300
+
+
+def test_a_folder_may_have_spaces_and_other_letters(cli, db, log):
+    cli(*ARCHIVE[:-1], "старые события [100%]")
+    assert os.path.isdir("старые события [100%]/inference_events/events/data")
+    assert_whole(db, ids_of(log))
+
+
+def test_the_extra_is_needed_only_for_archived_events(cli, log, monkeypatch):
+    cli(*ARCHIVE)
+    heavy = {"pyiceberg", "pyarrow", "trino"}
+    for command in (("record", SAMPLES / "Hybrid.onnx"), ("report", "usage"), ("report", "recent")):
+        assert not heavy & modules_imported_by(*command)
+    monkeypatch.setattr("inference_events.store.archive.access.find_spec", lambda name: None)
+    for command in (ARCHIVE, ("export", "all.csv"), ("db", "prune", "--before", "2026-03-02")):
+        assert "needs the extra inference-events[archive]" in cli(*command, status=1).err
+    cli("export", "recent.csv", "--since", CUT)
