@@ -7,6 +7,8 @@ import psycopg
 from benchmarks.reports import add_fleet, count_events
 
 INGESTED = 10_000_000
+# With Postgres's defaults, the index of ids would not stay in its memory.
+SETTINGS = "shared_buffers = 2GB\nmax_wal_size = 4GB\n"
 
 # Each copy has its own ids, sessions and matches, so it compresses no better than the original.
 _COPY = """

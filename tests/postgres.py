@@ -24,13 +24,13 @@ class NoPostgresError(Exception):
 
 
 class Cluster:
-    def __init__(self, *, durable=False, parent=None):
+    def __init__(self, *, durable=False, parent=None, settings=""):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True)
         self._pg_ctl = shutil.which("pg_ctl") or next(iter(debian), None)
         if not self._pg_ctl:
             raise NoPostgresError("no Postgres: install it, or set INFERENCE_EVENTS_TEST_POSTGRES")
         self._port = free_port()
-        self._durable, self._parent = durable, parent
+        self._durable, self._parent, self._settings = durable, parent, settings
         self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
 
     def __enter__(self):
@@ -41,6 +41,7 @@ class Cluster:
         with (self._folder / "data" / "postgresql.conf").open("a", encoding="utf-8") as settings:
             settings.write(f"port = {self._port}\nlisten_addresses = '127.0.0.1'\n")
             settings.write(f"unix_socket_directories = ''\nfsync = {self._durable}\n")
+            settings.write(self._settings)
         self.start()
         return self
 

@@ -163,7 +163,7 @@ def test_s3_that_goes_away_and_comes_back(cli, db, log, s3, monkeypatch):
 def test_a_file_that_is_gone_or_damaged_is_an_error_and_no_shorter_answer(cli, log):
     cli(*ARCHIVE)
     content = (path := data_files()[0]).read_bytes()
-    for damaged in (content[:200], content[:40] + bytes(8) + content[48:]):
+    for damaged in (content[:200], content[:200] + bytes(8) + content[208:]):
         path.write_bytes(damaged)
         assert "archive" in cli("export", "all.csv", status=None).err
     path.unlink()

@@ -170,7 +170,9 @@ class PostgresTransaction(Transaction):
         self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
     ) -> int:
         listed = "CAST(%(ids)s AS uuid[])"
-        # Behind a subquery the ids are hashed, and the rows are found by time, side by side.
+        # Behind a subquery the ids are hashed, if they fit into `work_mem`. The rows are then found
+        # by their time, where they lie side by side.
+        self._driver.execute("SET LOCAL work_mem = '32MB'")
         moved = self._driver.execute(
             f"""DELETE FROM {events.name} WHERE occurred_at BETWEEN %(first)s AND %(last)s
                 AND (event_id IN (SELECT unnest({listed}))) IS TRUE""",
