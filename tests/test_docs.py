@@ -59,6 +59,8 @@ def test_the_examples_run(cli, page):
     examples = re.findall(r"^(?:python3 .*/)?inference-events (.*)", text, re.MULTILINE)
     assert examples
     for example in examples:
+        if re.search("MyGame|^serve|--to http", example):
+            continue  # Their own pages' tests run these, with a repository or a collector.
         outcome = cli(*shlex.split(example))
         assert outcome.out or outcome.err
     for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):

@@ -14,7 +14,15 @@ from inference_events.text import for_database
 from inference_events.times import format_time
 from inference_events.wire.store_records import Finding, Project, Rejection
 
-_FINDING = ("source_hash", "location_hash", "behavior_hash", "event_id", "code", "message")
+_FINDING = (
+    "source_hash",
+    "location_hash",
+    "behavior_hash",
+    "event_id",
+    "code",
+    "message",
+    "culprit_hash",
+)
 _REJECTION = ("source_hash", "fingerprint", "line", "rejected_at")
 
 

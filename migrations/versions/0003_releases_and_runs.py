@@ -14,94 +14,79 @@ UUID = sa.Text().with_variant(sa.Uuid(), "postgresql")
 INT = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 REAL = sa.Double[float]()
 
-# Whoever may write events may write to the new tables too.
-_WRITERS = """
-    SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END,
-        string_agg(privilege_type, ', ')
-    FROM pg_class, aclexplode(relacl)
-    WHERE oid = to_regclass('store_batches') AND grantee <> relowner GROUP BY grantee"""
-
 
 def upgrade() -> None:
     for name in ("game_hash", "release"):
         op.add_column("store_rejections", sa.Column(name, TEXT))
-    tables = [*_release_tables(), *_run_tables()]
+    _create_release_tables()
+    _create_run_tables()
     # Models are read once more, for the biases that tie them to checkpoints. Logs are not.
     op.execute("UPDATE store_sources SET signature = NULL WHERE line_count IS NULL")
-    if op.get_context().dialect.name == "postgresql":
-        for role, rights in op.get_bind().exec_driver_sql(_WRITERS).all():
-            grant = f"GRANT {rights} ON {', '.join(tables)} TO {role}"
-            op.get_bind().exec_driver_sql(grant, execution_options={"no_parameters": True})
 
 
-def _release_tables() -> list[str]:
-    return [
-        _table(
-            "store_releases",
-            *_key(INT, "id"),
-            *_required(TEXT, "game_hash release"),
-            *_optional(TEXT, "commit_id"),
-            *_required(TIME, "released_at"),
-            *_optional(INT, "tree_id"),
-            *_required(INT, "unread_files"),
-        ),
-        _table(
-            "store_release_agents",
-            *_required(INT, "release_id"),
-            *_required(TEXT, "behavior_hash"),
-            *_optional(TEXT, "model_hash architecture_hash"),
-            *_optional(INT, "spec_id agent_count"),
-            *_required(TEXT, "verdict"),
-            *_required(INT, "is_compared is_swapped_in"),
-            indexed="release_id",
-        ),
-        _table("store_release_events", *_key(INT, "release_id"), *_key(UUID, "event_id")),
-    ]
+def _create_release_tables() -> None:
+    _table(
+        "store_releases",
+        *_key(INT, "id"),
+        *_required(TEXT, "game_hash release"),
+        *_optional(TEXT, "commit_id"),
+        *_required(TIME, "released_at"),
+        *_optional(INT, "tree_id"),
+        *_required(INT, "unread_files"),
+    )
+    _table(
+        "store_release_agents",
+        *_required(INT, "release_id"),
+        *_required(TEXT, "behavior_hash"),
+        *_optional(TEXT, "model_hash architecture_hash"),
+        *_optional(INT, "spec_id agent_count"),
+        *_required(TEXT, "verdict"),
+        *_required(INT, "is_compared is_swapped_in"),
+        indexed="release_id",
+    )
+    _table("store_release_events", *_key(INT, "release_id"), *_key(UUID, "event_id"))
 
 
-def _run_tables() -> list[str]:
-    return [
-        _table(
-            "store_runs",
-            *_key(INT, "id"),
-            *_required(TEXT, "run_hash"),
-            *_optional(TEXT, "behavior_hash game_hash"),
-            *_required(TEXT, "trainer"),
-            *_optional(TEXT, "trainer_version algorithm"),
-            *_required(TEXT, "versions settings"),
-            *_optional(TEXT, "settings_hash"),
-            *_optional(TIME, "started_at updated_at"),
-            *_optional(INT, "starts steps"),
-            *_optional(REAL, "reward"),
-            indexed="run_hash",
-        ),
-        _table("store_run_rewards", *_key(INT, "run_id step"), *_required(REAL, "reward")),
-        _table(
-            "store_checkpoints",
-            *_key(INT, "id"),
-            *_required(INT, "run_id"),
-            *_optional(INT, "step"),
-            *_optional(TEXT, "model_hash matched_by"),
-            *_optional(REAL, "reward"),
-            *_optional(TEXT, "reward_source"),
-            *_optional(INT, "reward_step"),
-            indexed="run_id model_hash",
-        ),
-        _table(
-            "store_checkpoint_biases",
-            *_key(INT, "bias_id checkpoint_id"),
-            *_required(INT, "run_id"),
-            indexed="run_id",
-        ),
-        _table("store_model_biases", *_key(TEXT, "model_hash"), *_required(INT, "bias_id")),
-    ]
+def _create_run_tables() -> None:
+    _table(
+        "store_runs",
+        *_key(INT, "id"),
+        *_required(TEXT, "run_hash"),
+        *_optional(TEXT, "behavior_hash game_hash"),
+        *_required(TEXT, "trainer"),
+        *_optional(TEXT, "trainer_version algorithm"),
+        *_required(TEXT, "versions settings"),
+        *_optional(TEXT, "settings_hash"),
+        *_optional(TIME, "started_at updated_at"),
+        *_optional(INT, "starts steps"),
+        *_optional(REAL, "reward"),
+        indexed="run_hash",
+    )
+    _table("store_run_rewards", *_key(INT, "run_id step"), *_required(REAL, "reward"))
+    _table(
+        "store_checkpoints",
+        *_key(INT, "id"),
+        *_required(INT, "run_id"),
+        *_optional(INT, "step"),
+        *_optional(TEXT, "model_hash matched_by"),
+        *_optional(REAL, "reward"),
+        *_optional(TEXT, "reward_source"),
+        *_optional(INT, "reward_step"),
+        indexed="run_id model_hash",
+    )
+    _table(
+        "store_checkpoint_biases",
+        *_key(INT, "bias_id checkpoint_id"),
+        *_required(INT, "run_id"),
+        indexed="run_id",
+    )
+    _table("store_model_biases", *_key(TEXT, "model_hash"), *_required(INT, "bias_id"))
 
 
-def _table(name: str, *columns: sa.Column[Any], indexed: str = "") -> str:
+def _table(name: str, *columns: sa.Column[Any], indexed: str = "") -> None:
     op.create_table(name, *columns)
     for column in indexed.split():
         op.create_index(f"{name}_by_{column}", name, [column])
-    return name
 
 
 def _key(type_: Any, names: str) -> list[sa.Column[Any]]:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.archive.support import SMALL_PARTS, fleet
 from tests.conftest import skip_outside_ci
 from tests.s3 import S3
 
@@ -20,9 +21,13 @@ def s3(s3_server, monkeypatch):
 
 
 @pytest.fixture
+def log(cli, db):
+    cli("ingest", path := fleet())
+    return path
+
+
+@pytest.fixture
 def small_parts(monkeypatch):
     """A few hundred events then make several parts, files and row groups."""
-    from tests.archive.support import SMALL_PARTS
-
     for name, value in SMALL_PARTS.items():
         monkeypatch.setattr(f"inference_events.store.{name}", value)

@@ -22,6 +22,7 @@ WITH_SMALL_PARTS = "".join(
     for name, value in SMALL_PARTS.items()
 )
 CUT = "2026-03-07"
+ARCHIVE = "db", "archive", "--before", CUT, "--to", "warehouse"
 TABLE = Path("warehouse/inference_events/events")
 
 
@@ -53,6 +54,18 @@ def archived_ids():
 
 def data_files():
     return sorted(path for path in (TABLE / "data").rglob("*") if path.is_file())
+
+
+def once_after(monkeypatch, owner, name, action):
+    original = getattr(owner, name)
+
+    def both(*arguments):
+        monkeypatch.setattr(owner, name, original)
+        result = original(*arguments)
+        action()
+        return result
+
+    monkeypatch.setattr(owner, name, both)
 
 
 def assert_whole(db, event_ids):

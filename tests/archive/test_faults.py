@@ -12,6 +12,7 @@ from inference_events.store.archive import durable, moving
 from inference_events.store.archive.parts import Part
 from inference_events.times import parse_time
 from tests.archive.support import (
+    ARCHIVE,
     CUT,
     WITH_SMALL_PARTS,
     archived_ids,
@@ -20,6 +21,7 @@ from tests.archive.support import (
     data_files,
     fleet,
     ids_of,
+    once_after,
     respelled,
 )
 from tests.processes import finish, start
@@ -27,7 +29,6 @@ from tests.s3 import S3, SECRET
 from tests.store.support import execute
 
 pytestmark = pytest.mark.usefixtures("small_parts")
-ARCHIVE = "db", "archive", "--before", CUT, "--to", "warehouse"
 KILL = """
 import os, inference_events.store.{module} as module
 original = module.{name}
@@ -36,24 +37,6 @@ def end(*arguments):
     os._exit(9)
 module.{name} = end
 """
-
-
-@pytest.fixture
-def log(cli, db):
-    cli("ingest", path := fleet())
-    return path
-
-
-def once_after(monkeypatch, owner, name, action):
-    original = getattr(owner, name)
-
-    def both(*arguments):
-        monkeypatch.setattr(owner, name, original)
-        result = original(*arguments)
-        action()
-        return result
-
-    monkeypatch.setattr(owner, name, both)
 
 
 @pytest.mark.parametrize(

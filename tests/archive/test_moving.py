@@ -9,7 +9,9 @@ import pytest
 
 from benchmarks import data
 from inference_events import EventStore, build_event
+from inference_events.store.archive.columns import SCHEMA
 from tests.archive.support import (
+    ARCHIVE,
     CUT,
     TABLE,
     archived,
@@ -20,7 +22,7 @@ from tests.archive.support import (
     ids_of,
     respelled,
 )
-from tests.conftest import SAMPLES
+from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import append, put
 from tests.processes import finish, modules_imported_by, start
 from tests.reports.stores import short_event
@@ -28,13 +30,6 @@ from tests.server.support import Server, event
 from tests.store.support import everything_in, execute
 
 pytestmark = pytest.mark.usefixtures("small_parts")
-ARCHIVE = "db", "archive", "--before", CUT, "--to", "warehouse"
-
-
-@pytest.fixture
-def log(cli, db):
-    cli("ingest", path := fleet())
-    return path
 
 
 def counts(cli, *arguments, status=0):
@@ -78,6 +73,13 @@ def test_duckdb_reads_the_columns_of_the_events_view_and_no_clear_name(cli, db, 
     assert time in archived()["occurred_at"].to_pylist()
     text = str(archived().to_pylist())
     assert [name for name in ("Kart", "Striker", "Behavior0", "Hybrid") if name in text] == []
+
+
+def test_the_columns_keep_their_ids_and_are_in_the_manual():
+    page = (ROOT / "docs" / "archive.md").read_text("utf-8")
+    assert [field.name for field in SCHEMA.fields if f"`{field.name}`" not in page] == []
+    ids = {"event_id": 1, "occurred_at": 2, "origin": 8, "setup_id": 28, "part": 30}
+    assert {name: SCHEMA.find_field(name).field_id for name in ids} == ids
 
 
 def test_what_was_found_on_disk_stays_with_its_locations(cli, db, sql):

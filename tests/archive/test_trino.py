@@ -12,8 +12,7 @@ from inference_events.store.trino.parameters import with_values
 from inference_events.store.views import DEFINITIONS
 from inference_events.times import parse_time
 from tests import trino_cluster
-from tests.archive.support import CUT, WITH_SMALL_PARTS, fleet, ids_of
-from tests.archive.test_faults import once_after
+from tests.archive.support import CUT, WITH_SMALL_PARTS, fleet, ids_of, once_after
 from tests.conftest import SAMPLES, skip_outside_ci
 from tests.ports import free_port
 from tests.postgres import new_database

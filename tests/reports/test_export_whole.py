@@ -105,3 +105,13 @@ def test_a_release_that_differs_is_refused_and_damaged_records_are_rejected(cli,
     assert sql("SELECT * FROM release_agents") == before
     bad = put("bad.jsonl", '{"store_records":{"runs":[{}]}}\n{"store_records":[}\n')
     assert cli("ingest", bad, "--format", "json", status=1).json["rejected"] == 2
+
+
+def test_findings_that_differ_only_in_their_culprit_all_move(cli, fill, sqlite_db, sql):
+    fill(sqlite_db)
+    first = json.loads(cli("export", "-", "--db", sqlite_db).out.splitlines()[0])
+    finding = first["store_records"]["findings"][0]
+    for digit in "ab":
+        records = {"findings": [finding | {"culprit_hash": digit * 64}]}
+        cli("ingest", put(f"{digit}.jsonl", json.dumps({"store_records": records}) + "\n"))
+    assert sql("SELECT culprit_hash FROM findings ORDER BY 1") == [("a" * 64,), ("b" * 64,)]

@@ -109,8 +109,9 @@ def test_everything_works_behind_pgbouncer_in_transaction_mode(cli, db, sql, mon
             assert sql("SELECT count(*), min(occurred_at) FROM events WHERE origin = 'log'") == [
                 (120, "2026-01-01T00:00:00.000000Z")
             ]
+            assert "Archived 120" in cli("db", "archive", "--before", "2027-01-01", "--to", "w").out
             cli("report", "--html", "page.html")
-            cli("export", "events.csv")
+            assert len(cli("export", "-", "--origin", "log").out.splitlines()) == 120
             cli("db", "prune", "--before", "2026-06-01")
     except NoPostgresError as error:
         skip_outside_ci(str(error))
@@ -139,6 +140,15 @@ def test_a_role_that_may_only_read_the_views_can_query_report_and_export(cli, ro
     cli("report", "--html", "page.html", *reader)
     assert "permission denied" in cli("query", "SELECT * FROM store_names", *reader, status=1).err
     assert "permission denied" in cli("record", SAMPLES / "Hybrid.onnx", *reader, status=1).err
+
+
+def test_roles_that_were_there_before_the_archive_can_use_it(cli, role):
+    reader, writer = ("--db", role("analyst")), ("--db", role("build_agent"))
+    expected = cli("export", "-", *reader).out, cli("report", "recent", *reader).out
+    assert "Archived 0" not in cli("db", "archive", "--before", "9000-01-01", "--to", "w").out
+    assert (cli("export", "-", *reader).out, cli("report", "recent", *reader).out) == expected
+    assert "1 stored" in cli("ingest", log_of("b.jsonl", "2020-01-01"), *writer).out
+    assert "Archived 1 event " in cli("db", "archive", "--before", "9000-01-01", *writer).out
 
 
 def test_a_role_that_does_not_own_the_store_can_add_events_of_a_new_month(cli, role):

@@ -38,3 +38,11 @@ def test_what_it_has_read_is_not_stored_again(cli, kept):
     summary = cli("ingest", *folders, "--format", "json", status=None).json
     assert summary["stored"] == 0
     assert summary["duplicate"] > 0
+
+
+def test_its_events_can_be_archived(cli, kept):
+    expected = cli("export", "-").out
+    assert "Archived 0" not in cli("db", "archive", "--before", "9000-01-01", "--to", "w").out
+    assert cli("export", "-").out == expected
+    write_sources()
+    assert cli("ingest", "studio", "--format", "json", status=None).json["stored"] == 0

@@ -20,7 +20,7 @@ _SMALL_FILE_EVENTS = 100_000
 
 
 class Moved(NamedTuple):
-    """`staying` counts the events from before the time that are still in the store."""
+    """`staying` counts the events from before the time that stay, as they were found on disk."""
 
     warehouse: str
     archived: int

@@ -67,7 +67,8 @@ class Source:
 
 
 def count_staying(database: Database, before: str) -> int:
-    """Those that were found on disk, and any that have arrived during the run."""
+    """The events from before the time that were found on disk."""
+    scanned = select(_setup.setup_id).where(_setup.origin.in_(SCANNED_ORIGINS))
     with database.transaction("read") as tx:
-        old = select(func.count()).where(_event.occurred_at < before)
+        old = select(func.count()).where(_event.occurred_at < before, _event.setup_id.in_(scanned))
         return int(tx.execute(old).scalar_one())
