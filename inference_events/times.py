@@ -36,8 +36,9 @@ def format_time(time: datetime) -> str:
 
 
 def shifted(time: str, by: timedelta) -> str:
-    """A later time, as `format_time` spells both. It stops at the end of the year 9999."""
-    return format_time(min(datetime.fromisoformat(time), _LATEST - by) + by)
+    """Another time, as `format_time` spells it. It stays within the years 1 to 9999."""
+    start = datetime.fromisoformat(time)
+    return format_time(start + max(_EARLIEST - start, min(by, _LATEST - start)))
 
 
 def parse_time(text: str) -> datetime:

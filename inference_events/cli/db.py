@@ -58,12 +58,17 @@ def archive(
             help="A catalog in pyiceberg's settings. [default: one in the store's database]",
         ),
     ] = None,
+    take_over: Annotated[
+        bool,
+        typer.Option("--take-over", help="Go on with the archive of a moved or restored store."),
+    ] = False,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Move old events to an Iceberg table. Reports and exports still include them."""
     with usage("--before"):
         time = parse_time_or_age(before)
+    catalog = parse_name("--catalog", catalog)
     with usage("--to"):
         if to is not None and not to.strip():
             raise ValueError("it is empty")
@@ -73,7 +78,7 @@ def archive(
             tell(f"Moved {many(count, 'event')}")
 
     with open_store(db) as store:
-        moved = store.archive(time, to, catalog=parse_name("--catalog", catalog), observe=observe)
+        moved = store.archive(time, to, catalog=catalog, take_over=take_over, observe=observe)
     if output is not Format.TABLE:
         print_object({**moved._asdict(), "before": format_time(time)}, output)
         return

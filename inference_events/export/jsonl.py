@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from inference_events.export.rows import LOCATION_FIELDS, OWN_FIELDS, Location, chunks
 from inference_events.export.store_records import parts
+from inference_events.origins import SCANNED_ORIGINS
 from inference_events.store import EventStore
 from inference_events.store.chunks import StoredEvent
 from inference_events.store.filters import Filters
@@ -85,6 +86,8 @@ def _ending(event: StoredEvent[_Shared], locations: list[Location] | None) -> st
         kinds = ("location", "project")
         paths = {at[f"{kind}_hash"]: at.get(kind) for at in locations for kind in kinds}
         names = names | _known(paths)
+    if event.is_undated and event.origin not in SCANNED_ORIGINS:
+        extras["is_undated"] = True
     if names:
         extras["names"] = names
     labels, launch = _labels(event.labels_json), _launch(event.session_id, event.agent_count)

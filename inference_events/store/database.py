@@ -77,6 +77,10 @@ class Database(ABC):
         """False if connecting would create a file."""
 
     @abstractmethod
+    def identity(self) -> str:
+        """What a copy of the store does not have in common with it."""
+
+    @abstractmethod
     def explain(self, error: BaseException) -> StoreError: ...
 
     @abstractmethod

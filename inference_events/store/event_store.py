@@ -206,19 +206,23 @@ class EventStore:
         The event of a file or an agent stays for as long as that is in place. Releases and
         training runs stay.
         """
+        self._require_current()
+        if not (state := self._database.archive.state()):
+            return self._prune(before)
+        with self._database.archive.opened(state) as warehouse:
+            _ = warehouse.table  # Nothing is pruned unless the archive can be too.
+        from inference_events.store.archive import creation, moving
+
+        creation.require_home(self._database)
+        count = self._prune(before)
+        moving.erase_pruned(self._database)
+        return count
+
+    def _prune(self, before: datetime) -> int:
         from inference_events.store import removal
 
-        self._require_current()
-        if state := self._database.archive.state():
-            with self._database.archive.opened(state) as warehouse:
-                _ = warehouse.table  # Nothing is pruned unless the archive can be too.
         with self._database.transaction("upkeep") as tx:
-            count = removal.prune(tx, format_time(before))
-        if state:
-            from inference_events.store.archive.moving import erase_pruned
-
-            erase_pruned(self._database)
-        return count
+            return removal.prune(tx, format_time(before))
 
     def archive(
         self,
@@ -226,6 +230,7 @@ class EventStore:
         to: str | os.PathLike[str] | None = None,
         *,
         catalog: str | None = None,
+        take_over: bool = False,
         observe: Callable[[int], object] = lambda count: None,
     ) -> "Moved":
         """Move the events from before a time to the archive. See docs/archive.md.
@@ -237,7 +242,9 @@ class EventStore:
         from inference_events.store.archive import creation, moving
 
         self._require_current()
-        creation.attach(self._database, None if to is None else os.fspath(to), catalog)
+        creation.attach(
+            self._database, None if to is None else os.fspath(to), catalog, take_over=take_over
+        )
         return moving.move(self._database, format_time(before), observe)
 
     def trino(self, url: str | None) -> "Trino":

@@ -12,7 +12,7 @@ from inference_events.records.rejection import Rejection
 from inference_events.store import EventStore, batches, writes
 from inference_events.store.archive.state import archive_of
 from inference_events.store.database import Transaction
-from inference_events.store.late import late_ones
+from inference_events.store.late import LateEvents, late_ones
 from inference_events.store.names import add_names
 from inference_events.store.quotas import Quotas
 from inference_events.store.setups import SetupChooser
@@ -59,6 +59,10 @@ class LiveWriter:
     def _write(self, items: Sequence[Item]) -> list[Result]:
         entries = [item for item in items if isinstance(item, Entry)]
         contents = dict.fromkeys(entry.content for entry in entries)
+        if self.is_late(entries):
+            # If the archive hangs, let it do so now. On SQLite, all others would wait later.
+            with self.store.reading() as tx:
+                LateEvents(tx, entries).look_up(())
         with self.store.writing() as tx:
             if tx.now[:19] != self._looked_at:  # Once a second.
                 state = archive_of(tx)

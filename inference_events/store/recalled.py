@@ -1,18 +1,19 @@
 """Temporary views that hide the public ones, and also show events recalled from the archive."""
 
-from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Column, Dialect, MetaData, Select, Table, case, column, select, table
 from sqlalchemy.schema import CreateTable, CreateView
 
-from inference_events.store import views
+from inference_events.store import tables, views
+from inference_events.store.statements import EVENT_VIEWS
 from inference_events.store.tables import occurrences
 
 TABLE = "recalled_events"
 
-# Those that reports and exports read. They need no private table but `tables.occurrences`.
-_HIDDEN = ("events", "setup_events", "setup_event_labels")
+_Definition = Select[*tuple[Any, ...]]
+
 _recalled = Table(
     TABLE, MetaData(), *(Column(c.name, c.type) for c in occurrences.c), prefixes=["TEMPORARY"]
 )
@@ -22,16 +23,35 @@ def create_table(dialect: Dialect) -> str:
     return str(CreateTable(_recalled).compile(dialect=dialect))
 
 
-def create_views(dialect: Dialect, schema: str | None = None) -> Iterator[str]:
+@cache
+def create_views(dialect: Dialect, schema: str | None = None) -> list[str]:
     """`schema` is the store's, for a database that looks a view's names up only when it is read."""
-    yield f"CREATE INDEX {TABLE}_by_time ON {TABLE} (occurred_at)"
-    both = select(stored_events(schema).union_all(select(_recalled)).subquery("both_places"))
-    definitions = {occurrences.name: both} | {name: views.DEFINITIONS[name] for name in _HIDDEN}
-    for name, definition in definitions.items():
-        yield str(CreateView(definition, name, temporary=True).compile(dialect=dialect))
+    definitions = event_views(schema, select(_recalled)).items()
+    created = (CreateView(definition, name, temporary=True) for name, definition in definitions)
+    index = f"CREATE INDEX {TABLE}_by_time ON {TABLE} (occurred_at)"
+    return [index, *(str(statement.compile(dialect=dialect)) for statement in created)]
 
 
-def stored_events(schema: str | None) -> Select[*tuple[Any, ...]]:
+def event_views(schema: str | None, archived: _Definition) -> dict[str, _Definition]:
+    """The views of single events with the rows of `archived` too, in the order of their creation.
+
+    They are the store's own definitions, over stand-ins for its private tables.
+    """
+    setup = views.setups.c
+    stand_ins = {
+        occurrences.name: select(_stored(schema).union_all(archived).subquery("both_places")),
+        tables.setups.name: select(
+            setup.setup_id.label("id"),
+            setup.labels_json.label("labels"),
+            *(setup[name] for name in ("labels_vary", "event_count", "first_seen", "last_seen")),
+        ),
+        tables.observations.name: select(views.spec_observations),
+        tables.actions.name: select(views.spec_actions),
+    }
+    return stand_ins | {name: views.DEFINITIONS[name] for name in EVENT_VIEWS}
+
+
+def _stored(schema: str | None) -> _Definition:
     """`tables.occurrences`, for a role that may read only the public views."""
     public = views.setup_events
     event = table(public.name, *map(column, public.c.keys()), schema=schema).c

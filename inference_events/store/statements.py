@@ -46,7 +46,7 @@ def reads_single_events(sql: str) -> bool:
     """Whether it names one of `EVENT_VIEWS`. `events` is also a column of two other views."""
     sql = _TEXT.sub(" ", sql).lower()
     if re.search(r"\b(daily_usage|archived_days)\b", sql):
-        sql = re.sub(r",[\s(]*+(\w+\.)?events\b", " ", sql)
+        sql = re.sub(r"\b(select|where|by|having)\b.*?(?=\bfrom\b|$)", " ", sql, flags=re.DOTALL)
     before = r"\b(?:from|join|table)\b|,"
     name = "|".join(EVENT_VIEWS)
     return bool(re.search(rf'(?:{before})[\s(]*+(?:"?\w+"?\.)?["`\[]?(?:{name})\b', sql))

@@ -46,7 +46,11 @@ def add_entries(
     _add_specs(tx, new)
     if not taken and offered is entries:
         return ["stored"] * len(entries)
-    return _outcomes(tx, entries, known(tx, taken, late.archived), late.expired)
+    stored = known(tx, taken, late.archived)
+    if moved := taken - stored.keys() - late.expired:  # To the archive, since they were claimed.
+        late.look_up({entry.event_id for entry in offered} - moved)
+        stored |= dict.fromkeys(moved, Known()) | known(tx, moved, late.archived)
+    return _outcomes(tx, entries, stored, late.expired)
 
 
 def refusal(entry: Entry, outcome: Outcome) -> InputError:

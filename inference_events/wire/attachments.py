@@ -24,6 +24,7 @@ class ExportedLocation(Lenient):
 class _Attached(Lenient):
     locations: list[ExportedLocation] = Field(default_factory=list)
     names: dict[str, str] = Field(default_factory=dict)
+    is_undated: bool = False
 
 
 class Attachments(NamedTuple):
@@ -31,6 +32,8 @@ class Attachments(NamedTuple):
     names: tuple[str, ...] = ()
     locations: tuple[ExportedLocation, ...] = ()
     records: StoreRecords | None = None
+    # The event's time is that of its arrival in the first store.
+    is_undated: bool = False
 
 
 def read_attachments(
@@ -48,4 +51,6 @@ def read_attachments(
         for item in attached.locations
     )
     records = read_records(values[KEY], privacy) if KEY in values else None
-    return Attachments(tuple(attached.names.values()), tuple(locations), records)
+    return Attachments(
+        tuple(attached.names.values()), tuple(locations), records, attached.is_undated
+    )

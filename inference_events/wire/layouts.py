@@ -14,7 +14,7 @@ Reader = Callable[[Mapping[str, bytes]], tuple[dict[str, Any], str | None]]
 
 _SHIPPING = ("game", "game_hash", "release", "platform")
 PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
-ATTACHMENTS = ("locations", "names", fold_key(store_records.KEY))
+ATTACHMENTS = ("locations", "names", fold_key("is_undated"), fold_key(store_records.KEY))
 _OWN_NAMES = {
     fold_key(name): name for name in InferenceEvent.model_fields.keys() - {*_SHIPPING, *PER_LINE}
 }

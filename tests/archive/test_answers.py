@@ -93,6 +93,7 @@ def test_a_plain_query_says_what_it_does_not_see(cli, db):
         ("SELECT 1 FROM setups JOIN/**/labels ON 1", True),
         ("SELECT 1 FROM daily_usage d JOIN (\nevents) e", True),
         ("SELECT 1 FROM daily_usage d, setup_events e", True),
+        ("SELECT 1 FROM daily_usage d, events e", True),
         ("SELECT 1 FROM release_events -- from events", False),
         ("SELECT 'from events', events FROM daily_usage", False),
     ],

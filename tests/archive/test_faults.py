@@ -5,20 +5,23 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from inference_events import EventStore
 from inference_events.store.archive import durable, moving
 from inference_events.store.archive.parts import Part
+from inference_events.store.late import LateEvents
+from inference_events.store.postgres import Postgres
 from inference_events.times import parse_time
 from tests.archive.support import (
     ARCHIVE,
     CUT,
+    TABLE,
     WITH_SMALL_PARTS,
     archived_ids,
     assert_settled,
     assert_whole,
-    data_files,
     fleet,
     ids_of,
     once_after,
@@ -143,15 +146,45 @@ def test_s3_that_goes_away_and_comes_back(cli, db, log, s3, monkeypatch):
         assert_whole(db, ids_of(log))
 
 
-def test_a_file_that_is_gone_or_damaged_is_an_error_and_no_shorter_answer(cli, log):
+@pytest.mark.parametrize("kind", ["*.parquet", "*.metadata.json", "snap-*.avro", "*-m0.avro"])
+def test_a_file_that_is_gone_or_damaged_is_an_error_and_no_shorter_answer(cli, kind):
+    cli("ingest", fleet())
     cli(*ARCHIVE)
-    content = (path := data_files()[0]).read_bytes()
-    for damaged in (content[:200], content[:200] + bytes(8) + content[208:]):
-        path.write_bytes(damaged)
-        assert "archive" in cli("export", "all.csv", status=None).err
-    path.unlink()
-    assert "the archive is not available" in cli("export", "all.csv", status=3).err
+    files = {path: path.read_bytes() for path in TABLE.rglob(kind)}
+    for damage in (
+        lambda b: b"",
+        lambda b: b[: len(b) // 2],
+        lambda b: b[:200] + b"\xff" * 8 + b[208:],
+    ):
+        for path, content in files.items():
+            path.write_bytes(damage(content))
+        assert "has a damaged file" in finish(start("export", "all.csv"), 1)[1]
+    for path in files:
+        path.unlink()
+    assert "lacks a file" in finish(start("export", "all.csv"), 1)[1]
     assert not Path("all.csv").exists()
+
+
+def test_a_run_that_is_overtaken_within_a_file_goes_on(cli, db, log, monkeypatch):
+    with EventStore(db) as other:
+        once_after(
+            monkeypatch, pq.ParquetWriter, "write_table", lambda: other.archive(parse_time(CUT))
+        )
+        cli(*ARCHIVE)
+    assert_settled(db, log)
+
+
+def test_an_event_that_moves_while_it_is_offered_again_is_a_duplicate(
+    cli, postgres_db, monkeypatch
+):
+    monkeypatch.setenv("INFERENCE_EVENTS_DB", postgres_db)
+    monkeypatch.setattr(Postgres, "free_space", lambda *arguments: None)
+    cli("ingest", log := fleet())
+    cli("db", "archive", "--before", "2026-01-01", "--to", "warehouse")
+    with EventStore(postgres_db) as other:
+        once_after(monkeypatch, LateEvents, "look_up", lambda: other.archive(parse_time(CUT)))
+        assert "0 stored, 500 duplicate" in cli("ingest", respelled(log)).out
+    assert_settled(postgres_db, log)
 
 
 def test_a_catalog_from_an_older_backup_is_refused(cli, db, log):

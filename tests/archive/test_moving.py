@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -139,6 +140,38 @@ def test_an_archived_event_with_an_id_and_no_time_is_known_again(cli, db):
     assert counts(cli, respelled(log)) == (0, 1, 0)
 
 
+def test_undated_events_are_known_again_in_a_store_that_they_were_moved_to(cli, db):
+    log = data.write_unity_log(Path("game.jsonl"), 6, ids=False)
+    cli("ingest", log, "--db", "first.db")
+    cli("export", "all.jsonl", "--db", "first.db")
+    cli("ingest", "all.jsonl")
+    assert "Archived 6 events" in cli("db", "archive", "--before", "9000-01-01", "--to", "w").out
+    assert counts(cli, log) == (0, 6, 0)
+
+
+def test_a_prune_of_times_to_come_keeps_no_new_event_out(cli, db, sql):
+    cli("ingest", put("broken_clock.jsonl", short_event("2099-01-01")))
+    everything = "--before", "9000-01-01"
+    cli("db", "archive", *everything, "--to", "warehouse")
+    cli("db", "prune", *everything)
+    cli("record", SAMPLES / "Hybrid.onnx")
+    assert "Archived 1 event " in cli("db", "archive", *everything).out
+    assert len(archived()) == len(cli("export", "-").out.splitlines()) == 1
+
+
+def test_a_copy_of_a_store_reads_the_archive_but_changes_it_only_if_told_to(cli):
+    cli("ingest", log := fleet())
+    cli(*ARCHIVE)
+    shutil.copy("inference-events.db", "copy.db")
+    assert_whole("copy.db", ids_of(log))
+    prune = "db", "prune", "--before", "2026-03-04", "--db", "copy.db"
+    for command in (prune, (*ARCHIVE, "--db", "copy.db")):
+        assert "was copied, moved or restored" in cli(*command, status=1).err
+    assert_settled("inference-events.db", log)
+    cli(*ARCHIVE, "--take-over", "--db", "copy.db")
+    assert "Removed 150 events" in cli(*prune).out
+
+
 def test_an_archived_id_with_other_content_is_a_conflict(cli, log):
     cli(*ARCHIVE)
     first = log.read_text("utf-8").splitlines()[0].replace("Behavior0", "Other")
@@ -183,6 +216,8 @@ def test_the_python_api_reads_archived_events(db):
         assert store.archive(datetime(2026, 4, 1, tzinfo=UTC), Path("warehouse")).archived == 1
         assert store.get(stored.event_id) == stored
         assert list(store.events("origin = :o", {"o": "record"})) == [stored]
+        for view in ("labels", "observations", "actions", "occurrences"):
+            assert list(store.events(f"event_id IN (SELECT event_id FROM {view})")) == [stored]
         assert store.get("00000000-0000-0000-0000-000000000000") is None
         assert store.add(stored) is False
 
@@ -214,6 +249,7 @@ def test_prune_reaches_the_archive(cli, db, log, sql, before):
         ((), "has no archive yet. Give --to"),
         (("--to", "gs://bucket"), "must be a folder, or s3://BUCKET/PATH"),
         (("--to", "s3://key:secret@bucket"), "must be a folder, or s3://BUCKET/PATH"),
+        (("--to", "s3:/bucket/events"), "must be a folder, or s3://BUCKET/PATH"),
         (("--to", "a#b"), "hold ? or #"),
         (("--to", "fleet.jsonl"), "the archive is not available"),
         (("--to", "elsewhere", "--catalog", "lake"), "the catalog 'lake' cannot be loaded"),

@@ -13,7 +13,7 @@ from inference_events import EventStore, InferenceEvent
 from inference_events.errors import StoreUnavailableError
 from inference_events.export import jsonl as export_jsonl
 from inference_events.export import rows as export_rows
-from inference_events.store import event_store
+from inference_events.store import chunks
 from tests.conftest import ROOT, SAMPLES
 
 FORMATS = ["e.jsonl", "e.jsonl.gz", "e.csv", "e.parquet"]
@@ -56,8 +56,8 @@ def test_the_extension_decides_in_any_case(cli, events):
 
 
 def test_chunks_and_a_full_cache_lose_no_event(cli, events, monkeypatch):
-    monkeypatch.setattr(event_store, "_EVENTS_AT_ONCE", 1)
-    monkeypatch.setattr(event_store, "_SETUPS_KEPT", 0)
+    monkeypatch.setattr(chunks, "_EVENTS_AT_ONCE", 1)
+    monkeypatch.setattr(chunks, "_SETUPS_KEPT", 0)
     monkeypatch.setattr("inference_events.export.parquet._EVENTS_IN_ROW_GROUP", 2)
     assert lines(cli("export", "-").out) == events
     cli("export", "e.parquet")

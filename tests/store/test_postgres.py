@@ -142,11 +142,14 @@ def test_a_role_that_may_only_read_the_views_can_query_report_and_export(cli, ro
     assert "permission denied" in cli("record", SAMPLES / "Hybrid.onnx", *reader, status=1).err
 
 
-def test_roles_that_were_there_before_the_archive_can_use_it(cli, role):
+def test_roles_that_were_there_before_the_archive_can_use_it(cli, db, role):
     reader, writer = ("--db", role("analyst")), ("--db", role("build_agent"))
     expected = cli("export", "-", *reader).out, cli("report", "recent", *reader).out
     assert "Archived 0" not in cli("db", "archive", "--before", "9000-01-01", "--to", "w").out
     assert (cli("export", "-", *reader).out, cli("report", "recent", *reader).out) == expected
+    name = urlsplit(reader[1]).username
+    execute(db, f"ALTER ROLE {name} SET default_transaction_read_only = on")
+    assert cli("export", "-", *reader).out == expected[0]
     assert "1 stored" in cli("ingest", log_of("b.jsonl", "2020-01-01"), *writer).out
     assert "Archived 1 event " in cli("db", "archive", "--before", "9000-01-01", *writer).out
 

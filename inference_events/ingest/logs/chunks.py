@@ -149,6 +149,8 @@ class Parser:
         if attachments and attachments.records:
             chunk.records.append((number, attachments.records))
         entry.event_id = entry.event_id or self._id_of(place, line)
+        if attachments and attachments.is_undated:
+            entry.recorded_at = entry.occurred_at  # By which the archive knows such an event.
         if attachments:
             chunk.attachments[len(chunk.entries)] = attachments
         chunk.entries.append(entry)

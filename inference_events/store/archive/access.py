@@ -36,7 +36,13 @@ class Archive:
             warehouse = (
                 known if known and known.state == state else Warehouse(self._database, state)
             )
-            yield warehouse
+            try:
+                yield warehouse
+            except FileNotFoundError as error:
+                # Or else it was merged into another meanwhile, or the drive is not mounted.
+                if self.state() == state and warehouse.is_there():
+                    raise warehouse.damaged(f"lacks a file ({error})") from error
+                raise
         self._warehouse = None if anew else warehouse
 
     def recall(

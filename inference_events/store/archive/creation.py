@@ -12,6 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from inference_events.errors import StoreError
+from inference_events.ids import digest
 from inference_events.store import tables
 from inference_events.store.archive import columns
 from inference_events.store.archive.state import State
@@ -19,13 +20,13 @@ from inference_events.store.archive.warehouse import (
     ARCHIVE_ID,
     LAST_PART,
     NAMESPACE,
+    OWNER,
     TABLE,
     Warehouse,
     s3_endpoint,
 )
-from inference_events.store.database import Database
+from inference_events.store.database import Database, replaced
 
-_OWNER = "archive-id"
 _PROPERTIES = {
     LAST_PART: "0",
     "commit.manifest-merge.enabled": "true",
@@ -35,7 +36,7 @@ _PROPERTIES = {
 }
 
 
-def attach(database: Database, to: str | None, catalog: str | None) -> None:
+def attach(database: Database, to: str | None, catalog: str | None, *, take_over: bool) -> None:
     """Create the archive, or make sure that the one which is named is the store's."""
     wanted = to and _spelled(to)
     if not (state := database.archive.state()):
@@ -51,6 +52,22 @@ def attach(database: Database, to: str | None, catalog: str | None) -> None:
         raise StoreError(
             f"{database.name}: has its archive at {state.warehouse}, in {where}, and can have only "
             "one. Leave out --to and --catalog."
+        )
+    require_home(database, take_over=take_over)
+
+
+def require_home(database: Database, *, take_over: bool = False) -> None:
+    """A copy of a store, such as one for staging, would delete files that the original needs."""
+    settings, here = tables.settings, str(digest(database.identity()))
+    with database.transaction("write") as tx:
+        tx.merge(settings, [("archive_home", here)], replaced if take_over else None)
+    with database.transaction("read") as tx:
+        home = tx.execute(select(settings.c.value).where(settings.c.key == "archive_home")).scalar()
+    if home != here:
+        raise StoreError(
+            f"{database.name}: was copied, moved or restored since it last changed its archive. "
+            "If no other copy is in use, run `inference-events db archive --take-over` with your "
+            "usual --before."
         )
 
 
@@ -82,9 +99,9 @@ def _claim(warehouse: Warehouse) -> None:
     """Two stores in one warehouse would mix their files."""
     state = warehouse.state
     try:
-        owner = warehouse.read(_OWNER).decode(errors="replace")
+        owner = warehouse.read(OWNER).decode(errors="replace")
     except FileNotFoundError:
-        return warehouse.write(_OWNER, state.archive_id.encode())
+        return warehouse.write(OWNER, state.archive_id.encode())
     if owner != state.archive_id:
         raise StoreError(f"{state.warehouse}: holds another store's archive. Give another --to.")
     return None
@@ -101,10 +118,11 @@ def _archive_id(database: Database) -> str:
 def _spelled(to: str) -> str:
     """Iceberg's files name each other in full, so a folder becomes an absolute URL."""
     scheme, _, rest = to.strip().partition("://")
-    if not rest or scheme.lower() == "file":
+    # `s3:/bucket` is a slip, and no folder. A drive's name has one letter.
+    if scheme.lower() == "file" or not (rest or re.match(r"[A-Za-z][\w+.-]+:", scheme)):
         path = re.sub(r"^/(?=[A-Za-z]:)", "", rest) or to.strip()
         url = "file://" + Path(os.path.abspath(os.path.expanduser(path))).as_posix()
-    elif scheme.lower() in ("s3", "s3a") and re.match(r"[\w.-]+(/|$)", rest):
+    elif rest and scheme.lower() in ("s3", "s3a") and re.match(r"[\w.-]+(/|$)", rest):
         url = f"s3://{rest}"
     else:  # It is not quoted, since it may hold a key.
         raise StoreError("The warehouse must be a folder, or s3://BUCKET/PATH. Correct --to.")

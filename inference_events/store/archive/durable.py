@@ -23,7 +23,8 @@ class DurableFileIO(PyArrowFileIO):
     def delete(self, location: str | InputFile | OutputFile) -> None:
         if path := self._path_of(location if isinstance(location, str) else location.location):
             for draft in path.parent.glob(f".{path.name}.*"):
-                draft.unlink(missing_ok=True)
+                with suppress(OSError):  # On Windows, a run that still writes it deletes it.
+                    draft.unlink()
         super().delete(location)
 
     def _path_of(self, location: str) -> Path | None:

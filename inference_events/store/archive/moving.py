@@ -8,8 +8,11 @@ from inference_events.store.archive.parts import Part
 from inference_events.store.archive.reading import not_before
 from inference_events.store.archive.settling import settle
 from inference_events.store.archive.source import Source, count_staying
+from inference_events.store.archive.state import State
 from inference_events.store.archive.warehouse import LAST_PART, Warehouse, by_day, day_of
 from inference_events.store.database import Database
+from inference_events.store.tables import archive
+from inference_events.times import format_time, now
 
 # Quiet days share a part, since a commit costs as much as thousands of events.
 EVENTS_PER_PART = 250_000
@@ -43,26 +46,54 @@ def erase_pruned(database: Database) -> None:
 
 
 def _work(database: Database, source: Source | None, observe: Callable[[int], object]) -> int:
-    archived, expected = 0, None
+    archived = 0
     while state := database.archive.state():
         with database.archive.opened(state, anew=True) as warehouse:
-            if int(warehouse.table.properties[LAST_PART]) > state.last_part:
-                if count := settle(database, warehouse):
-                    archived += count
-                    observe(count)
-                continue
-            parts.delete_loose_files(database, warehouse)
-            part = Part(database, warehouse)
-            _erase(part, warehouse)
-            if source and part.is_empty:
-                if expected != part.number:
-                    source.rewind()  # The events that it gave last may not have moved.
-                _copy(part, warehouse, source)
-            if part.is_empty:
-                parts.tidy_metadata(warehouse)
-                break
-            expected = part.number + 1 if part.commit() else None
+            try:
+                if int(warehouse.table.properties[LAST_PART]) > state.last_part:
+                    if count := settle(database, warehouse):
+                        archived += count
+                        observe(count)
+                elif not _write_part(database, warehouse, source):
+                    break
+            except FileNotFoundError:
+                # A run that is ahead deletes the files of parts that it has settled.
+                if database.archive.state() == state:
+                    raise
     return archived
+
+
+def _write_part(database: Database, warehouse: Warehouse, source: Source | None) -> bool:
+    """False if there was nothing left to write."""
+    parts.delete_loose_files(database, warehouse)
+    part = Part(database, warehouse)
+    _erase(part, warehouse)
+    if not part.is_empty:
+        part.commit()
+        return True
+    if _reopen_the_future(database, warehouse.state):
+        return True
+    if source:
+        source.begin(part.number, warehouse.state.pruned_before)
+        _copy(part, warehouse, source)
+    if part.is_empty or not source:
+        parts.tidy_metadata(warehouse)
+        return False
+    if part.commit():
+        source.confirm(part.number)
+    return True
+
+
+def _reopen_the_future(database: Database, state: State) -> bool:
+    """Once a prune of times to come has erased its rows, it must not keep new events out."""
+    time = format_time(now())
+    if not state.pruned_before or state.pruned_before <= time:
+        return False
+    is_unchanged = archive.c.pruned_before == state.pruned_before
+    is_unchanged &= archive.c.last_part == state.last_part
+    with database.transaction("write") as tx:
+        tx.execute(archive.update().where(is_unchanged).values(pruned_before=time))
+    return True
 
 
 def _erase(part: Part, warehouse: Warehouse) -> None:

@@ -1,7 +1,7 @@
 """Reading the archive a row group at a time, so that memory does not grow with it."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import reduce
 from operator import and_, or_
@@ -35,7 +35,8 @@ def batches(
     bounds = (side[_TIME_FIELD] for side in (file.lower_bounds, file.upper_bounds))
     if not _overlaps(spans, *(int.from_bytes(bound, "little", signed=True) for bound in bounds)):
         return
-    with warehouse.table.io.new_input(file.file_path).open() as stream:
+    path = file.file_path
+    with warehouse.decoding(path), warehouse.table.io.new_input(path).open() as stream:
         parquet = pq.ParquetFile(stream, pre_buffer=True, page_checksum_verification=True)
         place = parquet.schema_arrow.get_field_index("occurred_at")
         for number in range(parquet.num_row_groups):
@@ -58,18 +59,15 @@ def rows_in(warehouse: Warehouse, scopes: Sequence[Scope]) -> Iterator[list[Row]
 
 
 def find(
-    warehouse: Warehouse, times: Collection[str], ids: Sequence[str], slack: timedelta
+    warehouse: Warehouse, days: Collection[str], times: Mapping[str, str], slack: timedelta
 ) -> list[Row]:
-    """The events with these ids, if they are within `slack` of one of the times."""
+    """The events with the ids in `times`, if they lie within `slack` of one of those times."""
     margin = slack // timedelta(microseconds=1)
-    spans = [(time - margin, time + margin) for time in map(_micros, sorted(set(times)))]
-    day = 86_400_000_000
-    numbers = {end // day for span in spans for end in span}
-    days = pa.array(numbers, pa.int32()).cast(pa.date32()).cast(pa.string()).to_pylist()
-    is_wanted = _counts(warehouse) & pc.field("event_id").isin(columns.packed(ids))
+    spans = [(time - margin, time + margin) for time in map(_micros, sorted(set(times.values())))]
+    is_wanted = _counts(warehouse) & pc.field("event_id").isin(columns.packed(list(times)))
     return [
         row
-        for files in warehouse.files_on(warehouse.archived_days.keys() & days).values()
+        for files in warehouse.files_on(days).values()
         for file in files
         for batch in batches(warehouse, file, [*columns.OF_ROWS, "part"], spans)
         for row in columns.to_rows(_plain(batch).filter(is_wanted))

@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, Text, cast, column, func, select, true, tuple_, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    cast,
+    column,
+    func,
+    select,
+    true,
+    tuple_,
+    type_coerce,
+)
 
 from inference_events.origins import SCANNED_ORIGINS
 from inference_events.store import views
 from inference_events.store.archive import columns, parts
 from inference_events.store.archive.columns import Batch
-from inference_events.store.database import Database
+from inference_events.store.database import Database, Row
 from inference_events.store.tables import occurrences
 from inference_events.times import format_time, parse_time
 
@@ -22,7 +33,7 @@ _ROW = [
 ]
 # What `ingest` finds on disk stays, since locations, findings and releases refer to it. With no
 # type, a column of JSON stays text.
-_SETUPS = (
+_SETUPS: Select[*Row] = (
     select(*(column(name) for name in ("setup_id", "labels_json", *columns.FACTS)))
     .select_from(views.setups)
     .where(_setup.origin.not_in(SCANNED_ORIGINS))
@@ -34,10 +45,18 @@ class Source:
 
     def __init__(self, database: Database, before: str) -> None:
         self._database, self._before = database, before
-        self.rewind()
-
-    def rewind(self) -> None:
         self._is_next: ColumnElement[bool] = true()
+        self._confirmed: int | None = None
+
+    def begin(self, part: int, pruned_before: str | None) -> None:
+        """It starts anew, unless the events that it gave last are in the part before this one."""
+        if self._confirmed != part - 1:
+            # Only a clock that is behind can put an event there, and its row would not count.
+            self._is_next = _event.occurred_at >= pruned_before if pruned_before else true()
+        self._confirmed = None
+
+    def confirm(self, part: int) -> None:
+        self._confirmed = part
 
     def next_day(self) -> str | None:
         first = select(_event.occurred_at).where(self._is_next, _event.occurred_at < self._before)

@@ -1,13 +1,13 @@
 """The Iceberg table, its catalog, and the files beside it."""
 
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from functools import cached_property
 
-import pyarrow as pa
 from pyiceberg import exceptions
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.catalog.sql import SqlCatalog
@@ -24,6 +24,7 @@ from inference_events.store.database import Database
 
 NAMESPACE = CATALOG_NAME = "inference_events"
 TABLE = (NAMESPACE, "events")
+OWNER = "archive-id"  # A file beside the table.
 # The table's own properties.
 ARCHIVE_ID, LAST_PART = "inference-events.archive-id", "inference-events.last-part"
 
@@ -57,7 +58,8 @@ class Warehouse:
     def table(self) -> Table:
         _ = self.archived_days
         try:
-            table = self.catalog.load_table(TABLE)
+            with self.decoding("its metadata"):
+                table = self.catalog.load_table(TABLE)
         except exceptions.NoSuchTableError:
             raise self.damaged("is not in its catalog") from None
         if table.properties.get(ARCHIVE_ID) != self.state.archive_id:
@@ -79,7 +81,9 @@ class Warehouse:
 
     def files(self, condition: str = "true") -> list[DataFile]:
         """Those that may have rows which meet a condition."""
-        tasks = list(self.table.scan(parser.parse(condition)).plan_files())
+        scan = self.table.scan(parser.parse(condition))
+        with self.decoding("a manifest"):
+            tasks = list(scan.plan_files())
         if any(task.delete_files for task in tasks):
             raise self.damaged("has rows that another program deleted")
         return [task.file for task in tasks]
@@ -106,6 +110,23 @@ class Warehouse:
     def delete(self, path: str) -> None:
         with suppress(FileNotFoundError):
             self.table.io.delete(path)
+
+    @contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """Tell a file whose content is wrong from one that cannot be reached."""
+        problem = f"has a damaged file ({what})"
+        try:
+            yield
+        except (ValueError, EOFError, zlib.error, exceptions.ValidationError) as error:
+            raise self.damaged(problem) from error
+        except OSError as error:
+            # Arrow has no class of its own for a page that it cannot decode.
+            if type(error) is OSError and not error.errno and "AWS Error" not in str(error):
+                raise self.damaged(problem) from error
+            raise
+
+    def is_there(self) -> bool:
+        return self.io.new_input(f"{self.folder}/{OWNER}").exists()
 
     def damaged(self, problem: str) -> StoreError:
         return StoreError(
@@ -168,10 +189,6 @@ def explaining(database: Database, state: State) -> Iterator[None]:
         raise _unavailable(state, f"its catalog failed with {type(error).__name__}") from None
     except OSError as error:
         raise _unavailable(state, error.strerror or str(error).partition("\n")[0]) from error
-    except pa.ArrowInvalid as error:
-        raise StoreError(
-            f"{state.warehouse}: a file of the archive is damaged ({error}). Restore it."
-        ) from error
 
 
 def _unavailable(state: State, cause: str) -> StoreError:

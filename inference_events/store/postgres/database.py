@@ -32,15 +32,16 @@ from inference_events.store.database import (
     Transaction,
     busy_seconds,
 )
-from inference_events.store.postgres.transaction import OUTSIDE_READERS, PostgresTransaction
-from inference_events.store.postgres.vacuum import vacuum
+from inference_events.store.postgres import space
+from inference_events.store.postgres.transaction import (
+    OUTSIDE_READERS,
+    STORE_LOCK,
+    PostgresTransaction,
+)
 from inference_events.store.statements import READ_ONLY, first_word, replace_parameters
 from inference_events.times import format_time
 
-# Writers share this lock, and upkeep takes it for itself.
-_STORE_LOCK = int.from_bytes(b"infevent")
 _SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL jit = off"
-_SHORT_WAIT = "lock_timeout = 2000"
 # A server that lost power never closes its connections, and a collector must not wait for hours.
 _KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 60_000}
 _REACHES_THE_SERVER = """
@@ -108,6 +109,12 @@ class Postgres(Database):
     def exists(self) -> bool:
         return True
 
+    def identity(self) -> str:
+        # A restored dump has other ids for its tables. A failover and `pg_upgrade` keep them.
+        asked = "SELECT current_database() || '/' || 'store_events'::regclass::oid"
+        with self.transaction("read") as tx:
+            return str(tx.connection.exec_driver_sql(asked).scalar_one())
+
     def explain(self, error: BaseException) -> StoreError:
         cause = self._redact(str(error)).strip().partition("\n")[0]
         if isinstance(error, psycopg.errors.LockNotAvailable):
@@ -129,7 +136,7 @@ class Postgres(Database):
                 f"SET LOCAL lock_timeout = {busy_seconds() * 1000 or 1}",
                 # A machine that lost power never closes its connection.
                 "SET LOCAL idle_in_transaction_session_timeout = '5min'",
-                f"SELECT {lock}({_STORE_LOCK})",
+                f"SELECT {lock}({STORE_LOCK})",
             ]
         connection.exec_driver_sql("; ".join(statements))
         return PostgresTransaction(connection, self.archive)
@@ -176,10 +183,18 @@ class Postgres(Database):
         # The state and the events must be those of one moment. The lock comes before that moment,
         # since a partition that is dropped later would be gone from it too.
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        is_replica = connection.info.parameter_status("in_hot_standby") == "on"
+        if not is_replica:
+            connection.execute("SET TRANSACTION READ WRITE")  # Whatever the role's default is.
         connection.execute("LOCK TABLE setup_events IN ACCESS SHARE MODE")
         [state] = connection.execute(STATE_SQL)
         rows = chain.from_iterable(recall(State(*state)))
         if first := next(rows, None):
+            if is_replica:
+                raise StoreError(
+                    f"{self.name}: is a replica, which cannot make the temporary table that "
+                    "archived events need. Give --db the primary, or a later --since."
+                )
             connection.execute(recalled.create_table(self.engine.dialect))
             with connection.cursor().copy(f"COPY {recalled.TABLE} FROM STDIN") as copy:
                 for row in chain([first], rows):
@@ -212,14 +227,8 @@ class Postgres(Database):
             yield
 
     def free_space(self, before: str, archived: int) -> None:
-        """Writers queue behind these locks, so it gives up rather than wait for a long query."""
-        with suppress(StoreUnavailableError), self.transaction("upkeep") as tx:
-            tx.connection.exec_driver_sql(f"SET LOCAL {_SHORT_WAIT}")
-            cast("PostgresTransaction", tx).drop_empty_partitions(before)
-        if archived:
-            with suppress(psycopg.Error), closing(self._open()) as connection:
-                connection.autocommit = True
-                vacuum(connection, archived)
+        with suppress(StoreUnavailableError), self.transaction("read") as tx:
+            space.free_space(tx, before, archived)
 
     def _give_up_rights(self, connection: psycopg.Connection[Any]) -> None:
         """A query could take the rights back with `set_config`, so the user is warned as well."""

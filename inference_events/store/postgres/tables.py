@@ -4,7 +4,10 @@ A partition is a month, or a day once the store is busy. Its name says which: `s
 or `store_events_2026_03_01`. A unique key cannot span partitions, so the ids have their own table.
 """
 
-from sqlalchemy import Index, MetaData, Table, TypedColumns, select
+import re
+from datetime import date, timedelta
+
+from sqlalchemy import Index, MetaData, Table, TypedColumns, select, text
 
 from inference_events.store import tables
 from inference_events.store.columns import TIME, UUID, key, optional
@@ -28,6 +31,11 @@ Index("store_events_by_event_id", events.c.event_id)
 Index("store_events_by_occurred_at", events.c.occurred_at)
 
 OCCURRENCES = select(events)
+# Only its owner can drop a partition. Any other role prunes row by row.
+OWN_PARTITIONS = text("""
+    SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid
+    WHERE inhparent = CAST('store_events' AS regclass) AND pg_has_role(relowner, 'USAGE')""")
+_PARTITION = re.compile(r"store_events_(\d{4})_(\d\d)(?:_(\d\d))?")
 
 # Two fixed partitions take the times of broken clocks, which would otherwise make thousands.
 # The function runs as the store's owner, so any role that may add events can add partitions.
@@ -86,3 +94,11 @@ BEGIN
     END LOOP;
 END $$
 """
+
+
+def end_of(partition: str) -> date | None:
+    """The day after a partition's last."""
+    if not (match := _PARTITION.fullmatch(partition)):
+        return None
+    first = date(int(match[1]), int(match[2]), int(match[3] or 1))
+    return first + timedelta(1) if match[3] else (first + timedelta(31)).replace(day=1)

@@ -5,10 +5,8 @@ changes wait here, and travel in one message with the COMMIT. The server then fi
 whatever becomes of the client.
 """
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import date, timedelta
 from typing import Any, cast
 
 import msgspec
@@ -37,10 +35,11 @@ from inference_events.store.postgres.tables import event_ids as ids
 from inference_events.store.postgres.tables import events
 from inference_events.store.postgres.upgrade import upgrading
 
+# Writers share this lock, and upkeep takes it for itself.
+STORE_LOCK = int.from_bytes(b"infevent")
 # Queries on Trino share this lock, and a part of the archive is settled while none has it.
 OUTSIDE_READERS = int.from_bytes(b"infevarc")
 
-_PARTITION = re.compile(r"store_events_(\d{4})_(\d\d)(?:_(\d\d))?")
 # Whoever may read `events` may read a view that a later release adds.
 _READERS = text("""
     SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END
@@ -51,10 +50,6 @@ _WRITERS = text("""
         string_agg(privilege_type, ', ')
     FROM pg_class, aclexplode(relacl)
     WHERE oid = to_regclass('store_batches') AND grantee <> relowner GROUP BY grantee""")
-# Only its owner can drop a partition. Any other role prunes row by row.
-_PARTITIONS = text("""
-    SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid
-    WHERE inhparent = CAST('store_events' AS regclass) AND pg_has_role(relowner, 'USAGE')""")
 
 
 class PostgresTransaction(Transaction):
@@ -183,15 +178,9 @@ class PostgresTransaction(Transaction):
         self._driver.execute(statement, {"ids": f"{{{freed}}}"})
         return moved.rowcount
 
-    def drop_empty_partitions(self, before: str) -> None:
-        for name in self.execute(_PARTITIONS).scalars().all():
-            is_past = (end := _end_of(name)) and end.isoformat() <= before[:10]
-            if is_past and not self._driver.execute(f"SELECT 1 FROM {name} LIMIT 1").fetchone():
-                self._driver.execute(f"DROP TABLE {name}")
-
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:
-        for name in self.execute(_PARTITIONS).scalars().all():
-            if (end := _end_of(name)) and end.isoformat() <= before[:10]:
+        for name in self.execute(tables.OWN_PARTITIONS).scalars().all():
+            if (end := tables.end_of(name)) and end.isoformat() <= before[:10]:
                 self._empty(name, kept_ids)
         goes = (events.c.occurred_at < before) & events.c.event_id.not_in(kept_ids)
         self.execute(events.delete().where(goes))
@@ -206,11 +195,3 @@ class PostgresTransaction(Transaction):
 def _element(value: object) -> str:
     """As it stands in an array's literal."""
     return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def _end_of(partition: str) -> date | None:
-    """The day after a partition's last."""
-    if not (match := _PARTITION.fullmatch(partition)):
-        return None
-    first = date(int(match[1]), int(match[2]), int(match[3] or 1))
-    return first + timedelta(1) if match[3] else (first + timedelta(31)).replace(day=1)

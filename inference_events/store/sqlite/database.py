@@ -82,6 +82,9 @@ class Sqlite(Database):
     def exists(self) -> bool:
         return os.path.exists(self._path)
 
+    def identity(self) -> str:
+        return os.path.normcase(os.path.realpath(self._path))
+
     def explain(self, error: BaseException) -> StoreError:
         code = _code(error)
         if code in _TRY_LATER:

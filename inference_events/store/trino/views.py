@@ -1,8 +1,4 @@
-"""The statements that create the views on Trino.
-
-The views of single events are the store's own definitions, over stand-ins for its private tables.
-All other views are whole in Postgres, and are only passed on.
-"""
+"""The statements that create the views on Trino. Those that Postgres has whole are passed on."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,9 +7,9 @@ from sqlalchemy import Select, column, func, quoted_name, select, table
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from inference_events.store import tables, views
+from inference_events.store import views
 from inference_events.store.archive.warehouse import TABLE
-from inference_events.store.recalled import stored_events
+from inference_events.store.recalled import event_views
 from inference_events.store.schema import REVISIONS
 from inference_events.store.statements import EVENT_VIEWS
 from inference_events.store.trino.catalogs import ARCHIVE, STORE, VIEWS
@@ -46,30 +42,15 @@ def statements(store_schema: str) -> Iterator[str]:
         for name, view in views.DEFINITIONS.items()
         if name not in EVENT_VIEWS
     }
-    own = {name: views.DEFINITIONS[name] for name in EVENT_VIEWS}
+    own = event_views(store, _archived_events())
     mark = select(views.archive_state.c.archive_id.concat(f"/{REVISIONS[-1]}").label("mark"))
-    for name, definition in (passed_on | _stand_ins(store) | own | {MARK: mark}).items():
+    for name, definition in (passed_on | own | {MARK: mark}).items():
         text = definition.compile(dialect=dialect, compile_kwargs={"literal_binds": True})
         yield f'CREATE OR REPLACE VIEW {VIEWS}."{SCHEMA}".{name} SECURITY INVOKER AS {text}'
 
 
 def mark_of(archive_id: str) -> str:
     return f"{archive_id}/{REVISIONS[-1]}"
-
-
-def _stand_ins(store: str) -> dict[str, _Definition]:
-    setup = views.setups.c
-    both = stored_events(store).union_all(_archived_events()).subquery("both_places")
-    return {
-        tables.occurrences.name: select(both),
-        tables.setups.name: select(
-            setup.setup_id.label("id"),
-            setup.labels_json.label("labels"),
-            *(setup[name] for name in ("labels_vary", "event_count", "first_seen", "last_seen")),
-        ),
-        tables.observations.name: select(views.spec_observations),
-        tables.actions.name: select(views.spec_actions),
-    }
 
 
 def _archived_events() -> _Definition:
