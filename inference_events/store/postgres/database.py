@@ -9,8 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from itertools import chain
-from typing import Any, cast
+from typing import Any
 from urllib.parse import quote, unquote
 
 import psycopg
@@ -22,7 +21,6 @@ from sqlalchemy import Connection, create_engine
 from sqlalchemy.engine.interfaces import BindTyping
 
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.archive.state import STATE_SQL, State
 from inference_events.store.database import (
     Database,
     Mode,
@@ -33,8 +31,8 @@ from inference_events.store.database import (
     busy_seconds,
 )
 from inference_events.store.postgres import space
+from inference_events.store.postgres.recall import recall_into
 from inference_events.store.postgres.transaction import (
-    OUTSIDE_READERS,
     STORE_LOCK,
     PostgresTransaction,
 )
@@ -158,7 +156,7 @@ class Postgres(Database):
             with closing(self._open()) as connection:
                 connection.execute(f"{_SETTINGS}; SET LOCAL cursor_tuple_fraction = 1")
                 if recall:
-                    self._recall(connection, recall)
+                    recall_into(connection, self, recall)
                 connection.execute("SET TRANSACTION READ ONLY")
                 if is_scan:
                     # Postgres takes a filtered step for a row or two, however many it has, and
@@ -176,55 +174,6 @@ class Postgres(Database):
                 raise self.explain(error) from None
             cause = error.diag.message_primary or error
             raise QueryError(f"Postgres refused the query: {cause}") from error
-
-    def _recall(self, connection: psycopg.Connection[Any], recall: Recall) -> None:
-        from inference_events.store import recalled
-
-        # The state and the events must be those of one moment. The lock comes before that moment,
-        # since a partition that is dropped later would be gone from it too.
-        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        is_replica = connection.info.parameter_status("in_hot_standby") == "on"
-        if not is_replica:
-            connection.execute("SET TRANSACTION READ WRITE")  # Whatever the role's default is.
-        connection.execute("LOCK TABLE setup_events IN ACCESS SHARE MODE")
-        [state] = connection.execute(STATE_SQL)
-        rows = chain.from_iterable(recall(State(*state)))
-        if first := next(rows, None):
-            if is_replica:
-                raise StoreError(
-                    f"{self.name}: is a replica, which cannot make the temporary table that "
-                    "archived events need. Give --db the primary, or a later --since."
-                )
-            connection.execute(recalled.create_table(self.engine.dialect))
-            with connection.cursor().copy(f"COPY {recalled.TABLE} FROM STDIN") as copy:
-                for row in chain([first], rows):
-                    copy.write_row(row)
-            statements = [f"ANALYZE {recalled.TABLE}", *recalled.create_views(self.engine.dialect)]
-            connection.execute(";".join(statements))
-
-    def connection_settings(self) -> dict[str, str]:
-        """What another client needs to reach the store. `password` only says that there is one."""
-        with self.transaction("read") as tx:
-            info = cast("psycopg.Connection[Any]", tx.connection.connection.driver_connection).info
-            home = "SELECT nspname FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace"
-            schema = tx.connection.exec_driver_sql(f"{home} WHERE c.oid = 'events'::regclass")
-            settings = {
-                name: str(getattr(info, name)) for name in ("host", "port", "dbname", "user")
-            }
-            settings["currentSchema"] = schema.scalar_one()
-            if mode := info.get_parameters().get("sslmode"):
-                settings["sslmode"] = mode
-            return settings | ({"password": ""} if info.password else {})
-
-    @contextmanager
-    def holding_archive_still(self) -> Iterator[None]:
-        """No event moves to the archive meanwhile. Raises at the end if that is not certain."""
-        with self.transaction("read") as tx:
-            tx.connection.exec_driver_sql(
-                "SET LOCAL idle_in_transaction_session_timeout = 0; "
-                f"SELECT pg_advisory_xact_lock_shared({OUTSIDE_READERS})"
-            )
-            yield
 
     def free_space(self, before: str, archived: int) -> None:
         with suppress(StoreUnavailableError), self.transaction("read") as tx:

@@ -1,7 +1,10 @@
 """The files that tell Trino where the store and the archive are. None holds a password or a key."""
 
 from collections.abc import Mapping
+from typing import Any, cast
 from urllib.parse import quote
+
+import psycopg
 
 from inference_events.errors import StoreError
 from inference_events.store.archive.state import State
@@ -17,7 +20,7 @@ _Properties = dict[str, str]
 
 def catalog_files(database: Postgres, state: State) -> dict[str, str]:
     """The text of each file, by its name in Trino's `etc/catalog`."""
-    store = _jdbc(database.connection_settings(), "PGPASSWORD")
+    store = _jdbc(connection_settings(database), "PGPASSWORD")
     archive = {"connector.name": "iceberg", **_catalog(database, state, store), **_s3(state)}
     files = {
         STORE: {"connector.name": "postgresql", **store},
@@ -28,6 +31,19 @@ def catalog_files(database: Postgres, state: State) -> dict[str, str]:
         f"{name}.properties": "".join(f"{key}={_escaped(value)}\n" for key, value in lines.items())
         for name, lines in files.items()
     }
+
+
+def connection_settings(database: Postgres) -> dict[str, str]:
+    """What another client needs to reach the store. `password` only says that there is one."""
+    with database.transaction("read") as tx:
+        info = cast("psycopg.Connection[Any]", tx.connection.connection.driver_connection).info
+        home = "SELECT nspname FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace"
+        schema = tx.connection.exec_driver_sql(f"{home} WHERE c.oid = 'events'::regclass")
+        settings = {name: str(getattr(info, name)) for name in ("host", "port", "dbname", "user")}
+        settings["currentSchema"] = schema.scalar_one()
+        if mode := info.get_parameters().get("sslmode"):
+            settings["sslmode"] = mode
+        return settings | ({"password": ""} if info.password else {})
 
 
 def _jdbc(given: Mapping[str, str], password_variable: str) -> _Properties:
@@ -58,7 +74,7 @@ def _catalog(database: Postgres, state: State, connection: _Properties) -> _Prop
             return {"iceberg.catalog.type": "glue"}
         if not settings.get("uri", "").startswith("postgresql"):
             raise StoreError(f"Trino cannot read the catalog {name!r}, which is not on a server.")
-        other = Postgres(settings["uri"]).connection_settings()
+        other = connection_settings(Postgres(settings["uri"]))
         connection = _jdbc(other, "ICEBERG_CATALOG_PASSWORD")
     jdbc = connection | {
         "driver-class": "org.postgresql.Driver",

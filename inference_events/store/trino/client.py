@@ -16,9 +16,16 @@ from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError, T
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
 from inference_events.store.database import Database, Row, Rows
 from inference_events.store.postgres import Postgres
+from inference_events.store.postgres.transaction import OUTSIDE_READERS
 from inference_events.store.statements import READ_ONLY, first_word
 from inference_events.store.trino import views
-from inference_events.store.trino.catalogs import ARCHIVE, STORE, VIEWS, catalog_files
+from inference_events.store.trino.catalogs import (
+    ARCHIVE,
+    STORE,
+    VIEWS,
+    catalog_files,
+    connection_settings,
+)
 from inference_events.store.trino.parameters import with_values
 from inference_events.times import format_time
 
@@ -82,11 +89,21 @@ class Trino:
                 self._create_views(cursor)
             query = re.sub(r";\s*$", "", sql[start:])
             query = with_values(query, parameters, lambda text: _input_types(cursor, text))
-            with self._database.holding_archive_still():
+            with self._holding_archive_still():
                 cursor.execute(sql[:start] + query)
                 rows = map(_plain, cursor)
                 first = list(islice(rows, 1))  # Most failures come before any output.
                 yield [column[0] for column in cursor.description], chain(first, rows)
+
+    @contextmanager
+    def _holding_archive_still(self) -> Iterator[None]:
+        """No event moves to the archive meanwhile. Raises at the end if that is not certain."""
+        with self._database.transaction("read") as tx:
+            tx.connection.exec_driver_sql(
+                "SET LOCAL idle_in_transaction_session_timeout = 0; "
+                f"SELECT pg_advisory_xact_lock_shared({OUTSIDE_READERS})"
+            )
+            yield
 
     def _has_views(self, cursor: Any) -> bool:
         with suppress(TrinoUserError):
@@ -101,8 +118,9 @@ class Trino:
                 f"{self.name}: has no catalog {absent[0]}. Put the files that `inference-events db "
                 "trino` prints into etc/catalog on each node, and restart Trino."
             )
-        schema = self._database.connection_settings()["currentSchema"]
-        state = f'{STORE}."{schema.replace(chr(34), chr(34) * 2)}".archive_state'
+        schema = connection_settings(self._database)["currentSchema"]
+        quoted = schema.replace('"', '""')
+        state = f'{STORE}."{quoted}".archive_state'
         found = cursor.execute(f"SELECT archive_id FROM {state}").fetchall()
         if found != [[self._state.archive_id]]:
             raise StoreError(
@@ -128,7 +146,7 @@ class Trino:
             with closing(connection), closing(connection.cursor()) as cursor:
                 yield cursor
         except TrinoQueryError as error:
-            if error.error_type == "USER_ERROR" or error.error_type == "INSUFFICIENT_RESOURCES":
+            if error.error_type in ("USER_ERROR", "INSUFFICIENT_RESOURCES"):
                 raise QueryError(f"Trino refused the query: {error.message}") from None
             raise self._unavailable(error.message) from None
         except HttpError as error:

@@ -43,7 +43,7 @@ def statements(store_schema: str) -> Iterator[str]:
         if name not in EVENT_VIEWS
     }
     own = event_views(store, _archived_events())
-    mark = select(views.archive_state.c.archive_id.concat(f"/{REVISIONS[-1]}").label("mark"))
+    mark = select(views.archive_state.c.archive_id.concat(mark_of("")).label("mark"))
     for name, definition in (passed_on | own | {MARK: mark}).items():
         text = definition.compile(dialect=dialect, compile_kwargs={"literal_binds": True})
         yield f'CREATE OR REPLACE VIEW {VIEWS}."{SCHEMA}".{name} SECURITY INVOKER AS {text}'
