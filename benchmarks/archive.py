@@ -99,6 +99,11 @@ def main(db: str, folder: Path, events: int) -> None:
     for title, postgres, trino in zip(_QUESTIONS, on_postgres, on_trino, strict=True):
         ratio = f"{postgres / trino:.2g} times as fast"
         print(f"{title} Postgres {postgres:.1f} s, Trino {trino:.1f} s: {ratio}")
+    # Its days are as busy, so beside the first run this shows whether memory grows with a run.
+    print(
+        f"The last month: {run([*PROGRAM, 'db', 'archive', '--before', '2027-01-01', '--db', db])}"
+    )
+    print(f"The store has no events, in {_size_bytes(db) / 1e6:,.0f} MB.")
 
 
 if __name__ == "__main__":
