@@ -191,8 +191,8 @@ class EventStore:
         sql = "SELECT sum(events) AS events, min(day) AS first, max(day) AS last FROM archived_days"
         [found] = self.query(sql)
         return found["events"] and (
-            "this query does not see {events:,} archived events, from {first} to {last}. "
-            "`daily_usage`, `report`, `export` and `query --trino` include them."
+            "this query does not see the archive, which has {events:,} of the events from {first} "
+            "to {last}. `daily_usage`, `report`, `export` and `query --trino` include them."
         ).format_map(found)
 
     @property

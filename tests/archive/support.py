@@ -75,7 +75,7 @@ def assert_whole(db, event_ids):
         [counts] = store.query(
             """SELECT (SELECT coalesce(sum(events), 0) FROM daily_usage) AS by_day,
                 (SELECT coalesce(sum(event_count), 0) FROM setups) AS by_setup,
-                (SELECT count(*) FROM events)
+                (SELECT count(*) FROM store_occurrences)
                     + (SELECT coalesce(sum(events), 0) FROM archived_days) AS by_place"""
         )
     assert set(counts.values()) == {len(event_ids)}

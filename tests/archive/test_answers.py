@@ -77,12 +77,12 @@ def test_pages(cli, match):
 
 def test_a_plain_query_says_what_it_does_not_see(cli, db):
     cli("ingest", fleet())
-    assert "archived" not in cli("query", "SELECT count(*) FROM events").err
+    assert "archive" not in cli("query", "SELECT count(*) FROM events").err
     cli("db", "archive", "--before", CUT, "--to", "warehouse")
     outcome = cli("query", "SELECT count(*) AS n FROM events", "--format", "json")
     assert outcome.json == [{"n": 200}]
-    assert "does not see 300 archived events, from 2026-03-01 to 2026-03-06" in outcome.err
-    assert "archived" not in cli("query", "SELECT day, events FROM daily_usage").err
+    assert "has 300 of the events from 2026-03-01 to 2026-03-06" in outcome.err
+    assert "archive" not in cli("query", "SELECT day, events FROM daily_usage").err
 
 
 @pytest.mark.parametrize(

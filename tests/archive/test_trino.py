@@ -1,7 +1,10 @@
 """One real cluster for all of these. Each test empties the database that its catalogs name."""
 
 import os
+import re
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -185,6 +188,32 @@ def test_what_is_missing_is_named_and_no_password_is_printed(cli, postgres_db, s
         outcome = cli("db", "trino", url, *store, status=status)
         assert message in outcome.err
         assert "hunter2" not in outcome.out + outcome.err
+
+
+def test_another_server_is_not_taken_for_trino(cli, postgres_db):
+    class Page(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n<html>")
+
+    cli("db", "upgrade", "--db", postgres_db)
+    cli("db", "archive", "--before", CUT, "--to", "warehouse", "--db", postgres_db)
+    with HTTPServer(("127.0.0.1", 0), Page) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        url = f"127.0.0.1:{server.server_port}"
+        outcome = cli("query", "SELECT 1", "--trino", url, "--db", postgres_db, status=1)
+    assert "does not answer as Trino does" in outcome.err
+
+
+def test_the_files_name_a_catalog_of_ones_own(postgres_db, postgres_server):
+    with new_database(postgres_server) as lake:
+        uri = lake.replace("postgresql:", "postgresql+psycopg:")
+        settings = {"INFERENCE_EVENTS_DB": postgres_db, "PYICEBERG_CATALOG__LAKE__URI": uri}
+        archive = "archive", "--before", CUT, "--to", "warehouse", "--catalog", "lake"
+        for command in (("upgrade",), archive, ("trino",)):
+            printed, _ = finish(start("db", *command, env=os.environ | settings))
+    assert "iceberg.jdbc-catalog.catalog-name=lake\n" in printed
+    assert f"iceberg.jdbc-catalog.connection-url=jdbc:{re.sub('//.*@', '//', lake)}?" in printed
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,19 @@ class Trino:
             )
             yield
 
+    def _check_catalogs(self, cursor: Any) -> None:
+        try:
+            catalogs = {name for (name,) in cursor.execute("SHOW CATALOGS").fetchall()}
+        except (KeyError, ValueError):
+            raise StoreError(
+                f"{self.name}: does not answer as Trino does. Check the URL."
+            ) from None
+        if absent := sorted({STORE, ARCHIVE, VIEWS} - catalogs):
+            raise StoreError(
+                f"{self.name}: has no catalog {absent[0]}. Put the files that `inference-events db "
+                "trino` prints into etc/catalog on each node, and restart Trino."
+            )
+
     def _has_views(self, cursor: Any) -> bool:
         with suppress(TrinoUserError):
             found = cursor.execute(f"SELECT mark FROM {views.MARK}").fetchall()
@@ -112,12 +125,6 @@ class Trino:
         return False
 
     def _create_views(self, cursor: Any) -> None:
-        catalogs = {name for (name,) in cursor.execute("SHOW CATALOGS").fetchall()}
-        if absent := sorted({STORE, ARCHIVE, VIEWS} - catalogs):
-            raise StoreError(
-                f"{self.name}: has no catalog {absent[0]}. Put the files that `inference-events db "
-                "trino` prints into etc/catalog on each node, and restart Trino."
-            )
         schema = connection_settings(self._database)["currentSchema"]
         quoted = schema.replace('"', '""')
         state = f'{STORE}."{quoted}".archive_state'
@@ -144,6 +151,7 @@ class Trino:
         )
         try:
             with closing(connection), closing(connection.cursor()) as cursor:
+                self._check_catalogs(cursor)
                 yield cursor
         except TrinoQueryError as error:
             if error.error_type in ("USER_ERROR", "INSUFFICIENT_RESOURCES"):
