@@ -15,6 +15,12 @@ STORE, ARCHIVE = "inference_store", "inference_archive"
 # Neither of those two connectors can keep a view.
 VIEWS = "inference_events"
 
+# The store's, or in a database that has only a catalog, the default one.
+_SCHEMA = """
+    SELECT coalesce(max(nspname), current_schema())
+    FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace
+    WHERE c.oid = to_regclass('events')"""
+
 _Properties = dict[str, str]
 
 
@@ -37,8 +43,7 @@ def connection_settings(database: Postgres) -> dict[str, str]:
     """What another client needs to reach the store. `password` only says that there is one."""
     with database.transaction("read") as tx:
         info = cast("psycopg.Connection[Any]", tx.connection.connection.driver_connection).info
-        home = "SELECT nspname FROM pg_namespace n JOIN pg_class c ON n.oid = relnamespace"
-        schema = tx.connection.exec_driver_sql(f"{home} WHERE c.oid = 'events'::regclass")
+        schema = tx.connection.exec_driver_sql(_SCHEMA)
         settings = {name: str(getattr(info, name)) for name in ("host", "port", "dbname", "user")}
         settings["currentSchema"] = schema.scalar_one()
         if mode := info.get_parameters().get("sslmode"):
