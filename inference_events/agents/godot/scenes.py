@@ -19,10 +19,12 @@ MAX_SCENE_BYTES = 512 * MIB
 MODEL_PATH = "onnx_model_path"
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
+# Of a line. With `*+`, Python before 3.11.5, as in Debian 12, would swallow an unclosed quote.
+_REST = rf'(?>(?:[^"\n]++|{_STRING})*)'
 # Strings are matched too, so that a line inside one is not taken for a header or a property.
 _TOKEN = re.compile(
-    rf'^\[(?P<section>[a-z_]+)(?P<attributes>(?:[^"\n]++|{_STRING})*+)'
-    rf'|^(?P<key>[\w/]++) *= *(?P<value>(?:[^"\n]++|{_STRING})*+)'
+    rf"^\[(?P<section>[a-z_]+)(?P<attributes>{_REST})"
+    rf"|^(?P<key>[\w/]++) *= *(?P<value>{_REST})"
     rf'|{_STRING}|(?P<unclosed>")',
     re.MULTILINE | re.DOTALL,
 )
