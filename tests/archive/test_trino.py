@@ -5,6 +5,7 @@ import re
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
+from uuid import uuid4
 
 import pytest
 
@@ -16,7 +17,7 @@ from inference_events.store.views import DEFINITIONS
 from inference_events.times import parse_time
 from tests import trino_cluster
 from tests.archive.support import CUT, WITH_SMALL_PARTS, fleet, ids_of, once_after
-from tests.conftest import SAMPLES, skip_outside_ci
+from tests.conftest import ROOT, SAMPLES, skip_outside_ci
 from tests.ports import free_port
 from tests.postgres import new_database
 from tests.processes import finish, start, wait_until
@@ -25,6 +26,16 @@ from tests.store.support import execute
 
 pytestmark = pytest.mark.xdist_group("trino")
 _ONCE = "SELECT count(*) AS n, count(DISTINCT event_id) AS ids FROM events"
+_ROLE = f"trino_{uuid4().hex}"
+
+
+def _create_store(url):
+    """Trino has only the rights that the manual gives to a reader."""
+    execute(url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    with EventStore(url) as store:
+        store.upgrade()
+    [grants] = re.findall(r"GRANT [^;]*TO analyst", (ROOT / "docs/store.md").read_text("utf-8"))
+    execute(url, f"GRANT USAGE ON SCHEMA public TO PUBLIC; {grants.replace('analyst', _ROLE)}")
 
 
 @pytest.fixture(scope="module")
@@ -32,21 +43,22 @@ def cluster(postgres_server, s3_server, tmp_path_factory):
     if not trino_cluster.HOME:
         skip_outside_ci("no Trino: set INFERENCE_EVENTS_TEST_TRINO")
     catalogs = tmp_path_factory.mktemp("catalogs")
+    environment = os.environ | s3_server.environment | {"PGPASSWORD": "p"}
     with new_database(postgres_server) as url:
-        for command in (
-            ("upgrade",),
-            ("archive", "--before", CUT, "--to", s3_server.new_warehouse()),
-            ("trino", "--write", catalogs),
-        ):
-            finish(start("db", *command, "--db", url, env=os.environ | s3_server.environment))
-        with trino_cluster.TrinoCluster(catalogs, environment=s3_server.environment) as running:
+        execute(url, f"CREATE ROLE {_ROLE} LOGIN PASSWORD 'p'")
+        _create_store(url)
+        archive = "db", "archive", "--before", CUT, "--to", s3_server.new_warehouse(), "--db", url
+        finish(start(*archive, env=os.environ | s3_server.environment))
+        reader = re.sub("//.*@", f"//{_ROLE}:p@", url)
+        finish(start("db", "trino", "--write", catalogs, "--db", reader))
+        with trino_cluster.TrinoCluster(catalogs, environment=environment) as running:
             running.db = url
             yield running
 
 
 @pytest.fixture
 def db(cluster, s3, monkeypatch):
-    execute(cluster.db, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    _create_store(cluster.db)
     monkeypatch.setenv("INFERENCE_EVENTS_DB", cluster.db)
     return cluster.db
 
