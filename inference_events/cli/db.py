@@ -9,7 +9,6 @@ import typer
 from inference_events.cli.options import DbOption, FormatOption, open_store, parse_name, usage
 from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.errors import InputError, Reason
-from inference_events.reports.display import many
 from inference_events.times import format_time, parse_time_or_age
 
 app = typer.Typer(no_args_is_help=True, help="Keep the store in order.")
@@ -66,6 +65,8 @@ def archive(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Move old events to an Iceberg table. Reports and exports still include them."""
+    from inference_events.reports.display import many
+
     with usage("--before"):
         time = parse_time_or_age(before)
     catalog = parse_name("--catalog", catalog)

@@ -25,7 +25,7 @@ from inference_events.store.archive.warehouse import (
     Warehouse,
     s3_endpoint,
 )
-from inference_events.store.database import Database, replaced
+from inference_events.store.database import Database, Update, replaced
 
 _PROPERTIES = {
     LAST_PART: "0",
@@ -44,7 +44,8 @@ def attach(database: Database, to: str | None, catalog: str | None, *, take_over
             raise StoreError(
                 f"{database.name}: has no archive yet. Give --to a folder or s3:// URL."
             )
-        _create(database, State(_archive_id(database), wanted, catalog, _endpoint_of(wanted)))
+        archive_id = _setting(database, "archive_id", uuid4().hex)
+        _create(database, State(archive_id, wanted, catalog, _endpoint_of(wanted)))
         state = database.archive.state()
         assert state
     if wanted not in (None, state.warehouse) or catalog not in (None, state.catalog):
@@ -58,12 +59,8 @@ def attach(database: Database, to: str | None, catalog: str | None, *, take_over
 
 def require_home(database: Database, *, take_over: bool = False) -> None:
     """A copy of a store, such as one for staging, would delete files that the original needs."""
-    settings, here = tables.settings, str(digest(database.identity()))
-    with database.transaction("write") as tx:
-        tx.merge(settings, [("archive_home", here)], replaced if take_over else None)
-    with database.transaction("read") as tx:
-        home = tx.execute(select(settings.c.value).where(settings.c.key == "archive_home")).scalar()
-    if home != here:
+    here = str(digest(database.identity()))
+    if _setting(database, "archive_home", here, replaced if take_over else None) != here:
         raise StoreError(
             f"{database.name}: was copied, moved or restored since it last changed its archive. "
             "If no other copy is in use, run `inference-events db archive --take-over` with your "
@@ -107,12 +104,13 @@ def _claim(warehouse: Warehouse) -> None:
     return None
 
 
-def _archive_id(database: Database) -> str:
-    key, value = tables.settings.c.key, tables.settings.c.value
+def _setting(database: Database, key: str, offered: str, update: Update | None = None) -> str:
+    """The value that the store has afterwards. Without `update`, the first one offered stays."""
+    setting = tables.settings.c
     with database.transaction("write") as tx:
-        tx.merge(tables.settings, [("archive_id", uuid4().hex)])
+        tx.merge(tables.settings, [(key, offered)], update)
     with database.transaction("read") as tx:
-        return str(tx.execute(select(value).where(key == "archive_id")).scalar_one())
+        return str(tx.execute(select(setting.value).where(setting.key == key)).scalar_one())
 
 
 def _spelled(to: str) -> str:

@@ -9,7 +9,7 @@ from inference_events.store.archive.reading import not_before
 from inference_events.store.archive.settling import settle
 from inference_events.store.archive.source import Source, count_staying
 from inference_events.store.archive.state import State
-from inference_events.store.archive.warehouse import LAST_PART, Warehouse, by_day, day_of
+from inference_events.store.archive.warehouse import Warehouse, by_day, day_of
 from inference_events.store.database import Database
 from inference_events.store.tables import archive
 from inference_events.times import format_time, now
@@ -50,7 +50,7 @@ def _work(database: Database, source: Source | None, observe: Callable[[int], ob
     while state := database.archive.state():
         with database.archive.opened(state, anew=True) as warehouse:
             try:
-                if int(warehouse.table.properties[LAST_PART]) > state.last_part:
+                if warehouse.newest_part > state.last_part:
                     if count := settle(database, warehouse):
                         archived += count
                         observe(count)

@@ -40,7 +40,7 @@ _PARQUET = {
 class Part:
     def __init__(self, database: Database, warehouse: Warehouse) -> None:
         self._database, self._warehouse, self._table = database, warehouse, warehouse.table
-        self.number = int(self._table.properties[LAST_PART]) + 1
+        self.number = warehouse.newest_part + 1
         self.added: list[DataFile] = []
         self._removed: list[DataFile] = []
 

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, FromClause
 from inference_events.store.archive import columns
 from inference_events.store.archive.parts import Part
 from inference_events.store.archive.reading import batches
-from inference_events.store.archive.warehouse import LAST_PART, Warehouse, day_of
+from inference_events.store.archive.warehouse import Warehouse, day_of
 from inference_events.store.database import Database, Transaction
 from inference_events.store.tables import archive, archived_days, loose_files
 
@@ -31,7 +31,7 @@ def settle(database: Database, warehouse: Warehouse) -> int:
     files = warehouse.files(f"part > {settled}")
     try:
         with database.transaction("write") as tx:
-            newest = int(warehouse.table.properties[LAST_PART])
+            newest = warehouse.newest_part
             turn = archive.update().where(archive.c.last_part == settled).values(last_part=newest)
             if not tx.execute(turn).rowcount:
                 return 0  # Another run was first.

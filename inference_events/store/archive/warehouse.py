@@ -32,7 +32,7 @@ _EPOCH = date(1970, 1, 1)
 
 
 class Warehouse:
-    """The table is loaded once, and only `table.refresh()` shows what others commit afterwards."""
+    """The table is loaded once, so it does not show what others commit afterwards."""
 
     def __init__(self, database: Database, state: State) -> None:
         self.state, self._database = state, database
@@ -70,6 +70,11 @@ class Warehouse:
         if int(table.properties[LAST_PART]) < self.state.last_part:
             raise self.damaged("is older than the store")
         return table
+
+    @property
+    def newest_part(self) -> int:
+        """The table's latest commit, which the store may not have settled yet."""
+        return int(self.table.properties[LAST_PART])
 
     @cached_property
     def archived_days(self) -> dict[str, int]:

@@ -7,7 +7,7 @@ run can move years, and the tables are then written anew.
 from sqlalchemy import func, select, text
 
 from inference_events.store.database import Transaction
-from inference_events.store.postgres.tables import OWN_PARTITIONS, end_of, event_ids
+from inference_events.store.postgres.tables import OWN_PARTITIONS, event_ids, partitions_before
 from inference_events.store.postgres.transaction import STORE_LOCK
 from inference_events.store.tables import log_parts
 
@@ -41,10 +41,8 @@ def free_space(tx: Transaction, before: str, archived: int) -> None:
 def _empty_partitions(tx: Transaction, before: str) -> list[str]:
     return [
         name
-        for name in tx.execute(OWN_PARTITIONS).scalars().all()
-        if (end := end_of(name))
-        and end.isoformat() <= before[:10]
-        and not tx.execute(text(f"SELECT 1 FROM {name} LIMIT 1")).first()
+        for name in partitions_before(tx.connection, before)
+        if not tx.execute(text(f"SELECT 1 FROM {name} LIMIT 1")).first()
     ]
 
 

@@ -7,7 +7,7 @@ or `store_events_2026_03_01`. A unique key cannot span partitions, so the ids ha
 import re
 from datetime import date, timedelta
 
-from sqlalchemy import Index, MetaData, Table, TypedColumns, select, text
+from sqlalchemy import Connection, Index, MetaData, Table, TypedColumns, select, text
 
 from inference_events.store import tables
 from inference_events.store.columns import TIME, UUID, key, optional
@@ -96,7 +96,13 @@ END $$
 """
 
 
-def end_of(partition: str) -> date | None:
+def partitions_before(connection: Connection, time: str) -> list[str]:
+    """Those that end by then, and that this role can drop."""
+    names = connection.execute(OWN_PARTITIONS).scalars()
+    return [name for name in names if (end := _end_of(name)) and end.isoformat() <= time[:10]]
+
+
+def _end_of(partition: str) -> date | None:
     """The day after a partition's last."""
     if not (match := _PARTITION.fullmatch(partition)):
         return None

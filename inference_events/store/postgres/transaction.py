@@ -164,24 +164,20 @@ class PostgresTransaction(Transaction):
     def move_events(
         self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
     ) -> int:
-        listed = "CAST(%(ids)s AS uuid[])"
         # Behind a subquery the ids are hashed, if they fit into `work_mem`. The rows are then found
         # by their time, where they lie side by side.
         self._driver.execute("SET LOCAL work_mem = '32MB'")
         moved = self._driver.execute(
             f"""DELETE FROM {events.name} WHERE occurred_at BETWEEN %(first)s AND %(last)s
-                AND (event_id IN (SELECT unnest({listed}))) IS TRUE""",
+                AND (event_id IN (SELECT unnest(CAST(%(ids)s AS uuid[])))) IS TRUE""",
             {"ids": f"{{{','.join(event_ids)}}}", "first": first, "last": last},
         )
-        freed = ",".join(set(event_ids).difference(kept_ids))
-        statement = f"DELETE FROM {ids.name} WHERE event_id = ANY ({listed})"
-        self._driver.execute(statement, {"ids": f"{{{freed}}}"})
+        self.delete(ids.c.event_id, set(event_ids).difference(kept_ids))
         return moved.rowcount
 
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:
-        for name in self.execute(tables.OWN_PARTITIONS).scalars().all():
-            if (end := tables.end_of(name)) and end.isoformat() <= before[:10]:
-                self._empty(name, kept_ids)
+        for name in tables.partitions_before(self.connection, before):
+            self._empty(name, kept_ids)
         goes = (events.c.occurred_at < before) & events.c.event_id.not_in(kept_ids)
         self.execute(events.delete().where(goes))
 

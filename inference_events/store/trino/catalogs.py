@@ -58,7 +58,7 @@ def _jdbc(given: Mapping[str, str], password_variable: str) -> _Properties:
     url = f"jdbc:postgresql://{f'[{host}]' if ':' in host else host}:{given['port']}"
     options = [f"{key}={quote(given[key])}" for key in ("sslmode", "currentSchema") if key in given]
     properties = {
-        "connection-url": f"{url}/{quote(given['dbname'])}?{'&'.join(options)}".rstrip("?"),
+        "connection-url": f"{url}/{quote(given['dbname'])}?{'&'.join(options)}",
         "connection-user": given["user"],
     }
     if "password" in given:
