@@ -8,6 +8,9 @@ LATEST_SECONDS = 2**37  # Of Unix time; still within the year 9999.
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d|w)(?:ec|econd|in|inute|r|our|ay|eek)?s?"
+_CALENDAR_AGE = re.compile(r"(?i)(?:(\d{1,6}) ?y(?:r|ear)?s? ?)?(?:(\d{1,6}) ?mo(?:n|nth)?s?)?")
+# Months to some programs and minutes to others, unless it follows hours.
+_CAPITAL_M = re.compile(r"(\d{1,6}) ?M(?![A-Za-z])")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_NUMBER = re.compile(r"(\d{9,10}|\d{12,13})(\.\d+)?")
 _ISO_UTC = re.compile(r"(\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d)(?:\.(\d+))?Z", re.ASCII)
@@ -16,6 +19,10 @@ _WIDTH = len("2026-01-31T09:30:00.000000Z")
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 _DAY = timedelta(days=1)
 _TIME_OF_DAY = re.compile(r"\d(:|T)\d|\d ?[ap]m|\d{9}", re.IGNORECASE)
+
+
+class AmbiguousAgeError(ValueError):
+    pass
 
 
 def now() -> datetime:
@@ -97,6 +104,9 @@ def _zone_offset(name: str | None, offset: int | None) -> int:
 
 def parse_duration(text: str) -> timedelta:
     """Read `30s`, `10m`, `1h30m`, `7 days` and the like."""
+    if (match := _CAPITAL_M.search(text)) and "h" not in text.lower():
+        advice = f"write {match[1]}mo for months or {match[1]}min for minutes"
+        raise AmbiguousAgeError(f"{match[0]} is ambiguous; {advice}")
     text = text.strip().lower()
     if text.endswith("ms") or not re.fullmatch(f"(?:{_DURATION_PART} ?){{1,5}}", text):
         raise ValueError("not a duration; write it like 30s, 10m, 2h or 7d")
@@ -105,11 +115,26 @@ def parse_duration(text: str) -> timedelta:
 
 
 def parse_time_or_age(text: str) -> datetime:
-    """Read a time, or a duration that is counted back from now."""
+    """Read a time, or an age that is counted back from now."""
+    return _before_now(text) or parse_time(text)
+
+
+def _before_now(age: str) -> datetime | None:
+    """None for what is no age. Months and years are the calendar's, and it ends in the year 1."""
+    calendar = _CALENDAR_AGE.fullmatch(age.strip())
     try:
-        return now() - parse_duration(text)
-    except (ValueError, OverflowError):
-        return parse_time(text)
+        if not calendar or not calendar[0]:
+            return now() - parse_duration(age)
+        from dateutil.relativedelta import relativedelta
+
+        months = 12 * int(calendar[1] or 0) + int(calendar[2] or 0)
+        return now() - relativedelta(months=months) if months < 12 * (now().year - 1) else _EARLIEST
+    except OverflowError:
+        return _EARLIEST
+    except AmbiguousAgeError:
+        raise
+    except ValueError:
+        return None
 
 
 def parse_since(text: str) -> datetime:
@@ -119,9 +144,6 @@ def parse_since(text: str) -> datetime:
     except ValueError:
         with suppress(ValueError):  # Its zone moves it out of the first or the last day.
             return _EARLIEST if datetime.fromisoformat(text.strip()).year == MINYEAR else _LATEST
-        with suppress(ValueError):  # An age of more than 2,000 years.
-            parse_duration(text)
-            return _EARLIEST
         raise
 
 

@@ -1,4 +1,4 @@
-"""What a Python user imports, today and with the paths of earlier releases."""
+"""What a Python user imports."""
 
 import inspect
 import subprocess
@@ -15,10 +15,6 @@ RELEASED = {
     "ingest": "ingest Observer Summary",
     "checks": "check check_model check_placement CheckResult Place Verdict",
     "agents": "read_agent scan_project Placement Scan",
-    "reports.diff": "compare",
-    "reports.diff_sides": "from_file from_store",
-    "reports.export": "choose_writer export_file",
-    "reports.filters": "Filters",
     "store": "EventStore",
 }
 

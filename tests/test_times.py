@@ -9,6 +9,7 @@ from inference_events.times import (
     format_time,
     now,
     parse_duration,
+    parse_since,
     parse_time,
     parse_time_or_age,
     respell_time,
@@ -112,3 +113,29 @@ def test_the_short_cut_for_logs_spells_a_time_as_the_long_way_does(time, fractio
 def test_the_short_cut_refuses_a_day_that_does_not_exist():
     with pytest.raises(ValueError, match="not a date"):
         respell_time("2026-02-30T10:00:00Z")
+
+
+@pytest.mark.parametrize("text", ["6M", "6 M", " 1d 6M"])
+@pytest.mark.parametrize("parse", [parse_duration, parse_time_or_age, parse_since])
+def test_a_capital_m_is_neither_months_nor_minutes(parse, text):
+    with pytest.raises(ValueError, match=r"ambiguous.*6mo.*6min"):
+        parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("6mo", "2026-02-28T12:00"),
+        ("6 Months", "2026-02-28T12:00"),
+        ("1y", "2025-08-31T12:00"),
+        ("1 year 2 months", "2025-06-30T12:00"),
+        ("6m", "2026-08-31T11:54"),
+        ("6MIN", "2026-08-31T11:54"),
+        ("1H30M", "2026-08-31T10:30"),
+        ("5000y", "0001-01-01"),
+        ("12 Mar 2026", "2026-03-12"),
+    ],
+)
+def test_an_age_has_one_meaning(monkeypatch, text, time):
+    monkeypatch.setattr("inference_events.times.now", lambda: parse_time("2026-08-31T12:00"))
+    assert parse_time_or_age(text) == parse_time(time)

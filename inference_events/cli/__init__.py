@@ -27,6 +27,7 @@ from inference_events.cli import (
     serve,
     settings,
 )
+from inference_events.cli.options import Command
 from inference_events.cli.render import tell
 from inference_events.errors import InferenceEventsError, StoreUnavailableError
 
@@ -52,7 +53,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+    # The action and the hook put their users' options for `check` after their own, to replace them.
+    app.command(_name, cls=None if _name == "check" else Command)(_command)
 app.add_typer(db.app, name="db")
 
 

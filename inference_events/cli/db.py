@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from inference_events.cli.options import DbOption, FormatOption, open_store, parse_name, usage
+from inference_events.cli.options import (
+    Command,
+    DbOption,
+    FormatOption,
+    open_store,
+    parse_name,
+    usage,
+)
 from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.errors import InputError, Reason
 from inference_events.times import format_time, parse_time_or_age
@@ -16,7 +23,7 @@ app = typer.Typer(no_args_is_help=True, help="Keep the store in order.")
 _BeforeOption = Annotated[str, typer.Option(metavar="TIME", help="A time, or an age such as 90d.")]
 
 
-@app.command()
+@app.command(cls=Command)
 def upgrade(db: DbOption = None) -> None:
     """Create the store, or bring it up to this release."""
     with open_store(db) as store:
@@ -24,7 +31,7 @@ def upgrade(db: DbOption = None) -> None:
     say(f"{store} is {'now' if changed else 'already'} up to date")
 
 
-@app.command()
+@app.command(cls=Command)
 def prune(
     before: _BeforeOption,
     db: DbOption = None,
@@ -41,7 +48,7 @@ def prune(
         print_object({"pruned": count, "before": format_time(time)}, output)
 
 
-@app.command()
+@app.command(cls=Command)
 def archive(
     before: _BeforeOption,
     to: Annotated[
@@ -89,7 +96,7 @@ def archive(
         say(f"Kept {many(moved.staying, 'event')} of model files and projects in the store")
 
 
-@app.command()
+@app.command(cls=Command)
 def trino(
     url: Annotated[
         str | None,

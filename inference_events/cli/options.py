@@ -1,13 +1,15 @@
 """Options that several commands share. A value that cannot be read is wrong usage."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from inference_events.cli.render import Format
 from inference_events.cli.settings import find_settings, game_of_settings
@@ -70,6 +72,17 @@ AgentOption = Annotated[
         "--agent", metavar="FILE", help="A spec file, prefab, demo or Godot controller script."
     ),
 ]
+
+
+class Command(TyperCommand):
+    """Of an option that is given twice, the parser would keep the last value without a word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter[Any](given).items():
+            if count > 1 and not (option.multiple or option.is_flag or ctx.resilient_parsing):
+                raise typer.BadParameter("it can be given only once", ctx, option)
+        return super().parse_args(ctx, args)
 
 
 def open_store(db: str | None, *, keep_names: bool | None = None) -> "EventStore":
