@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from inference_events.store import EventStore
     from inference_events.store.filters import Filters
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Agent",

@@ -25,6 +25,8 @@ class Reason(StrEnum):
     CYCLE = "cycle"
     CRASH = "crash"
     OVER_QUOTA = "over-quota"
+    AMBIGUOUS = "ambiguous"
+    NEEDS_RECORD_KEY = "needs-record-key"
 
 
 class InferenceEventsError(Exception):

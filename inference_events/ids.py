@@ -29,4 +29,12 @@ def timely_id(milliseconds: int, random_bits: int) -> str:
 
 
 def event_id(*parts: str | int) -> str:
+    """A version 5 UUID."""
     return str(uuid5(_NAMESPACE, ":".join(map(str, parts))))
+
+
+def field_id(text: bytes, time: str | None = None) -> str:
+    """A version 8 UUID, which no scan gives. Like `timely_id`, it begins with its time, if any."""
+    own = blake3(text).hexdigest(15)
+    start = f"{time[:4]}{time[5:7]}{time[8:10]}{time[11:13]}{time[14:16]}" if time else own[18:]
+    return f"{start[:8]}-{start[8:]}-8{own[:3]}-8{own[3:6]}-{own[6:18]}"

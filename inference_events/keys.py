@@ -5,6 +5,7 @@ import re
 from inference_events.errors import InferenceEventsError
 
 WRITE_KEY = "INFERENCE_EVENTS_WRITE_KEY"
+RECORD_KEY = "INFERENCE_EVENTS_RECORD_KEY"
 READ_KEY = "INFERENCE_EVENTS_READ_KEY"
 
 

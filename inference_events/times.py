@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import MINYEAR, UTC, datetime, timedelta
 
 LATEST_SECONDS = 2**37  # Of Unix time; still within the year 9999.
+# A local time that was written without its zone is up to 14 hours ahead.
+FURTHEST_AHEAD = timedelta(days=1)
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d|w)(?:ec|econd|in|inute|r|our|ay|eek)?s?"

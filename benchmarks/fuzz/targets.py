@@ -21,7 +21,7 @@ from inference_events.server.body import event_texts, unpacked
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.live import LiveWriter
+from inference_events.store.live import Delivery, LiveWriter
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
 from tests.agents.test_unity_scripts import nose
@@ -72,14 +72,18 @@ def as_run(path: Path) -> None:
     as_log(Path(path.parts[0]))
 
 
+_MET_BEFORE = "conflict", "ambiguous"
+
+
 def as_request(path: Path) -> None:
     """The collector's parser, and then the store, which must take all that the parser passes."""
     limits, clock = Limits(), Clock(time.time(), "2026-12-31", age_days=10_000)
     texts = event_texts(unpacked(path.read_bytes(), limits), limits)
     with EventStore("events.db") as store:
-        items = Intake(store.privacy, limits).read(texts, clock)
-        for result in LiveWriter(store, limits.quotas).write(items):
-            if isinstance(result, Rejection) and result.error.reason != "conflict":
+        store.upgrade()
+        items, _ = Intake(store.privacy, limits).read(texts, clock)
+        for result in LiveWriter(store).write([Delivery(items)])[0]:
+            if isinstance(result, Rejection) and result.error.reason not in _MET_BEFORE:
                 raise result.error
 
 

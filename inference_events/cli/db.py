@@ -1,4 +1,4 @@
-"""`db upgrade`, `db prune`, `db archive` and `db trino`."""
+"""`db upgrade`, `db archive` and `db trino`."""
 
 import sys
 from pathlib import Path
@@ -14,13 +14,12 @@ from inference_events.cli.options import (
     parse_name,
     usage,
 )
+from inference_events.cli.prune import BEFORE_HELP, prune
 from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.errors import InputError, Reason
 from inference_events.times import format_time, parse_time_or_age
 
 app = typer.Typer(no_args_is_help=True, help="Keep the store in order.")
-
-_BeforeOption = Annotated[str, typer.Option(metavar="TIME", help="A time, or an age such as 90d.")]
 
 
 @app.command(cls=Command)
@@ -31,26 +30,12 @@ def upgrade(db: DbOption = None) -> None:
     say(f"{store} is {'now' if changed else 'already'} up to date")
 
 
-@app.command(cls=Command)
-def prune(
-    before: _BeforeOption,
-    db: DbOption = None,
-    output: FormatOption = Format.TABLE,
-) -> None:
-    """Remove old events, archived or not, except those of files and agents still in place."""
-    with usage("--before"):
-        time = parse_time_or_age(before)
-    with open_store(db) as store:
-        count = store.prune(time)
-    if output is Format.TABLE:
-        say(f"Removed {count:,} events from before {time:%Y-%m-%d %H:%M:%S} UTC")
-    else:
-        print_object({"pruned": count, "before": format_time(time)}, output)
+app.command(cls=Command)(prune)
 
 
 @app.command(cls=Command)
 def archive(
-    before: _BeforeOption,
+    before: Annotated[str, typer.Option(metavar="TIME", help=BEFORE_HELP)],
     to: Annotated[
         str | None,
         typer.Option(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -61,9 +61,13 @@ def ingest(
     ] = False,
     label: LabelOption = None,
     log_identity: Annotated[
-        _LogIdentity,
-        typer.Option(case_sensitive=False, help="What tells logs without ids or times apart."),
-    ] = _LogIdentity.CONTENT,
+        _LogIdentity | None,
+        typer.Option(
+            case_sensitive=False,
+            help="Whether lines that cannot be told from stored ones are copies (content) or "
+            "separate uses (path). [default: reject them]",
+        ),
+    ] = None,
     keep_names: KeepNamesOption = None,
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
@@ -91,7 +95,7 @@ def ingest(
                 release=release,
                 refs=refs,
                 replace=replace,
-                log_identity=log_identity.value,
+                log_identity=log_identity.value if log_identity else None,
                 jobs=jobs,
                 observer=observer,
             )
@@ -121,7 +125,7 @@ def _repeat(run: Callable[[], object], interval_seconds: float) -> None:
         time.sleep(max(0, due - time.monotonic()))
 
 
-def _print_summary(summary: dict[str, int], kept: Mapping[str, int], output: Format) -> None:
+def _print_summary(summary: dict[str, Any], kept: Mapping[str, int], output: Format) -> None:
     if output is Format.TABLE:
         from inference_events.reports.display import many
 
@@ -132,7 +136,8 @@ def _print_summary(summary: dict[str, int], kept: Mapping[str, int], output: For
         line += (
             f"; also stored: {', '.join(many(n, what) for what, n in kept.items())}" if kept else ""
         )
-        say(f"{now():%Y-%m-%d %H:%M:%S}Z {line.format_map(summary)}")
+        ignored = f"; keys ignored: {', '.join(keys)}" if (keys := summary["ignored_keys"]) else ""
+        say(f"{now():%Y-%m-%d %H:%M:%S}Z {line.format_map(summary)}{ignored}")
     else:
         print_object(summary, output)
     sys.stdout.flush()  # A service's log should not lag by a buffer.

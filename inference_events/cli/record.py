@@ -23,7 +23,7 @@ from inference_events.cli.options import (
 )
 from inference_events.cli.render import Format, print_object, say
 from inference_events.cli.settings import game_of_settings
-from inference_events.times import parse_time
+from inference_events.times import FURTHEST_AHEAD, now, parse_time
 
 if TYPE_CHECKING:
     from inference_events.records import InferenceEvent
@@ -54,7 +54,7 @@ _At = Annotated[
 _To = Annotated[
     str | None,
     typer.Option(
-        "--to", metavar="URL", help="Send it to a collector, with $INFERENCE_EVENTS_WRITE_KEY."
+        "--to", metavar="URL", help="Send it to a collector, with $INFERENCE_EVENTS_RECORD_KEY."
     ),
 ]
 
@@ -77,6 +77,8 @@ def record(
     if db and to is not None:
         raise typer.BadParameter("give either it or --db", param_hint="--to")
     event, name, game = _build(model, behavior, device, agent, game, release, label, at)
+    if event.occurred_at > now() + FURTHEST_AHEAD:
+        raise typer.BadParameter("it is more than a day in the future", param_hint="--at")
     names = filter(None, [name, game])
     if to is None:
         with open_store(db, keep_names=keep_names) as store:

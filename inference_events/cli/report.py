@@ -1,8 +1,8 @@
 """`report`."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -31,9 +31,6 @@ from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.request import ADOPTION_DIMENSIONS, DIMENSIONS, Period, Request
 
-if TYPE_CHECKING:
-    from inference_events.store.filters import Filters
-
 _BY = "|".join(DIMENSIONS).replace("label", "label[:KEY]")
 _ADOPTION_BY = "|".join(ADOPTION_DIMENSIONS)
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
@@ -42,9 +39,11 @@ _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in RE
 def report(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help=_NAMES)] = None,
     by: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            "--by", metavar="WHAT", help=f"Split `usage` by {_BY}, or `adoption` by {_ADOPTION_BY}."
+            "--by",
+            metavar="WHAT",
+            help=f"Split `usage` by {_BY}, or `adoption` by {_ADOPTION_BY}. Repeatable.",
         ),
     ] = None,
     per: Annotated[
@@ -100,7 +99,9 @@ def report(
     name = (name or "overview").lower()
     if name not in REPORTS:
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
-    _check_split(name, by, per)
+    if name != "usage" and per:
+        raise typer.BadParameter("it is for `report usage`", param_hint="--per")
+    splits = _splits(name, by or ())
     compared = parse_name("--from", earlier), parse_name("--to", later)
     if name != "changes" and any(compared):
         option = "--from" if earlier else "--to"
@@ -108,7 +109,7 @@ def report(
     filters = parse_filters(
         since, until, behavior, model, origin, label, game, release, platform, device
     )
-    request = replace(_request(filters, by, per), compared=compared)
+    request = Request(filters, splits, per or Period.DAY, compared)
     if show_sql:
         print(readable(STATEMENTS[name](request)))
         return
@@ -138,18 +139,17 @@ def report(
             tell(f"warning: {store} has no game {filters.game}. `report games` lists them.")
 
 
-def _check_split(name: str, by: str | None, per: Period | None) -> None:
-    if name != "usage" and per:
-        raise typer.BadParameter("it is for `report usage`", param_hint="--per")
-    if name == "adoption" and by and by.lower() not in ADOPTION_DIMENSIONS:
-        raise typer.BadParameter(f"{by!r} is not one of {_ADOPTION_BY}", param_hint="--by")
-    if name not in ("usage", "adoption") and by:
-        raise typer.BadParameter("it is for `report usage` and `adoption`", param_hint="--by")
-
-
-def _request(filters: "Filters", by: str | None, per: Period | None) -> Request:
-    dimension, colon, key = (by or "").partition(":")
-    dimension, key = dimension.lower(), key.strip()
-    if by is not None and (dimension not in DIMENSIONS or (colon and dimension != "label")):
-        raise typer.BadParameter(f"{by!r} is not one of {_BY}", param_hint="--by")
-    return Request(filters, dimension or None, key or None, per or Period.DAY)
+def _splits(name: str, given: Iterable[str]) -> tuple[str, ...]:
+    splits: dict[str, None] = {}
+    for text in given:
+        dimension, colon, key = text.partition(":")
+        dimension, key = dimension.lower(), key.strip()
+        if name not in ("usage", "adoption"):
+            raise typer.BadParameter("it is for `report usage` and `adoption`", param_hint="--by")
+        known, shown = (DIMENSIONS, _BY) if name == "usage" else (ADOPTION_DIMENSIONS, _ADOPTION_BY)
+        if dimension not in known or (colon and dimension != "label"):
+            raise typer.BadParameter(f"{text!r} is not one of {shown}", param_hint="--by")
+        splits[f"label:{key}" if key else dimension] = None
+    if "label" in splits and any(split.startswith("label:") for split in splits):
+        raise typer.BadParameter("`label` already splits by every key", param_hint="--by")
+    return tuple(splits)

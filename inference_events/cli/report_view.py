@@ -64,7 +64,7 @@ def _print_table(ask: _Ask, name: str, request: Request) -> None:
         if name != "games":
             columns = _without_a_sole_game(columns, rows)
         if name == "adoption":
-            columns = [c for c in columns if c not in ADOPTION_DIMENSIONS or c == request.by]
+            columns = [c for c in columns if c not in ADOPTION_DIMENSIONS or c in request.by]
         if all(row.get("is_certain", True) for row in rows):
             columns = [column for column in columns if column != "certain"]
     else:

@@ -27,7 +27,7 @@ def serve(
     ] = 8000,
     limit: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=NUMBER", help="Change a limit, as new_games=5. Repeatable."),
+        typer.Option(metavar="NAME=NUMBER", help="Change a limit, as labels=64. Repeatable."),
     ] = None,
     proxy: Annotated[
         list[str] | None,
@@ -39,7 +39,7 @@ def serve(
     ] = None,
     short_only: Annotated[
         bool,
-        typer.Option("--short-only", help="Take only short events, which is all that games send."),
+        typer.Option("--short-only", help="Refuse whole events, whatever their key."),
     ] = False,
     allow_host: Annotated[
         list[str] | None,
@@ -51,7 +51,8 @@ def serve(
 ) -> None:
     """Show the store as web pages and collect live events, until Ctrl-C or SIGTERM.
 
-    Senders need the key in $INFERENCE_EVENTS_WRITE_KEY, and the pages and /metrics the one in
+    Games send short events with the key in $INFERENCE_EVENTS_WRITE_KEY. Whole events need the
+    secret in $INFERENCE_EVENTS_RECORD_KEY, and the pages and /metrics the one in
     $INFERENCE_EVENTS_READ_KEY.
     """
     from ipaddress import ip_network
@@ -84,18 +85,18 @@ def serve(
 
         def started(url: str) -> None:
             tell(f"Collecting events at {url}/v1/events into {store}")
-            if access.write_keys and not access.read_keys:
+            if access.needs_key_to_send and not access.read_keys:
                 tell(f"The pages stay closed until {READ_KEY} is set.")
             else:
                 tell(f"Open {url}/ in a browser to see the store.")
-            if not access.write_keys:
+            if not access.needs_key_to_send:
                 tell("No write key is set, so only this machine can send events.")
 
         collector = Collector(
             store,
             access,
             limits,
-            limits_loopback="events_per_minute" in given,
+            limits_loopback=not given.keys().isdisjoint(["events_per_minute", "bytes_per_day"]),
             is_short_only=short_only,
         )
         serving.serve(collector, pages, host, port, proxies, started)

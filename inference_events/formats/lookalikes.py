@@ -46,6 +46,11 @@ def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
             "Export it to ONNX with `torch.onnx.export`; ML-Agents writes an .onnx file beside "
             "each .pt file.",
         )
+    if head.startswith((b"PAR1", b"\xef\xbb\xbfschema_version", b"schema_version")):
+        return (
+            "is a CSV or Parquet export, which cannot be read back",
+            "Only an export as JSON Lines can: run `inference-events export events.jsonl.gz`.",
+        )
     if head[8:10] == b'{"':
         return (
             "is a safetensors file, which holds weights but no graph",

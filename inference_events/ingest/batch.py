@@ -35,6 +35,8 @@ class Summary:
     unchanged: int = 0
     waiting: int = 0
     text_lines: int = 0
+    # Keys in logs that mean nothing in an event. Their values were not stored.
+    ignored_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Settings:
     labels: Mapping[str, str] = field(default_factory=dict)
     game: str | None = None
     release: str | None = None
-    log_identity: LogIdentity = "content"
+    log_identity: LogIdentity | None = None
     refs: tuple[str, ...] = ()
     replace: bool = False
 
@@ -76,6 +78,7 @@ class Batch:
         # File times mean something only on the machine that saw them.
         self.machine_id = digest(self.privacy.hash(platform.node()))
         self._counts: Counter[str] = Counter()
+        self.ignored_keys: tuple[str, ...] = ()
 
     def __enter__(self) -> Self:
         with self.store.writing() as tx:
@@ -93,7 +96,7 @@ class Batch:
     @property
     def summary(self) -> Summary:
         read = sum(self._counts[name] for name in ("stored", "duplicate", "rejected"))
-        return Summary(self.id, read, **self._counts)
+        return Summary(self.id, read, **self._counts, ignored_keys=self.ignored_keys)
 
     @contextmanager
     def commit(self, lock: int | None = None) -> Iterator["Commit"]:

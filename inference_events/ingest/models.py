@@ -150,7 +150,7 @@ def _numbered(event: InferenceEvent, number: int) -> str:
 
 def _is_same(event: InferenceEvent, earlier: Known) -> bool:
     if event.training is None:
-        return True
+        return earlier.is_scanned  # A log can state any id.
     facts = earlier.facts
     is_checkpoint = facts["origin"] == "training" and facts["behavior_hash"] == event.behavior_hash
     return is_checkpoint and len({event.training.step, facts["training_step"]} - {None}) < 2

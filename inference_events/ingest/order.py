@@ -24,7 +24,7 @@ def ingest(
     release: str | None = None,
     refs: Iterable[str] = (),
     replace: bool = False,
-    log_identity: LogIdentity = "content",
+    log_identity: LogIdentity | None = None,
     jobs: int | None = 1,
     observer: Observer | None = None,
 ) -> Summary:
@@ -36,6 +36,8 @@ def ingest(
     With `release`, each project is also stored whole as that release. With `refs`, the projects
     are read from git and not from their folders, and each ref is a release. `replace` lets other
     content take the place of a stored release.
+    `log_identity` says whether lines that cannot be told from stored ones are copies (`content`) or
+    separate uses (`path`). Without it they are rejected.
     `jobs` processes read the models, and None leaves their number to the amount of work.
     """
     paths = [paths] if isinstance(paths, str | PathLike) else paths
@@ -53,7 +55,7 @@ def ingest(
 
 
 def _checked(settings: Settings) -> Settings:
-    if settings.log_identity not in get_args(LogIdentity):
+    if settings.log_identity not in (None, *get_args(LogIdentity)):
         problem = f"log_identity is {settings.log_identity!r}"
         raise InputError(Reason.INVALID_VALUE, problem, "Give 'content' or 'path'.")
     if settings.release and (len(settings.refs) > 1 or any(map(is_pattern, settings.refs))):
@@ -102,6 +104,6 @@ def _read(batch: Batch, work: Survey, jobs: int | None, examined: "Mapping[str, 
     if work.logs:
         from inference_events.ingest.logs.reading import store_logs
 
-        store_logs(batch, work.logs, {key: log.path for key, log in work.found.logs.items()})
+        store_logs(batch, work)
     # Last, so that an agent which only moved is never without a location.
     work.settle(batch)

@@ -147,7 +147,8 @@ def _series(tx: Transaction, *agent: int | str) -> tuple[list[tuple[str, Known]]
         event_id = ids.event_id("agent", *agent, number)
         if not (found := known(tx, [event_id])):
             break
-        events.append((event_id, found[event_id]))
+        if found[event_id].is_scanned or found[event_id].is_pruned:  # A log can state any id.
+            events.append((event_id, found[event_id]))
     return events, event_id
 
 

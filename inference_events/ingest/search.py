@@ -136,7 +136,8 @@ class _Search:
 
     def _add_log(self, path: str, root_id: int) -> Source:
         source = self._source(path, root_id)
-        source.variant = self._settings.log_identity
+        # Only then are lines read again that were passed over as copies.
+        source.variant = "path" if self._settings.log_identity == "path" else None
         return self.found.logs.setdefault(source.hash, source)
 
     def _source(self, path: str, root_id: int) -> Source:

@@ -5,13 +5,16 @@ A log of a million events has a few thousand contents, so each is validated and 
 
 import json
 from collections.abc import Mapping
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import msgspec
 
 from inference_events.ids import digest, digest_json
 from inference_events.records import InferenceEvent
 from inference_events.times import format_time
+
+Spelling = Literal["whole", "short", "unity"]
 
 _SPEC_FIELDS = {"spec_origin", "action_spec", "observation_specs", "actuators"}
 
@@ -22,13 +25,16 @@ class Content:
     `game_hash` and `release` are defaults, for an event that states none.
     """
 
-    __slots__ = ("columns", "event", "gameless_id", "id", "names")
-
     def __init__(
         self, event: InferenceEvent, game_hash: str | None = None, release: str | None = None
     ) -> None:
         self.event = event
         self.names: tuple[str, ...] = ()  # Clear texts that came with it, behind its hashes.
+        # Of its line: the event before this store's secret key and any defaults, its spelling,
+        # and those of its keys that only another spelling has.
+        self.stated = event
+        self.spelling: Spelling = "whole"
+        self.ignored_keys: tuple[str, ...] = ()
         model, runtime, training = event.model, event.runtime, event.training
         # Defaults are left out, so that a field which a later release adds changes no id.
         specs = event.model_dump_json(include=_SPEC_FIELDS, exclude_defaults=True)
@@ -58,6 +64,12 @@ class Content:
         if any(shipping.values()):
             self.id = digest(self.gameless_id, *shipping.values())
 
+    @cached_property
+    def stated_id(self) -> int:
+        """The same in any store. The origin is left out, as it tells only by which way it came."""
+        left_out = {"event_id", "occurred_at", "origin"}
+        return digest(self.stated.model_dump_json(exclude=left_out, exclude_defaults=True))
+
     def profile_id(self, labels: "LabelSet") -> int:
         """The id in the `profiles` view of the events with this content and these labels."""
         if self.id == self.gameless_id:
@@ -80,6 +92,17 @@ class LabelSet:
         self.id = digest_json(self.ascii_text)
 
 
+class Copy(msgspec.Struct, gc=False):
+    """An event without an id is the `number`th of its log or request to say just this.
+
+    It `is_out_of_order` if other times have come between it and the one before.
+    """
+
+    first_id: str
+    number: int
+    is_out_of_order: bool
+
+
 class Entry(msgspec.Struct, gc=False):
     """A time that is None becomes that of the transaction which stores the entry."""
 
@@ -90,6 +113,10 @@ class Entry(msgspec.Struct, gc=False):
     session_id: str | None = None
     agent_count: int | None = None
     recorded_at: str | None = None
+    # The time and the id that it came with, where it has been given others.
+    stated_at: str | None = None
+    stated_id: str | None = None
+    copy: Copy | None = None
 
     @classmethod
     def of(cls, event: InferenceEvent) -> Self:

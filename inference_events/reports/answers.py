@@ -29,6 +29,7 @@ from inference_events.store.archive.access import reaches
 from inference_events.store.archive.state import State
 from inference_events.store.archive.wanted import Scope, Wanted
 from inference_events.store.database import Rows
+from inference_events.store.filters import spellings_of
 from inference_events.store.portable import with_wanted
 
 _RELEASES_SHOWN = 10
@@ -88,7 +89,9 @@ def comparison_notes(store: EventStore, request: Request) -> Iterator[str]:
     pairs = list(rows(store, select(releases.compared(request))))
     if not pairs and any(request.compared):
         names = list(dict.fromkeys(row["release"] for row in rows(store, releases.stored(request))))
-        if absent := [name for name in request.compared if name and name not in names]:
+        if absent := [
+            name for name in request.compared if name and not set(spellings_of(name)) & set(names)
+        ]:
             problem = f"has no release {absent[0]}"
             latest = ", ".join(names[-_RELEASES_SHOWN:])
             advice = f"Its latest are {latest}." if latest else "`ingest --ref` stores releases."

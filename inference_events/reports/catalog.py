@@ -46,7 +46,7 @@ REPORTS = {
     "usage": Report("Events per day, with --by and --per", _BOTH),
     "history": Report(
         "Which model a behavior had when, and what changed",
-        "Counts uses only, unless --origin asks for files or checkpoints. "
+        "Counts uses, and live ones only where there is no agent or record, unless --origin asks. "
         "A + marks a span that ran side by side with another.",
         "game behavior model change first_seen [last_seen] events",
         "No uses",

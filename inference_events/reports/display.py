@@ -28,6 +28,8 @@ _PATH_LENGTH = 44
 
 def cell(row: Row, column: str) -> object:
     """The value of a column, or of one of those in `_DERIVED`."""
+    if re.fullmatch(r"label(_\d+)?", column) and row[column] is None:
+        return "(none)"
     return _DERIVED[column](row) if column in _DERIVED else row[column]
 
 
@@ -194,7 +196,6 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "producer": lambda row: row["producer"] or "(unknown)",
     "release": lambda row: (row["release"] or "(unknown)") + " (editor)" * row.get("in_editor", 0),
     "platform": lambda row: row["platform"] or "(unknown)",
-    "label": lambda row: "(none)" if row["label"] is None else row["label"],
     "share": lambda row: None if row["share"] is None else f"{row['share']:6.1%}",
     "in_release": lambda row: {1: "yes", 0: "NO", None: "unknown"}[row["in_release"]],
     "message": _message,

@@ -13,12 +13,13 @@ from inference_events.reports.sql import (
     columns,
     flag,
     nulls_last,
+    one_spelling,
     step,
     sums,
     whole_span,
 )
 from inference_events.store import views
-from inference_events.store.filters import version_of, wanting
+from inference_events.store.filters import wanting
 from inference_events.store.portable import CrossJoin
 
 _BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
@@ -29,17 +30,17 @@ def adoption(request: Request) -> Statement:
     filters, events = request.filters, views.setup_events
     # The model is picked last. Its share is of all the behavior's sessions.
     setup = Selection(replace(filters, model=None), uses_only=True).matching
-    split = [
-        setup.c[source].label(name) for name, source in DIMENSIONS.get(request.by or "", {}).items()
-    ]
-    whole = [*columns(setup, _BEHAVIOR), in_editor(setup).label("in_editor"), *split]
+    split = [setup.c[source].label(n) for by in request.by for n, source in DIMENSIONS[by].items()]
+    behavior = _BEHAVIOR.replace("release", "release_key")
+    whole = [*columns(setup, behavior), in_editor(setup).label("in_editor"), *split]
     numbered = step(
         "in_the_field",
         select(
             *columns(setup, "setup_id origin model_hash first_seen last_seen"),
             *whole,
+            one_spelling(setup, setup.c.game_hash),
             func.min(setup.c.first_seen)
-            .over(partition_by=columns(setup, "game_hash release"))
+            .over(partition_by=columns(setup, "game_hash release_key"))
             .label("launched"),
             func.min(setup.c.setup_id).over(partition_by=whole).label("whole"),
             func.min(setup.c.setup_id)
@@ -133,7 +134,7 @@ def in_editor(setup: FromClause) -> Column:
 def held_models() -> CTE:
     """Each release's models, also by the hash of their file, under which a game may name them."""
     agents, setups = views.release_agents, views.setups
-    release = agents.c.game_hash, version_of(agents.c.release).label("version")
+    release = agents.c.game_hash, agents.c.release_key
     files = select(setups.c.model_hash, setups.c.file_sha256).distinct().subquery("model_files")
     by_file = select(*release, literal("sha256:") + files.c.file_sha256).join_from(
         agents, files, files.c.model_hash == agents.c.model_hash
@@ -143,13 +144,13 @@ def held_models() -> CTE:
 
 def in_release(row: FromClause, held: CTE) -> Column:
     """1 or 0, and null where the release is not stored or Unity's own hash names the model."""
-    releases, version = views.releases, version_of(row.c.release)
+    releases = views.releases
     is_stored = select(literal(1)).where(
-        releases.c.game_hash == row.c.game_hash, version_of(releases.c.release) == version
+        releases.c.game_hash == row.c.game_hash, releases.c.release_key == row.c.release_key
     )
     is_held = select(literal(1)).where(
         held.c.game_hash == row.c.game_hash,
-        held.c.version == version,
+        held.c.release_key == row.c.release_key,
         held.c.model_hash == row.c.model_hash,
     )
     is_comparable = func.substr(row.c.model_hash, 1, len("unity:")) != "unity:"

@@ -120,9 +120,15 @@ def _unknown_models(selection: Selection) -> Statement:
 def _stray_models(selection: Selection) -> Statement:
     """Those that players run under a release which does not hold them."""
     counted = selection.as_stored
-    same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name release")
+    same = columns(
+        counted, "behavior_hash behavior_name model_hash game_hash game_name release_key"
+    )
+    firsts = (
+        func.min(counted.c.release).label("release"),
+        func.min(counted.c.first_seen).label("found_at"),
+    )
     seen = (
-        select(*same, func.min(counted.c.first_seen).label("found_at"))
+        select(*same, *firsts)
         .where(counted.c.origin.in_(FIELD_ORIGINS), counted.c.release.is_not(None))
         .where(in_editor(counted) == 0)
         .group_by(*same)

@@ -36,7 +36,7 @@ def history(request: Request) -> Statement:
         replace(request.filters, model=None), uses_only=not request.filters.origin
     )
     known = versions(selection)
-    spans = _described(selection, known, _spans(slices(selection, known)))
+    spans = _described(selection, known, _spans(slices(selection, known.setups)))
     is_back = spans.c.first_seen > func.min(spans.c.first_seen).over(partition_by=spans.c.version)
     compared = step(
         "compared",
@@ -65,7 +65,8 @@ def _spans(parts: CTE) -> CTE:
     so_far = returns.over(partition_by=version, order_by=marked.c.first_seen)
     number = case((returns.over(partition_by=version) < MAX_SPANS, so_far))
     numbered = step("numbered", select(marked, number.label("span")))
-    spans = select(numbered.c.version, *sums(numbered, "events"), *whole_span(numbered))
+    ends = whole_span(numbered)[0], func.max(numbered.c.last_event).label("last_seen")
+    spans = select(numbered.c.version, *sums(numbered, "events"), *ends)
     return step("spans", spans.group_by(numbered.c.version, numbered.c.span))
 
 

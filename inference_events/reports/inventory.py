@@ -2,6 +2,7 @@
 
 from sqlalchemy import case, func, select
 
+from inference_events.origins import AGENT_ORIGINS
 from inference_events.reports.files import statuses
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
@@ -21,10 +22,15 @@ from inference_events.store.portable import CrossJoin
 
 
 def models(request: Request) -> Statement:
-    """The behavior that is named is the one that used the model most."""
+    """The behavior that is named is the one that used the model most, players' word coming last."""
     selection = Selection(request.filters)
     counted = without_stems(selection)
-    most_used = func.sum(counted.c.uses).desc(), counted.c.behavior_key.nulls_last()
+    proven_uses = func.sum(case((counted.c.origin != "live", counted.c.uses)))
+    most_used = (
+        proven_uses.desc().nulls_last(),
+        case((proven_uses.is_(None), func.sum(counted.c.uses)), else_=0).desc(),
+        counted.c.behavior_key.nulls_last(),
+    )
     pairs = step(
         "pairs",
         select(
@@ -63,16 +69,22 @@ def model_behaviors(request: Request) -> Statement:
 
 
 def behaviors(request: Request) -> Statement:
-    """The current model is that of the latest use, or without uses that of the latest file.
+    """The current model is that of the most trusted kind of event, and of those the latest.
 
-    Players run old releases for a long time, so their uses count only where there are no others.
+    Players run old releases for a long time, and anyone can claim to be one.
     """
     selection = Selection(request.filters)
     counted = without_stems(selection)
-    setup = counted.c
+    setup, located = counted.c, selection.located.c
+    in_place = select(located.setup_id).where(located.ended_at.is_(None))
     latest = (
-        setup.is_use.desc(),
-        case((setup.origin == "live", 1), else_=0),
+        case(
+            (setup.setup_id.in_(in_place) & (setup.is_use != 0), 0),
+            (setup.origin.in_([*AGENT_ORIGINS, "record"]), 1),
+            (setup.origin == "log", 2),
+            (setup.is_use == 0, 3),
+            else_=4,
+        ),
         setup.last_seen.desc(),
         setup.training_step.desc().nulls_last(),
         setup.first_seen.desc(),
@@ -116,6 +128,7 @@ def modelless_behaviors(request: Request) -> Statement:
     behavior = "behavior_name behavior_hash game_name game_hash"
     pair = findings.c.behavior_hash.concat(findings.c.game_hash)
     used = select(setup.behavior_hash.concat(setup.game_hash)).distinct()
+    is_proven_use = (setup.is_use != 0) & (setup.origin != "live")
     return (
         select(*columns(findings, behavior))
         .distinct()
@@ -123,7 +136,7 @@ def modelless_behaviors(request: Request) -> Statement:
             findings.c.code.in_(["model-missing", "model-unreadable"]),
             filters.is_game(findings.c.game_hash),
             filters.is_behavior(findings.c.behavior_hash),
-            pair.not_in(used.where(setup.is_use != 0, setup.game_hash.is_not(None))),
+            pair.not_in(used.where(is_proven_use, setup.game_hash.is_not(None))),
         )
         .order_by(*nulls_last(findings, behavior))
     )

@@ -1,40 +1,57 @@
 """Counts split by label, for `usage --by label`. Events are read only where a setup cannot tell."""
 
-from sqlalchemy import CTE, FromClause, func, null, select, union, union_all
+from collections.abc import Sequence
+
+from sqlalchemy import CTE, FromClause, case, func, or_, select, union, union_all
 
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, columns, position, step
+from inference_events.reports.sql import Column, Statement, columns, position, step
 from inference_events.store import views
 from inference_events.store.filters import Condition, setups_sharing
 from inference_events.store.portable import CrossJoin, given
 
 
-def split(selection: Selection, counts: FromClause, key: str | None) -> FromClause:
-    """`counts` with a `label`: the value of `key`, or without a key all labels as one text."""
-    return _by_all(selection, counts) if key is None else _by_one(selection, counts, key)
+def split(selection: Selection, counts: FromClause, keys: Sequence[str]) -> FromClause:
+    """`counts` with the value of each key, or for an empty key with all labels as one text."""
+    return _by_keys(selection, counts, keys) if all(keys) else _by_all(selection, counts)
 
 
-def _by_one(selection: Selection, counts: FromClause, key: str) -> FromClause:
+def names(keys: Sequence[str]) -> list[str]:
+    """The columns that `split` adds. A key is the user's text, and so cannot name one."""
+    return [f"label_{number}" if number > 1 else "label" for number in range(1, len(keys) + 1)]
+
+
+def _by_keys(selection: Selection, counts: FromClause, keys: Sequence[str]) -> FromClause:
     labels, own = views.setup_labels, views.setup_event_labels
-    shared = step(
-        "shared", select(labels.c.setup_id, labels.c.value).where(labels.c.key == given(key))
+    shared = step("shared", _values(labels, [labels.c.setup_id], keys))
+    is_open = or_(*(selection.matching.c.setup_id.not_in(setups_sharing(key)) for key in keys))
+    of_events = _values(own, [*_grain(own, counts), own.c.event_id], keys)
+    events = of_events.where(_is_asked(selection, own, _varying(selection, is_open))).subquery(
+        "own"
     )
-    is_open = selection.matching.c.setup_id.not_in(setups_sharing(key))
-    group = [*_grain(own, counts), own.c.value]
-    read = step(
-        "own_labels",
-        select(*group, func.count().label("event_count"))
-        .where(own.c.key == given(key), _is_asked(selection, own, _varying(selection, is_open)))
-        .group_by(*group),
-    )
-    # An event with a value of its own is first counted as having none, and then moved.
+    group = [*_grain(events, counts), *(events.c[name] for name in names(keys))]
+    read = step("own_labels", select(*group, func.count().label("event_count")).group_by(*group))
+
+    def as_shared(source: FromClause, count: Column) -> Statement:
+        values = (shared.c[name] for name in names(keys))
+        rows = select(*_grain(source, counts), *values, count)
+        return rows.outerjoin_from(source, shared, shared.c.setup_id == source.c.setup_id)
+
+    # An event with values of its own is first counted under its setup's, and then moved.
     return union_all(
-        select(
-            *_grain(counts, counts), shared.c.value.label("label"), counts.c.event_count
-        ).outerjoin_from(counts, shared, shared.c.setup_id == counts.c.setup_id),
-        select(*_grain(read, counts), read.c.value, read.c.event_count),
-        select(*_grain(read, counts), null(), -read.c.event_count),
+        as_shared(counts, counts.c.event_count), select(read), as_shared(read, -read.c.event_count)
     ).subquery("labelled")
+
+
+def _values(labels: FromClause, owner: list[Column], keys: Sequence[str]) -> Statement:
+    """A row for each owner that has any of the keys, with a column for each key."""
+    if len(keys) == 1:
+        return select(*owner, labels.c.value.label("label")).where(labels.c.key == given(keys[0]))
+    values = (
+        func.max(case((labels.c.key == given(key), labels.c.value))).label(name)
+        for key, name in zip(keys, names(keys), strict=True)
+    )
+    return select(*owner, *values).where(labels.c.key.in_(map(given, keys))).group_by(*owner)
 
 
 def _by_all(selection: Selection, counts: FromClause) -> FromClause:

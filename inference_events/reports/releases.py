@@ -15,7 +15,7 @@ from inference_events.reports.sql import (
     step,
 )
 from inference_events.store import views
-from inference_events.store.filters import Condition
+from inference_events.store.filters import Condition, spellings_of
 from inference_events.store.portable import given
 
 _RELEASE = "game_hash game_name release commit_id released_at"
@@ -67,6 +67,9 @@ def compared(request: Request) -> CTE:
             *view.c,
             func.lag(view.c.release).over(**order).label("previous"),
             func.lead(view.c.release).over(**order).label("following"),
+            func.count()
+            .over(partition_by=columns(view, "game_hash release_key"))
+            .label("spellings"),
         ).where(request.filters.is_game(view.c.game_hash)),
     )
     old, new = line.alias("earlier"), line.alias("later")
@@ -79,10 +82,16 @@ def compared(request: Request) -> CTE:
         ),
     ).where(
         old.c.game_hash == new.c.game_hash,
-        old.c.release == (given(earlier) if earlier else new.c.previous),
-        new.c.release == given(later) if later else new.c.following.is_(None),
+        _is_called(old, earlier) if earlier else old.c.release == new.c.previous,
+        _is_called(new, later) if later else new.c.following.is_(None),
     )
     return step("compared", both)
+
+
+def _is_called(release: FromClause, name: str) -> Condition:
+    """`1.4` also finds the tag `v1.4`, unless the game has both."""
+    has_its_key = release.c.release_key == given(spellings_of(name)[0])
+    return (release.c.release == given(name)) | (has_its_key & (release.c.spellings == 1))
 
 
 def changes(request: Request) -> Statement:

@@ -31,13 +31,11 @@ class Period(StrEnum):
 
 @dataclass(frozen=True)
 class Request:
-    """`by` is for `usage` and `adoption`, `label_key` and `per` for `usage`, and `compared` for
-    `changes`.
-    """
+    """`by` is for `usage` and `adoption`, `per` for `usage`, and `compared` for `changes`."""
 
     filters: "Filters"
-    by: str | None = None
-    label_key: str | None = None
+    # Each is one of `DIMENSIONS`, or `label:KEY`.
+    by: tuple[str, ...] = ()
     per: Period = Period.DAY
     # The earlier release and the later one.
     compared: tuple[str | None, str | None] = (None, None)

@@ -24,7 +24,7 @@ from inference_events.store.portable import all_of
 _SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
     runtime_version model_hash architecture_hash model_producer model_producer_version framework
     weight_size_bytes spec_id spec_origin run_hash training_step labels_json labels_vary
-    event_count first_seen last_seen"""
+    event_count first_seen last_seen release_key"""
 _IDENTITY = """origin is_use release platform behavior_hash inference_device model_hash
     file_size_bytes"""
 _COUNTS = "setup_id event_count first_seen last_seen"

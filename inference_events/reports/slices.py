@@ -5,13 +5,15 @@ Sorting every event would take minutes, so each slice is as wide as it can be:
 - A version that overlaps no other is one slice, and so is one that keeps taking turns with others.
 - Any other has a slice for each day, from the rollup.
 - On a *contested* day, where such slices overlap, the events themselves are read.
+- Players' builds have one slice for each version and release. In the order of slices it is only the
+  moment when that release first had the version, so players who stay behind are no swap back.
 """
 
-from sqlalchemy import CTE, Text, case, cast, func, select, union_all
+from sqlalchemy import CTE, FromClause, Text, case, cast, func, select, union_all
 
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Statement, columns, flag, step, sums, whole_span
-from inference_events.reports.versions import Versions, overlaps
+from inference_events.reports.versions import Versions, overlaps, versions_of
 from inference_events.store import views
 from inference_events.store.filters import wanting
 from inference_events.store.portable import CrossJoin
@@ -27,7 +29,28 @@ _MOMENT, _MINUTE = 32, len("2026-01-31T09:30")
 _SLICE = "version behavior_key events first_seen last_seen"
 
 
-def slices(selection: Selection, versions: Versions) -> CTE:
+def slices(selection: Selection, every: CTE) -> CTE:
+    """`every` has the setups of all versions. A slice's events go on until `last_event`."""
+    setup = every.c
+    builds = select(
+        *columns(every, "version behavior_key"),
+        func.sum(setup.events * setup.is_build).label("events"),
+        *(func.min(setup.first_seen).label(name) for name in ("first_seen", "last_seen")),
+        func.max(setup.last_seen).label("last_event"),
+    ).group_by(*columns(every, "version behavior_key release_key"))
+    others = _of_other_uses(
+        selection, versions_of(step("others", select(every).where(setup.is_build == 0)))
+    )
+    return step(
+        "slices",
+        union_all(
+            select(others, others.c.last_seen.label("last_event")),
+            builds.having(func.max(setup.is_build) != 0),
+        ),
+    )
+
+
+def _of_other_uses(selection: Selection, versions: Versions) -> FromClause:
     days = _days(selection, versions)
     contested = func.sum(days.c.is_contested).over(partition_by=days.c.version)
     marked = select(days, flag(contested <= MAX_SPANS).label("is_calm")).subquery("marked_days")
@@ -35,16 +58,11 @@ def slices(selection: Selection, versions: Versions) -> CTE:
     read = _days_to_read(sliced)
     is_read = (sliced.c.is_contested != 0) & sliced.c.day.in_(select(read.c.day))
     totals = versions.totals
-    return step(
-        "slices",
-        union_all(
-            select(*columns(totals, _SLICE)).where(
-                totals.c.version.not_in(select(sliced.c.version))
-            ),
-            select(*columns(sliced, _SLICE)).where(~is_read),
-            _from_events(selection, versions, sliced, read),
-        ),
-    )
+    return union_all(
+        select(*columns(totals, _SLICE)).where(totals.c.version.not_in(select(sliced.c.version))),
+        select(*columns(sliced, _SLICE)).where(~is_read),
+        _from_events(selection, versions, sliced, read),
+    ).subquery("other_slices")
 
 
 def _days(selection: Selection, versions: Versions) -> CTE:

@@ -39,6 +39,13 @@ def position(within: Column | Sequence[Column], order: Sequence[Column]) -> Colu
     return func.row_number().over(partition_by=within, order_by=order).label("position")
 
 
+def one_spelling(rows: FromClause, *within: Column) -> Column:
+    """The same `release` for all rows that have one `release_key`."""
+    return (
+        func.min(rows.c.release).over(partition_by=[*within, rows.c.release_key]).label("release")
+    )
+
+
 def later(one: Column, other: Column) -> Column:
     """The later of two times, of which `other` may be null."""
     return case((other > one, other), else_=one)

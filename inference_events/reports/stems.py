@@ -7,14 +7,14 @@ from inference_events.reports.selection import Selection, keyed_setups
 from inference_events.reports.sql import columns, step
 from inference_events.store import views
 
-_KEPT = """model_hash game_hash game_name origin is_use run_hash training_step weight_size_bytes
-    framework events uses first_seen last_seen"""
+_KEPT = """setup_id model_hash game_hash game_name origin is_use run_hash training_step
+    weight_size_bytes framework events uses first_seen last_seen"""
 
 
 def without_stems(selection: Selection) -> CTE:
     """`selection.counted`, with no behavior where a project's agents name others than the stem."""
     counted, setup = selection.counted, views.setups.c
-    others = keyed_setups("behavior_hash").where(setup.origin != "file")
+    others = keyed_setups("behavior_hash").where(setup.origin.not_in(["file", "live"]))
     stated = others.with_only_columns(others.selected_columns.behavior_key).distinct()
     placed = select(setup.game_hash, setup.model_hash).where(setup.origin.in_(AGENT_ORIGINS))
     agents = step("agents", placed.distinct())

@@ -8,26 +8,31 @@ from inference_events.reports import labels
 from inference_events.reports.days import is_whole_day
 from inference_events.reports.request import DIMENSIONS, Period, Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, columns, step, total
+from inference_events.reports.sql import Column, Statement, columns, one_spelling, step, total
 from inference_events.store import views
-from inference_events.store.filters import spellings_of, version_of
+from inference_events.store.filters import spellings_of
 from inference_events.store.portable import CrossJoin, given
+from inference_events.store.sql import release_key
 
 
 def usage(request: Request, *, uses_only: bool = False) -> Statement:
     selection = Selection(request.filters, uses_only=uses_only)
     matching = selection.matching
     counts = selection.totals if request.per is Period.TOTAL else selection.daily()
-    if request.by == "release":
+    if "release" in request.by:
         is_own = counts is matching
-        matching = _with_one_spelling(matching)
+        matching = _with_one_spelling(matching, request.by)
         counts = matching if is_own else counts
-    if request.by == "label":
-        counts = labels.split(selection, counts, request.label_key)
-        parts: list[Column] = [counts.c.label]
-    else:
-        names = DIMENSIONS[request.by] if request.by else {}
-        parts = [matching.c[source].label(name) for name, source in names.items()]
+    keys = [split.partition(":")[2] for split in request.by if split.startswith("label")]
+    if keys:
+        counts = labels.split(selection, counts, keys)
+    label_names = iter(labels.names(keys))
+    parts: list[Column] = []
+    for split in request.by:
+        if split.startswith("label"):
+            parts.append(counts.c[next(label_names)])
+        else:
+            parts += (matching.c[source].label(name) for name, source in DIMENSIONS[split].items())
     period = _period(counts, request.per)
     events = total(counts.c.event_count).label("events")
     uses = total(counts.c.event_count * matching.c.is_use).label("uses")
@@ -50,8 +55,8 @@ def uses_by_series(values: Sequence[str | None], request: Request) -> Statement:
     """`uses` for each `day` and `series`: the place of a value in `values`, or after them all."""
     day, stated, count = uses(request).order_by(None).subquery("all_values").c
     value: Column = stated
-    if request.by == "release":  # Under other times it may have another spelling.
-        value, values = version_of(value), [item and spellings_of(item)[0] for item in values]
+    if request.by == ("release",):  # Under other times it may have another spelling.
+        value, values = release_key(value), [item and spellings_of(item)[0] for item in values]
     places = (
         (value.is_(None) if item is None else value == given(item), place)
         for place, item in enumerate(values)
@@ -76,12 +81,12 @@ def reach(counts: int, request: Request) -> Statement:
     )
 
 
-def _with_one_spelling(setups: CTE) -> CTE:
+def _with_one_spelling(setups: CTE, splits: Sequence[str]) -> CTE:
     """A tag's `v1.4` and a running game's `1.4` are one release, as they are to the filter."""
-    release = func.min(setups.c.release).over(partition_by=version_of(setups.c.release))
-    return step(
-        "spelled", select(*columns(setups, "setup_id is_use event_count"), release.label("release"))
-    )
+    others = [name for split in splits for name in DIMENSIONS.get(split, {}).values()]
+    kept = (setups.c[name] for name in others if name != "release")
+    counts = columns(setups, "setup_id is_use event_count")
+    return step("spelled", select(*counts, *kept, one_spelling(setups)))
 
 
 def _period(counts: FromClause, per: Period) -> list[Column]:

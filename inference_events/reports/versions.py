@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import CTE, FromClause, case, func, select
 
+from inference_events.origins import AGENT_ORIGINS
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import columns, greatest, step, sums, whole_span
+from inference_events.reports.sql import columns, flag, greatest, step, sums, whole_span
 from inference_events.store.filters import Condition
 
 _FACTS = """behavior_key behavior_hash behavior_name game_hash game_name model_hash
@@ -13,16 +14,22 @@ _FACTS = """behavior_key behavior_hash behavior_name game_hash game_name model_h
 
 
 class Versions(NamedTuple):
-    """`setups` gives each setup its `version`, and `totals` has a row for each version."""
+    """`setups` gives each setup its `version`, and `totals` has a row for each version.
+
+    A setup `is_build` if it is of a build that players keep running, whatever has shipped since.
+    """
 
     setups: CTE
     totals: CTE
 
 
 def versions(selection: Selection) -> Versions:
-    setups = _setups(selection)
+    return versions_of(_setups(selection))
+
+
+def versions_of(setups: CTE) -> Versions:
     totals = step(
-        "versions",
+        f"{setups.name}_totals",
         select(
             setups.c.version,
             *greatest(setups, f"{_FACTS} agent_spec graph_spec"),
@@ -57,10 +64,16 @@ def _setups(selection: Selection) -> CTE:
         extreme(given_spec).over(partition_by=[setup.behavior_key, setup.model_hash])
         for extreme in (func.min, func.max)
     )
+    is_build = (setup.origin == "live") | ((setup.origin == "log") & setup.release.is_not(None))
+    # Where the studio's own events tell a behavior's history, what players say has no part in it.
+    is_own = flag(setup.origin.in_([*AGENT_ORIGINS, "record"]))
+    has_own = func.max(is_own).over(partition_by=setup.behavior_key)
     asked = step(
         "asked",
         select(
-            *columns(matching, f"setup_id {_FACTS}"),
+            *columns(matching, f"setup_id release_key {_FACTS}"),
+            flag(is_build).label("is_build"),
+            flag((setup.origin == "live") & (has_own != 0)).label("is_overruled"),
             totals.c.event_count.label("events"),
             *columns(totals, "first_seen last_seen"),
             # A use without an agent is no change from one with it, unless agents differ.
@@ -69,4 +82,5 @@ def _setups(selection: Selection) -> CTE:
         ).select_from(source),
     )
     order = asked.c.behavior_key, asked.c.model_hash, asked.c.agent_spec.nulls_first()
-    return step("versioned", select(asked, func.dense_rank().over(order_by=order).label("version")))
+    version = func.dense_rank().over(order_by=order).label("version")
+    return step("versioned", select(asked, version).where(asked.c.is_overruled == 0))

@@ -14,6 +14,8 @@ from inference_events.wire.receipt import Receipt
 _EVENTS_AT_ONCE = 100
 _FIRST_WAIT_SECONDS = 1
 _LONGEST_WAIT_SECONDS = 300
+# Such an event stays in the queue, for tomorrow or for a run with the other key.
+_MAY_PASS = (Reason.OVER_QUOTA, Reason.NEEDS_RECORD_KEY)
 
 _log = logging.getLogger(__name__)
 
@@ -101,8 +103,7 @@ class Courier:
         return postponed
 
     def _settle(self, names: list[str], receipt: Receipt) -> Failure | None:
-        """An event that is past today's quota stays, since tomorrow's will have room."""
-        later = {r.index: r.detail for r in receipt.rejections if r.reason == Reason.OVER_QUOTA}
+        later = {r.index: r.detail for r in receipt.rejections if r.reason in _MAY_PASS}
         self._queue.remove(name for index, name in enumerate(names) if index not in later)
         self.counts.update(stored=receipt.stored, duplicate=receipt.duplicate)
         for rejected in receipt.rejections:

@@ -15,14 +15,14 @@ import msgspec
 
 from inference_events.errors import InferenceEventsError
 from inference_events.files import MIB
-from inference_events.keys import WRITE_KEY, keys_in
+from inference_events.keys import RECORD_KEY, WRITE_KEY, keys_in
 from inference_events.times import format_time, now
 from inference_events.wire.receipt import PATH, Receipt
 
 _TIMEOUT_SECONDS = 30
 _LONGEST_WAIT_SECONDS = 3600
 _ADVICE = {
-    401: f"Set {WRITE_KEY} to the collector's write key.",
+    401: f"Set {RECORD_KEY} to the collector's record key, or only {WRITE_KEY} to its write key.",
     **dict.fromkeys((301, 302, 307, 308), "Give the URL that it leads to, such as its https one."),
     **dict.fromkeys((404, 405), "Check the URL."),
 }
@@ -49,12 +49,13 @@ class _NoRedirects(HTTPRedirectHandler):
 
 class Endpoint:
     """`url` is the collector's, with or without `/v1/events`. The key is by default the first of
-    `INFERENCE_EVENTS_WRITE_KEY`.
+    `INFERENCE_EVENTS_RECORD_KEY`, or else of `INFERENCE_EVENTS_WRITE_KEY`.
     """
 
     def __init__(self, url: str, key: str | None = None) -> None:
         self.url = _checked(url.strip()).rstrip("/").removesuffix(PATH) + PATH
-        given = (os.environ.get(WRITE_KEY, ""), WRITE_KEY) if key is None else (key, "The key")
+        name = RECORD_KEY if os.environ.get(RECORD_KEY, "").strip() else WRITE_KEY
+        given = (os.environ.get(name, ""), name) if key is None else (key, "The key")
         self._headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
         if keys := keys_in(*given):
             self._headers["Authorization"] = f"Bearer {keys[0]}"
@@ -100,5 +101,5 @@ def _checked(url: str) -> str:
             return url
     raise InferenceEventsError(
         "The collector's URL cannot be read. Write it like https://events.example.com, and put "
-        f"its key into {WRITE_KEY}."
+        f"its key into {RECORD_KEY}."
     )

@@ -28,6 +28,4 @@ def send_once(endpoint: Endpoint, event: InferenceEvent, names: Iterable[str]) -
     if isinstance(answer, Failure):
         raise (StoreUnavailableError if answer.may_pass else StoreError)(answer.message)
     for rejected in answer.rejections:
-        if rejected.reason == Reason.OVER_QUOTA:
-            raise StoreUnavailableError(f"{endpoint.url}: {rejected.detail}")
         raise InputError(Reason.INVALID_VALUE, "rejected it", rejected.detail).at(endpoint.url)

@@ -35,9 +35,9 @@ class Sender:
     """Puts events into a queue on disk, from which a thread sends them. No call waits for the
     network but `flush` and `close`. What is left at the end is sent by the next run.
 
-    A sender is one session. `key` is by default the first of `INFERENCE_EVENTS_WRITE_KEY`, and
-    `queue` a folder for this URL among the user's own. Any thread may use it, but a process that
-    forks must make its own.
+    A sender is one session. `key` is by default the first of `INFERENCE_EVENTS_RECORD_KEY`, or
+    else of `INFERENCE_EVENTS_WRITE_KEY`, and `queue` a folder for this URL among the user's own.
+    Any thread may use it, but a process that forks must make its own.
     """
 
     def __init__(
@@ -109,7 +109,7 @@ class Sender:
         return True
 
     def send(self, event: InferenceEvent) -> bool:
-        """Send an event of `build_event`, just as it is. False if it had to be dropped."""
+        """Send a whole event, which needs the record key. False if it had to be dropped."""
         with self._lock:
             return self._add(event.model_dump_json().encode())
 

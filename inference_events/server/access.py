@@ -6,12 +6,12 @@ from base64 import b64decode
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
-from typing import Self
+from typing import NamedTuple, Self
 
 from starlette.exceptions import HTTPException
 
 from inference_events.errors import InferenceEventsError
-from inference_events.keys import READ_KEY, WRITE_KEY, keys_in
+from inference_events.keys import READ_KEY, RECORD_KEY, WRITE_KEY, keys_in
 from inference_events.server.callers import Caller, is_address
 
 
@@ -32,37 +32,56 @@ class Keys:
         return matches.index(True) + 1 if any(matches) else 0
 
 
+class Pass(NamedTuple):
+    """`key` says which key it was, for the metrics. Anyone can have a player's."""
+
+    key: str
+    is_player: bool
+
+
 class Access:
     """`hosts` are the names by which the pages may be called, beside `localhost`."""
 
     def __init__(
         self,
         write_keys: Iterable[str] = (),
+        record_keys: Iterable[str] = (),
         read_keys: Iterable[str] = (),
         hosts: Iterable[str] = (),
     ) -> None:
         self._hosts = {"localhost", *hosts}
-        self.write_keys, self.read_keys = Keys(write_keys), Keys(read_keys)
-        if set(self.write_keys.digests) & set(self.read_keys.digests):
-            raise InferenceEventsError(
-                f"{READ_KEY} holds a write key, which anyone can take out of a game. "
-                "Give it a key of its own."
-            )
+        self.write_keys, self.record_keys = Keys(write_keys), Keys(record_keys)
+        self.read_keys = Keys(read_keys)
+        for name, secret in ((RECORD_KEY, self.record_keys), (READ_KEY, self.read_keys)):
+            if set(self.write_keys.digests) & set(secret.digests):
+                raise InferenceEventsError(
+                    f"{name} holds a write key, which anyone can take out of a game. "
+                    "Give it a key of its own."
+                )
 
     @classmethod
     def from_environment(cls, hosts: Iterable[str] = ()) -> Self:
-        write, read = (keys_in(os.environ.get(name, ""), name) for name in (WRITE_KEY, READ_KEY))
-        return cls(write, read, hosts)
+        names = WRITE_KEY, RECORD_KEY, READ_KEY
+        write, record, read = (keys_in(os.environ.get(name, ""), name) for name in names)
+        return cls(write, record, read, hosts)
 
-    def check_write(self, caller: Caller) -> int:
-        """The position of the caller's key, or 0 where none is needed."""
-        if position := self.write_keys.position(_credential(caller, "bearer")):
-            return position
-        if self.write_keys:
-            raise _unauthorized("Send the collector's write key as `Authorization: Bearer KEY`.")
+    @property
+    def needs_key_to_send(self) -> bool:
+        return bool(self.write_keys or self.record_keys)
+
+    def check_write(self, caller: Caller) -> Pass:
+        key = _credential(caller, "bearer")
+        if position := self.write_keys.position(key):
+            return Pass(str(position), is_player=True)
+        if position := self.record_keys.position(key):
+            return Pass(f"record-{position}", is_player=False)
+        if self.needs_key_to_send:
+            raise _unauthorized(
+                "Send the collector's write key, or its record key, as `Authorization: Bearer KEY`."
+            )
         if not caller.is_local:
             raise _unauthorized(f"Until {WRITE_KEY} is set, only its own machine may send here.")
-        return 0
+        return Pass("0", is_player=False)
 
     def check_read(self, caller: Caller) -> None:
         if self.read_keys.position(_credential(caller, "bearer") or _password(caller)):
@@ -73,7 +92,7 @@ class Access:
                 "name. A program sends `Authorization: Bearer KEY`.",
                 'Basic realm="inference-events"',
             )
-        if self.write_keys or not caller.is_local:
+        if self.needs_key_to_send or not caller.is_local:
             raise _unauthorized(f"Nothing can be read here until {READ_KEY} is set.")
 
     def check_host(self, caller: Caller) -> None:

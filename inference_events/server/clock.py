@@ -37,7 +37,7 @@ class Clock:
         if time is None or (not self._skew and self._earliest <= time <= self._latest):
             return
         if entry.content.event.origin == "live":
-            entry.occurred_at = self._corrected(time)
+            entry.stated_at, entry.occurred_at = time, self._corrected(time)
         elif not self._earliest <= time <= self._furthest:
             problem = f"is dated in the future, or more than {self._age_days:,} days ago"
             raise InputError(Reason.INVALID_VALUE, problem, "Correct that, or use `ingest`.")

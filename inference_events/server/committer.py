@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from itertools import chain, islice
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from starlette.exceptions import HTTPException
 from inference_events.errors import StoreError, StoreUnavailableError
 from inference_events.server.limits import Limits
 from inference_events.server.metrics import Metrics
-from inference_events.store.live import Item, LiveWriter, Result
+from inference_events.store.live import Delivery, LiveWriter, Result
 
 _EVENTS_PER_COMMIT = 5000
 _EVENTS_WORTH_A_COMMIT = 200
@@ -30,13 +29,13 @@ _RETRY_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
-_Requests = Sequence[Sequence[Item]]
+_Requests = Sequence[Delivery]
 # For each request its results, or None if the store refused it.
 _Written = list[list[Result] | None]
 
 
 class _Waiting(NamedTuple):
-    items: Sequence[Item]
+    delivery: Delivery
     answer: "asyncio.Future[list[Result] | None]"
 
 
@@ -56,11 +55,11 @@ class Committer:
         if self.queued_events >= self._limits.queue_events:
             raise HTTPException(429, "The collector's queue is full.", {"Retry-After": "1"})
 
-    async def commit(self, items: Sequence[Item]) -> list[Result]:
+    async def commit(self, delivery: Delivery) -> list[Result]:
         self.check_room()
-        waiting = _Waiting(items, asyncio.get_running_loop().create_future())
+        waiting = _Waiting(delivery, asyncio.get_running_loop().create_future())
         self._queue.append(waiting)
-        self.queued_events += len(items)
+        self.queued_events += len(delivery.items)
         self._has_work.set()
         if (results := await waiting.answer) is None:
             raise unavailable()
@@ -92,13 +91,13 @@ class Committer:
         left = self.queued_events - events
         while self._queue and (self.queued_events > left or not group):
             group.append(self._queue.popleft())
-            self.queued_events -= len(group[-1].items)
+            self.queued_events -= len(group[-1].delivery.items)
         return group
 
     async def _commit(self, group: list[_Waiting]) -> None:
         """An empty group only finds out whether the store is up."""
         job: Future[_Written] = Future()
-        self._jobs.put(([waiting.items for waiting in group], job))
+        self._jobs.put(([waiting.delivery for waiting in group], job))
         written = asyncio.wrap_future(job)
         await asyncio.wait([written], timeout=self._limits.store_seconds)
         if not written.done():
@@ -135,7 +134,7 @@ class Committer:
             return []
         try:
             with self._metrics.commits.time():
-                results = iter(self._writer.write(list(chain.from_iterable(requests))))
+                return [*self._writer.write(requests)]
         except Exception as error:
             if type(error) is StoreUnavailableError:  # And not only its archive.
                 raise
@@ -144,7 +143,6 @@ class Committer:
                 return [self._write([request])[0] for request in requests]
             self._warn(f"A request was not stored. {_cause(error)}")
             return [None]
-        return [list(islice(results, len(request))) for request in requests]
 
     def _warn(self, message: str) -> None:
         if message != self._last_warning:

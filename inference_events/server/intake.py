@@ -7,6 +7,7 @@ from xxhash import xxh3_128_digest
 
 from inference_events import ids
 from inference_events.errors import InputError, Reason
+from inference_events.keys import RECORD_KEY
 from inference_events.privacy import Privacy
 from inference_events.records.entry import Entry
 from inference_events.records.rejection import Rejection
@@ -17,30 +18,47 @@ from inference_events.store.live import Item
 from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
 from inference_events.wire.fields import ADVICE
+from inference_events.wire.identity import Namer, is_bare
 
 # For fewer events, the bulk decoder's preparations cost more than they save.
 _BULK_FROM = 8
 
+SHORT_ONLY = InputError(
+    Reason.UNSUPPORTED_FORMAT,
+    "is no short event, and this collector takes no others",
+    "Use `ingest` for it.",
+)
+NEEDS_RECORD_KEY = InputError(
+    Reason.NEEDS_RECORD_KEY,
+    "is a whole event, which the write key may not send",
+    f"Set {RECORD_KEY} to one secret, both for the collector and for this sender.",
+)
+
 
 class Intake:
-    def __init__(self, privacy: Privacy, limits: Limits, *, is_short_only: bool = False) -> None:
-        self._privacy, self._limits, self._is_short_only = privacy, limits, is_short_only
-        self._decoder = Decoder(privacy, {}, is_live=True)
+    """`unless_short` is the answer to any event but a short one, if those are refused."""
+
+    def __init__(
+        self, privacy: Privacy, limits: Limits, unless_short: InputError | None = None
+    ) -> None:
+        self._privacy, self._limits = privacy, limits
+        self._decoder = Decoder(privacy, {}, is_live=True, unless_short=unless_short)
         self._bulk = BulkDecoder(self._decoder)
 
-    def read(self, texts: Sequence[bytes], clock: Clock) -> list[Item]:
+    def read(self, texts: Sequence[bytes], clock: Clock) -> tuple[list[Item], tuple[str, ...]]:
+        """Also the keys that were ignored."""
+        self._decoder.ignored_keys.clear()
         is_ordinary = len(texts) >= _BULK_FROM and not any(map(self._excess, texts))
         entries = self._bulk.read(texts) if is_ordinary else None
         items: list[Item] = []
-        repeats: dict[bytes, int] = {}
+        namer = None
         for index, text in enumerate(texts):
             try:
                 entry = entries[index] if entries else self._decode(text)
                 self._check_labels(entry)
-                if self._is_short_only and not _is_short(entry):
-                    problem = "is no short event, and this collector takes no others"
-                    raise InputError(Reason.UNSUPPORTED_FORMAT, problem, "Use `ingest` for it.")
-                entry.event_id = entry.event_id or _id_of(entry, text, repeats)
+                if not entry.event_id:
+                    namer = namer or Namer(self._decoder)
+                    _name(entry, text, namer)
                 clock.correct(entry)
                 items.append(entry)
             except InputError as error:
@@ -48,13 +66,13 @@ class Intake:
                 advice = "Correct what sends it." if error.advice == ADVICE else error.advice
                 light = InputError(error.reason, error.problem, advice)
                 items.append(Rejection(light, ids.shorten(xxh3_128_digest(text))))
-        return items
+        return items, tuple(sorted(self._decoder.ignored_keys))
 
     def _decode(self, text: bytes) -> Entry:
         if excess := self._excess(text):
             raise InputError(Reason.TOO_LARGE, excess, "Leave out what is no part of an event.")
         entry, attachments = self._decoder.read(text)
-        # Of all that an export attaches, a public key may add only the names of this very event.
+        # Of all that an export attaches, a request may add only the names of this very event.
         if attachments and attachments.names and self._privacy.keep_names:
             content = entry.content
             own = content.event.behavior_hash, content.event.game_hash
@@ -83,14 +101,9 @@ class Intake:
             raise InputError(Reason.TOO_LARGE, problem, "Shorten it.")
 
 
-def _is_short(entry: Entry) -> bool:
-    columns = entry.content.columns
-    return columns["model_id"] is None and columns["spec_id"] is None
-
-
-def _id_of(entry: Entry, text: bytes, repeats: dict[bytes, int]) -> str:
-    """Without a time or a session, equal texts are far more often two players than one retry."""
-    if entry.occurred_at is None and entry.session_id is None:
-        return str(uuid4())
-    repeats[text] = repeats.get(text, 0) + 1
-    return ids.event_id("live", xxh3_128_digest(text).hex(), repeats[text])
+def _name(entry: Entry, text: bytes, namer: Namer) -> None:
+    """A bare event happens as it arrives, so each request that brings one is another use."""
+    if is_bare(entry):
+        entry.event_id = str(uuid4())
+    else:
+        namer.name(entry, text, xxh3_128_digest(text))

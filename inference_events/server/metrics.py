@@ -24,7 +24,7 @@ class Metrics:
         self.requests = self._counter("requests", "Answers of POST /v1/events.", "status")
         self.events = self._counter("events", "Events of the answers with 200.", "outcome")
         self.rejections = self._counter("rejections", "Rejected events.", "reason")
-        self.keys = self._counter("key_uses", "Requests by their write key's position.", "key")
+        self.keys = self._counter("key_uses", "Requests by their key's position.", "key")
         self.dropped = self._counter("dropped_connections", "Closed by a limit.", "limit")
         self.queued = self._gauge("queued_events", "Events that wait for a transaction.")
         self.store_up = self._gauge("store_up", "1 while the store takes events.")

@@ -40,14 +40,15 @@ def openapi(limits: Limits) -> _Json:
         "components": {
             "schemas": schemas | {"ShortEvent": _short_event(limits), "Refusal": refusal},
             "securitySchemes": {
-                key: {"type": "http", "scheme": "bearer"} for key in ("writeKey", "readKey")
+                key: {"type": "http", "scheme": "bearer"}
+                for key in ("writeKey", "recordKey", "readKey")
             },
         },
     }
 
 
 def _post(limits: Limits, receipt: _Json) -> _Json:
-    other = "Any other spelling that a log may have. What is no event is rejected on its own."
+    other = "With the record key, any other spelling of a log. Anything else is rejected alone."
     event = {"anyOf": [_named("ShortEvent"), {"type": "object", "description": other}]}
     items = {"anyOf": [_named("ShortEvent"), {"description": other}]}
     array = {"type": "array", "items": items, "maxItems": limits.request_events}
@@ -61,7 +62,7 @@ def _post(limits: Limits, receipt: _Json) -> _Json:
     committed = {"description": "Committed.", "content": {"application/json": {"schema": receipt}}}
     return {
         "summary": "Store events",
-        "security": [{"writeKey": []}],
+        "security": [{"writeKey": []}, {"recordKey": []}],
         "parameters": [sent_at],
         "requestBody": {
             "required": True,
@@ -88,6 +89,7 @@ def _short_event(limits: Limits) -> _Json:
         "required": ["file_sha256"],
         "anyOf": [{"required": ["behavior"]}, {"required": ["behavior_hash"]}],
         "properties": {
+            "kind": {"enum": ["use"]},
             "event_id": _text(format="uuid"),
             "occurred_at": _text(format="date-time"),
             **dict.fromkeys(("game", "behavior"), name),

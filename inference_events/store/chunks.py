@@ -51,7 +51,8 @@ def in_chunks(
     for window in _windows(store, scope) if scope else [Scope()]:
         condition, parameters = where(window)
         sql = f"""SELECT event_id, occurred_at, origin, session_id, agent_count, labels_json,
-                CASE WHEN occurred_at = recorded_at THEN 1 ELSE 0 END AS is_undated, setup_id
+                CASE WHEN occurred_at = recorded_at
+                    OR event_id IN (SELECT event_id FROM redated_events) THEN 1 ELSE 0 END, setup_id
             FROM events WHERE ({condition}\n){_within(window)}
             ORDER BY occurred_at, event_id"""
         with store.select(sql, parameters, scope and partial(_only, window)) as (_, rows):

@@ -97,6 +97,10 @@ class Database(ABC):
     def free_space(self, before: str, archived: int) -> None:
         """Tidy up after events from before a time were archived. What cannot be done now waits."""
 
+    def scrub(self) -> None:
+        """After a prune, clear what the database's files still hold of the removed events."""
+        return
+
 
 class Transaction(ABC):
     """Everything that one transaction writes carries the same time, `now`."""
@@ -201,6 +205,10 @@ class Transaction(ABC):
         self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
     ) -> int:
         """Remove events from between two times, and count them. Only `kept_ids` stay taken."""
+
+    @abstractmethod
+    def keep_ids(self, event_ids: Collection[str]) -> None:
+        """Let these ids stay taken, though the store has no such events."""
 
     @abstractmethod
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -30,6 +31,7 @@ from inference_events.times import format_time
 if TYPE_CHECKING:
     from inference_events.records import InferenceEvent
     from inference_events.store.archive.moving import Moved
+    from inference_events.store.cuts import Preview
     from inference_events.store.trino import Trino
 
 DEFAULT_PATH = "inference-events.db"
@@ -200,29 +202,41 @@ class EventStore:
         """After a query: why it could have done more than read the store, if it could."""
         return self._database.query_warning
 
-    def prune(self, before: datetime) -> int:
-        """Remove the events from before a time, for good, and return how many.
+    def prune(
+        self,
+        before: datetime | None = None,
+        *,
+        session: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        game: str | None = None,
+        release: str | None = None,
+        confirm: "Callable[[Preview], bool] | None" = None,
+    ) -> int:
+        """Remove the events that meet all that is given, for good, and return how many.
 
         The event of a file or an agent stays for as long as that is in place. Releases and
-        training runs stay.
+        training runs stay. `confirm` is told what would go, and nothing does unless it agrees.
         """
-        self._require_current()
+        from inference_events.store import cuts, pruning
+        from inference_events.store.filters import Filters
+
+        asked = Filters(until=before, labels=labels or {}, game=game, release=release)
+        cut = cuts.Cut(replace(asked, privacy=self.privacy), session)
+        with self.reading() as tx:
+            cuts.check(tx, cut)
+            preview = cuts.preview(tx, cut) if confirm else None
+        if confirm and preview and not confirm(preview):
+            return 0
         if not (state := self._database.archive.state()):
-            return self._prune(before)
+            return pruning.prune(self._database, cut)
         with self._database.archive.opened(state) as warehouse:
             _ = warehouse.table  # Nothing is pruned unless the archive can be too.
         from inference_events.store.archive import creation, moving
 
         creation.require_home(self._database)
-        count = self._prune(before)
+        count = pruning.prune(self._database, cut)
         moving.erase_pruned(self._database)
         return count
-
-    def _prune(self, before: datetime) -> int:
-        from inference_events.store import removal
-
-        with self._database.transaction("upkeep") as tx:
-            return removal.prune(tx, format_time(before))
 
     def archive(
         self,

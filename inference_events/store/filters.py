@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, Self
 
-from sqlalchemy import ColumnElement, FromClause, Select, Text, case, column, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, select, true
 
 from inference_events.privacy import Privacy, bare_behavior
 from inference_events.store import views
@@ -33,7 +33,7 @@ class Filters:
 
     `behavior` and `game` are each a name, hashed under `privacy`, or the start of a hash. `model`
     is the start of a hash. An event with no game counts toward its behavior's game, if the store
-    knows that behavior from exactly one.
+    knows that behavior from exactly one. What players' games say does not count for that.
     """
 
     since: datetime | None = None
@@ -209,20 +209,15 @@ def spellings_of(release: str) -> list[str]:
     return [f"{start}{version[1]}" for start in ("", "v", "V")] if version else [release]
 
 
-def version_of(release: ColumnElement[Any]) -> ColumnElement[str]:
-    """What all `spellings_of` a release have in common."""
-    start = func.substr(release, 1, 2)
-    has_v = start.between("v0", "v9") | start.between("V0", "V9")
-    return case((has_v, func.substr(release, 2, type_=Text)), else_=release)
-
-
 def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:
     """Each setup with the game that it counts toward, and with the columns that are named."""
     setups = views.setups.c
     game = "game_hash", "game_name"
     # Without an aggregate, SQLite leaves out the joins of the view that no column needs.
     stated = select(setups.behavior_hash, *(setups[name] for name in game)).distinct()
-    pair = stated.where(setups.game_hash.is_not(None)).subquery("stated_games").c
+    # Anyone can send a real behavior's name under another game.
+    is_proven = setups.game_hash.is_not(None) & (setups.origin != "live")
+    pair = stated.where(is_proven).subquery("stated_games").c
     sole = (
         select(pair.behavior_hash, *(func.max(pair[name]).label(name) for name in game))
         .group_by(pair.behavior_hash)

@@ -1,12 +1,12 @@
 """What the store has under an id, and whether a second event with that id is the same one."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import func, select
 
-from inference_events.origins import SCANNED_ORIGINS
+from inference_events.origins import FIELD_ORIGINS, SCANNED_ORIGINS
 from inference_events.records.entry import Content, Entry
 from inference_events.store.database import Row, Transaction
 from inference_events.store.tables import models, setups
@@ -46,22 +46,26 @@ class Known(NamedTuple):
     def is_pruned(self) -> bool:
         return self.occurred_at is None
 
+    @property
+    def is_scanned(self) -> bool:
+        return self.facts.get("origin") in SCANNED_ORIGINS
+
     def contradicts(self, entry: Entry) -> bool:
         """Whether the entry states something else. What either leaves unsaid is no conflict."""
         stored, offered, event = self.facts, _facts_of(entry.content), entry.content.event
         # Two machines find the same file at different times, and give it the same id.
-        if self.is_pruned or (
-            stored["origin"] in SCANNED_ORIGINS and event.origin in SCANNED_ORIGINS
-        ):
+        if self.is_pruned or (self.is_scanned and event.origin in SCANNED_ORIGINS):
             return False
         is_short = stored["model_id"] is None or offered["model_id"] is None
+        if stored["origin"] in FIELD_ORIGINS and event.origin in FIELD_ORIGINS:
+            offered["origin"] = stored["origin"]  # One event may be both logged and sent.
         # A collector corrects a live event's time, and may come to another for a retry.
         time = None if stored["origin"] == "live" else self.occurred_at
         pairs = [
             (stored["game_hash"], event.game_hash),
             (stored["release"], event.release),
             (stored["platform"], event.platform),
-            (time, entry.occurred_at),
+            (time, entry.stated_at or entry.occurred_at),
             (self.session_id, entry.session_id),
             (self.agent_count, entry.agent_count),
         ]
@@ -73,23 +77,32 @@ class Known(NamedTuple):
 
 
 def known(
-    tx: Transaction, event_ids: Collection[str], archived: Sequence[Row] = ()
+    tx: Transaction, event_ids: Collection[str], archived: Mapping[str, Row] = {}
 ) -> dict[str, Known]:
     """`archived` has the rows of those that were found in the archive."""
     if not event_ids:
         return {}
     # In this order, each page of the index is read once.
-    rows: list[Row] = [*map(tuple, tx.execute(tx.find_events(sorted(event_ids))))]
+    stored = tx.execute(tx.find_events(sorted(event_ids)))
+    found = of_rows(tx, stored, [archived[key] for key in event_ids if key in archived])
+    return found | dict.fromkeys(tx.taken_ids(set(event_ids) - found.keys()), Known())
+
+
+def of_rows(
+    tx: Transaction, stored: Iterable[Iterable[Any]], archived: Iterable[Row]
+) -> dict[str, Known]:
+    """Each is a row of `tables.occurrences`. An archived one has its labels as text."""
+    rows: list[Row] = [*map(tuple, stored)]
     rows += [(*row[:-1], row[-1] and json.loads(row[-1])) for row in archived]
     facts = _stored_facts(tx, {row[3] for row in rows})
-    found = {
+    return {
         event_id: Known(
             *(time, recorded_at, setup_id, facts[setup_id]),
             *(labels or facts[setup_id]["labels"], session_id, agent_count),
         )
         for event_id, time, recorded_at, setup_id, _, agent_count, session_id, labels in rows
+        if setup_id in facts  # Unless it was pruned meanwhile.
     }
-    return found | dict.fromkeys(tx.taken_ids(set(event_ids) - found.keys()), Known())
 
 
 def _facts_of(content: Content) -> dict[str, Any]:

@@ -1,128 +1,183 @@
-"""Storing what a collector was sent: its events within the quotas, and its rejections."""
+"""Storing what a collector was sent: the events that each client can afford, and the rejections."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, FromClause
 
 from inference_events import ids
 from inference_events.errors import InputError, Reason, StoreError
 from inference_events.origins import COLLECTOR
-from inference_events.records.entry import Content, Entry
+from inference_events.records.entry import Entry
 from inference_events.records.rejection import Rejection
 from inference_events.store import EventStore, batches, writes
 from inference_events.store.archive.state import archive_of
+from inference_events.store.copies import Offer, Outcome
 from inference_events.store.database import Transaction
-from inference_events.store.late import LateEvents, late_ones
+from inference_events.store.late import late_ones
 from inference_events.store.names import add_names
-from inference_events.store.quotas import Quotas
 from inference_events.store.setups import SetupChooser
-from inference_events.store.tables import NO_BATCH
+from inference_events.store.tables import NO_BATCH, quotas, setups
 from inference_events.times import format_time, now
 
 # No later run can tell that a sender was repaired, so its rejections are resolved by time.
 REJECTIONS_STAND = timedelta(days=7)
-
+# What an event counts for beside its own length. One with a content that the store does not have
+# counts for more, since each content is a row in reports and makes them slower.
+EVENT_BYTES, NEW_CONTENT_BYTES = 400, 20_000
 _CONTENTS_KEPT = 100_000
+
+# All have one fingerprint, and so one row, or else these would fill the disk.
+_OVER_QUOTA = Rejection(
+    InputError(
+        Reason.OVER_QUOTA,
+        "is past what its client may add in a day",
+        "Send it again tomorrow, or raise `serve --limit bytes_per_day=…`.",
+    ),
+    ids.digest(Reason.OVER_QUOTA),
+)
+_AMBIGUOUS = InputError(
+    Reason.AMBIGUOUS,
+    "has no event_id, and says the same as another event of the same time",
+    "It may be a retry or another player's, so give each event an event_id.",
+)
 
 Item = Entry | Rejection
 Result = Literal["stored", "duplicate"] | Rejection
 
 
-class LiveWriter:
-    """`per_day` has each quota of `quotas.py`, and that of `rejections`."""
+@dataclass(slots=True)
+class Delivery:
+    """The events of one request, and the length of each.
 
-    def __init__(self, store: EventStore, per_day: Mapping[str, int]) -> None:
-        self.store, self._per_day = store, per_day
+    `spend` takes bytes from the client's quota, if it has that many left. The studio's own
+    machines have none.
+    """
+
+    items: Sequence[Item]
+    sizes: Sequence[int] = ()
+    spend: Callable[[int], bool] | None = None
+
+
+class LiveWriter:
+    def __init__(self, store: EventStore) -> None:
+        self.store = store
         self._tidied_on = self._looked_at = ""
         self._last_archived: str | None = None
         self._forget()
 
-    def write(self, items: Sequence[Item]) -> list[Result]:
-        """Commit the items in one transaction. With none, this tries whether the store is up."""
+    def write(self, deliveries: Sequence[Delivery]) -> list[list[Result]]:
+        """Commit them in one transaction. With none, this tries whether the store is up."""
         try:
-            return self._write(items)
+            return self._write(deliveries)
         except StoreError:
             # What is there at the next try may be a new file, or a restored backup.
             self.store.close()
             self._forget()
             raise
 
-    def is_late(self, items: Sequence[Item]) -> bool:
-        """Whether writing them would look into the archive, as far as this writer knows."""
-        last = self._last_archived
-        return bool(last and late_ones([item for item in items if isinstance(item, Entry)], last))
+    def late_ones(self, items: Sequence[Item]) -> list[Entry]:
+        """Those that would be looked up in the archive, as far as this writer knows."""
+        return late_ones(_entries(items), self._last_archived) if self._last_archived else []
 
     def _forget(self) -> None:
-        self._admitted: set[int] = set()
+        self._stored_contents: set[int] = set()
         self._chooser = SetupChooser()
 
-    def _write(self, items: Sequence[Item]) -> list[Result]:
-        entries = [item for item in items if isinstance(item, Entry)]
-        contents = dict.fromkeys(entry.content for entry in entries)
-        if self.is_late(entries):
-            # If the archive hangs, let it do so now. On SQLite, all others would wait later.
+    def _write(self, deliveries: Sequence[Delivery]) -> list[list[Result]]:
+        usage: Counter[str] = Counter()
+        new = self._new_contents(delivery for delivery in deliveries if delivery.spend)
+        admitted = [_admitted(delivery, new, usage) for delivery in deliveries]
+        offer = Offer(list(map(_entries, admitted)))
+        if offer.needs_a_look or self.late_ones(offer.entries):
             with self.store.reading() as tx:
-                LateEvents(tx, entries).look_up(())
+                offer.look(tx)
         with self.store.writing() as tx:
-            if tx.now[:19] != self._looked_at:  # Once a second.
-                state = archive_of(tx)
-                self._looked_at, self._last_archived = tx.now[:19], state and state.last_seen
-            if tx.now[:10] != self._tidied_on:
-                batches.resolve_before(tx, COLLECTOR, format_time(now() - REJECTIONS_STAND))
-            quotas = Quotas(tx, self._per_day)
-            stopped = quotas.admit([item for item in contents if item.id not in self._admitted])
-            if stopped:
-                items = [_unless_stopped(item, stopped, quotas) for item in items]
-                entries = [item for item in items if isinstance(item, Entry)]
-            outcomes = writes.add_entries(tx, entries, self._chooser, is_hearsay=True)
-            results = _results(items, outcomes)
-            _reject(tx, [item for item in results if isinstance(item, Rejection)], quotas)
-            quotas.save()
-            admitted = contents.keys() - stopped.keys()
+            self._tidy(tx)
+            outcomes = iter(offer.add(tx, self._chooser))
+            results = [_results(items, outcomes) for items in admitted]
+            _reject(tx, [item for part in results for item in part if isinstance(item, Rejection)])
+            if usage:
+                row = tx.now[:10], "bytes", usage["used"], usage["refused"]
+                tx.merge(quotas, [row], _added_up)
             if self.store.privacy.keep_names:
-                names = {name for content in admitted for name in content.names}
+                contents = {entry.content for entry in offer.entries}
+                names = {name for content in contents for name in content.names}
                 add_names(tx, {self.store.privacy.hash(name): name for name in names})
-        if len(self._admitted) > _CONTENTS_KEPT:
-            self._forget()
-        self._admitted.update(content.id for content in admitted)
         self._tidied_on = tx.now[:10]
         return results
 
+    def _new_contents(self, deliveries: Iterable[Delivery]) -> set[int]:
+        if len(self._stored_contents) > _CONTENTS_KEPT:
+            self._forget()
+        offered = {entry.content.id for item in deliveries for entry in _entries(item.items)}
+        if not (asked := offered - self._stored_contents):
+            return set()
+        with self.store.reading() as tx:
+            new = tx.absent(setups.c.content_id, asked)
+        self._stored_contents |= asked - new
+        return new
 
-def _unless_stopped(item: Item, stopped: Mapping[Content, str], quotas: Quotas) -> Item:
-    if isinstance(item, Rejection) or not (quota := stopped.get(item.content)):
-        return item
-    quotas.refuse(quota)
-    problem = f"is past today's quota of new {quota}"
-    advice = f"Send it again tomorrow, or raise `serve --limit new_{quota}=…`."
-    return _rejection(item, InputError(Reason.OVER_QUOTA, problem, advice))
+    def _tidy(self, tx: Transaction) -> None:
+        if tx.now[:19] != self._looked_at:  # Once a second.
+            state = archive_of(tx)
+            self._looked_at, self._last_archived = tx.now[:19], state and state.last_seen
+        if tx.now[:10] != self._tidied_on:
+            batches.resolve_before(tx, COLLECTOR, format_time(now() - REJECTIONS_STAND))
 
 
-def _results(items: Sequence[Item], outcomes: Sequence[writes.Outcome]) -> list[Result]:
+def _entries(items: Sequence[Item]) -> list[Entry]:
+    return [item for item in items if isinstance(item, Entry)]
+
+
+def _admitted(delivery: Delivery, new: set[int], usage: Counter[str]) -> Sequence[Item]:
+    """Its items, with a rejection for each that is past the quota. The first pays for a content."""
+    if not (spend := delivery.spend):
+        return delivery.items
+    if not new and spend(total := sum(delivery.sizes) + EVENT_BYTES * len(delivery.items)):
+        usage["used"] += total
+        return delivery.items
+    admitted: list[Item] = []
+    for item, size in zip(delivery.items, delivery.sizes, strict=True):
+        content_id = item.content.id if isinstance(item, Entry) else 0
+        if spend(cost := size + EVENT_BYTES + (NEW_CONTENT_BYTES if content_id in new else 0)):
+            new.discard(content_id)
+            usage["used"] += cost
+            admitted.append(item)
+        else:
+            usage["refused"] += 1
+            admitted.append(_OVER_QUOTA)
+    return admitted
+
+
+def _results(items: Sequence[Item], outcomes: Iterator[Outcome]) -> list[Result]:
     results: list[Result] = []
-    following = iter(outcomes)
     for item in items:
         if isinstance(item, Rejection):
             results.append(item)
-        elif (outcome := next(following)) == "stored" or outcome == "duplicate":
+        elif (outcome := next(outcomes)) == "stored" or outcome == "duplicate":
             results.append(outcome)
         else:
-            results.append(_rejection(item, writes.refusal(item, outcome)))
+            error = _AMBIGUOUS if outcome == "ambiguous" else writes.refusal(item, outcome)
+            fingerprint = ids.digest(item.event_id, item.content.id, error.reason)
+            results.append(Rejection(error, fingerprint, item.content.columns["game_hash"]))
     return results
 
 
-def _rejection(entry: Entry, error: InputError) -> Rejection:
-    fingerprint = ids.digest(entry.event_id, entry.content.id, error.reason)
-    return Rejection(error, fingerprint, entry.content.columns["game_hash"])
-
-
-def _reject(tx: Transaction, rejections: Sequence[Rejection], quotas: Quotas) -> None:
+def _reject(tx: Transaction, rejections: Sequence[Rejection]) -> None:
     """A retry brings the same bad events again, and each is kept once."""
     distinct = {item.fingerprint: item for item in rejections}
     standing = batches.standing(tx, COLLECTOR, distinct)
     rows = [
         batches.rejection_row(item, COLLECTOR, COLLECTOR, tx.now)
         for fingerprint, item in distinct.items()
-        if fingerprint not in standing and quotas.take("rejections")
+        if fingerprint not in standing
     ]
     batches.reject(tx, NO_BATCH, rows)
+
+
+def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    return {name: stored.c[name] + new.c[name] for name in ("used", "refused")}

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import select, text
+from sqlalchemy import func, select, text
 
 from inference_events.ids import digest
 from inference_events.store.archive.state import archive_of
 from inference_events.store.columns import as_json
 from inference_events.store.database import Transaction, replaced
-from inference_events.store.tables import log_parts, logs, names, sources
+from inference_events.store.tables import bare_lines, log_parts, logs, names, sources
 
 _EXTEND_LOG = text("""
     INSERT INTO store_logs (id, head, line_count, last_seen)
@@ -32,9 +32,9 @@ class SourceState(NamedTuple):
     companions: list[str] | None = None
     # The project whose folder a model file lies in.
     project_hash: str | None = None
-    # The ranges of a log's lines that were not stored, because they looked like a copy.
+    # The ranges of a log's lines that format 0006 passed over as a copy. Marks say that now.
     borrowed: list[list[int]] | None = None
-    # A log's size, its time of change, and the length of the NULs at its start.
+    # A log's size, its time of change, the length of the NULs at its start, and its inode.
     stamp: list[int] | None = None
 
 
@@ -79,13 +79,36 @@ def forget_sources(tx: Transaction, machine_id: int, hashes: Collection[str]) ->
         tx.execute(sources.delete().where(mine, tx.among(sources.c.source_hash, hashes)))
 
 
-def load_logs(tx: Transaction, heads: Collection[int], log_id: int | None) -> list[Log]:
-    """The logs that have one of these heads, and one more by its id."""
-    with_head = tx.execute(select(logs.c.id).where(tx.among(logs.c.head, heads))).scalars()
+def logs_with_head(tx: Transaction, heads: Collection[int]) -> list[int]:
+    return list(tx.execute(select(logs.c.id).where(tx.among(logs.c.head, heads))).scalars())
+
+
+def logs_with_lines(tx: Transaction, fingerprints: Collection[int]) -> set[int]:
+    """For each of these lines, the first log that had it as a bare one, and one that begins so."""
+    first = select(bare_lines.c.log_id).where(tx.among(bare_lines.c.fingerprint, fingerprints))
+    beginning = select(func.min(logs.c.id)).where(tx.among(logs.c.head, fingerprints))
+    return set(tx.execute(first.union(beginning.group_by(logs.c.head))).scalars())
+
+
+def has_bare_lines(tx: Transaction) -> bool:
+    return bool(tx.execute(bare_lines.select().limit(1)).first())
+
+
+def add_bare_lines(tx: Transaction, log_id: int, fingerprints: Collection[int]) -> None:
+    tx.merge(bare_lines, [(fingerprint, log_id) for fingerprint in fingerprints])
+
+
+def known_bare_lines(tx: Transaction, fingerprints: Collection[int]) -> set[int]:
+    return set(fingerprints) - tx.absent(bare_lines.c.fingerprint, fingerprints)
+
+
+def load_logs(tx: Transaction, log_ids: Collection[int]) -> list[Log]:
+    if not log_ids:
+        return []
     parts = tx.execute(
         select(logs.c.id, logs.c.head, *list(log_parts.c)[1:])
         .join_from(logs, log_parts, log_parts.c.log_id == logs.c.id)
-        .where(tx.among(logs.c.id, {*with_head, log_id or 0}))
+        .where(tx.among(logs.c.id, log_ids))
         .order_by(logs.c.id, log_parts.c.start)
     ).all()
     found: dict[tuple[int, int], tuple[list[bytes], list[bytes]]] = {}
@@ -108,13 +131,21 @@ def _from_archive(tx: Transaction, log_id: int, start: int, count: int) -> tuple
         return read_fingerprints(warehouse, log_id, start, count)
 
 
-def free_log_id(tx: Transaction, seed: int) -> int:
+def free_log_number(tx: Transaction, head: int) -> int:
     """Two runs that meet the same new log choose the same id, so only one of them can take it."""
     for start in count(0, 64):
-        candidates = [digest(seed, number) for number in range(start, start + 64)]
+        candidates = {log_id_of(head, number): number for number in range(start, start + 64)}
         if free := tx.absent(logs.c.id, candidates):
-            return next(log_id for log_id in candidates if log_id in free)
+            return min(map(candidates.__getitem__, free))
     raise AssertionError("the count has no end")
+
+
+def log_id_of(head: int, number: int) -> int:
+    return digest(head, number)
+
+
+def is_free(tx: Transaction, log_id: int) -> bool:
+    return bool(tx.absent(logs.c.id, [log_id]))
 
 
 def reader_of(tx: Transaction, log_id: int, other_than: str) -> tuple[str, str | None] | None:

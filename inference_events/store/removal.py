@@ -1,65 +1,15 @@
-"""Removing events, and all that only they needed."""
+"""Withdrawing events, and removing what no event needs any more."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from datetime import timedelta
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, exists, func, select, union
+from sqlalchemy import ColumnElement, Select, exists, select, union
 
 from inference_events.store import rollup, tables
-from inference_events.store.archive.state import archive_of
-from inference_events.store.archive.wanted import Scope
-from inference_events.store.database import Row, Transaction
+from inference_events.store.database import Transaction
 from inference_events.store.known import Known
 from inference_events.store.tables import files, findings, locations, models, setups
-from inference_events.times import shifted
-
-
-def prune(tx: Transaction, before: str) -> int:
-    """Remove the events from before a time, except those of releases and of what is in place."""
-    total = select(func.coalesce(func.sum(setups.c.event_count), 0))
-    count = tx.execute(total).scalar_one()
-    old = select(setups.c.id).where(setups.c.first_seen < before)
-    touched = tx.execute(old).scalars().all()
-    in_place = select(locations.c.event_id).where(locations.c.ended_at.is_(None))
-    kept = union(in_place, select(tables.release_events.c.event_id)).subquery()
-    tx.prune_events(before, select(kept.c.event_id))
-    rollup.count_again(tx, "0001-01-01", before[:10], touched)
-    _prune_archive(tx, before, touched)
-    rollup.total_again(tx, touched)
-    _forget_the_past(tx, before)
-    _forget_unused_models(tx)
-    _forget_unused_names(tx)
-    return int(count - tx.execute(total).scalar_one())
-
-
-def _prune_archive(tx: Transaction, before: str, touched: Collection[int]) -> None:
-    """From the commit on, these rows no longer count. Their files are erased afterwards."""
-    days, day = tables.archived_days, before[:10]
-    state = archive_of(tx)
-    if (
-        not state
-        or not state.last_seen
-        or not tx.execute(select(1).where(days.c.day <= day)).first()
-    ):
-        return
-    left = 0
-
-    def of_touched() -> Iterator[list[Row]]:
-        nonlocal left
-        wanted = set(touched)
-        for rows in tx.archive.rows(state, [Scope(before, shifted(f"{day}T00:00Z", timedelta(1)))]):
-            left += len(rows)
-            yield [row for row in rows if row[3] in wanted]
-
-    rollup.count_archived(tx, day, of_touched())
-    counted = select(func.sum(days.c.event_count)).where(days.c.day <= day)
-    if tx.execute(counted).scalar_one() > left:
-        tx.execute(days.delete().where(days.c.day <= day))
-        tx.insert(days, [(day, left)] if left else [])
-        end = min(before, shifted(state.last_seen, timedelta(microseconds=1)))
-        tx.execute(tables.archive.update().values(pruned_before=end))
 
 
 def withdraw(tx: Transaction, events: Mapping[str, Known]) -> None:
@@ -76,13 +26,19 @@ def withdraw(tx: Transaction, events: Mapping[str, Known]) -> None:
     rollup.total_again(tx, set().union(*by_day.values()))
 
 
-def _forget_the_past(tx: Transaction, before: str) -> None:
+def forget_unused(tx: Transaction) -> None:
+    """Remove what only events that are gone needed."""
     has_event = exists().where(tables.occurrences.c.event_id == locations.c.event_id)
-    has_ended = locations.c.ended_at.is_not(None)
-    tx.execute(locations.delete().where(has_ended, (locations.c.ended_at < before) | ~has_event))
+    tx.execute(locations.delete().where(locations.c.ended_at.is_not(None), ~has_event))
     projects = tables.projects
     has_agents = projects.c.project_hash.in_(select(locations.c.source_hash))
     tx.execute(projects.delete().where(projects.c.is_current == 0, ~has_agents))
+    _forget_unused_models(tx)
+    _forget_unused_names(tx)
+
+
+def forget_the_past(tx: Transaction, before: str) -> None:
+    tx.execute(locations.delete().where(locations.c.ended_at < before))
     tx.execute(tables.rejections.delete().where(tables.rejections.c.resolved_at < before))
     tx.execute(tables.quotas.delete().where(tables.quotas.c.day < before[:10]))
     tx.execute(tables.batches.delete().where(tables.batches.c.finished_at < before))

@@ -20,6 +20,7 @@ _NEW_VIEWS = {
     "0004": "quotas",
     "0005": "file_names setup_locations",
     "0006": "archive_state archived_days",
+    "0007": "erased_events redated_events",
 }
 REVISIONS = tuple(_NEW_VIEWS)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Join
+from sqlalchemy import ColumnElement, Join, Text, case, func
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -95,6 +95,13 @@ def pairs_of(labels: ColumnElement[Any]) -> TableValuedAlias:
 def as_text(value: ColumnElement[Any]) -> ColumnElement[str]:
     """Make a computed value compare and sort as a column of text does."""
     return _Text(value)
+
+
+def release_key(release: ColumnElement[Any]) -> ColumnElement[str]:
+    """What the tag `v1.4` and a running game's `1.4` have in common."""
+    start = func.substr(release, 1, 2)
+    has_v = start.between("v0", "v9") | start.between("V0", "V9")
+    return case((has_v, func.substr(release, 2, type_=Text)), else_=release)
 
 
 class JoinInOrder(Join):

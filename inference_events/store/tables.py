@@ -83,11 +83,10 @@ class _Files(TypedColumns):
     """
 
     file_sha256 = key(TEXT)
+    # Empty where format 0006 had the file only from a collector, so that any reading replaces it.
     model_hash = required(TEXT)
     model_id = optional(INT)
     spec_id = optional(INT)
-    # 1 if only a collector was told so. Anyone may have said it, so any other source wins.
-    is_hearsay = optional(INT)
 
 
 class _Specs(TypedColumns):
@@ -219,6 +218,19 @@ class _LogParts(TypedColumns):
     archived_lines = optional(INT)
 
 
+class _BareLines(TypedColumns):
+    """The first log that had each line with no id, time or session. See `ingest/logs/`."""
+
+    fingerprint = key(INT)
+    log_id = required(INT)
+
+
+class _Redated(TypedColumns):
+    """Events whose time a collector has corrected. No search by time could find them again."""
+
+    event_id = key(UUID)
+
+
 class _Archive(TypedColumns):
     """One row, or none. See `archive.state.State`."""
 
@@ -235,6 +247,13 @@ class _Archive(TypedColumns):
 class _ArchivedDays(TypedColumns):
     day = key(DAY)
     event_count = required(INT)
+
+
+class _Erased(TypedColumns):
+    """Archived events that no longer count, until their files have been written anew."""
+
+    event_id = key(UUID)
+    day = required(DAY)
 
 
 class _LooseFiles(TypedColumns):
@@ -306,7 +325,7 @@ class _Rejections(TypedColumns):
 
 
 class _Quotas(TypedColumns):
-    """See `quotas.py`."""
+    """What collectors have let players add, and refused them. See `live.py`."""
 
     day = key(DAY)
     quota = key(TEXT)
@@ -407,8 +426,11 @@ batches = _table("store_batches", _Batches)
 sources = _table("store_sources", _Sources, "source_hash")
 logs = _table("store_logs", _Logs, "head")
 log_parts = _table("store_log_parts", _LogParts)
+bare_lines = _table("store_bare_lines", _BareLines)
+redated = _table("store_redated", _Redated)
 archive = _table("store_archive", _Archive)
 archived_days = _table("store_archived_days", _ArchivedDays)
+erased = _table("store_erased", _Erased)
 loose_files = _table("store_loose_files", _LooseFiles)
 projects = _table("store_projects", _Projects)
 project_models = _table("store_project_models", _ProjectModels)

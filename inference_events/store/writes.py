@@ -1,6 +1,9 @@
 """The one way in which events get into the store."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from itertools import compress
+from operator import not_
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, FromClause, case, func
@@ -12,63 +15,79 @@ from inference_events.store.database import Row, Transaction, row_of
 from inference_events.store.known import Known, known
 from inference_events.store.late import LateEvents
 from inference_events.store.setups import Setup, SetupChooser
+from inference_events.times import FURTHEST_AHEAD, format_time, now
 
-Outcome = Literal["stored", "duplicate", "conflict", "expired"]
-REFUSED = frozenset({"conflict", "expired"})
+Outcome = Literal["stored", "duplicate", "conflict", "expired", "future"]
+REFUSED = frozenset({"conflict", "expired", "future"})
 
 
 def add_entries(
     tx: Transaction,
     entries: Sequence[Entry],
     chooser: SetupChooser | None = None,
-    *,
-    is_hearsay: bool = False,
+    late: LateEvents | None = None,
 ) -> list[Outcome]:
     """Store the entries whose ids are free, and say what became of each.
 
-    With `is_hearsay`, anyone may have written them, so they cannot change what a file is joined to.
-    This is the last thing that a transaction does with events: they may not be visible in it.
+    The events may not be visible in the transaction. `late` is what is known of them already.
     """
-    if not entries:
-        return []
+    latest = format_time(now() + FURTHEST_AHEAD)
+    # A whole event is the studio's own word, as in an export, which must arrive as it left.
+    are_ahead = [
+        (entry.occurred_at or "") > latest and entry.content.spelling != "whole"
+        for entry in entries
+    ]
+    if not any(are_ahead):
+        return _add(tx, entries, chooser or SetupChooser(), late or LateEvents()) if entries else []
+    others = iter(add_entries(tx, list(compress(entries, map(not_, are_ahead))), chooser, late))
+    return ["future" if is_ahead else next(others) for is_ahead in are_ahead]
+
+
+def _add(
+    tx: Transaction, entries: Sequence[Entry], chooser: SetupChooser, late: LateEvents
+) -> list[Outcome]:
     offered = entries
     if len({entry.event_id for entry in entries}) < len(entries):
         offered = list({entry.event_id: entry for entry in reversed(entries)}.values())[::-1]
-    setups = (chooser or SetupChooser()).choose(tx, offered)
+    setups = chooser.choose(tx, offered)
     rows = _rows(offered, setups, tx.now)
-    late = LateEvents(tx, offered)
-    taken = tx.add_events(rows, late.look_up)
+    taken = tx.add_events(rows, partial(late.look_up, tx, offered))
     totals = rollup.add(tx, [row for row in rows if row[0] not in taken] if taken else rows)
     by_id = {setup.id: setup for setup in setups}
     new = _add_setups(tx, {setup_id: by_id[setup_id] for setup_id in totals}, totals)
     _add_models(tx, new)
-    _add_files(tx, new, is_hearsay)
+    _add_files(tx, new)
     _add_specs(tx, new)
+    redated = {entry.event_id for entry in offered if entry.stated_at and entry.occurred_at}
+    tx.merge(tables.redated, [(event_id,) for event_id in redated - taken])
     if not taken and offered is entries:
         return ["stored"] * len(entries)
     stored = known(tx, taken, late.archived)
     if moved := taken - stored.keys() - late.expired:  # To the archive, since they were claimed.
-        late.look_up({entry.event_id for entry in offered} - moved)
+        late.look_up(tx, [entry for entry in offered if entry.event_id in moved])
         stored |= dict.fromkeys(moved, Known()) | known(tx, moved, late.archived)
     return _outcomes(tx, entries, stored, late.expired)
 
 
-def refusal(entry: Entry, outcome: Outcome) -> InputError:
+def refusal(entry: Entry, outcome: str) -> InputError:
     """Why an entry was not stored, for an outcome that is one of `REFUSED`."""
     if outcome == "conflict":
         problem = f"reuses the id {entry.event_id} of a stored event, with other content"
         return InputError(Reason.CONFLICT, problem, "Give each event an id of its own.")
+    if outcome == "future":
+        advice = "Correct its time, or the clock of the machine that wrote it."
+        return InputError(Reason.INVALID_VALUE, "is dated more than a day in the future", advice)
     problem = "is dated in a time that was pruned from the archive, and may have been pruned itself"
     return InputError(Reason.INVALID_VALUE, problem, "Leave it out, or give it another store.")
 
 
-def _rows(entries: Sequence[Entry], setups: Sequence[Setup], now: str) -> list[Row]:
+def _rows(entries: Sequence[Entry], setups: Sequence[Setup], time: str) -> list[Row]:
     """The entries as rows of `tables.occurrences`."""
     return [
         (
             entry.event_id,
-            entry.occurred_at or now,
-            entry.recorded_at or now,
+            entry.occurred_at or time,
+            entry.recorded_at or time,
             setup.id,
             entry.content.profile_id(entry.labels) if setup.labels_vary else None,
             entry.agent_count,
@@ -117,7 +136,7 @@ def _add_models(tx: Transaction, contents: Collection[Content]) -> None:
     tx.merge(tables.models, [row_of(tables.models, models[n].model_dump(), id=n) for n in new])
 
 
-def _add_files(tx: Transaction, contents: Collection[Content], is_hearsay: bool) -> None:
+def _add_files(tx: Transaction, contents: Collection[Content]) -> None:
     # One statement may not change a row twice, and a file can come with several contents.
     files = {
         (model.file_sha256, model.hash, content.columns["model_id"], _graph_spec_id(content))
@@ -126,8 +145,7 @@ def _add_files(tx: Transaction, contents: Collection[Content], is_hearsay: bool)
     }
     while files:
         distinct = {row[0]: row for row in sorted(files, key=str)}
-        rows = [(*row, 1 if is_hearsay else None) for row in distinct.values()]
-        tx.merge(tables.files, rows, None if is_hearsay else _joined_unless_ambiguous)
+        tx.merge(tables.files, list(distinct.values()), _joined_unless_ambiguous)
         files -= set(distinct.values())
 
 
@@ -137,13 +155,12 @@ def _graph_spec_id(content: Content) -> int | None:
 
 def _joined_unless_ambiguous(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
     is_same = (stored.c.model_hash == new.c.model_hash) & stored.c.model_id.is_not(None)
-    yields = stored.c.is_hearsay.is_not(None)
+    yields = stored.c.model_hash == ""
     spec_id = func.coalesce(stored.c.spec_id, new.c.spec_id)
     return {
         "model_hash": case((yields, new.c.model_hash), else_=stored.c.model_hash),
         "model_id": case((yields, new.c.model_id), (is_same, stored.c.model_id)),
         "spec_id": case((yields, new.c.spec_id), (is_same, spec_id)),
-        "is_hearsay": new.c.is_hearsay,
     }
 
 

@@ -8,6 +8,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import chain
 from operator import attrgetter
 from typing import Annotated, Any
 
@@ -25,7 +26,7 @@ from inference_events.records.base import (
 )
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.wire.decoder import MAX_EVENT_BYTES, Decoder
-from inference_events.wire.fields import read_id, read_time
+from inference_events.wire.fields import keep_from_scans, read_id, read_time
 from inference_events.wire.layouts import ATTACHMENTS, CONTENT_KEYS, PER_LINE
 from inference_events.wire.memo import Memo
 
@@ -87,7 +88,14 @@ class BulkDecoder:
                 for content, key, line in zip(contents, keys, lines, strict=True)
             ]
         labels = map(self._labels.__getitem__, map(bytes, raw_labels))
-        return list(map(Entry, _ids(ids), _times(times), contents, labels, sessions, counts))
+        entries = list(map(Entry, _ids(ids), _times(times), contents, labels, sessions, counts))
+        if "5" in "".join([text[14:15] for text in ids]) or set(map(len, ids)) - {0, 36}:
+            for entry, stated in zip(entries, ids, strict=True):
+                keep_from_scans(entry, stated)
+        # Some keys mean nothing in any spelling, and others only in their line's.
+        ignored = [key for name, key in self._unread if any(map(attrgetter(name), events))]
+        self.decoder.note_ignored(chain(ignored, *set(map(attrgetter("ignored_keys"), contents))))
+        return entries
 
     def _learn_content(self, key: bytes, line: bytes) -> Content:
         entry, _ = self.decoder.read(line)
@@ -120,6 +128,7 @@ class BulkDecoder:
         self._keys = others | spelled
         self._decode = msgspec.json.Decoder(event).decode
         self._content_of = attrgetter(*content)
+        self._unread = [(name, key) for name, key in others.items() if name not in content]
         self._contents = Memo(room_bytes=8 * MIB)
 
 

@@ -4,8 +4,9 @@ Most events differ from an earlier one only in id, time, session and labels. So 
 split into raw fields, and the rest is decoded and validated once for each distinct content.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
+from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -17,10 +18,19 @@ from inference_events.errors import InputError, Reason
 from inference_events.files import MIB
 from inference_events.privacy import Privacy
 from inference_events.records import InferenceEvent, validating
+from inference_events.records.base import fold_key
 from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.text import for_terminal
 from inference_events.times import parse_time
 from inference_events.wire.attachments import Attachments, read_attachments
-from inference_events.wire.fields import ADVICE, decode, read_field, read_id, read_time
+from inference_events.wire.fields import (
+    ADVICE,
+    decode,
+    keep_from_scans,
+    read_field,
+    read_id,
+    read_time,
+)
 from inference_events.wire.layouts import Layout, layout_of
 from inference_events.wire.memo import Memo
 from inference_events.wire.store_records import KEY, StoreRecords, read_records, second_step
@@ -28,7 +38,10 @@ from inference_events.wire.store_records import KEY, StoreRecords, read_records,
 MAX_EVENT_BYTES = MIB
 
 _KEPT_BYTES = 8 * MIB
+MAX_IGNORED_KEYS = 20
+_KEY_LENGTH = 60
 _MAX_LAYOUTS = 256
+_hash = Privacy().hash
 # An entry has its own id and time, beside its content.
 _PLACEHOLDERS = {"event_id": UUID(int=0), "occurred_at": parse_time("2000-01-01")}
 
@@ -45,7 +58,8 @@ class _Learned(NamedTuple):
 class Decoder:
     """`labels`, `game` and `release` are for events that state none of their own.
 
-    With `is_live`, anyone may have sent the event, so it cannot pass for a scan's or a checkpoint.
+    With `is_live`, a collector got the event, so it cannot pass for a scan's or a checkpoint.
+    `unless_short` is raised for any event but a short one.
     """
 
     def __init__(
@@ -56,7 +70,11 @@ class Decoder:
         release: str | None = None,
         *,
         is_live: bool = False,
+        unless_short: InputError | None = None,
     ) -> None:
+        self._unless_short = unless_short
+        # Of the events that were read since it was last cleared.
+        self.ignored_keys: set[str] = set()
         self._privacy, self._game, self._is_live = privacy, game, is_live
         self._defaults = privacy.hash(game) if game else None, release
         self.default_labels = LabelSet({}, labels)
@@ -84,13 +102,13 @@ class Decoder:
             content, rehash = self._contents[key] or self._contents.keep(
                 key, self._learn(layout, fields)
             )
-            _, _, _, _, attached, id_key, time_key, labels_key, session_key, count_key = layout
+            attached, id_key, time_key, labels_key, session_key, count_key, ignored = layout[4:]
             attachments = None
             if attached:
                 values = {name: decode(fields[name]) for name in attached}
                 attachments = read_attachments(values, rehash, self._privacy)
             entry = Entry(
-                read_id(decode(fields[id_key])) if id_key else "",
+                read_id(stated_id := decode(fields[id_key]) if id_key else None),
                 read_time(decode(fields[time_key])) if time_key else None,
                 content,
                 labels[bytes(fields[labels_key])] if labels_key else self.default_labels,
@@ -101,7 +119,24 @@ class Decoder:
             raise _not_json(text, error) from error
         except RecursionError:
             raise InputError(Reason.TOO_LARGE, "is nested too deeply", ADVICE) from None
+        keep_from_scans(entry, stated_id)
+        if ignored:
+            self.note_ignored(ignored)
         return entry, attachments
+
+    def note_ignored(self, keys: Iterable[str]) -> None:
+        if len(self.ignored_keys) < MAX_IGNORED_KEYS:
+            shown = (for_terminal(key[:_KEY_LENGTH]) for key in islice(keys, MAX_IGNORED_KEYS))
+            self.ignored_keys.update(shown)
+
+    def ignored_values(self, text: bytes) -> bytes:
+        """What a text that `read` has taken says beside its event, in one spelling."""
+        fields = _split_fields(text)
+        ignored = self._layout(tuple(fields))[0].ignored
+        pairs = sorted(
+            (fold_key(key), msgspec.json.format(fields[key], indent=-1)) for key in ignored
+        )
+        return b"".join(b"%a:%b," % pair for pair in pairs)
 
     def read_records(self, text: bytes) -> StoreRecords:
         """A line of an export that has no event. Raises `InputError`."""
@@ -114,9 +149,11 @@ class Decoder:
         self, keys: tuple[str, ...]
     ) -> tuple[Layout, bytes, Callable[[_Fields], Any], tuple[Memo, Memo, Memo]]:
         layout = layout_of(keys)
+        if self._unless_short and layout.spelling != "short":
+            raise InputError(*self._unless_short.args)
         wanted = [*layout.content.values(), *layout.shipping.values()]
         # Equal values under other keys are another content. One key alone would give no tuple.
-        mark = xxh3_64_digest(ascii(wanted).encode())
+        mark = xxh3_64_digest(ascii([wanted, layout.misplaced]).encode())
         content_of = itemgetter(*wanted) if len(wanted) > 1 else lambda f: [f[k] for k in wanted]
         return layout, mark, content_of, self._memos[layout.is_strict]
 
@@ -130,7 +167,7 @@ class Decoder:
             name: read_field(name, bytes(fields[key]), is_strict=layout.is_strict)
             for name, key in layout.shipping.items()
         }
-        game = shipping.pop("game", None)
+        game, _ = shipping.pop("game", None), shipping.pop("kind", None)
         with validating("event", ADVICE):
             raw = {folded: bytes(fields[key]) for folded, key in layout.content.items()}
             values, behavior = layout.read(raw)
@@ -145,6 +182,8 @@ class Decoder:
         clear = {"behavior_hash": behavior, "game_hash": game}
         hashes |= {field: self._privacy.hash(name) for field, name in clear.items() if name}
         content = Content(event.model_copy(update=hashes) if hashes else event, *self._defaults)
+        content.stated = event.model_copy(update={"game_hash": _hash(game)}) if game else event
+        content.spelling, content.ignored_keys = layout.spelling, layout.misplaced
         content.names = tuple(filter(None, [behavior, game or self._game]))
         return _Learned(content, rehash)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from types import NoneType
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import msgspec
@@ -13,6 +13,7 @@ from inference_events import ids
 from inference_events.errors import InputError, Reason
 from inference_events.records import Hash, Labels, Lenient, Tag, validating
 from inference_events.records.base import Count, Text
+from inference_events.records.entry import Entry
 from inference_events.times import respell_time
 
 ADVICE = "Repair or remove the line."
@@ -33,6 +34,7 @@ AnyCaseHash = Annotated[Hash, BeforeValidator(lowered)]
 
 
 class _Shared(Lenient):
+    kind: Annotated[Literal["use"] | None, BeforeValidator(lambda v: lowered(v) or None)] = None
     game: Text | None = None
     game_hash: AnyCaseHash | None = None
     release: Tag = None
@@ -75,6 +77,13 @@ def read_id(value: object) -> str:
         return str(UUID(str(value).strip()))
     except ValueError:
         return ids.event_id("id", value)
+
+
+def keep_from_scans(entry: Entry, stated: object) -> None:
+    """A scan's ids are version 5 UUIDs that anyone can work out, so a short event gets another."""
+    is_like_a_scans = entry.event_id[14:15] == "5" and entry.content.spelling == "short"
+    if is_like_a_scans and entry.event_id != ids.event_id("id", str(stated)):
+        entry.stated_id, entry.event_id = entry.event_id, ids.field_id(entry.event_id.encode())
 
 
 def read_time(value: object) -> str | None:

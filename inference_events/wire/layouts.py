@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from inference_events.errors import InputError, Reason
 from inference_events.records import InferenceEvent
 from inference_events.records.base import fold_key
+from inference_events.records.entry import Spelling
 from inference_events.wire import short, store_records, unity_read
 from inference_events.wire.fields import ADVICE, decode
 
 # From raw JSON by folded key to the fields of our event, and the behavior's name if it is in clear.
 Reader = Callable[[Mapping[str, bytes]], tuple[dict[str, Any], str | None]]
 
-_SHIPPING = ("game", "game_hash", "release", "platform")
+_SHIPPING = ("kind", "game", "game_hash", "release", "platform")
 PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
 ATTACHMENTS = ("locations", "names", fold_key("is_undated"), fold_key(store_records.KEY))
 _OWN_NAMES = {
@@ -36,20 +37,29 @@ class Layout(NamedTuple):
     labels: str | None
     session_id: str | None
     agent_count: str | None
+    ignored: tuple[str, ...]
+
+    @property
+    def spelling(self) -> Spelling:
+        return "short" if self.read is short.read else "whole" if self.is_strict else "unity"
+
+    @property
+    def misplaced(self) -> tuple[str, ...]:
+        """The ignored keys that another spelling has."""
+        return tuple(key for key in self.ignored if fold_key(key) in CONTENT_KEYS)
 
 
 def layout_of(keys: tuple[str, ...]) -> Layout:
     spelled = {fold_key(key): key for key in keys}
     read, wanted = _spelling(set(spelled))
-    attachments = ATTACHMENTS if read is _read_own else ()
-    return Layout(
-        read,
-        read is not unity_read.read,
-        {folded: key for folded, key in spelled.items() if folded in wanted},
-        {name: spelled[fold_key(name)] for name in _SHIPPING if fold_key(name) in spelled},
-        tuple(spelled[name] for name in attachments if name in spelled),
-        *(spelled.get(fold_key(name)) for name in PER_LINE),
-    )
+    content = {folded: key for folded, key in spelled.items() if folded in wanted}
+    shipping = {name: spelled[fold_key(name)] for name in _SHIPPING if fold_key(name) in spelled}
+    attached = tuple(spelled[name] for name in ATTACHMENTS if name in spelled and read is _read_own)
+    own = {name: spelled.get(fold_key(name)) for name in PER_LINE}
+    used = {*content.values(), *shipping.values(), *attached, *own.values()}
+    ignored = tuple(key for key in keys if key not in used)
+    is_strict = read is not unity_read.read
+    return Layout(read, is_strict, content, shipping, attached, ignored=ignored, **own)
 
 
 def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:

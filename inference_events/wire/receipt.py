@@ -13,10 +13,12 @@ class Rejected(msgspec.Struct):
     detail: str
 
 
-class Receipt(msgspec.Struct):
+class Receipt(msgspec.Struct, omit_defaults=True):
     """Each event of the request is counted as stored, as a duplicate or as rejected."""
 
     stored: int
     duplicate: int
     rejected: int
     rejections: list[Rejected]
+    # Keys that mean nothing in an event. Their values were not stored.
+    ignored_keys: tuple[str, ...] = ()

@@ -150,10 +150,13 @@ def test_undated_events_are_known_again_in_a_store_that_they_were_moved_to(cli, 
 
 
 def test_a_prune_of_times_to_come_keeps_no_new_event_out(cli, db, sql):
-    cli("ingest", put("broken_clock.jsonl", short_event("2099-01-01")))
+    with EventStore() as store:
+        store.add(
+            build_event(SAMPLES / "Hybrid.onnx", occurred_at=datetime(2099, 1, 1, tzinfo=UTC))
+        )
     everything = "--before", "9000-01-01"
     cli("db", "archive", *everything, "--to", "warehouse")
-    cli("db", "prune", *everything)
+    cli("db", "prune", *everything, "--yes")
     cli("record", SAMPLES / "Hybrid.onnx")
     assert "Archived 1 event " in cli("db", "archive", *everything).out
     assert len(archived()) == len(cli("export", "-").out.splitlines()) == 1

@@ -150,7 +150,10 @@ def test_what_is_in_place_survives_pruning(cli, ingest, state, sql):
     ingest(checkout("Game", **{"Bad.onnx": b"no model"}), "--keep-names")
     ingest(checkout("Game", "B.onnx"), "--keep-names")
     before = state()
-    assert cli("db", "prune", "--before", "2999-01-01", "--format", "json").json["pruned"] == 1
+    assert (
+        cli("db", "prune", "--yes", "--before", "2999-01-01", "--format", "json").json["pruned"]
+        == 1
+    )
     assert ingest("Game", "--keep-names") == {"unchanged": 4}
     assert state() == before
     assert sql("SELECT count(*), (SELECT sum(events) FROM daily_usage) FROM events") == [(3, 3)]
@@ -160,7 +163,7 @@ def test_what_was_pruned_while_it_was_away_is_new_when_it_comes_back(cli, ingest
     ingest(checkout("Game").parent)
     shutil.rmtree("Game")
     ingest()
-    cli("db", "prune", "--before", "2999-01-01")
+    cli("db", "prune", "--yes", "--before", "2999-01-01")
     assert event_count() == 0
     checkout("Game")
     assert ingest() == {"stored": 3}

@@ -50,8 +50,9 @@ def test_what_may_be_a_damaged_event_is_rejected_and_not_taken_for_text(ingest, 
 
 def test_a_log_whose_events_all_follow_other_text_is_not_passed_over_in_silence(ingest):
     put("logcat.log", ENGINE + "12:00 I Unity " + line())
-    assert ingest() == {}
+    assert ingest() == {"rejected": 1, "text_lines": 3}
     assert "logcat.log:4" in ingest.err
+    assert "no text before it" in ingest.err
 
 
 def test_text_in_json_lines_is_still_rejected(ingest):

@@ -1,11 +1,14 @@
 """Logs as people and programs write them."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import os
 import random
 import re
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -14,9 +17,10 @@ from hypothesis import strategies as st
 from benchmarks.data import unity_event
 from inference_events import InputError, Privacy, build_event
 from inference_events.ingest.logs import lines as log_lines
+from inference_events.times import format_time, now
 from inference_events.wire.decoder import Decoder
 from tests.conftest import SAMPLES
-from tests.ingest.support import line, lines, put
+from tests.ingest.support import line, lines, put, short
 
 TWO = [unity_event(0), unity_event(1)]
 SPELLINGS = {
@@ -38,7 +42,7 @@ def test_every_spelling_gives_the_same_events(cli, ingest, sql, spelling):
     put("clean.txt", lines(0, 1))
     cli("ingest", "clean.txt", "--db", "clean.db")
     put("a é/Events.JSON", SPELLINGS[spelling])
-    assert ingest("a é") == {"stored": 2}
+    assert ingest("a é")["stored"] == 2
     profiles = "SELECT profile_id FROM events ORDER BY 1"
     assert sql(profiles) == sql(profiles, "--db", "clean.db")
 
@@ -53,20 +57,21 @@ def test_what_inspect_prints_is_an_event(cli, ingest, sql):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_standard_input_is_a_log_whose_last_line_cannot_wait(ingest, monkeypatch, pack):
-    def feed(text):
+    def feed(text, *options):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(pack(text.encode()))))
-        return ingest("-")
+        return ingest("-", *options)
 
     assert feed(lines(0, 0, '{"Behav')) == {"stored": 2, "rejected": 1}
     assert "standard input:3" in ingest.err
-    assert feed(lines(0, 0, 1)) == {"stored": 1}
+    assert feed(lines(0, 0, 1)) == {"stored": 1, "rejected": 2}
+    assert feed(lines(0, 0, 1), "--log-identity", "path") == {"stored": 2}
 
 
 def test_in_a_folder_other_json_is_passed_over_but_by_name_it_is_refused(ingest):
     put("package.json", '{\n  "name": "game"\n}')
     put("metrics.jsonl", '{"step": 1}\n')
     put("broken.json", "{")
-    put("Player.log", "Sending " + line())
+    put("Player.log", "Sending nothing\n")
     assert ingest() == {}
     assert ingest("package.json") == {"rejected": 1}
     assert "is no event" in ingest.err
@@ -110,6 +115,63 @@ def test_nan_in_a_text_stays(ingest, sql):
 def test_utf16_is_noticed_in_a_folder(ingest):
     put("events.json", line().encode("utf-16"))
     assert ingest() == {"rejected": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "pack", "cause"),
+    [
+        ("Player.log", lambda text: text.encode("utf-16"), "UTF-16"),
+        ("Player.log", lambda text: text.encode("utf-16-le"), "UTF-16"),
+        ("events.jsonl", lambda text: text.encode("utf-16"), "UTF-16"),
+        ("events.jsonl.1.xz", lambda text: lzma.compress(text.encode()), "not with gzip"),
+        ("Player.log.bz2", lambda text: bz2.compress(text.encode()), "not with gzip"),
+        ("Player.log.1.gz", lambda text: gzip.compress(text.encode())[:200], "cut short"),
+    ],
+)
+def test_a_log_in_a_folder_that_cannot_be_read_is_rejected(ingest, name, pack, cause):
+    put(name, pack("".join(f"Loading asset {n}\n" for n in range(9000)) + line()))
+    assert ingest()["rejected"] == 1
+    assert cause in ingest.err
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "output_log.txt", "a.log.old"])
+def test_a_first_event_is_found_however_late_it_comes(ingest, name):
+    put(name, "".join(f'{{"frame": {n}, "pad": "{"x" * 9000}"}}\n' for n in range(150)) + line())
+    assert ingest()["stored"] == 1
+
+
+@pytest.mark.parametrize("name", ["events.csv", "events.parquet"])
+def test_an_export_that_cannot_be_read_back_names_the_one_that_can(cli, ingest, name):
+    ingest(put("a.jsonl", line()))
+    cli("export", name)
+    assert ingest(name) == {"rejected": 1}
+    assert "JSON Lines" in ingest.err
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_another_kind_is_rejected_and_unknown_keys_are_named(cli, ingest, sql, count):
+    def events(name, **fields):
+        return put(name, "".join(short(event_id=f"{name}{n}", **fields) for n in range(count)))
+
+    assert ingest(events("a.jsonl", kind="load_failure")) == {"rejected": count}
+    assert "kind" in ingest.err
+    assert ingest(put("b.jsonl", line(kind="summary"))) == {"rejected": 1}
+    assert ingest(events("c.jsonl", Kind="Use")) == {"stored": count}
+    extra = events("d.jsonl", latency_ms=4.2, model="a.onnx")
+    assert ingest(extra) == {"stored": count, "ignored_keys": ["latency_ms", "model"]}
+    assert "keys ignored: a\\x1b" in cli("ingest", events("e.jsonl", **{"a\x1b": 1})).out
+
+
+def test_a_time_in_the_future_is_rejected_unless_a_zone_explains_it(cli, ingest, sql):
+    soon = format_time(now() + timedelta(hours=14))
+    put("a.jsonl", short(occurred_at="2099-01-01") + line(occurred_at="2099-01-01"))
+    assert ingest(put("b.jsonl", short(occurred_at=soon)), "a.jsonl") == {
+        "stored": 1,
+        "rejected": 2,
+    }
+    assert "in the future" in ingest.err
+    cli("record", SAMPLES / "Hybrid.onnx", "--at", "2099-01-01", status=2)
+    assert sql("SELECT occurred_at FROM events") == [(soon,)]
 
 
 def test_a_document_past_the_limit_is_refused(ingest, monkeypatch):

@@ -1,7 +1,6 @@
 """A log's life: it grows, is rotated, replaced and repaired."""
 
 import gzip
-import os
 import shutil
 from pathlib import Path
 
@@ -25,8 +24,6 @@ def test_a_log_that_grew_is_read_from_where_it_stopped(ingest, event_count):
     assert [ingest(), ingest()] == [{"stored": 3}, {"unchanged": 1}]
     append(LOG, lines(0, 1))
     assert ingest() == {"stored": 2}
-    os.utime(LOG, (0, 0))
-    assert ingest() == {"unchanged": 1}
     assert event_count() == 5
 
 
@@ -39,25 +36,32 @@ def test_a_renamed_or_gzipped_log_adds_only_what_is_new_in_it(ingest, event_coun
     assert ingest() == {"stored": 2}
     put(f"{LOG}.2.gz", gzip.compress(Path(f"{LOG}.1").read_bytes()))
     Path(LOG).replace(f"{LOG}.1")
-    put("older-copy.jsonl", lines(0, 0))
-    assert ingest() == {"unchanged": 3}
+    assert ingest() == {"unchanged": 2}
     assert event_count() == 5
 
 
-@pytest.mark.parametrize("models", [(5, 6, 7), (0, 1, 7, 8), (0,), (0, 1)])
-def test_a_replaced_log_is_read_anew_even_if_it_starts_alike(ingest, models):
+@pytest.mark.parametrize(
+    ("models", "unsure"),
+    [((5, 6, 7), 0), ((0, 1, 7, 8), 2), ((0,), 1), ((0, 9, 2), 2), ((1, 2), 2)],
+)
+def test_a_replaced_log_may_have_been_edited_or_written_anew(ingest, event_count, models, unsure):
     put(LOG, lines(0, 1, 2))
     ingest()
     put(LOG, lines(*models))
-    assert ingest() == {"stored": len(models)}
+    counts = ingest()
+    assert (counts.get("stored", 0), counts.get("rejected", 0)) == (len(models) - unsure, unsure)
     append(LOG, lines(2))
-    assert ingest() == {"stored": 1}
+    assert ingest(".", "--log-identity", "path") == {"stored": unsure + 1}
+    assert event_count() == 4 + len(models)
 
 
 def test_copies_that_grow_apart_share_only_their_past(ingest):
     shutil.copy(put("a.jsonl", lines(0, 1)), "b.jsonl")
-    assert ingest() == {"stored": 2, "unchanged": 1}
+    assert ingest(".", "--log-identity", "content") == {"stored": 2, "duplicate": 2}
     append("a.jsonl", lines(2, 3))
+    append("b.jsonl", lines(2, 3))
+    assert ingest(".", "--log-identity", "content") == {"stored": 2, "duplicate": 2}
+    append("a.jsonl", lines(5, 6))
     append("b.jsonl", lines(4))
     assert ingest() == {"stored": 3}
 
@@ -128,7 +132,7 @@ def test_an_event_without_a_time_takes_that_of_its_first_ingest(ingest, sql):
 def test_pruned_lines_do_not_come_back(cli, ingest, event_count):
     put("a.jsonl", line(0, event_id=1) + line(1))
     ingest()
-    cli("db", "prune", "--before", "2999-01-01")
+    cli("db", "prune", "--yes", "--before", "2999-01-01")
     put("a.jsonl.1.gz", gzip.compress(Path("a.jsonl").read_bytes()))
     put("b.jsonl", line(2) + line(0, event_id=1))
     assert ingest() == {"stored": 1, "duplicate": 1, "unchanged": 2}
@@ -146,12 +150,12 @@ def test_a_log_that_is_rewritten_between_the_two_passes_is_planned_again(ingest,
     put(LOG, lines(0, 1))
     ingest()
     append(LOG, lines(2))
-    plan, rewrites = recognition.plan_reading, [lines(0, 5, 6, 7)]
+    plan, rewrites = recognition.as_that_log, [lines(4, 5, 6, 7)]
 
     def plan_and_rewrite(*arguments):
         if rewrites:
             put(LOG, rewrites.pop())
         return plan(*arguments)
 
-    monkeypatch.setattr(recognition, "plan_reading", plan_and_rewrite)
+    monkeypatch.setattr(recognition, "as_that_log", plan_and_rewrite)
     assert ingest() == {"stored": 4}

@@ -223,7 +223,7 @@ def test_a_short_event_joins_the_model_of_an_old_release(ingest, sql, tagged):
 
 def test_pruning_keeps_releases_whole(cli, ingest, report, sql, tagged):
     ingest("repo", "--ref", "v*", NAMES)
-    cli("db", "prune", "--before", "2099-01-01")
+    cli("db", "prune", "--yes", "--before", "2099-01-01")
     assert sql(HELD) == ALL
     assert len(report("models", "--release", "v3")) == 1
 

@@ -116,7 +116,9 @@ def test_random_time_and_label_filters_give_the_answers_of_a_plain_group_by(stor
                 count
             )
         columns = "day label events" if per is Period.DAY else "label events"
-        split = report(store, "usage", columns, filters, by="label", label_key=key, per=per)
+        split = report(
+            store, "usage", columns, filters, by=(f"label:{key}" if key else "label",), per=per
+        )
         assert split == Counter((*group, count) for group, count in expected.items()), (
             filters,
             key,

@@ -101,7 +101,8 @@ def test_a_rejected_event_is_warned_of_and_not_sent_again(player, server):
 
 
 @pytest.mark.parametrize(
-    ("key", "limits", "warning"), [("old-key", {}, "401"), (KEY, {"new_games": 0}, "quota")]
+    ("key", "limits", "warning"),
+    [("old-key", {}, "401"), (KEY, {"bytes_per_day": 1}, "bytes_per_day")],
 )
 def test_a_wrong_key_or_a_spent_quota_loses_nothing(player, sql, key, limits, warning):
     with (

@@ -60,7 +60,7 @@ def test_a_full_queue_drops_the_oldest_and_says_how_many(game, sql):
         reports = (["report", f"B{n}", A, "cpu", launch] for n in range(count))
         game.play(["start", server.url, KEY], *reports)
         assert len(queued()) == 1000
-    with Server(new_behaviors=2000) as server:
+    with Server() as server:
         game.play(["start", server.url, KEY], ["delivered"])
     assert sql("SELECT agent_count, count(*) FROM events GROUP BY 1") == [(1, 1000)]
     assert sql("SELECT sum(value) FROM labels WHERE key = 'dropped_events'") == [(1003,)]
@@ -90,10 +90,11 @@ def test_an_agent_that_is_both_found_and_reported_counts_once(game, server, uses
     assert uses("Driver") == [("Driver", "A", 3)]
 
 
-def test_events_past_a_quota_hold_no_others_up(game, cli):
-    cli("record", A, "--behavior", "Known", "--device", "cpu")
+def test_events_past_a_quota_hold_no_others_up(game):
+    with Server() as server:
+        game.play(["start", server.url, KEY], ["report", "Known", A, "cpu", 1], ["delivered"])
     reports = (["report", name, A, "cpu", 1] for name in [*map(str, range(120)), "Known"])
-    with Server(new_behaviors=0) as server:
+    with Server(bytes_per_day=5000) as server:  # Too little for anything that is new.
         game.play(["start", server.url, KEY], *reports, ["delivered"])
         assert server.metric('events_total{outcome="stored"}') == 1
     assert len(queued()) == 120

@@ -6,15 +6,16 @@ from pathlib import Path
 import pytest
 
 from inference_events import EventStore, InferenceEventsError, InputError, Sender, build_event
-from tests.processes import modules_imported_by
+from tests.processes import modules_imported_by, wait_until
 from tests.senders.network import network
 from tests.senders.players import QUEUE, A, B, queued
-from tests.server.support import KEY, Server
+from tests.server.support import KEY, RECORD_KEY, Server
 
 
 @pytest.fixture(autouse=True)
 def _key_and_no_waiting(monkeypatch):
-    monkeypatch.setenv("INFERENCE_EVENTS_WRITE_KEY", f"{KEY},older")
+    monkeypatch.setenv("INFERENCE_EVENTS_WRITE_KEY", KEY)
+    monkeypatch.setenv("INFERENCE_EVENTS_RECORD_KEY", f"{RECORD_KEY},older")
     monkeypatch.setattr("inference_events.sender.once._WAIT_SECONDS", (0, 0, 0))
 
 
@@ -29,6 +30,15 @@ def test_threads_and_senders_share_a_queue_and_each_event_is_stored_once(server,
     assert queued() == []
     with EventStore() as store:
         assert store.get(whole.event_id) == whole
+
+
+def test_a_whole_event_waits_in_the_queue_for_the_record_key(server, caplog, sql):
+    sender = Sender(server.url, KEY, queue=QUEUE)
+    assert [sender.send(build_event(B)), sender.report("Driver", A)] == [True, True]
+    wait_until(lambda: sender.counts["stored"] and "RECORD_KEY" in caplog.text)
+    assert (sender.close(0), len(queued())) == (False, 1)
+    assert Sender(server.url, queue=QUEUE).close(100)
+    assert sql("SELECT origin FROM events ORDER BY 1") == [("live",), ("record",)]
 
 
 def test_a_full_queue_tells_its_caller_who_can_report_again(caplog, sql):
@@ -86,15 +96,16 @@ def test_record_sends_the_event_that_it_would_store(cli, sql, monkeypatch):
 
 
 def test_record_exits_as_a_scheduler_expects(cli, monkeypatch):
-    server = Server(new_games=0)
+    server = Server()
     assert "cannot be reached" in cli("record", A, "--to", server.url, status=3).err
     cli("record", A, "--to", server.url, "--db", "a.db", status=2)
     with server:
-        assert "quota" in cli("record", A, "--to", server.url, "--game", "G", status=3).err
         assert (
             "days ago" in cli("record", A, "--to", server.url, "--at", "2001-01-01", status=1).err
         )
         assert "Check the URL" in cli("record", A, "--to", f"{server.url}/x", status=1).err
+        monkeypatch.delenv("INFERENCE_EVENTS_RECORD_KEY")
+        assert "RECORD_KEY" in cli("record", A, "--to", server.url, status=1).err
         monkeypatch.setenv("INFERENCE_EVENTS_WRITE_KEY", "hush")
         message = cli("record", A, "--to", server.url, status=1).err
     assert "INFERENCE_EVENTS_WRITE_KEY" in message

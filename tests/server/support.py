@@ -14,7 +14,7 @@ from uuid import uuid4
 from tests.ports import free_port
 from tests.processes import start, wait_until
 
-KEY, READ_KEY = "write-key-1", "read-key-1"
+KEY, RECORD_KEY, READ_KEY = "write-key-1", "record-key-1", "read-key-1"
 SHA256 = sha256(b"a model").hexdigest()
 
 
@@ -56,6 +56,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self._options = [*options, *(f"--limit={name}={n}" for name, n in limits.items())]
         self._keys = {"INFERENCE_EVENTS_WRITE_KEY": keys, "INFERENCE_EVENTS_READ_KEY": read_keys}
+        self._keys["INFERENCE_EVENTS_RECORD_KEY"] = RECORD_KEY if keys else ""
         self._before, self.process = before, None
         descriptor, self._log = tempfile.mkstemp(dir=os.getcwd(), suffix=".txt")
         os.close(descriptor)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from email.utils import format_datetime
 
@@ -12,7 +13,8 @@ from benchmarks.data import unity_event
 from inference_events import EventStore, Privacy, build_event
 from inference_events.times import format_time, now, parse_time
 from tests.conftest import SAMPLES
-from tests.server.support import SHA256, Server, event, lines
+from tests.ingest.support import put
+from tests.server.support import RECORD_KEY, SHA256, Server, event, lines
 from tests.store.support import everything_in, execute
 
 MODEL = SAMPLES / "Hybrid.onnx"
@@ -53,7 +55,7 @@ def test_every_shape_of_a_body_gives_the_same_events(server):
 
 def test_every_spelling_of_a_log_is_taken(each_server, sql):
     own = build_event(MODEL)
-    answer = each_server.post(lines(own.model_dump_json(), unity_event(0), event()))
+    answer = each_server.post(lines(own.model_dump_json(), unity_event(0), event()), RECORD_KEY)
     assert answer.counts == (3, 0, 0)
     assert sorted(sql("SELECT origin FROM events")) == [("live",), ("live",), ("record",)]
     with EventStore() as store:
@@ -118,6 +120,46 @@ def test_an_event_without_an_id_is_told_by_its_text_if_that_can_tell(server):
     assert server.post([bare, timed, timed]).counts == (1, 2, 0)
 
 
+def test_players_who_say_the_same_in_one_second_are_asked_for_ids(each_server, sql):
+    same = event(event_id=None, occurred_at=int(now().timestamp()))
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(each_server.post, [same] * 20))
+    assert sorted(answer.counts for answer in answers) == [(0, 0, 1)] * 19 + [(1, 0, 0)]
+    assert "event_id" in each_server.post(same).json["rejections"][0]["detail"]
+    assert sql("SELECT reason FROM rejections") == [("ambiguous",)]
+    assert each_server.post([same | {"session_id": n} for n in range(20)]).counts == (20, 0, 0)
+
+
+@pytest.mark.parametrize("is_posted_first", [True, False])
+@pytest.mark.parametrize(
+    "spell", [lambda **f: event(event_id=None, **f), lambda **f: unity_event() | f]
+)
+def test_events_that_are_both_logged_and_posted_are_stored_once(
+    each_server, cli, sql, is_posted_first, spell
+):
+    events = [spell(occurred_at=int(now().timestamp()) - n) for n in range(1000)]
+    fast_clock = {"Sent-At": format_time(now() + timedelta(hours=2))}
+
+    def post():
+        assert each_server.post(events, RECORD_KEY, fast_clock).counts[2] == 0
+
+    steps = [lambda: cli("ingest", put("a.jsonl", lines(*events))), post]
+    for step in reversed(steps) if is_posted_first else steps:
+        step()
+    assert sql("SELECT count(*) FROM events") == [(1000,)]
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_another_kind_is_rejected_and_the_receipt_names_unknown_keys(each_server, count):
+    def post(**fields):
+        return each_server.post([event(**fields) for _ in range(count)])
+
+    assert post(kind="load_failure").counts == (0, 0, count)
+    for _ in range(2):
+        assert post(latency_ms=4.2, model="a").json["ignored_keys"] == ["latency_ms", "model"]
+        assert post(kind="use").json.keys() == {"stored", "duplicate", "rejected", "rejections"}
+
+
 @pytest.mark.parametrize("skew", [timedelta(days=-20_000), timedelta(hours=3), timedelta(4000)])
 def test_a_wrong_clock_is_corrected_and_its_retry_is_a_duplicate(server, sql, skew):
     start = now()
@@ -145,23 +187,9 @@ def test_a_right_clock_is_left_alone_and_an_impossible_time_becomes_the_arrival(
 def test_a_whole_event_keeps_its_time_or_is_rejected(server, sql):
     times = now() - timedelta(days=9), parse_time("2001-01-01"), now() + timedelta(days=9)
     events = (build_event(MODEL, occurred_at=time).model_dump_json() for time in times)
-    answer = server.post(lines(*events), headers={"Sent-At": "2020-01-01"})
+    answer = server.post(lines(*events), RECORD_KEY, {"Sent-At": "2020-01-01"})
     assert answer.rejections == [(1, "invalid-value"), (2, "invalid-value")]
     assert sql("SELECT occurred_at FROM events") == [(format_time(times[0]),)]
-
-
-@pytest.mark.parametrize("is_forged_first", [True, False])
-def test_a_forged_event_cannot_change_what_a_file_is_joined_to(
-    each_server, cli, sql, is_forged_first
-):
-    real = build_event(MODEL).model
-    forged = build_event(SAMPLES / "Godot.onnx").model_dump(mode="json")
-    forged["model"]["file_sha256"] = real.file_sha256
-    steps = [lambda: cli("ingest", MODEL), lambda: each_server.post(forged).counts]
-    for step in reversed(steps) if is_forged_first else steps:
-        step()
-    each_server.post(event(file_sha256=real.file_sha256))
-    assert sql("SELECT model_hash FROM events WHERE origin = 'live'") == [(real.hash,)]
 
 
 def test_an_export_brings_its_events_and_nothing_else(cli, sql, tmp_path):
@@ -171,7 +199,7 @@ def test_an_export_brings_its_events_and_nothing_else(cli, sql, tmp_path):
     assert exported["locations"]
     with Server("--keep-names") as server:
         forged = {"origin": "training", "training": {"run_hash": "aa" * 32, "reward": 1e308}}
-        assert server.post(exported | forged).counts == (1, 0, 0)
+        assert server.post(exported | forged, RECORD_KEY).counts == (1, 0, 0)
     assert sql("SELECT origin, run_hash FROM events") == [("live", None)]
     assert sql("SELECT name FROM store_names") == [("Godot",)]
     assert sql("SELECT count(*) FROM locations") == [(0,)]
@@ -179,7 +207,9 @@ def test_an_export_brings_its_events_and_nothing_else(cli, sql, tmp_path):
 
 def test_a_collector_for_games_alone_learns_nothing_of_models(sql):
     with Server("--short-only") as server:
-        answer = server.post(lines(build_event(MODEL).model_dump_json(), unity_event(0), event()))
+        answer = server.post(
+            lines(build_event(MODEL).model_dump_json(), unity_event(0), event()), RECORD_KEY
+        )
     assert answer.rejections == [(0, "unsupported-format"), (1, "unsupported-format")]
     assert sql("SELECT model_hash FROM models") == [(f"sha256:{SHA256}",)]
 

@@ -21,13 +21,14 @@ HOLD = """
 import os, time
 from inference_events.store.live import LiveWriter
 write = LiveWriter.write
-def held(self, items):
+def held(self, deliveries):
+    items = [item for delivery in deliveries for item in delivery.items]
     while items and os.path.exists("hold"):
         open("held", "w").close()
         time.sleep(0.01)
     if any(getattr(item, "session_id", None) == "poison" for item in items):
         raise ValueError("poison")
-    return write(self, items)
+    return write(self, deliveries)
 LiveWriter.write = held
 """
 

@@ -9,12 +9,11 @@ from dataclasses import asdict
 import pytest
 
 from inference_events.server.limits import Limits
-from inference_events.server.rates import Rates
-from tests.conftest import ROOT, SAMPLES
-from tests.processes import wait_until
+from inference_events.server.rates import Quotas, Rates
+from tests.conftest import ROOT
 from tests.releases.support import write_game
-from tests.server.support import KEY, Server, answer_on, event, head, lines
-from tests.store.support import execute
+from tests.server.support import KEY, RECORD_KEY, SHA256, Server, answer_on, event, head, lines
+from tests.store.support import everything_in
 
 
 def test_the_manual_lists_every_limit_with_its_default():
@@ -113,45 +112,57 @@ def test_idle_connections_cannot_keep_a_player_out():
         assert server.metric('dropped_connections_total{limit="connections"}') >= 8
 
 
-@pytest.mark.parametrize(
-    ("quota", "field", "spell"),
-    [
-        ("games", "game", str),
-        ("releases", "release", '{{"1,\\{}"}}'.format),
-        ("platforms", "platform", str),
-        ("behaviors", "behavior", str),
-        ("models", "file_sha256", "{:064x}".format),
-        ("combinations", "runtime", "r{}".format),
-    ],
-)
-def test_a_day_has_room_for_only_so_much_that_is_new(db, sql, quota, field, spell):
-    def post(*numbers):
-        return server.post([event(**{field: spell(n)}) for n in numbers])
-
-    limit = {f"new_{quota}": 2}
-    with Server(**limit) as server:
-        assert post(1, 1, 2, 3, 1).rejections == [(3, "over-quota")]
-    with Server(**limit) as server:  # The count is the store's, and not the process's.
-        answer = post(2, 4)
-        assert answer.rejections == [(1, "over-quota")]
-        assert f"new_{quota}" in answer.json["rejections"][0]["detail"]
-        assert sql(f"SELECT used, refused FROM quotas WHERE quota = '{quota}'") == [(2, 2)]
-        execute(db, "UPDATE store_quotas SET day = '2026-01-01'")
-        assert post(3, 4, 5).counts == (2, 0, 1)
+def from_address(number):
+    return {"X-Forwarded-For": f"203.0.113.{number}"}
 
 
-def test_what_a_scan_has_seen_needs_no_quota(cli):
-    cli("ingest", write_game("Kart", seed=1), SAMPLES / "Hybrid.onnx", "--release", "v1.4")
-    known = cli("inspect", SAMPLES / "Hybrid.onnx", "--format", "json").json["model"]["file_sha256"]
-    with Server(new_games=0, new_releases=0, new_behaviors=0, new_models=0) as server:
-        real = {"game": "Kart", "release": "1.4", "behavior": "Runner", "file_sha256": known}
-        answer = server.post([event(**real), event(**real | {"game": "Junk"})])
-        assert (answer.counts, answer.rejections) == ((1, 0, 1), [(1, "over-quota")])
+def test_one_clients_junk_keeps_no_other_out(db, cli, sql):
+    cli("ingest", write_game("Kart", seed=1), "--release", "v1.4")
+    honest = {"game": "Kart", "release": "1.4", "behavior": "Runner", "platform": "android"}
+    junk = [event(**honest | {"platform": f"junk{n}", "game": f"{n}"}) for n in range(1000)]
+    with Server() as server:
+        answer = server.post(junk, KEY, from_address(1))
+        assert 200 < answer.counts[0] < 250
+        assert {reason for _, reason in answer.rejections} == {"over-quota"}
+        assert "bytes_per_day" in answer.json["rejections"][0]["detail"]
+        assert server.post(event(**honest), KEY, from_address(2)).counts == (1, 0, 0)
+        assert server.post(junk[-9:], RECORD_KEY, from_address(1)).counts == (9, 0, 0)
+    assert sql("SELECT reason FROM rejections") == [("over-quota",)]
+    assert sql("SELECT quota, refused FROM quotas") == [("bytes", answer.counts[2])]
 
 
-def test_rejections_past_their_quota_are_answered_and_counted(db, sql):
-    with Server(new_rejections=3) as server:
-        assert server.post([event(file_sha256="bad") for _ in range(10)]).counts == (0, 0, 10)
-        wait_until(lambda: server.metric('rejections_total{reason="invalid-value"}') == 10)
-    assert sql("SELECT count(*) FROM rejections") == [(3,)]
-    assert sql("SELECT quota, used, refused FROM quotas") == [("rejections", 3, 7)]
+@pytest.mark.parametrize("sha256", [SHA256, "bad"])
+def test_what_one_client_stores_in_a_day_is_bounded(db, sha256):
+    def large(request, number):
+        labels = {f"key{n}": f"{request}-{number}".ljust(256, "x") for n in range(32)}
+        return event(labels=labels, file_sha256=sha256)
+
+    with Server(events_per_minute=10**9, bytes_per_day=200_000) as server:
+        for request in range(6):
+            body = gzip.compress(lines(*(large(request, n) for n in range(100))))
+            answer = server.post(body, KEY, from_address(1))
+    assert {reason for _, reason in answer.rejections} == {"over-quota"}
+    assert len(everything_in(db)) < 200_000
+
+
+def test_a_quota_is_new_each_day_and_loopback_has_one_too(monkeypatch):
+    quotas = Quotas(100)
+    monkeypatch.setattr("time.time", lambda: 86_400)
+    assert [quotas.spend(7, size) for size in (60, 60, 40, 1)] == [True, False, True, False]
+    assert [quotas.spend(None, size) for size in (20_000, 1)] == [True, False]
+    monkeypatch.setattr("time.time", lambda: 2 * 86_400)
+    assert quotas.spend(7, 100)
+
+
+def test_requests_that_arrive_side_by_side_cannot_pass_the_rate_together():
+    body = lines(*(event() for _ in range(150)))
+    with Server(events_per_minute=100) as server, ExitStack() as stack:
+        connections = [stack.enter_context(server.connect()) for _ in range(5)]
+        for connection in connections:
+            connection.sendall(head(len(body)))
+        assert server.get("/healthz").status == 200
+        statuses = []
+        for connection in connections:
+            connection.sendall(body)
+            statuses.append(answer_on(connection).status)
+    assert statuses == [200, 429, 429, 429, 429]

@@ -11,7 +11,7 @@ import pytest
 from tests.conftest import ROOT, SAMPLES, skip_outside_ci
 from tests.ports import free_port, listens
 from tests.processes import wait_until
-from tests.server.support import KEY, Server
+from tests.server.support import RECORD_KEY, Server
 
 PAGES = "".join(
     (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("live", "senders", "collector")
@@ -21,7 +21,7 @@ PAGES = "".join(
 @pytest.fixture(autouse=True)
 def _as_a_user(monkeypatch, tmp_path):
     shutil.copytree(SAMPLES, "sample_models")
-    monkeypatch.setenv("INFERENCE_EVENTS_WRITE_KEY", KEY)
+    monkeypatch.setenv("INFERENCE_EVENTS_RECORD_KEY", RECORD_KEY)
     monkeypatch.setattr("inference_events.sender.sender.user_state_path", lambda *_: tmp_path)
 
 

@@ -15,7 +15,7 @@ from inference_events.ingest import ingest
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.live import LiveWriter
+from inference_events.store.live import Delivery, LiveWriter
 from inference_events.store.schema import REVISIONS
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
@@ -67,13 +67,14 @@ def write_training_sources():
 
 
 def collect(store):
-    """What format 0004 added: a file that only a collector was told of, a rejection, and quotas."""
+    """What format 0004 added: a whole event and a short one from a collector, and a rejection."""
     told = build_event(SAMPLES / "Visual.onnx", privacy=store.privacy)
     launch = {"game": "Unity", "release": "1.5", "behavior": "Runner", "session_id": "s9"}
     texts = [told.model_dump_json(), json.dumps(launch | {"file_sha256": told.model.file_sha256})]
     clock, limits = Clock(time.time(), "", age_days=1), Limits()
-    items = Intake(store.privacy, limits).read([text.encode() for text in (*texts, "{}")], clock)
-    LiveWriter(store, limits.quotas).write(items)
+    sent = [text.encode() for text in (*texts, "{}")]
+    items, _ = Intake(store.privacy, limits).read(sent, clock)
+    LiveWriter(store).write([Delivery(items, list(map(len, sent)), lambda size_bytes: True)])
 
 
 def content_of(store):

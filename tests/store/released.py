@@ -145,7 +145,7 @@ _POSTGRES_SCHEMA = [
     FROM pg_class WHERE {_OURS}""",
     f"""SELECT relname, attnum, attname, format_type(atttypid, atttypmod), attcollation, attnotnull,
         pg_get_expr(adbin, adrelid)
-    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) WHERE {_OURS}""",
     f"""SELECT relname, conname, pg_get_constraintdef(k.oid)
     FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid WHERE contype <> 'n' AND {_OURS}""",

@@ -89,7 +89,7 @@ def test_a_file_that_has_held_two_models_joins_neither(old, upgrade, sql):
     add(old, [{}], model="d" * 64, time="2025-01-01T00:00:00.000000Z")
     upgrade()
     rows = sql(f"SELECT * FROM store_files WHERE file_sha256 = '{FILE}'")
-    assert rows == [(FILE, MODEL, None, None, None)]
+    assert rows == [(FILE, MODEL, None, None)]
 
 
 def test_postgres_cuts_only_a_busy_month_into_days(cli, postgres_db):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import uuid
+from datetime import date, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -72,17 +73,16 @@ def test_writers_of_the_same_events_in_other_orders_store_each_once(cli, db, sql
 
 
 def test_prune_drops_whole_partitions_and_their_events_do_not_come_back(cli, db, sql):
-    days = "0001-01-01", "2026-01-31", "2026-02-01", "2026-02-28T23:59:59.999999", "9999-12-31"
+    days = "0001-01-01", "2026-01-31", "2026-02-01", "2026-02-28T23:59:59.999999"
     cli("ingest", log_of("a.jsonl", *days))
     assert partitions(db) == {"2026_01", "2026_02"}
     assert "Removed 3 " in cli("db", "prune", "--before", "2026-02-15").out
     assert partitions(db) == {"2026_02"}
     put("b.jsonl", short(event_id="late", occurred_at="2026-01-05") + Path("a.jsonl").read_text())
-    assert "1 stored, 5 duplicate" in cli("ingest", "b.jsonl").out
+    assert "1 stored, 4 duplicate" in cli("ingest", "b.jsonl").out
     assert sql("SELECT day FROM days ORDER BY 1") == [
         ("2026-01-05",),
         ("2026-02-28",),
-        ("9999-12-31",),
     ]
 
 
@@ -94,6 +94,18 @@ def test_a_busy_store_gets_a_partition_for_each_day(cli, db, monkeypatch):
     cli("db", "prune", "--before", "2026-02-02")
     cli("ingest", log_of("c.jsonl", "2026-02-03"))  # It is quiet again, but the month is in days.
     assert partitions(db) == {"2026_02_02", "2026_02_03"}
+
+
+def test_partitions_follow_volume_and_not_the_dates_that_events_claim(cli, db):
+    cli("ingest", log_of("a.jsonl", "2026-01-30"))
+    execute(db, "UPDATE store_daily_usage SET event_count = 100000")
+    days = (date(2026, 1, 1) - timedelta(n) for n in range(1, 3001))
+    assert "3,000 stored" in cli("ingest", log_of("b.jsonl", *map(str, days))).out
+    assert len(partitions(db)) == 100
+    cli("db", "archive", "--before", "2026-02-01", "--to", "warehouse")
+    execute(db, "UPDATE store_archived_days SET event_count = 100000 WHERE day = '2026-01-30'")
+    cli("ingest", log_of("c.jsonl", "2026-02-02"))  # The busy day has left the store.
+    assert partitions(db) == {"2026_02"}
 
 
 def test_everything_works_behind_pgbouncer_in_transaction_mode(cli, db, sql, monkeypatch):
@@ -156,7 +168,7 @@ def test_roles_that_were_there_before_the_archive_can_use_it(cli, db, role):
 
 def test_a_role_that_does_not_own_the_store_can_add_events_of_a_new_month(cli, role):
     writer = "--db", role("build_agent")
-    assert "1 stored" in cli("ingest", log_of("b.jsonl", "2030-01-01"), *writer).out
+    assert "1 stored" in cli("ingest", log_of("b.jsonl", "2019-01-01"), *writer).out
 
 
 @pytest.mark.parametrize("call", ["pg_read_file('PG_VERSION')", "lo_export(0, 'never-written')"])

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from inference_events.ingest.batch import Commit
+from inference_events.ingest.logs.ambiguity import import_key
 from inference_events.origins import AGENT_ORIGINS
-from inference_events.records.entry import Entry
-from inference_events.store import locations, projects
+from inference_events.records.entry import Content, Entry
+from inference_events.store import locations, progress, projects
 from inference_events.times import format_time
 from inference_events.wire.attachments import Attachments
 
@@ -13,9 +14,12 @@ from inference_events.wire.attachments import Attachments
 def store_attachments(commit: Commit, items: Iterable[tuple[Entry, Attachments, bool]]) -> None:
     """Each entry comes with whether it was new. A known event keeps the locations that it has."""
     names: set[str] = set()
+    bare: dict[Content, Entry] = {}
     rows, project_models, games = [], {}, {}
     for entry, attachments, is_new in items:
         names.update(attachments.names)
+        if is_new and attachments.is_undated and entry.content.event.origin == "log":
+            bare[entry.content] = entry
         is_agent = entry.content.event.origin in AGENT_ORIGINS
         for item in attachments.locations if is_new else ():
             source_hash = (is_agent and item.project_hash) or item.location_hash
@@ -30,6 +34,7 @@ def store_attachments(commit: Commit, items: Iterable[tuple[Entry, Attachments, 
                 games[item.project_hash] = game_hash, seen[1]
     for name in names:
         commit.hash(name)
+    progress.add_bare_lines(commit.tx, 0, set(map(import_key, bare.values())))
     locations.add_locations(commit.tx, rows)
     locations.add_project_models(commit.tx, project_models)
     projects.add_earlier(commit.tx, games)

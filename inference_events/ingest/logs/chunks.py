@@ -1,25 +1,32 @@
 """A log's unread lines, parsed into chunks that each commit as a whole."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 
 from inference_events import ids
 from inference_events.errors import InputError
+from inference_events.ingest.batch import LogIdentity
 from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import (
+    AMBIGUOUS,
+    COPY,
     FINGERPRINT_BYTES,
     REJECTED,
     TAKEN,
     UNREAD,
-    Plan,
+    each,
     fingerprint,
+    fingerprint_at,
 )
+from inference_events.ingest.logs.recognition import IS_STORED, Recognition
 from inference_events.ingest.logs.text import is_text_line
 from inference_events.records.entry import Entry
 from inference_events.records.rejection import Rejection
 from inference_events.wire.attachments import Attachments
 from inference_events.wire.bulk import BulkDecoder
+from inference_events.wire.identity import LINES_REMEMBERED, Namer, is_bare
 from inference_events.wire.nan import without_nan
 from inference_events.wire.store_records import OWN_LINE_START, StoreRecords
 
@@ -52,27 +59,46 @@ class Chunk:
     rejections: list[Rejection] = field(default_factory=list)
     # The fingerprints of lines that an earlier release rejected, and that are only text.
     pardoned: set[int] = field(default_factory=set)
+    # By the place of their entry in `entries`, the fingerprints of the bare lines.
+    bare: dict[int, int] = field(default_factory=dict)
+    # Lines that are known to be stored, without asking for their ids.
+    duplicates: int = 0
     text_lines: int = 0
     position_bytes: int = 0
     is_last: bool = False
 
+    def fingerprint_of(self, index: int) -> bytes:
+        """Of the line of one of `entries`."""
+        return fingerprint_at(self.fingerprints, self.places[index] - self.start)
+
 
 class Parser:
-    def __init__(self, file: LogFile, name: str, decoder: BulkDecoder, log_id: int) -> None:
-        self._file, self._name, self._log_id = file, name, log_id
+    def __init__(
+        self,
+        file: LogFile,
+        name: str,
+        decoder: BulkDecoder,
+        known: Recognition,
+        identity: LogIdentity | None,
+    ) -> None:
+        self._file, self._name, self._known, self._identity = file, name, known, identity
         self._decoder, self._bulk = decoder.decoder, decoder
+        self._namer: Namer | None = None
+        self._last_read = b""
 
-    def chunks(self, plan: Plan, planned: bytes) -> Iterator[Chunk]:
-        """`planned` has the fingerprints of the lines that `plan` was made for."""
+    def chunks(self) -> Iterator[Chunk]:
+        plan, planned = self._known.plan, self._known.fingerprints
+        compared = len(planned) // FINGERPRINT_BYTES if self._known.repeats else len(plan.marks)
         chunk = Chunk(start=len(plan.marks) if plan.log_id else 0)
         end, learned = 0, self._decoder.learned_count
         for numbers, lines in self._file.groups_as_written():
             start, end = end, end + len(lines)
             marks = plan.marks[start:end]
-            lines, entries = (without_nan(lines), None) if marks else self._read_all(lines)
+            is_special = marks or any(self._known.repeats[start:end])
+            lines, entries = (without_nan(lines), None) if is_special else self._read_all(lines)
             own = b"".join(map(fingerprint, lines))
             if not own.startswith(
-                planned[start * FINGERPRINT_BYTES : (start + len(marks)) * FINGERPRINT_BYTES]
+                planned[start * FINGERPRINT_BYTES : min(end, compared) * FINGERPRINT_BYTES]
             ):
                 raise OvertakenError
             chunk.fingerprints += own[max(0, chunk.start - start) * FINGERPRINT_BYTES :]
@@ -108,7 +134,8 @@ class Parser:
     ) -> None:
         if not all(map(attrgetter("event_id"), entries)):
             for place, (entry, line) in enumerate(zip(entries, lines, strict=True), start):
-                entry.event_id = entry.event_id or self._id_of(place, line)
+                if not entry.event_id:
+                    self._name_entry(chunk, len(chunk.entries) + place - start, place, entry, line)
         chunk.entries += entries
         chunk.places += range(start, start + len(lines))
         chunk.numbers += numbers
@@ -123,6 +150,10 @@ class Parser:
         ):
             if mark == REJECTED and self._is_text(line):
                 chunk.pardoned.add(ids.shorten(fingerprint(line)))
+            if mark and self._namer:
+                self._namer.pass_over(fingerprint(line))
+            elif mark and line.startswith(b"{"):
+                self._last_read = line
             if place >= chunk.start:
                 chunk.marks.append(mark or self._parse(chunk, place, number, line))
 
@@ -130,8 +161,7 @@ class Parser:
         """The line's mark."""
         try:
             if line.startswith(b"{") or not self._is_text(line):
-                self._add(chunk, place, number, line)
-                return TAKEN
+                return self._add(chunk, place, number, line)
         except InputError as error:
             if not self._is_text(line):
                 # A copy has no traceback, which would keep the line in memory.
@@ -141,14 +171,18 @@ class Parser:
         chunk.text_lines += 1
         return TAKEN
 
-    def _add(self, chunk: Chunk, place: int, number: int, line: bytes) -> None:
+    def _add(self, chunk: Chunk, place: int, number: int, line: bytes) -> int:
         if line.startswith(OWN_LINE_START):
             chunk.records.append((number, self._decoder.read_records(line)))
-            return
+            return TAKEN
         entry, attachments = self._decoder.read(line)
+        is_repeat = any(self._known.repeats[place : place + 1])
+        if is_repeat and (mark := self._pass_over(chunk, place, entry, line)):
+            return mark
         if attachments and attachments.records:
             chunk.records.append((number, attachments.records))
-        entry.event_id = entry.event_id or self._id_of(place, line)
+        if not entry.event_id:
+            self._name_entry(chunk, len(chunk.entries), place, entry, line)
         if attachments and attachments.is_undated:
             entry.recorded_at = entry.occurred_at  # By which the archive knows such an event.
         if attachments:
@@ -156,9 +190,45 @@ class Parser:
         chunk.entries.append(entry)
         chunk.places.append(place)
         chunk.numbers.append(number)
+        return TAKEN
 
-    def _id_of(self, place: int, line: bytes) -> str:
-        return ids.event_id("line", self._log_id, place, fingerprint(line).hex())
+    def _pass_over(self, chunk: Chunk, place: int, entry: Entry, line: bytes) -> int | None:
+        """The mark of a line that repeats a known log, unless its id is to decide."""
+        if is_bare(entry):
+            mark = {None: AMBIGUOUS, "content": COPY, "path": None}[self._identity]
+            chunk.duplicates += mark == COPY
+            return mark
+        if entry.event_id or self._known.repeats[place] != IS_STORED:
+            return None
+        # Format 0006 gave it another id, and of a pruned event nothing else is left.
+        self._namer_at(place).pass_over(fingerprint(line))
+        chunk.duplicates += 1
+        return TAKEN
+
+    def _name_entry(self, chunk: Chunk, index: int, place: int, entry: Entry, line: bytes) -> None:
+        own = fingerprint(line)
+        if is_bare(entry):
+            entry.event_id = id_by_place(self._known.log_id, place, own)
+            chunk.bare[index] = ids.shorten(own)
+        else:
+            self._namer_at(place).name(entry, line, own)
+
+    def _namer_at(self, place: int) -> Namer:
+        if self._namer is None:
+            self._namer, time = Namer(self._decoder), None
+            if self._last_read:
+                with suppress(InputError):
+                    time = self._decoder.read(self._last_read)[0].occurred_at
+                start, end = (
+                    max(0, n) * FINGERPRINT_BYTES for n in (place - LINES_REMEMBERED, place)
+                )
+                self._namer.go_on_after(each(self._known.fingerprints[start:end]), time)
+        return self._namer
 
     def _is_text(self, line: bytes) -> bool:
         return self._file.may_hold_text and is_text_line(line)
+
+
+def id_by_place(log_id: int, place: int, line_fingerprint: bytes) -> str:
+    """For a line that is an event of its own only because it stands there. A stored format."""
+    return ids.event_id("line", log_id, place, line_fingerprint.hex())

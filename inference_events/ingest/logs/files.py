@@ -1,6 +1,5 @@
 """Which files are event logs, and opening one."""
 
-import logging
 import os
 import re
 import shutil
@@ -10,16 +9,24 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from inference_events.ingest.logs.lines import GZIP_DAMAGE, MAX_INFLATION, LogFile, unpacked
+from inference_events.ingest.logs.lines import (
+    GZIP_DAMAGE,
+    MAX_INFLATION,
+    OTHER_PACKINGS,
+    LogFile,
+    unpacked,
+)
 from inference_events.ingest.logs.text import has_event_keys
 from inference_events.ingest.sources import STANDARD_INPUT
 
 HEAD_BYTES = 65536
 
-_log = logging.getLogger(__name__)
-# Rotation adds a number or a date.
-_LOG_NAME = re.compile(r"(?i)\.(jsonl?|ndjson|log)(?:[.-][\d_.-]+)?(?:\.gz)?$")
-_JSON_START = re.compile(rb"\{|\[\s*\{")
+_BLOCK_BYTES = 16 * HEAD_BYTES
+# Rotation adds a number or a date. Unity called its log output_log.txt until 2019.
+_LOG_NAME = re.compile(
+    r"(?i)(?:\.(jsonl?|ndjson|log)|^output_log\.txt)"
+    r"(?:[.-][\d_.-]+)?(?:\.old|\.bak)?(?:\.(?:gz|bz2|xz|zst|zip))?$"
+)
 
 
 def is_stream(argument: str) -> bool:
@@ -41,40 +48,32 @@ def is_meant_as_log(path: str) -> bool:
 
 
 def holds_events(path: str) -> bool:
-    """For a file in a folder, most of whose JSON and logs are something else."""
-    is_named_so = bool(re.search(r"(?i)\.(jsonl|ndjson)", os.path.basename(path)))
-    head = _peek(path)
-    if head is None:
-        return is_named_so  # Reading it will say what is wrong.
-    if has_event_keys(head) and (is_named_so or _JSON_START.match(head)):
+    """For a file in a folder, most of whose JSON and logs are something else.
+
+    An engine can print for a long time before the first event, so all of the file is searched. True
+    for one that cannot be searched, since reading it will say what is wrong.
+    """
+    try:
+        with open(path, "rb") as file:
+            stream, text = unpacked(file), b""
+            while block := stream.read(_BLOCK_BYTES):
+                is_bomb = stream.tell() > MAX_INFLATION * file.tell() + _BLOCK_BYTES
+                if is_bomb or (not text and block.startswith(OTHER_PACKINGS)):
+                    return True
+                # Without its NULs, UTF-16 is recognised too.
+                text = text[-HEAD_BYTES:] + block.replace(b"\0", b"")
+                if has_event_keys(text):
+                    return True
+    except FileNotFoundError:
+        return False
+    except (OSError, *GZIP_DAMAGE):
         return True
-    return _may_hold_text(path) and _has_an_event_line(path)
+    return False
 
 
 def _may_hold_text(path: str) -> bool:
     match = _LOG_NAME.search(os.path.basename(path))
-    return not match or match[1].lower() == "log"
-
-
-def _has_an_event_line(path: str) -> bool:
-    """An engine can print for a long time before the game logs its first event."""
-    buried = None
-    try:
-        with _open_file(path) as file:
-            for number, line in file.lines():
-                if b'"' in line and has_event_keys(line):
-                    if line.startswith(b"{"):
-                        return True
-                    buried = buried or number
-    except OSError:
-        return False
-    if buried:
-        advice = "Write each event on a line of its own, with no text before it."
-        _log.warning(
-            "%s:%d: has an event after other text, and was not read. %s", path, buried, advice
-        )
-    # UTF-16 gives no lines. Reading it will say so.
-    return bool(file.damage) and has_event_keys(_peek(path) or b"")
+    return not match or (match[1] or "log").lower() == "log"
 
 
 def _peek(path: str) -> bytes | None:

@@ -30,6 +30,13 @@ Group = tuple[Sequence[int], list[bytes]]
 _BLOCK_BYTES = MIB // 2
 _PIECE_BYTES = 65536
 _GZIP = b"\x1f\x8b"
+# Those of bzip2, xz, Zstandard and zip.
+OTHER_PACKINGS = (
+    *(b"BZh%d1AY" % n for n in range(10)),
+    b"\xfd7zXZ",
+    b"\x28\xb5\x2f\xfd",
+    b"PK\3\4",
+)
 GZIP_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # An array of objects, or an object that is spread over lines.
@@ -56,8 +63,9 @@ class LogFile:
 
     @property
     def stamp(self) -> list[int]:
-        """Its size and time of change when it was opened, and the NULs before its first line."""
-        return [self._status.st_size, self._status.st_mtime_ns, self._nul_bytes]
+        """As `SourceState` keeps it, of the time when it was opened."""
+        status = self._status
+        return [status.st_size, status.st_mtime_ns, self._nul_bytes, status.st_ino]
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         return chain.from_iterable(zip(*group, strict=True) for group in self.groups())
@@ -78,6 +86,9 @@ class LogFile:
             blocks = self._blocks()
             head = self._after_nuls(blocks).removeprefix(codecs.BOM_UTF8)
             refuse_lfs_pointer(head)
+            if head.startswith(OTHER_PACKINGS):
+                advice = "Unpack it, or pack it with gzip."
+                raise InputError(Reason.UNSUPPORTED_FORMAT, "is packed, and not with gzip", advice)
             if head.startswith(_UTF16) or b"{\0" in head[:8]:
                 raise InputError.not_utf8()
             parts = [_items(head, blocks)] if _is_document(head) else self._split(head, blocks)

@@ -1,48 +1,53 @@
 """Event logs to the store, each from where the last run stopped."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from inference_events import ids
 from inference_events.errors import InputError, reading
 from inference_events.ingest.batch import SCANS, Batch, Commit
+from inference_events.ingest.logs import ambiguity
 from inference_events.ingest.logs.attachments import store_attachments
-from inference_events.ingest.logs.chunks import Chunk, OvertakenError, Parser
-from inference_events.ingest.logs.copies import CopyWarnings
+from inference_events.ingest.logs.chunks import Chunk, OvertakenError, Parser, id_by_place
 from inference_events.ingest.logs.files import log_opener
 from inference_events.ingest.logs.lines import LogFile
-from inference_events.ingest.logs.plan import REJECTED, fingerprint_at, rejected_in
-from inference_events.ingest.logs.recognition import Recognition, recognise
+from inference_events.ingest.logs.plan import AMBIGUOUS, COPY, REJECTED, rejected_in
+from inference_events.ingest.logs.recognition import Recogniser, Recognition
+from inference_events.ingest.logs.rotation import Rotations, in_order
 from inference_events.ingest.logs.store_records import store_records
 from inference_events.ingest.sources import Source, stamp_of
+from inference_events.ingest.survey import Survey
 from inference_events.records.rejection import Rejection
 from inference_events.store import batches, progress, writes
+from inference_events.store.copies import Offer, Outcome
 from inference_events.store.progress import SourceState
 from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
 
 
-def store_logs(batch: Batch, sources: list[Source], paths: Mapping[str, str]) -> None:
-    """`paths` has every log that this run has found, changed or not, by its hash."""
+def store_logs(batch: Batch, survey: Survey) -> None:
     settings = batch.settings
     decoder = Decoder(batch.privacy, settings.labels, settings.game, settings.release)
-    bulk = BulkDecoder(decoder)
-    warnings = CopyWarnings(batch, paths)
-    for source in sources:
+    bulk, rotations = BulkDecoder(decoder), Rotations(batch.privacy, survey)
+    recogniser = Recogniser(batch, rotations, decoder)
+    for source in in_order(survey.logs):
         try:
             with reading(source.name), log_opener(source.path) as open_log:
                 while True:
                     # The state is loaded first, so that the file is never older than it says.
                     with batch.store.reading() as tx:
-                        state = progress.load_source(tx, source.hash).get(batch.machine_id)
+                        states = progress.load_source(tx, source.hash)
                     with open_log() as file:
-                        known = recognise(batch, source, file, decoder, state)
-                        if _Pass(batch, source, file, known, state).run(bulk):
+                        known = recogniser.recognise(source, file, states)
+                        own = states.get(batch.machine_id)
+                        if _Pass(batch, rotations, source, file, known, own).run(bulk):
                             break
-            warnings.tell(source, known)
+                        recogniser.forget()
+            recogniser.note_read(source, known)
         except InputError as error:
             _reject_log(batch, source, error)
+    batch.ignored_keys = tuple(sorted(decoder.ignored_keys))
 
 
 def _reject_log(batch: Batch, source: Source, error: InputError) -> None:
@@ -62,31 +67,48 @@ class _Pass:
     def __init__(
         self,
         batch: Batch,
+        rotations: Rotations,
         source: Source,
         file: LogFile,
         known: Recognition,
         state: SourceState | None,
     ) -> None:
-        self._batch, self._source, self._file = batch, source, file
+        self._batch, self._rotations, self._source, self._file = batch, rotations, source, file
         self._known, self._state = known, state
         self._standing = set(map(ids.shorten, rejected_in(known.fingerprints, known.plan.marks)))
+        # A new log's marks are counted as they are written.
+        self._ambiguous = known.plan.marks.count(AMBIGUOUS) if known.plan.log_id else 0
+        self._imported: set[int] | None = None if known.is_stranger else set()
         self._reported_bytes = 0
         self._is_idle = True
 
     def run(self, decoder: BulkDecoder) -> bool:
         """False if the file must be recognised anew."""
-        known = self._known
-        parser = Parser(self._file, self._source.name, decoder, known.log_id)
+        identity = self._batch.settings.log_identity
+        parser = Parser(self._file, self._source.name, decoder, self._known, identity)
         try:
-            with closing(_ahead(parser.chunks(known.plan, known.fingerprints))) as chunks:
+            with closing(_ahead(parser.chunks())) as chunks:
                 for chunk in chunks:
-                    self._commit(chunk)
+                    self._commit(chunk, self._offer(chunk))
         except OvertakenError:
             self._batch.observer.advanced(-self._reported_bytes)
             return False
         return True
 
-    def _commit(self, chunk: Chunk) -> None:
+    def _offer(self, chunk: Chunk) -> Offer:
+        offer = Offer([chunk.entries])
+        if not chunk.entries:
+            return offer
+        bare = [chunk.entries[n] for n in chunk.bare]
+        with self._batch.store.reading() as tx:
+            offer.look(tx)
+            if bare and self._imported is None:
+                self._imported = ambiguity.like_imported(tx, offer, bare)
+        if self._imported:
+            offer.hold_back(e for e in bare if ambiguity.import_key(e) in self._imported)
+        return offer
+
+    def _commit(self, chunk: Chunk, offer: Offer) -> None:
         batch, source, known = self._batch, self._source, self._known
         # A stream is never the same file again, so it has no state to guard or to keep.
         lock = ids.digest(batch.machine_id, source.hash) if source.stamps else None
@@ -98,35 +120,41 @@ class _Pass:
             ):
                 raise OvertakenError
             if chunk.marks:
-                self._add(commit, chunk)
+                self._add(commit, chunk, offer)
             self._standing -= chunk.pardoned
             if chunk.is_last:
                 self._finish(commit)
             if lock:
+                is_settled = chunk.is_last and not self._ambiguous
                 self._state = commit.states[source.hash] = SourceState(
                     source.root_id,
-                    source.signature(batch.privacy) if chunk.is_last else None,
+                    source.signature(batch.privacy) if is_settled else None,
                     known.log_id,
                     chunk.start + len(chunk.marks),
-                    borrowed=known.borrowed or None,
+                    borrowed=known.borrowed,
                     stamp=self._file.stamp,
                 )
         position = source.size_bytes if chunk.is_last else chunk.position_bytes
         batch.observer.advanced(position - self._reported_bytes)
         self._reported_bytes, self._is_idle = position, False
 
-    def _add(self, commit: Commit, chunk: Chunk) -> None:
+    def _add(self, commit: Commit, chunk: Chunk, offer: Offer) -> None:
         tx, log_id = commit.tx, self._known.log_id
-        last_seen = max((entry.occurred_at or tx.now for entry in chunk.entries), default=None)
+        times = (entry.occurred_at or tx.now for entry in chunk.entries)
+        last_seen = min(max(times), tx.now) if chunk.entries else None
         lines = range(chunk.start, chunk.start + len(chunk.marks))
         if not progress.claim_lines(tx, log_id, self._known.head, lines, last_seen):
             raise OvertakenError
         if chunk.records:
             self._add_records(commit, chunk)
-        outcomes = writes.add_entries(tx, chunk.entries)
+        outcomes = offer.add(tx)
+        if "ambiguous" in outcomes:
+            self._settle(commit, chunk, outcomes)
         if not writes.REFUSED.isdisjoint(outcomes):
             self._reject_refused(chunk, outcomes)
+        self._ambiguous += chunk.marks.count(AMBIGUOUS)
         progress.add_lines(tx, log_id, chunk.start, bytes(chunk.fingerprints), bytes(chunk.marks))
+        progress.add_bare_lines(tx, log_id, set(chunk.bare.values()))
         attached = chunk.attachments.items()
         store_attachments(
             commit, ((chunk.entries[n], a, outcomes[n] == "stored") for n, a in attached)
@@ -134,12 +162,30 @@ class _Pass:
         for rejection in chunk.rejections:
             commit.reject(self._source.hash, rejection)
             self._standing.add(rejection.fingerprint)
-        counts = {outcome: outcomes.count(outcome) for outcome in ("stored", "duplicate")}
-        commit.counts.update(counts, text_lines=chunk.text_lines)
+        duplicates = outcomes.count("duplicate") + chunk.duplicates
+        commit.counts.update(
+            stored=outcomes.count("stored"), duplicate=duplicates, text_lines=chunk.text_lines
+        )
         if self._batch.privacy.keep_names:
             contents = {entry.content for entry in chunk.entries}
             for name in {name for content in contents for name in content.names}:
                 commit.hash(name)
+
+    def _settle(self, commit: Commit, chunk: Chunk, outcomes: list[Outcome]) -> None:
+        """Do with the ambiguous entries as the user says, or leave them until the user does."""
+        identity = self._batch.settings.log_identity
+        unsure = [n for n, outcome in enumerate(outcomes) if outcome == "ambiguous"]
+        if identity == "path":
+            for n in unsure:
+                own = id_by_place(self._known.log_id, chunk.places[n], chunk.fingerprint_of(n))
+                chunk.entries[n].event_id = own
+            added = writes.add_entries(commit.tx, [chunk.entries[n] for n in unsure])
+            for n, outcome in zip(unsure, added, strict=True):
+                outcomes[n] = outcome
+            return
+        for n in unsure:
+            chunk.marks[chunk.places[n] - chunk.start] = COPY if identity else AMBIGUOUS
+        chunk.duplicates += len(unsure) if identity else 0
 
     def _add_records(self, commit: Commit, chunk: Chunk) -> None:
         commit.tx.lock(SCANS)  # Before any event's id is taken, as a scan does.
@@ -150,16 +196,13 @@ class _Pass:
                 )
                 chunk.rejections.append(rejection)
 
-    def _reject_refused(self, chunk: Chunk, outcomes: list[writes.Outcome]) -> None:
+    def _reject_refused(self, chunk: Chunk, outcomes: list[Outcome]) -> None:
         for n, outcome in enumerate(outcomes):
             if outcome in writes.REFUSED:
-                place = chunk.places[n] - chunk.start
-                chunk.marks[place] = REJECTED
-                own = ids.shorten(fingerprint_at(chunk.fingerprints, place))
-                error = writes.refusal(chunk.entries[n], outcome).at(
-                    self._source.name, chunk.numbers[n]
-                )
-                chunk.rejections.append(Rejection(error, own))
+                chunk.marks[chunk.places[n] - chunk.start] = REJECTED
+                error = writes.refusal(chunk.entries[n], outcome)
+                error.at(self._source.name, chunk.numbers[n])
+                chunk.rejections.append(Rejection(error, ids.shorten(chunk.fingerprint_of(n))))
         chunk.rejections.sort(key=lambda item: item.error.line or 0)
 
     def _finish(self, commit: Commit) -> None:
@@ -167,11 +210,26 @@ class _Pass:
         if self._file.is_half_written:
             commit.wait_for(source.name)
         mark = ids.digest(damage.problem, self._file.position_bytes) if damage else 0
-        on_record = batches.resolve(commit.tx, {source.hash: {*self._standing, mark}})
+        unsure = self._ambiguity(commit)
+        standing = {*self._standing, mark, unsure.fingerprint if unsure else mark}
+        on_record = batches.resolve(commit.tx, {source.hash: standing})
+        if unsure:  # It fails every run, since events are missing until the user has answered.
+            if (source.hash, unsure.fingerprint) in on_record:
+                commit.count_rejected(unsure.error)
+            else:
+                commit.reject(source.hash, unsure)
+            commit.counts["rejected"] += self._ambiguous - 1
         if damage and ((source.hash, mark) not in on_record or not source.stamps):
             commit.reject(source.hash, Rejection(damage.at(source.name), mark))
         elif self._is_idle and not any(commit.counts.values()):
             commit.counts["unchanged"] += 1
+
+    def _ambiguity(self, commit: Commit) -> Rejection | None:
+        if not self._ambiguous:
+            return None
+        where, log_id = (self._batch, self._rotations, self._source), self._known.original_id
+        original = ambiguity.original(commit.tx, *where, log_id) if log_id else ""
+        return ambiguity.rejection(self._source, self._ambiguous, original)
 
 
 def _ahead(chunks: Iterator[Chunk]) -> Generator[Chunk, None, None]:

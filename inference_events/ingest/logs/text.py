@@ -9,11 +9,11 @@ _EVENT_KEY = re.compile(
 )
 _OBJECT_START = re.compile(rb'\{\s*"')
 _KEY_PAIRS = [
-    [re.compile(rb'(?i)"%b"\s*:' % key) for key in pair]
+    [re.compile(rb'(?i)"%b\\?"\s*:' % key.replace(b"_?", b"[_-]?")) for key in pair]
     for pair in [
         (rb"behavior_?name", rb"model_?hash"),
         (rb"behavior_?hash", rb"schema_?version"),
-        (rb"behavior(?:_?hash)?", rb"file_?sha256"),
+        (rb"behavior(?:_?hash)?", rb"(?:file_?sha256|occurred_?at)"),
         (rb"store_records", rb"hash_key_id"),  # An export of a store that has no events.
     ]
 ]

@@ -36,7 +36,7 @@ def _one_of_each_kind(page: Page) -> Table:
 
 def parts(page: Page, figures: Row, splits: tuple[str, ...]) -> dict[str, Any]:
     split = page.address.choice("by", SPLITS) if page.address else SPLITS[0]
-    questions = {by: page.question(usage.uses, by=by, per=Period.TOTAL) for by in splits}
+    questions = {by: page.question(usage.uses, by=(by,), per=Period.TOTAL) for by in splits}
     return {
         "figures": figures,
         "trend": trend(page, split),

@@ -67,11 +67,11 @@ class Trend:
 
 
 def trend(page: Page, split: str) -> Trend | None:
-    totals = page.rows(usage.uses, by=split, per=Period.TOTAL)
+    totals = page.rows(usage.uses, by=(split,), per=Period.TOTAL)
     if not totals:
         return None
     series, values = _series(page, totals, split)
-    table = page.download("usage", page.question(usage.uses, by=split))
+    table = page.download("usage", page.question(usage.uses, by=(split,)))
     first_use = None
     is_unbounded = page.filters.since is None
     if is_unbounded:
@@ -80,7 +80,7 @@ def trend(page: Page, split: str) -> Trend | None:
         if reach["last_unread"]:
             page = page.about(since=parse_since(reach["last_unread"]))
     days: dict[int, Counter[int]] = defaultdict(Counter)
-    for row in page.rows(partial(usage.uses_by_series, values), by=split):
+    for row in page.rows(partial(usage.uses_by_series, values), by=(split,)):
         days[date.fromisoformat(row["day"]).toordinal()][row["series"]] = row["uses"]
     if not days:  # They were pruned between two questions.
         return None

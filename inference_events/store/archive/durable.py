@@ -15,13 +15,20 @@ from pyiceberg.io.pyarrow import PyArrowFile, PyArrowFileIO
 class DurableFileIO(PyArrowFileIO):
     """As on S3, a file is there whole and for good once it is closed, and until then not at all."""
 
+    # While this is a list, files go into it in place of being deleted.
+    spared: list[str] | None = None
+
     def new_output(self, location: str) -> PyArrowFile:
         if path := self._path_of(location):
             return _LocalFile(location, str(path), LocalFileSystem())
         return super().new_output(location)
 
     def delete(self, location: str | InputFile | OutputFile) -> None:
-        if path := self._path_of(location if isinstance(location, str) else location.location):
+        location = location if isinstance(location, str) else location.location
+        if self.spared is not None:
+            self.spared.append(location)
+            return
+        if path := self._path_of(location):
             for draft in path.parent.glob(f".{path.name}.*"):
                 with suppress(OSError):  # On Windows, a run that still writes it deletes it.
                     draft.unlink()

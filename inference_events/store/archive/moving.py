@@ -1,17 +1,19 @@
 """A run of `db archive`. Each turn begins by reading what is true, so a run can end anywhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from inference_events.store.archive import logs, parts
 from inference_events.store.archive.parts import Part
-from inference_events.store.archive.reading import not_before
+from inference_events.store.archive.reading import batches, not_before, without
 from inference_events.store.archive.settling import settle
 from inference_events.store.archive.source import Source, count_staying
-from inference_events.store.archive.state import State
+from inference_events.store.archive.state import State, archive_of
 from inference_events.store.archive.warehouse import Warehouse, by_day, day_of
 from inference_events.store.database import Database
-from inference_events.store.tables import archive
+from inference_events.store.tables import archive, erased
 from inference_events.times import format_time, now
 
 # Quiet days share a part, since a commit costs as much as thousands of events.
@@ -66,12 +68,16 @@ def _work(database: Database, source: Source | None, observe: Callable[[int], ob
 def _write_part(database: Database, warehouse: Warehouse, source: Source | None) -> bool:
     """False if there was nothing left to write."""
     parts.delete_loose_files(database, warehouse)
-    part = Part(database, warehouse)
-    _erase(part, warehouse)
-    if not part.is_empty:
+    part, erased_ids = Part(database, warehouse), warehouse.erased()
+    _leave_out_pruned(part, warehouse)
+    if part.is_empty:
+        _leave_out_erased(part, warehouse, erased_ids)
+    # The files of a killed run hold pruned events too, and go once any part has taken their number.
+    if not part.is_empty or (not source and parts.has_unsettled_files(database, warehouse)):
         part.commit()
         return True
-    if _reopen_the_future(database, warehouse.state):
+    _forget_erased(database, warehouse.state, erased_ids)
+    if _clamp_prune_time(database, warehouse.state):
         return True
     if source:
         source.begin(part.number, warehouse.state.pruned_before)
@@ -84,7 +90,7 @@ def _write_part(database: Database, warehouse: Warehouse, source: Source | None)
     return True
 
 
-def _reopen_the_future(database: Database, state: State) -> bool:
+def _clamp_prune_time(database: Database, state: State) -> bool:
     """Once a prune of times to come has erased its rows, it must not keep new events out."""
     time = format_time(now())
     if not state.pruned_before or state.pruned_before <= time:
@@ -96,13 +102,32 @@ def _reopen_the_future(database: Database, state: State) -> bool:
     return True
 
 
-def _erase(part: Part, warehouse: Warehouse) -> None:
+def _leave_out_pruned(part: Part, warehouse: Warehouse) -> None:
     if before := warehouse.state.pruned_before:
         for file in warehouse.files(f"occurred_at < '{before[:-1]}+00:00'"):
             if day_of(file) < before[:10]:
                 part.remove([file])
             else:
-                part.rewrite([file], not_before(before))
+                part.rewrite([file], lambda batch: batch.filter(not_before(before)))
+
+
+def _leave_out_erased(part: Part, warehouse: Warehouse, by_day: Mapping[str, list[str]]) -> None:
+    for day, files in warehouse.files_on(by_day).items():
+        keep = partial(without, event_ids=by_day[day])
+        for file in files:
+            if (
+                sum(len(keep(b)) for b in batches(warehouse, file, ["event_id"]))
+                < file.record_count
+            ):
+                part.rewrite([file], keep)
+
+
+def _forget_erased(database: Database, state: State, by_day: Mapping[str, list[str]]) -> None:
+    """No file has them any more, unless a part has come since the table was loaded."""
+    if by_day:
+        with database.transaction("write") as tx:
+            if archive_of(tx) == state:
+                tx.delete(erased.c.event_id, list(chain.from_iterable(by_day.values())))
 
 
 def _copy(part: Part, warehouse: Warehouse, source: Source) -> None:

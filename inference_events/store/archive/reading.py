@@ -1,9 +1,10 @@
 """Reading the archive a row group at a time, so that memory does not grow with it."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import reduce
+from itertools import chain
 from operator import and_, or_
 from typing import Any
 
@@ -48,23 +49,20 @@ def batches(
 def rows_in(warehouse: Warehouse, scopes: Sequence[Scope]) -> Iterator[list[Row]]:
     """Each event that counts and is in any of the scopes, once."""
     on_day = {day: [s for s in scopes if _has_day(s, day)] for day in warehouse.archived_days}
+    counts = _counts(warehouse)
     for day, files in warehouse.files_on([day for day in on_day if on_day[day]]).items():
         is_wanted = reduce(or_, (_condition(scope, day) for scope in on_day[day]))
         first = min(_micros(scope.since or f"{day}T00:00Z") for scope in on_day[day])
         last = max(_micros(scope.until or f"{day}T23:59:59.999999Z") for scope in on_day[day])
         for file in files:
             for batch in batches(warehouse, file, [*columns.OF_ROWS, "part"], [(first, last)]):
-                if rows := columns.to_rows(_plain(batch).filter(_counts(warehouse) & is_wanted)):
+                if rows := columns.to_rows(_plain(batch).filter(counts & is_wanted)):
                     yield rows
 
 
-def find(
-    warehouse: Warehouse, days: Collection[str], times: Mapping[str, str], slack: timedelta
-) -> list[Row]:
-    """The events with the ids in `times`, if they lie within `slack` of one of those times."""
-    margin = slack // timedelta(microseconds=1)
-    spans = [(time - margin, time + margin) for time in map(_micros, sorted(set(times.values())))]
-    is_wanted = _counts(warehouse) & pc.field("event_id").isin(columns.packed(list(times)))
+def find(warehouse: Warehouse, days: Collection[str], spans: Spans, is_wanted: Any) -> list[Row]:
+    """The events on these days that meet a condition. Only row groups within the spans are read."""
+    is_wanted &= _counts(warehouse)
     return [
         row
         for files in warehouse.files_on(days).values()
@@ -74,14 +72,33 @@ def find(
     ]
 
 
+def around(times: Collection[str], slack: timedelta) -> Spans:
+    margin = slack // timedelta(microseconds=1)
+    return [(time - margin, time + margin) for time in map(_micros, sorted(times))]
+
+
+def has_id(event_ids: Collection[str]) -> Any:
+    return pc.field("event_id").isin(columns.packed(list(event_ids)))
+
+
+def has_time(times: Collection[str]) -> Any:
+    return _time.isin(pa.array(map(_micros, times), columns.TIME))
+
+
 def not_before(time: str) -> Any:
     return _time >= pa.scalar(_micros(time), columns.TIME)
 
 
+def without(batch: Batch, event_ids: Collection[str]) -> Batch:
+    return _plain(batch).filter(~has_id(event_ids))
+
+
 def _counts(warehouse: Warehouse) -> Any:
     state = warehouse.state
-    has_moved = pc.field("part") <= state.last_part
-    return has_moved & not_before(state.pruned_before) if state.pruned_before else has_moved
+    counts = pc.field("part") <= state.last_part
+    if erased := list(chain.from_iterable(warehouse.erased().values())):
+        counts &= ~has_id(erased)
+    return counts & not_before(state.pruned_before) if state.pruned_before else counts
 
 
 def _has_day(scope: Scope, day: str) -> bool:
@@ -99,7 +116,9 @@ def _condition(scope: Scope, day: str) -> Any:
     if scope.until:
         conditions.append(~not_before(scope.until))
     if scope.event_id:
-        conditions.append(pc.field("event_id").isin(columns.packed([scope.event_id])))
+        conditions.append(has_id([scope.event_id]))
+    if scope.session_id:
+        conditions.append(pc.field("session_id") == scope.session_id)
     if scope.setups:
         conditions.append(pc.field("setup_id").isin(pa.array(scope.setups[day], pa.int64())))
     for key, value in scope.labels.items():

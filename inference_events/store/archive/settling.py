@@ -13,7 +13,7 @@ from inference_events.store.archive.parts import Part
 from inference_events.store.archive.reading import batches
 from inference_events.store.archive.warehouse import Warehouse, day_of
 from inference_events.store.database import Database, Transaction
-from inference_events.store.tables import archive, archived_days, loose_files
+from inference_events.store.tables import archive, archived_days, loose_files, redated
 
 _READ = ["event_id", "occurred_at", "recorded_at", "part"]
 
@@ -45,7 +45,7 @@ def settle(database: Database, warehouse: Warehouse) -> int:
             raise warehouse.damaged("has events that the store never had") from None
         part = Part(database, warehouse)
         for file in files:
-            part.rewrite([file], pc.field("part") <= settled)
+            part.rewrite([file], lambda batch: batch.filter(pc.field("part") <= settled))
         part.commit()
         return 0
 
@@ -59,15 +59,19 @@ def _is_own(database: Database, part: int) -> bool:
 def _delete_events(tx: Transaction, warehouse: Warehouse, files: Sequence[DataFile]) -> int:
     days: Counter[str] = Counter()
     last_seen = warehouse.state.last_seen or ""
+    has_redated = tx.execute(redated.select().limit(1)).first()
     for file in files:
         for batch in batches(warehouse, file, _READ):
             if not len(new := batch.filter(pc.field("part") > warehouse.state.last_part)):
                 continue
             first, last = columns.times_in(new["occurred_at"].sort().take([0, len(new) - 1]))
-            # One that was dated by its arrival would come again with another time. The archive is
-            # searched by time, so only the store can know that one again.
+            # One that was dated by its arrival, or by a corrected clock, would come again with
+            # another time. The archive is searched by time, so only the store can know it again.
             undated = new.filter(pc.field("occurred_at") == pc.field("recorded_at"))
-            if tx.move_events(columns.ids_in(new), first, last, columns.ids_in(undated)) < len(new):
+            event_ids, kept_ids = columns.ids_in(new), columns.ids_in(undated)
+            if has_redated:
+                kept_ids += set(event_ids) - tx.absent(redated.c.event_id, event_ids)
+            if tx.move_events(event_ids, first, last, kept_ids) < len(new):
                 raise _PrunedMeanwhileError
             days[day_of(file)] += len(new)
             last_seen = max(last_seen, last)

@@ -24,6 +24,7 @@ class Scope(NamedTuple):
     event_id: str | None = None
     # For each day, the ids of setups.
     setups: Mapping[str, Collection[int]] | None = None
+    session_id: str | None = None
 
 
 class Wanted(NamedTuple):

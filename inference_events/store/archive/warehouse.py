@@ -84,6 +84,14 @@ class Warehouse:
                 tx.connection.exec_driver_sql("SELECT day, events FROM archived_days").all()
             )
 
+    def erased(self) -> dict[str, list[str]]:
+        """By day, the ids of rows that no longer count. They change while the state stays."""
+        found = defaultdict(list)
+        with self._database.transaction("read") as tx:
+            for event_id, day in tx.connection.exec_driver_sql("SELECT * FROM erased_events"):
+                found[day].append(event_id)
+        return found
+
     def files(self, condition: str = "true") -> list[DataFile]:
         """Those that may have rows which meet a condition."""
         scan = self.table.scan(parser.parse(condition))

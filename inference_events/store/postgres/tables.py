@@ -1,7 +1,8 @@
 """How Postgres lays out events: in partitions by time, so that old ones can be dropped whole.
 
-A partition is a month, or a day once the store is busy. Its name says which: `store_events_2026_03`
-or `store_events_2026_03_01`. A unique key cannot span partitions, so the ids have their own table.
+A partition is a month, or a day if the store holds a busy day in the week before it. Its name says
+which: `store_events_2026_03` or `store_events_2026_03_01`. A unique key cannot span partitions, so
+the ids have their own table.
 """
 
 import re
@@ -50,22 +51,22 @@ SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', t
 CREATE FUNCTION store_add_partitions(days date[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
-    day date;
+    wanted date;
     month_name text;
     known text[];
     is_locked boolean := false;
-    is_busy boolean;
     first date;
     length interval;
     chosen text;
 BEGIN
+    SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
+        WHERE inhparent = 'store_events'::regclass;
+    FOR wanted IN
+        SELECT d FROM unnest(days) d WHERE d >= '2015-01-01' AND d < '2100-01-01' ORDER BY d
     LOOP
-        SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
-            WHERE inhparent = 'store_events'::regclass;
-        SELECT min(d) INTO day FROM unnest(days) d WHERE d >= '2015-01-01' AND d < '2100-01-01'
-            AND NOT known && ARRAY[
-                to_char(d, '"store_events_"YYYY_MM'), to_char(d, '"store_events_"YYYY_MM_DD')];
-        EXIT WHEN day IS NULL;
+        month_name := to_char(wanted, '"store_events_"YYYY_MM');
+        chosen := month_name || to_char(wanted, '_DD');
+        CONTINUE WHEN known && ARRAY[month_name, chosen];
         IF NOT is_locked THEN
             IF NOT has_table_privilege(session_user, 'store_events', 'INSERT') THEN
                 RAISE insufficient_privilege USING MESSAGE = 'permission denied for store_events';
@@ -73,24 +74,27 @@ BEGIN
             -- This keeps out other makers of partitions, but no reader or writer of events.
             LOCK TABLE ONLY store_events IN SHARE UPDATE EXCLUSIVE MODE;
             is_locked := true;
-            is_busy := EXISTS (SELECT FROM store_daily_usage u GROUP BY u.day
-                HAVING sum(event_count) >= {BUSY_EVENTS_A_DAY});
-            CONTINUE;
+            SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
+                WHERE inhparent = 'store_events'::regclass;
+            CONTINUE WHEN known && ARRAY[month_name, chosen];
         END IF;
-        month_name := to_char(day, '"store_events_"YYYY_MM');
-        IF is_busy OR EXISTS (SELECT FROM unnest(known) k WHERE starts_with(k, month_name)) THEN
-            chosen := month_name || to_char(day, '_DD');
-            first := day;
+        IF EXISTS (SELECT FROM unnest(known) k WHERE starts_with(k, month_name)) OR EXISTS (
+            SELECT FROM store_daily_usage u WHERE u.day BETWEEN wanted - 7 AND wanted GROUP BY u.day
+            HAVING sum(u.event_count) >= {BUSY_EVENTS_A_DAY} + coalesce(
+                (SELECT a.event_count FROM store_archived_days a WHERE a.day = u.day), 0)
+        ) THEN
+            first := wanted;
             length := '1 day';
         ELSE
             chosen := month_name;
-            first := date_trunc('month', day::timestamp);
+            first := date_trunc('month', wanted::timestamp);
             length := '1 month';
         END IF;
         EXECUTE 'CREATE TABLE ' || chosen || ' (LIKE store_events)';
         EXECUTE 'ALTER TABLE store_events ATTACH PARTITION ' || chosen || ' FOR VALUES FROM ('
             || quote_literal(to_char(first, 'YYYY-MM-DD "00:00Z"')) || ') TO ('
             || quote_literal(to_char(first + length, 'YYYY-MM-DD "00:00Z"')) || ')';
+        known := known || chosen;
     END LOOP;
 END $$
 """

@@ -175,6 +175,9 @@ class PostgresTransaction(Transaction):
         self.delete(ids.c.event_id, set(event_ids).difference(kept_ids))
         return moved.rowcount
 
+    def keep_ids(self, event_ids: Collection[str]) -> None:
+        self.merge(ids, [(event_id, None) for event_id in event_ids])
+
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:
         for name in tables.partitions_before(self.connection, before):
             self._empty(name, kept_ids)

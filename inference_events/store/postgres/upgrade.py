@@ -21,7 +21,7 @@ _WRITERS = """
     GROUP BY grantee HAVING bool_or(privilege_type = 'SELECT')
         AND bool_or(privilege_type IN ('INSERT', 'DELETE'))"""
 _READ_BY_WRITERS = """store_occurrences, setups, spec_observations, spec_actions, runs, run_rewards,
-    checkpoints, checkpoint_biases, archive_state, archived_days"""
+    checkpoints, checkpoint_biases, archive_state, archived_days, erased_events"""
 
 
 @contextmanager

@@ -9,13 +9,14 @@ from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy import Connection, QueuePool, create_engine, select
 from sqlalchemy.exc import OperationalError
 
 from inference_events.errors import QueryError, StoreError, StoreUnavailableError
 from inference_events.store.archive.state import STATE_SQL, State
 from inference_events.store.database import Database, Mode, Recall, Rows, Transaction, busy_seconds
-from inference_events.store.sqlite.transaction import UNUSED_DETAILS, SqliteTransaction
+from inference_events.store.sqlite.tables import details, events
+from inference_events.store.sqlite.transaction import SqliteTransaction
 from inference_events.store.statements import READ_ONLY
 
 # The first with RETURNING and MATERIALIZED.
@@ -77,6 +78,7 @@ class Sqlite(Database):
         # This is for a new file alone. It comes first, since the cache is counted in pages.
         connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        connection.execute("PRAGMA secure_delete = ON")  # Or else pruned text stays in free pages.
         return connection
 
     def exists(self) -> bool:
@@ -108,9 +110,14 @@ class Sqlite(Database):
         connection.invalidate()
         raise StoreUnavailableError(f"{self.name}: was moved or deleted while it was in use.")
 
-    def free_space(self, before: str, archived: int) -> None:
+    def scrub(self) -> None:
         with self.transaction("write") as tx:
-            tx.execute(UNUSED_DETAILS)
+            tx.execute(details.delete().where(details.c.id.not_in(select(events.c.details_id))))
+        with suppress(sqlite3.Error), closing(self._open()) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def free_space(self, before: str, archived: int) -> None:
+        self.scrub()
         with suppress(sqlite3.Error), closing(self._open()) as connection:
             pages, free, size = (
                 connection.execute(f"PRAGMA {name}").fetchone()[0]

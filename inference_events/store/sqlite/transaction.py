@@ -18,8 +18,6 @@ from inference_events.store.archive.access import Archive
 from inference_events.store.database import Row, Transaction, Update, given_columns
 from inference_events.store.sqlite.tables import OCCURRENCES, details, events, metadata, pruned
 
-UNUSED_DETAILS = details.delete().where(details.c.id.not_in(select(events.c.details_id)))
-
 _VALUES_AT_ONCE = 6000
 
 
@@ -103,11 +101,14 @@ class SqliteTransaction(Transaction):
     def move_events(
         self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
     ) -> int:
-        self.merge(pruned, [(event_id,) for event_id in kept_ids])
+        self.keep_ids(kept_ids)
         # As an expression, the id cannot lead SQLite to its index, where rows lie far apart.
         is_it = self.among(events.c.event_id.concat(""), event_ids)
         goes = events.c.occurred_at.between(first, last) & is_it
         return self.execute(events.delete().where(goes)).rowcount
+
+    def keep_ids(self, event_ids: Collection[str]) -> None:
+        self.merge(pruned, [(event_id,) for event_id in event_ids])
 
     def prune_events(self, before: str, kept_ids: Select[str]) -> None:
         goes = (events.c.occurred_at < before) & events.c.event_id.not_in(kept_ids)
@@ -115,7 +116,6 @@ class SqliteTransaction(Transaction):
             pruned.insert().from_select(["event_id"], select(events.c.event_id).where(goes))
         )
         self.execute(events.delete().where(goes))
-        self.execute(UNUSED_DETAILS)
 
 
 def _parts(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:

@@ -69,4 +69,5 @@ def _archived_events() -> _Definition:
     ).where(
         event.part <= select(state.last_part).scalar_subquery(),
         func.coalesce(event.occurred_at >= pruned_before, True),
+        event.event_id.not_in(select(views.erased_events.c.event_id)),
     )

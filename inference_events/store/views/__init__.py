@@ -3,7 +3,12 @@
 A released column keeps its name, place and type, so a new one goes at the end of its view.
 """
 
-from inference_events.store.views.of_archive import archive_state, archived_days
+from inference_events.store.views.of_archive import (
+    archive_state,
+    archived_days,
+    erased_events,
+    redated_events,
+)
 from inference_events.store.views.of_events import (
     actions,
     daily_usage,
@@ -55,6 +60,7 @@ __all__ = [
     "daily_usage",
     "daily_usage_by_setup",
     "days",
+    "erased_events",
     "events",
     "file_names",
     "findings",
@@ -69,6 +75,7 @@ __all__ = [
     "profiles",
     "projects",
     "quotas",
+    "redated_events",
     "rejections",
     "release_agents",
     "release_events",

@@ -18,7 +18,7 @@ from sqlalchemy import (
 from inference_events.origins import FILE_ORIGINS
 from inference_events.store import tables
 from inference_events.store.sql import JoinInOrder, as_text, day_of, pairs_of, time_at
-from inference_events.store.views.parts import named, of, total, view
+from inference_events.store.views.parts import key_of, named, of, total, view
 
 _events = tables.occurrences
 _setups = tables.setups
@@ -81,6 +81,7 @@ def _joined_setups() -> Select[*tuple[Any, ...]]:
         _setups.c.labels.label("labels_json"),
         *of(_setups, "labels_vary event_count first_seen last_seen"),
         as_text(reward_source).label("training_reward_source"),
+        key_of(_setups.c.release),
     ).select_from(
         _setups.outerjoin(files, files.c.file_sha256 == _setups.c.file_sha256)
         .outerjoin(models, models.c.id == func.coalesce(_setups.c.model_id, files.c.model_id))
@@ -116,7 +117,7 @@ events = view(
         *of(setups, "game_hash game_name release platform"),
         *of(_events, "session_id agent_count setup_id"),
         as_text(func.coalesce(_events.c.labels, setups.c.labels_json)).label("labels_json"),
-        setups.c.training_reward_source,
+        *of(setups, "training_reward_source release_key"),
     ).select_from(_WITH_SETUPS),
 )
 occurrences = view("occurrences", select(*_OCCURRENCE, _PROFILE_ID))
@@ -169,6 +170,7 @@ def _daily_usage() -> Select[*tuple[Any, ...]]:
         *of(counted, "release platform"),
         *named(counted.c.behavior_hash, "behavior"),
         *of(counted, "model_hash inference_device events uses"),
+        key_of(counted.c.release),
     )
 
 
@@ -225,8 +227,10 @@ profiles = view("profiles", _profiles())
 def _models() -> Select[*tuple[Any, ...]]:
     """Files can differ and still hold one model. The file that was seen first stands for it."""
     same = setups.c.model_hash
-    # A line in Unity's spelling can name the model, and says nothing of its file.
-    first = [setups.c.file_sha256.is_(None), setups.c.first_seen, setups.c.setup_id]
+    # A line in Unity's spelling can name the model, and says nothing of its file. A player's game
+    # can claim any time.
+    last_resorts = setups.c.file_sha256.is_(None), setups.c.origin == "live"
+    first: list[ColumnElement[Any]] = [*last_resorts, setups.c.first_seen, setups.c.setup_id]
     ranked = select(
         setups.c.setup_id,
         func.min(setups.c.first_seen).over(partition_by=same).label("first_seen"),

@@ -10,12 +10,14 @@ from sqlalchemy import (
 
 from inference_events.store import tables
 from inference_events.store.sql import as_text
-from inference_events.store.views.parts import named, of, view
+from inference_events.store.views.parts import key_of, named, of, view
 
 _releases, _agents, _events = tables.releases, tables.release_agents, tables.release_events
 _RELEASE = [*named(_releases.c.game_hash, "game"), *of(_releases, "release commit_id released_at")]
 
-releases = view("releases", select(*_RELEASE, *of(_releases, "unread_files tree_id")))
+_KEY = key_of(_releases.c.release)
+
+releases = view("releases", select(*_RELEASE, *of(_releases, "unread_files tree_id"), _KEY))
 
 
 def _release_agents() -> Select[*tuple[Any, ...]]:
@@ -33,6 +35,7 @@ def _release_agents() -> Select[*tuple[Any, ...]]:
         *of(_agents, "agent_count verdict is_compared is_swapped_in"),
         architecture_hash,
         _agents.c.spec_id,
+        _KEY,
     ).select_from(
         _agents.join(_releases, _releases.c.id == _agents.c.release_id)
         .outerjoin(files, is_its_file)
@@ -43,7 +46,7 @@ def _release_agents() -> Select[*tuple[Any, ...]]:
 release_agents = view("release_agents", _release_agents())
 release_events = view(
     "release_events",
-    select(*of(_releases, "game_hash release"), _events.c.event_id).join_from(
+    select(*of(_releases, "game_hash release"), _events.c.event_id, _KEY).join_from(
         _events, _releases, _releases.c.id == _events.c.release_id
     ),
 )

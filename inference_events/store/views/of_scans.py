@@ -12,7 +12,7 @@ from sqlalchemy import (
 
 from inference_events.store import tables
 from inference_events.store.sql import as_text, time_of_event
-from inference_events.store.views.parts import named, of, total, view
+from inference_events.store.views.parts import key_of, named, of, total, view
 
 
 def _locations() -> Select[*tuple[Any, ...]]:
@@ -111,6 +111,7 @@ rejections = view(
             "game",
         ),
         *of(tables.rejections, "release source_hash fingerprint"),
+        key_of(tables.rejections.c.release),
     ),
 )
 quotas = view("quotas", select(tables.quotas))

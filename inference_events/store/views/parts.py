@@ -15,6 +15,7 @@ from sqlalchemy import (
 )
 
 from inference_events.store import tables
+from inference_events.store.sql import as_text, release_key
 
 Columns = list[ColumnElement[Any]]
 
@@ -41,6 +42,11 @@ def named(hashed: ColumnElement[Any], subject: str, clear: str = "") -> Columns:
         hashed.label(f"{subject}_hash"),
         name.scalar_subquery().label(clear or f"{subject}_name"),
     ]
+
+
+def key_of(release: ColumnElement[Any]) -> ColumnElement[str]:
+    """A view's `release_key`."""
+    return as_text(release_key(release)).label("release_key")
 
 
 def total(count: ColumnElement[Any]) -> ColumnElement[int]:

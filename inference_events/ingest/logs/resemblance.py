@@ -1,0 +1,43 @@
+"""The lines that a file may have from a known log, by an edit or a merge.
+
+A line with an id, a time or a session shows that by itself, and a bare one only by its company.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from inference_events.ingest.logs.plan import FINGERPRINT_BYTES, each, line_count
+
+
+def in_rewritten(fingerprints: bytes, earlier: bytes, text_places: Iterable[int]) -> set[int]:
+    """Of a file that has replaced a log. Text that the log did not have shows another launch."""
+    left, shared = Counter(each(earlier)), set()
+    for place, line in enumerate(each(fingerprints)):
+        if left[line]:
+            left[line] -= 1
+            shared.add(place)
+    if len(shared) == line_count(earlier):
+        return shared
+    end = next((place for place in text_places if place not in shared), line_count(fingerprints))
+    return {place for place in shared if place < end}
+
+
+def in_merged(fingerprints: bytes, other: bytes, start: int) -> set[int]:
+    """Wherever the file has all of the other log, from a line on."""
+    places: set[int] = set()
+    position = start * FINGERPRINT_BYTES
+    while other and (found := fingerprints.find(other, position)) >= 0:
+        position = found + len(other)
+        places.update(range(found // FINGERPRINT_BYTES, position // FINGERPRINT_BYTES))
+    return places
+
+
+def in_edited(fingerprints: bytes, other: bytes) -> Collection[int]:
+    """The file's first lines, if they are all of it or most of the other log, in that order."""
+    count = position = 0
+    for line in each(fingerprints):
+        if (found := other.find(line, position)) < 0:
+            break
+        count, position = count + 1, found + FINGERPRINT_BYTES
+    is_much = count == line_count(fingerprints) or 2 * count > line_count(other)
+    return range(count if is_much else 0)
