@@ -49,7 +49,7 @@ def prune(
     release = parse_name("--release", release)
     if not (time or session or labels or game or release):
         raise typer.BadParameter("give --before, --session, --label, --game or --release")
-    asks = not (yes or dry_run) and sys.stdin.isatty() and sys.stderr.isatty()
+    asks = not (yes or dry_run) and _is_at_a_terminal()
     if not (yes or dry_run):
         _refuse_recent(time, asks=asks)
     previews: list[Preview] = []
@@ -78,6 +78,10 @@ def prune(
     else:
         when = f" from before {time:%Y-%m-%d %H:%M:%S} UTC" if time else ""
         say(f"Removed {many(count, 'event')}{when}")
+
+
+def _is_at_a_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def _refuse_recent(time: datetime | None, *, asks: bool) -> None:

@@ -65,7 +65,7 @@ class Offer:
             [entry for entry in self.entries if id(entry) not in held] if held else self.entries
         )
         outcomes: list[Outcome] = [*writes.add_entries(tx, offered, chooser, self._late)]
-        if not self._renamed:
+        if not (self._renamed or held):
             return outcomes
         following = iter(outcomes)
         every = iter(["ambiguous" if id(e) in held else next(following) for e in self.entries])

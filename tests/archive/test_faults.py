@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.exceptions import CommitFailedException
 
 from inference_events import EventStore
 from inference_events.store.archive import durable, moving
@@ -204,3 +206,22 @@ def test_a_store_from_a_backup_archives_the_same_events_again(cli, sqlite_db, mo
     assert "Archived 200 events" in cli(*ARCHIVE).out
     assert_whole(sqlite_db, ids_of(log))
     assert archived_ids() == ids_of(log, before=CUT)
+
+
+@pytest.mark.parametrize("has_landed", [True, False])
+def test_a_commit_whose_answer_is_lost_deletes_nothing(cli, db, log, monkeypatch, has_landed):
+    commit = SqlCatalog.commit_table
+
+    def lose_the_answer(*arguments):
+        monkeypatch.setattr(SqlCatalog, "commit_table", commit)
+        if has_landed:
+            commit(*arguments)
+        files.extend(path for path in TABLE.rglob("*") if path.is_file())
+        raise CommitFailedException
+
+    files = []
+    monkeypatch.setattr(SqlCatalog, "commit_table", lose_the_answer)
+    cli(*ARCHIVE, status=0 if has_landed else 3)
+    assert [path for path in files if not path.exists()] == []
+    cli(*ARCHIVE)
+    assert_settled(db, log)

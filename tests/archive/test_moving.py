@@ -1,7 +1,8 @@
 import json
 import os
 import shutil
-from datetime import UTC, datetime
+import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import duckdb
@@ -10,7 +11,13 @@ import pytest
 
 from benchmarks import data
 from inference_events import EventStore, build_event
+from inference_events.server.clock import Clock
+from inference_events.server.intake import Intake
+from inference_events.server.limits import Limits
+from inference_events.store.archive import reading
 from inference_events.store.archive.columns import SCHEMA
+from inference_events.store.live import Delivery, LiveWriter
+from inference_events.times import format_time, now
 from tests.archive.support import (
     ARCHIVE,
     CUT,
@@ -70,8 +77,7 @@ def test_duckdb_reads_the_columns_of_the_events_view_and_no_clear_name(cli, db, 
     cli(*ARCHIVE)
     files = f"read_parquet('{TABLE}/data/*/*.parquet')"
     assert duckdb.sql(f"SELECT {shared} FROM {files} ORDER BY 1").fetchall() == expected
-    time = datetime(2026, 3, 2, 9, 30, 0, 123456, UTC)
-    assert time in archived()["occurred_at"].to_pylist()
+    assert datetime(2026, 3, 2, 9, 30, 0, 123456, UTC) in archived()["occurred_at"].to_pylist()
     text = str(archived().to_pylist())
     assert [name for name in ("Kart", "Striker", "Behavior0", "Hybrid") if name in text] == []
 
@@ -211,9 +217,59 @@ def test_a_collector_knows_an_archived_event_and_takes_new_ones_while_the_archiv
     assert "the archive is not available" in server.log
 
 
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_an_event_with_a_wrong_clock_is_known_after_it_was_archived(cli, db, sql, is_moved):
+    def sent_with(skew, events):
+        sent_at = {"Sent-At": format_time(now() + timedelta(skew))} if skew else {}
+        return server.post(events, headers=sent_at).counts
+
+    days = {0: [-5, 900], -400: [-403, -9000], 30: [27]}
+    events = {
+        skew: [event(occurred_at=format_time(now() + timedelta(day))) for day in own]
+        for skew, own in days.items()
+    }
+    with Server(*(["--db", "first.db"] if is_moved else [])) as server:
+        for skew, own in events.items():
+            assert sent_with(skew, own) == (len(own), 0, 0)
+    if is_moved:
+        cli("export", "all.jsonl", "--db", "first.db")
+        cli("ingest", "all.jsonl")
+    assert "Archived 5 events" in cli("db", "archive", "--before", "9000-01-01", "--to", "w").out
+    with Server() as server:
+        for skew in (0, 2, -30, -400):
+            assert sent_with(skew, [item for own in events.values() for item in own]) == (0, 5, 0)
+
+
+def test_no_writer_waits_while_the_archive_is_searched(cli, db, log, monkeypatch):
+    cli(*ARCHIVE)
+    monkeypatch.setenv("INFERENCE_EVENTS_BUSY_SECONDS", "0")
+    find, searches = reading.find, []
+
+    def write_meanwhile(*arguments):
+        with EventStore(db) as other:
+            searches.append(other.add(build_event(SAMPLES / "Godot.onnx")))
+        return find(*arguments)
+
+    monkeypatch.setattr(reading, "find", write_meanwhile)
+    assert counts(cli, respelled(log)) == (0, 500, 0)
+    with EventStore(db) as store:
+        texts, writer = log.read_bytes().splitlines(), LiveWriter(store)
+        items, _ = Intake(store.privacy, Limits()).read(texts, Clock(time.time(), "", 36_500))
+        writer.write([])
+        assert writer.write([Delivery(items)]) == [["duplicate"] * 500]
+    assert searches == [True, True]
+
+
+def test_a_client_pays_for_each_archived_day_that_it_has_searched(cli, log):
+    cli(*ARCHIVE)
+    with Server(age_days=36_500, events_per_minute=100) as server:
+        old = [event(occurred_at=f"2026-03-0{day}") for day in range(1, 7)]
+        assert [server.post(old).status for _ in range(2)] == [200, 429]
+
+
 def test_the_python_api_reads_archived_events(db):
-    time = datetime(2026, 3, 1, tzinfo=UTC)
-    stored = build_event(SAMPLES / "Hybrid.onnx", labels={"a": "b"}, occurred_at=time)
+    march = datetime(2026, 3, 1, tzinfo=UTC)
+    stored = build_event(SAMPLES / "Hybrid.onnx", labels={"a": "b"}, occurred_at=march)
     with EventStore(db) as store:
         store.add(stored)
         assert store.archive(datetime(2026, 4, 1, tzinfo=UTC), Path("warehouse")).archived == 1

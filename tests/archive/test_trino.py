@@ -92,6 +92,17 @@ def test_every_view_and_the_cookbook_are_the_same_after_archiving(cli, sql, clus
     assert cluster.ask(_ONCE) == [(len(expected[0]["events"]),) * 2]
 
 
+def test_erased_events_are_gone_before_their_files_are_written_anew(
+    cli, db, sql, cluster, monkeypatch
+):
+    cli("ingest", fleet())
+    cli("db", "archive", "--before", CUT, "--to", "warehouse")
+    monkeypatch.setattr("inference_events.store.archive.moving.erase_pruned", lambda database: None)
+    left = 500 - cli("db", "prune", "--game", "Kart", "--yes", "--format", "json").json["pruned"]
+    assert sql("SELECT count(*) FROM erased_events") != [(0,)]
+    assert sql("SELECT count(*) FROM events", "--trino", cluster.url) == [(left,)]
+
+
 def test_both_nodes_read_a_folder_and_only_the_days_that_are_asked_for(cli, db, sql, cluster):
     cli("ingest", fleet(count=5000))
     cli("db", "archive", "--before", "2026-03-10", "--to", "a warehouse")

@@ -122,6 +122,7 @@ def test_utf16_is_noticed_in_a_folder(ingest):
     [
         ("Player.log", lambda text: text.encode("utf-16"), "UTF-16"),
         ("Player.log", lambda text: text.encode("utf-16-le"), "UTF-16"),
+        ("Player.log", lambda text: b"Unity 6\n" + text.encode("utf-16"), "not a JSON object"),
         ("events.jsonl", lambda text: text.encode("utf-16"), "UTF-16"),
         ("events.jsonl.1.xz", lambda text: lzma.compress(text.encode()), "not with gzip"),
         ("Player.log.bz2", lambda text: bz2.compress(text.encode()), "not with gzip"),

@@ -89,7 +89,7 @@ def test_every_recipe_gives_its_answer(studio, cli, sql):
     assert ask("What is `ingest`") == [("empty", 1, "2026-03-01T12:00:00.000000Z")]
     assert ask("Which behaviors") == [("Game", "shared_policy", 2, 3), ("Maze", "Hallway", 3, 4)]
 
-    launches = [("1.0", "ios", "s1", 2), ("1.0", "ios", "s1", 7), ("1.1", "web", "s2", 1)]
+    launches = [("1.0", "ios", "s1", 2), ("v1.0", "ios", "s1", 7), ("1.1", "web", "s2", 1)]
     fields = "release", "platform", "session_id", "agent_count"
     events = (dict(zip(fields, launch, strict=True), game="Kart") for launch in launches)
     cli("ingest", put("live.jsonl", "".join(short_event("2026-04-01", **e) for e in events)))
@@ -98,7 +98,7 @@ def test_every_recipe_gives_its_answer(studio, cli, sql):
         ("1.0", "ios", 2, "2026-04-01"),
         ("1.1", "web", 1, "2026-04-01"),
     ]
-    assert ask("How many sessions", **kart) == [("1.0", 1, 7), ("1.1", 1, 1)]
+    assert ask("How many sessions", **kart) == [("1.0", 1, 7, None), ("1.1", 1, 1, None)]
     assert len(asked) == PAGE.count("```sql")
 
     studio(25, "best.onnx")

@@ -1,17 +1,22 @@
 """`report adoption`, and the models that players run outside their release."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
+from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from sqlalchemy import func
 
-from inference_events import EventStore
+from inference_events import EventStore, Privacy
 from inference_events.reports import answers
 from inference_events.reports.request import Request
 from inference_events.store.filters import Filters
+from inference_events.store.views import DEFINITIONS
+from inference_events.times import format_time, now
 from tests.ingest.support import line, model_bytes, put, short
 from tests.releases.support import hash_of, write_game
+from tests.reports.test_cookbook import QUERIES
 
 KART = {"origin": "live", "game": "Kart", "behavior": "Runner", "occurred_at": "2026-03-01"}
 
@@ -147,3 +152,88 @@ def test_reports_and_exports_filter_by_platform(db, cli, play, report):
     assert report("adoption", "sessions", "--platform", "ios") == [(2,)]
     assert report("recent", "platform", "--platform", "web") == [("web",)]
     assert "Exported 2 events" in cli("export", "-", "--platform", "ios").err
+
+
+def test_a_tag_and_the_games_own_version_are_one_release(db, cli, play, report, sql):
+    for seed in (1, 2):
+        cli("ingest", write_game("Kart", seed=seed), "--release", f"v1.{seed}")
+    spelled = enumerate(["1.2", "v1.2", "V1.2"])
+    play(*((seed, {"release": name, "session_id": n}) for n, name in spelled for seed in (2, 99)))
+    assert report("adoption", "release sessions in_release") == sorted(
+        [("1.2", 3, 1), ("1.2", 3, 0)], key=lambda row: hash_of(2 if row[2] else 99)
+    )
+    assert report("problems", "code") == [("model-not-in-release",)]
+    assert report("changes", "change", "--from", "1.1", "--to", "1.2") == [("new weights",)]
+    joined = (
+        "SELECT count(*) FROM events e JOIN releases r USING (release_key) WHERE origin = 'live'"
+    )
+    assert sql(joined) == [(6,)]
+
+
+def test_each_view_with_a_release_has_its_key():
+    with_release = [
+        v.selected_columns for v in DEFINITIONS.values() if "release" in v.selected_columns
+    ]
+    assert len(with_release) == 7
+    assert all("release_key" in columns for columns in with_release)
+
+
+def test_each_by_splits_the_rows_further(db, cli, play, report):
+    chance = random.Random(0)
+    events = [
+        {
+            "release": chance.choice(["1.0", "v1.0", "1.1"]),
+            "platform": chance.choice(["ios", "web"]),
+            "session_id": number,
+            "labels": {"x": chance.choice("ab"), "match": str(number % 50)} if number % 9 else {},
+        }
+        for number in range(300)
+    ]
+    play(*((1, fields) for fields in events))
+    values = {
+        "release": lambda e: e["release"].lstrip("v"),
+        "platform": lambda e: e["platform"],
+        "label:x": lambda e: e["labels"].get("x"),
+        "label:match": lambda e: e["labels"].get("match"),
+    }
+    for splits, columns in [
+        (["release", "label:x"], "release label"),
+        (["label:match", "platform", "label:x", "release"], "label platform label_2 release"),
+    ]:
+        expected = Counter(tuple(values[by](event) for by in splits) for event in events)
+        rows = report("usage", f"{columns} uses", *(f"--by={by}" for by in splits))
+        assert {row[:-1]: row[-1] for row in rows} == expected
+    assert len(report("adoption", "platform device", "--by", "platform", "--by", "device")) == 4
+    assert "only once" in cli("report", "usage", "--game", "A", "--game", "B", status=2).err
+
+
+@pytest.mark.parametrize("origin", ["live", "log"])
+@pytest.mark.parametrize("is_scanned", [False, True])
+def test_players_on_old_builds_are_no_swaps_back(db, cli, sql, play, report, origin, is_scanned):
+    seeds, start = [1, 2, 1], now() - timedelta(days=30)
+    for number, seed in enumerate(seeds if is_scanned else ()):
+        with patch(
+            "inference_events.ingest.releases.checkouts.now",
+            lambda n=number: start + timedelta(10 * n),
+        ):
+            cli("ingest", write_game("Kart", seed=seed), "--release", f"v1.{number}")
+    played = [(day, build) for day in range(30) for build in {day // 10, day % 3 * day // 30}]
+    times = (format_time(start + timedelta(day, 60 + 9000 * build)) for day, build in played)
+    play(
+        *(
+            (seeds[build], {"origin": origin, "release": f"1.{build}", "occurred_at": time})
+            for (_, build), time in zip(played, times, strict=True)
+        )
+    )
+    assert report("history", "swap_back") == [(0,), (0,), (1,)]
+    [changes] = [text for title, text in QUERIES.items() if title.startswith("When did a behavior")]
+    asked = (f"-p{key}={Privacy().hash(KART[key])}" for key in ("game", "behavior"))
+    assert len(sql(changes, *asked)) == 2
+
+
+def test_a_games_scanned_state_decides_its_current_model(db, cli, play, report):
+    cli("ingest", write_game("Kart", seed=1))
+    soon = format_time(now() + timedelta(hours=9))
+    play(*((99, {"origin": origin, "occurred_at": soon}) for origin in ("log", "live")))
+    cli("record", "Kart/Assets/B.onnx", "--behavior", "Runner")
+    assert report("behaviors", "model_hash origin") == [(hash_of(1), "unity-project")]

@@ -63,8 +63,9 @@ def test_a_web_build_may_call_the_events_route_alone(server):
     [
         (["--host", "0.0.0.0"], {}, 1, "Set INFERENCE_EVENTS_WRITE_KEY"),
         ([], {"WRITE": "a,hush", "READ": "hush"}, 1, "holds a write key"),
+        ([], {"WRITE": "hush", "RECORD": "hush"}, 1, "RECORD_KEY holds a write key"),
         ([], {"WRITE": "hush hush"}, 1, "no spaces"),
-        (["--limit", "speed=1"], {}, 2, "new_games"),
+        (["--limit", "speed=1"], {}, 2, "bytes_per_day"),
         (["--limit", "labels=0"], {}, 2, "whole number"),
         (["--proxy", "my-proxy"], {}, 2, "--proxy"),
     ],

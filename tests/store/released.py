@@ -44,9 +44,9 @@ class Release:
         self._folder = folder
 
     @classmethod
-    def unpack(cls, folder):
+    def unpack(cls, folder, commit=COMMIT):
         """None without git, or in a checkout that has no history."""
-        archive = ["git", "-C", ROOT, "archive", COMMIT, "inference_events", "migrations"]
+        archive = ["git", "-C", ROOT, "archive", commit, "inference_events", "migrations"]
         try:
             packed = subprocess.run(archive, capture_output=True, check=True).stdout
         except (OSError, subprocess.CalledProcessError):

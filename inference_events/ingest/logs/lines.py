@@ -89,7 +89,7 @@ class LogFile:
             if head.startswith(OTHER_PACKINGS):
                 advice = "Unpack it, or pack it with gzip."
                 raise InputError(Reason.UNSUPPORTED_FORMAT, "is packed, and not with gzip", advice)
-            if head.startswith(_UTF16) or b"{\0" in head[:8]:
+            if head.startswith(_UTF16) or b"{\0" in head[:8] or head[1:8:2] == bytes(4):
                 raise InputError.not_utf8()
             parts = [_items(head, blocks)] if _is_document(head) else self._split(head, blocks)
             for numbers, lines in parts:

@@ -5,19 +5,15 @@ events prove it a copy. Any other file is a new log. The lines in which it resem
 its *repeats*.
 """
 
-import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import islice
 
-from inference_events import ids
-from inference_events.errors import InputError
 from inference_events.ingest.batch import Batch
 from inference_events.ingest.logs import resemblance
 from inference_events.ingest.logs.heads import SameHead
 from inference_events.ingest.logs.lines import LogFile
+from inference_events.ingest.logs.outline import Outline
 from inference_events.ingest.logs.plan import (
     AMBIGUOUS,
     COPY,
@@ -28,14 +24,11 @@ from inference_events.ingest.logs.plan import (
     as_repair_of,
     as_that_log,
     each,
-    fingerprint,
     fingerprint_at,
     line_count,
 )
 from inference_events.ingest.logs.rotation import Rotations
-from inference_events.ingest.logs.text import is_text_line
 from inference_events.ingest.sources import Source
-from inference_events.records.entry import Entry
 from inference_events.store import progress
 from inference_events.store.copies import prove_a_copy
 from inference_events.store.database import Transaction
@@ -44,10 +37,6 @@ from inference_events.wire.decoder import Decoder
 
 # The second is a repeat of a line that was stored, in a file whose events prove it a copy.
 RESEMBLES, IS_STORED = 1, 2
-
-_LINES_TRIED = 100
-_HAS_ID = re.compile(rb'"event_id": ?"[^"]')
-_IS_NOT_BARE = re.compile(rb'"(?:event_id|occurred_at)": ?"[^"]')
 
 
 @dataclass
@@ -79,7 +68,7 @@ class Recogniser:
         self, source: Source, file: LogFile, states: dict[int, SourceState]
     ) -> Recognition:
         """`states` is what each machine has seen at this path."""
-        lines = _Lines(file, self.decoder)
+        lines = Outline(file, self.decoder)
         if not lines.heads:
             return Recognition()
         self._latest = self.same_head(lines.heads[0], lines.heads[1:])
@@ -105,46 +94,9 @@ class Recogniser:
         return own if own and own.stamp == stamp else next(same, own or any_)
 
 
-class _Lines:
-    """What is worked out of a file's lines, each only if it is needed."""
-
-    def __init__(self, file: LogFile, decoder: Decoder) -> None:
-        self.file, self._decoder = file, decoder
-        # Every log of one engine starts with the same text, so the first event is the better key.
-        first = list(islice(file.lines(), 1))
-        event = list(islice((line for _, line in file.lines() if not self._is_text(line)), 1))
-        lines = [*event, *(line for _, line in first)]
-        self.heads = tuple(ids.shorten(fingerprint(line)) for line in lines)
-
-    @cached_property
-    def fingerprints(self) -> bytes:
-        return b"".join([b"".join(map(fingerprint, lines)) for _, lines in self.file.groups()])
-
-    def first_events(self, end: int | None = None, count: int = _LINES_TRIED) -> Iterator[Entry]:
-        lines = (line for _, line in islice(self.file.lines(), end) if not self._is_text(line))
-        for line in islice(lines, count):
-            with suppress(InputError):
-                yield self._decoder.read(line)[0]
-
-    def may_be_bare(self, start: int) -> set[int]:
-        """The fingerprints of such lines, from a place on."""
-        lines = (line for _, line in islice(self.file.lines(), start, None) if b'"' in line)
-        return {ids.shorten(fingerprint(line)) for line in lines if not _IS_NOT_BARE.search(line)}
-
-    def may_lack_ids(self) -> bool:
-        return not all(_HAS_ID.search(line) for _, line in self.file.lines() if b'"' in line)
-
-    def text_places(self) -> Iterator[int]:
-        lines = self.file.lines() if self.file.may_hold_text else ()
-        return (place for place, (_, line) in enumerate(lines) if self._is_text(line))
-
-    def _is_text(self, line: bytes) -> bool:
-        return self.file.may_hold_text and is_text_line(line)
-
-
 class _Search:
     def __init__(
-        self, run: Recogniser, tx: Transaction, source: Source, lines: _Lines, alike: SameHead
+        self, run: Recogniser, tx: Transaction, source: Source, lines: Outline, alike: SameHead
     ) -> None:
         self._rotations, self._identity = run.rotations, run.batch.settings.log_identity
         self._tx, self._source, self._lines = tx, source, lines
@@ -153,7 +105,14 @@ class _Search:
 
     def run(self, state: SourceState | None) -> Recognition:
         found, own = self._found, self._log(state and state.log_id)
-        if state and own and (plan := self._as_grown(own, state)):
+        # As numbered logs move up, a path can get another file that begins like its last.
+        is_swapped = state is not None and _is_another_file(state, self._lines.file.stamp)
+        if (
+            state
+            and own
+            and not (is_swapped and self._as_rotated())
+            and (plan := self._as_grown(own, state))
+        ):
             found.borrowed = state.borrowed
             self._go_on(plan, own)
         elif plan := self._as_rotated():
@@ -207,9 +166,9 @@ class _Search:
 
     def _go_on(self, plan: Plan, own: Log | None) -> None:
         """Its new lines may have been appended from another log, or to a copy of it as well."""
-        found, start = self._found, len(plan.marks)
-        found.plan = plan
-        if start == line_count(self._lines.fingerprints) or not self._compare(start):
+        self._found.plan = plan
+        start, end = len(plan.marks), line_count(self._lines.fingerprints)
+        if start == end or not self._compare(start):
             return
         other = own and self._log(self._alike.nearest(self._lines.fingerprints, own.id))
         if own and other:
@@ -217,15 +176,15 @@ class _Search:
                 mark in own.marks or mark in other.marks for mark in (AMBIGUOUS, COPY)
             )
             if has_repeats or self._identity == "content":
-                self._repeat(other, range(start, len(other.marks)))
+                self._repeat(other, range(start, min(len(other.marks), end)))
 
     def _take_as_replaced(self, own: Log, state: SourceState) -> None:
         fingerprints, stamp = self._lines.fingerprints, self._lines.file.stamp
         if self._rotations.has_moved_on(self._source, own.id):
             # If it is longer and still the same file, the other may only be a backup of it.
             has_grown = len(fingerprints) > len(own.fingerprints)
-            is_same_file = (state.stamp or stamp)[3:] in ([], stamp[3:])
-            if not (has_grown and is_same_file and fingerprints.startswith(own.fingerprints)):
+            may_be_backup = has_grown and not _is_another_file(state, stamp)
+            if not (may_be_backup and fingerprints.startswith(own.fingerprints)):
                 self._take_as_edited(self._earlier)
                 return
         if not self._take_as_copy(own.id) and not self._take_as_edited([own, *self._earlier]):
@@ -306,3 +265,10 @@ class _Search:
             found.borrowed = None
         if marks != found.plan.marks:
             found.plan = Plan(None, bytes(marks).rstrip(bytes([UNREAD])))
+
+
+def _is_another_file(state: SourceState, stamp: list[int]) -> bool:
+    """By its inode, which format 0006 did not keep. A copy with its size and time is the same."""
+    return bool(
+        state.stamp and state.stamp[:3] != stamp[:3] and state.stamp[3:] not in ([], stamp[3:])
+    )

@@ -26,7 +26,7 @@ def has_event_keys(text: bytes) -> bool:
 
 def is_text_line(line: bytes) -> bool:
     """False for anything that may be a damaged event, as that must be rejected."""
-    if _EVENT_KEY.search(line):
+    if _EVENT_KEY.search(line.replace(b"\0", b"")):  # PowerShell appends UTF-16 to any file.
         return False
     if not _OBJECT_START.match(line):
         return True

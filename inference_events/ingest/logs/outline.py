@@ -1,0 +1,54 @@
+"""What recognition needs to know of a file's lines. Each costs a pass, and so waits to be asked."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+
+from inference_events import ids
+from inference_events.errors import InputError
+from inference_events.ingest.logs.lines import LogFile
+from inference_events.ingest.logs.plan import fingerprint
+from inference_events.ingest.logs.text import is_text_line
+from inference_events.records.entry import Entry
+from inference_events.wire.decoder import Decoder
+
+_LINES_TRIED = 100
+_HAS_ID = re.compile(rb'"event_id": ?"[^"]')
+_IS_NOT_BARE = re.compile(rb'"(?:event_id|occurred_at)": ?"[^"]')
+
+
+class Outline:
+    def __init__(self, file: LogFile, decoder: Decoder) -> None:
+        self.file, self._decoder = file, decoder
+        # Every log of one engine starts with the same text, so the first event is the better key.
+        first = list(islice(file.lines(), 1))
+        event = list(islice((line for _, line in file.lines() if not self._is_text(line)), 1))
+        lines = [*event, *(line for _, line in first)]
+        self.heads = tuple(ids.shorten(fingerprint(line)) for line in lines)
+
+    @cached_property
+    def fingerprints(self) -> bytes:
+        return b"".join([b"".join(map(fingerprint, lines)) for _, lines in self.file.groups()])
+
+    def first_events(self, end: int | None = None, count: int = _LINES_TRIED) -> Iterator[Entry]:
+        lines = (line for _, line in islice(self.file.lines(), end) if not self._is_text(line))
+        for line in islice(lines, count):
+            with suppress(InputError):
+                yield self._decoder.read(line)[0]
+
+    def may_be_bare(self, start: int) -> set[int]:
+        """The fingerprints of such lines, from a place on."""
+        lines = (line for _, line in islice(self.file.lines(), start, None) if b'"' in line)
+        return {ids.shorten(fingerprint(line)) for line in lines if not _IS_NOT_BARE.search(line)}
+
+    def may_lack_ids(self) -> bool:
+        return not all(_HAS_ID.search(line) for _, line in self.file.lines() if b'"' in line)
+
+    def text_places(self) -> Iterator[int]:
+        lines = self.file.lines() if self.file.may_hold_text else ()
+        return (place for place, (_, line) in enumerate(lines) if self._is_text(line))
+
+    def _is_text(self, line: bytes) -> bool:
+        return self.file.may_hold_text and is_text_line(line)
