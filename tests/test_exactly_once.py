@@ -141,7 +141,7 @@ def number_of(line):
     return json.loads(line)["labels"]["n"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("INFERENCE_EVENTS_TEST_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("INFERENCE_EVENTS_TEST_SEEDS", "8"))))
 def test_each_event_is_stored_once_or_rejected_aloud(db, seed):
     studio = Studio(db, seed)
     weights = {"write": 6, "edit": 3, "rotate": 2, "merge": 1, "post": 2}

@@ -43,6 +43,8 @@ EDITS = {
     "the head trimmed": lambda old: old[10:],
     "the tail trimmed": lambda old: old[:-10],
     "merged behind another": lambda old: [short(b"other"), *old],
+    "sorted": lambda old: sorted(old, reverse=True),
+    "a part behind another": lambda old: [short(b"other"), *old[20:25]],
 }
 
 

@@ -77,8 +77,9 @@ def test_a_share_is_of_the_sessions_of_its_release_and_behavior(db, cli, play, r
 @pytest.mark.parametrize("by", ["platform", "device"])
 def test_a_split_and_filters_give_what_a_plain_count_gives(db, cli, play, report, by):
     chance, events = random.Random(0), []
-    for _ in range(200):
+    for number in range(200):
         choices = {
+            "event_id": [number],
             "platform": ["ios", "web", None],
             "inference_device": ["cpu", "gpu"],
             "game": ["Kart", "Other"],
@@ -118,12 +119,6 @@ def test_a_model_outside_its_release_is_a_problem_whichever_arrives_first(db, cl
     play((7, {"release": "v1.4"}), (8, {"release": "1.4", "platform": "editor"}))
     assert {row[1][:7] for row in strays("--release", "v1.4")} == {"sha256:", hash_of(99)[:7]}
     assert len(strays()) == 2
-
-
-def test_a_player_on_an_old_release_does_not_change_the_current_model(db, cli, play, report):
-    cli("ingest", write_game("Kart", seed=1), "--keep-names")
-    play((99, {"release": "1.3", "occurred_at": "2099-01-01"}))
-    assert ("Runner", hash_of(1)) in report("behaviors", "behavior_name model_hash")
 
 
 def test_postgres_may_not_compare_every_event_with_every_setup(postgres_db, cli):

@@ -107,7 +107,7 @@ def events_of(log):
 
 
 def selections(events):
-    """Options, and which events they take. The session and the match lie before the archive's end."""
+    """Options, and which events they take. The session and the match are archived."""
     one, last = events[7], events[-1]
     match = one["labels"]["match"]
     return {
@@ -176,8 +176,15 @@ def test_no_file_holds_an_erased_session(cli, db):
     for session in sessions:
         cli(*PRUNE, "--session", session, "--yes")
     files = [] if db.startswith("postgres") else Path(db).parent.iterdir()
-    manifests = StaticTable.from_metadata(str(TABLE.resolve())).inspect.all_files().to_pylist()
-    held = [everything_in(db), archived().to_pylist(), manifests, *(f.read_bytes() for f in files)]
+    table = StaticTable.from_metadata(str(TABLE.resolve()))
+    bounds = [
+        (entry.data_file.lower_bounds, entry.data_file.upper_bounds)
+        for snapshot in table.snapshots()
+        for manifest in snapshot.manifests(table.io)
+        for entry in manifest.fetch_manifest_entry(table.io, discard_deleted=False)
+    ]
+    assert bounds
+    held = [everything_in(db), archived().to_pylist(), bounds, *(f.read_bytes() for f in files)]
     assert [session for session in sessions if session[:16] in str(held)] == []
 
 

@@ -15,6 +15,7 @@ class SameHead:
         self._head, self._heads = head, {head, *other_heads}
         # Each log's fingerprints, whether it has ambiguous lines, and its id.
         self._logs: list[tuple[bytes, bool, int]] = []
+        self._by_id: dict[int, tuple[bytes, bool, int]] = {}
         self._written: set[int] = set()
         self._free_number: int | None = None
 
@@ -34,9 +35,13 @@ class SameHead:
         if self._free_number is None or not progress.is_free(tx, self.free_id):
             # The id comes first. A run that takes it meanwhile is seen below, or met at the commit.
             self._free_number = progress.free_log_number(tx, self._head)
-            self._logs, self._written = [], set(progress.logs_with_head(tx, self._heads))
+            self._logs, self._by_id = [], {}
+            self._written = set(progress.logs_with_head(tx, self._heads))
         for log in progress.load_logs(tx, self._written):
-            insort(self._logs, (log.fingerprints, AMBIGUOUS in log.marks, log.id))
+            if shorter := self._by_id.get(log.id):
+                del self._logs[bisect(self._logs, shorter) - 1]
+            self._by_id[log.id] = log.fingerprints, AMBIGUOUS in log.marks, log.id
+            insort(self._logs, self._by_id[log.id])
         self._written = set()
 
     def nearest(self, fingerprints: bytes, but_for: int | None = None) -> int | None:

@@ -16,7 +16,8 @@ from inference_events.wire.decoder import Decoder
 
 _LINES_TRIED = 100
 _HAS_ID = re.compile(rb'"event_id": ?"[^"]')
-_IS_NOT_BARE = re.compile(rb'"(?:event_id|occurred_at)": ?"[^"]')
+_HAS_ID_OR_TIME = re.compile(rb'"(?:event_id|occurred_at)": ?(?:"[^"]|\d)')
+_HAS_SESSION = re.compile(rb'"session_id": ?(?:"[^"]|\d)')
 
 
 class Outline:
@@ -38,10 +39,12 @@ class Outline:
             with suppress(InputError):
                 yield self._decoder.read(line)[0]
 
-    def may_be_bare(self, start: int) -> set[int]:
+    def without_id_or_time(self, start: int) -> set[int]:
         """The fingerprints of such lines, from a place on."""
-        lines = (line for _, line in islice(self.file.lines(), start, None) if b'"' in line)
-        return {ids.shorten(fingerprint(line)) for line in lines if not _IS_NOT_BARE.search(line)}
+        return {ids.shorten(fingerprint(line)) for _, line in self._undated(start)}
+
+    def bare_places(self, start: int) -> list[int]:
+        return [place for place, line in self._undated(start) if not _HAS_SESSION.search(line)]
 
     def may_lack_ids(self) -> bool:
         return not all(_HAS_ID.search(line) for _, line in self.file.lines() if b'"' in line)
@@ -49,6 +52,11 @@ class Outline:
     def text_places(self) -> Iterator[int]:
         lines = self.file.lines() if self.file.may_hold_text else ()
         return (place for place, (_, line) in enumerate(lines) if self._is_text(line))
+
+    def _undated(self, start: int) -> Iterator[tuple[int, bytes]]:
+        for place, (_, line) in islice(enumerate(self.file.lines()), start, None):
+            if b'"' in line and not _HAS_ID_OR_TIME.search(line):
+                yield place, line
 
     def _is_text(self, line: bytes) -> bool:
         return self.file.may_hold_text and is_text_line(line)

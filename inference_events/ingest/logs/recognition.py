@@ -224,17 +224,29 @@ class _Search:
         return False
 
     def _compare(self, start: int, but_for: int | None = None) -> bool:
-        """Look for known logs among the lines from a place on. False if none of them is bare."""
-        if not (bare := self._lines.may_be_bare(start)):
+        """Look for known logs among the lines from a place on. False if none needs that."""
+        if not (undated := self._lines.without_id_or_time(start)):
             return False
         left_out = {but_for, self._found.plan.log_id, *self._rotations.relatives(self._source)}
         fingerprints = self._lines.fingerprints
-        for log_id in sorted(progress.logs_with_lines(self._tx, bare) - left_out):
-            if log := self._log(log_id):
-                self._repeat(log, resemblance.in_merged(fingerprints, log.fingerprints, start))
-                if not start:
-                    self._repeat(log, resemblance.in_edited(fingerprints, log.fingerprints))
+        log_ids = progress.logs_with_lines(self._tx, undated) - left_out
+        logs = sorted(progress.load_logs(self._tx, log_ids))
+        for log in logs:
+            self._repeat(log, resemblance.in_merged(fingerprints, log.fingerprints, start))
+            if not start:
+                self._repeat(log, resemblance.in_edited(fingerprints, log.fingerprints))
+        if logs and not self._has_text_of_its_own(logs):
+            others, bare = [log.fingerprints for log in logs], self._lines.bare_places(start)
+            shared = resemblance.in_scattered(fingerprints, others, bare)
+            for log, its_places in zip(logs, shared, strict=True):
+                self._repeat(log, its_places)
         return True
+
+    def _has_text_of_its_own(self, logs: Collection[Log]) -> bool:
+        """An engine's other output, which shows another launch."""
+        fingerprints = self._lines.fingerprints
+        text = {fingerprint_at(fingerprints, place) for place in self._lines.text_places()}
+        return bool(text and text.difference(*(each(log.fingerprints) for log in logs)))
 
     def _repeat(self, log: Log, places: Collection[int]) -> None:
         if not places:

@@ -4,9 +4,9 @@ A line with an id, a time or a session shows that by itself, and a bare one only
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
-from inference_events.ingest.logs.plan import FINGERPRINT_BYTES, each, line_count
+from inference_events.ingest.logs.plan import FINGERPRINT_BYTES, each, fingerprint_at, line_count
 
 
 def in_rewritten(fingerprints: bytes, earlier: bytes, text_places: Iterable[int]) -> set[int]:
@@ -41,3 +41,22 @@ def in_edited(fingerprints: bytes, other: bytes) -> Collection[int]:
         count, position = count + 1, found + FINGERPRINT_BYTES
     is_much = count == line_count(fingerprints) or 2 * count > line_count(other)
     return range(count if is_much else 0)
+
+
+def in_scattered(
+    fingerprints: bytes, others: Collection[bytes], bare_places: Collection[int]
+) -> Iterator[set[int]]:
+    """For each of the others, what the file has of it in any order, if that is most of either.
+
+    A line that comes twice in one log is common, and logs share such lines by chance.
+    """
+    once = _once(fingerprints)
+    lines = {fingerprint_at(fingerprints, place): place for place in bare_places}
+    shared = [{lines[line] for line in _once(other) & once & lines.keys()} for other in others]
+    is_most_of_file = 2 * len(set().union(*shared)) > len(bare_places)
+    for other, places in zip(others, shared, strict=True):
+        yield places if is_most_of_file or 2 * len(places) > line_count(other) else set()
+
+
+def _once(fingerprints: bytes) -> set[bytes]:
+    return {line for line, count in Counter(each(fingerprints)).items() if count == 1}
