@@ -10,7 +10,7 @@ import typer.main
 from inference_events.cli import app
 from tests.conftest import ROOT, SAMPLES
 
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 README = PAGES[ROOT / "README.md"]
 
 
