@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks import data
 from benchmarks.load import KEY, READ_KEY, requests_of, send_all
-from benchmarks.measure import ENVIRONMENT, PROGRAM, compare, judge
+from benchmarks.measure import ENVIRONMENT, PROGRAM, Command, compare, judge
 from inference_events import EventStore
 from tests.ports import free_port, listens
 from tests.postgres import Cluster, create_database
@@ -28,17 +28,23 @@ LOADS = [(100, 100_000, 1), (1, 20_000, 2)]
 
 _KEYS = {"INFERENCE_EVENTS_WRITE_KEY": KEY, "INFERENCE_EVENTS_READ_KEY": READ_KEY}
 _BARE = [sys.executable, Path(__file__).with_name("bare_collector.py")]
+
+
+def serving(program: Command = PROGRAM) -> Callable[[str, int], Command]:
+    return lambda db, port: [*program, "serve", "--db", db, "--port", port]
+
+
 SIDES = {
-    "serve": lambda db, port: [*PROGRAM, "serve", "--db", db, "--port", port],
+    "serve": serving(),
     "bare, a row a request": lambda db, port: [*_BARE, db, port, "request"],
     "bare, a row an event": lambda db, port: [*_BARE, db, port, "event"],
 }
 
 
 @contextmanager
-def running(side: str, db: str) -> Iterator[tuple[int, psutil.Process]]:
+def running(start: Callable[[str, int], Command], db: str) -> Iterator[tuple[int, psutil.Process]]:
     port, environment = free_port(), ENVIRONMENT | _KEYS
-    command = list(map(str, SIDES[side](db, port)))
+    command = list(map(str, start(db, port)))
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
             wait_until(lambda: listens(port))
@@ -59,7 +65,7 @@ def speed(new_db: Callable[[], str], events_each: int, count: int, target: float
     rates, p99s = ({side: [] for side in SIDES} for _ in range(2))
     for _ in range(ROUNDS):
         for side in SIDES:
-            with running(side, db := new_db()) as (port, _):
+            with running(SIDES[side], db := new_db()) as (port, _):
                 start = time.perf_counter()
                 waits = send_all(port, requests, CONNECTIONS)
                 rates[side].append(count / (time.perf_counter() - start))
@@ -77,7 +83,7 @@ def speed(new_db: Callable[[], str], events_each: int, count: int, target: float
 def memory(db: str, *, random_ids: bool) -> None:
     print(f"A million events, 100 in a request, with {'random' if random_ids else 'timely'} ids")
     requests, sizes = requests_of(data.live_lines(1_000_000, random_ids=random_ids), 100), []
-    with running("serve", db) as (port, process):
+    with running(serving(), db) as (port, process):
         for tenth in range(1, 11):
             part, start = list(islice(requests, 1000)), time.perf_counter()
             send_all(port, part, CONNECTIONS)

@@ -18,8 +18,10 @@ def requests_of(lines: Iterable[str], events_each: int) -> Iterator[bytes]:
         yield f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-def send_all(port: int, requests: Iterable[bytes], connections: int) -> list[float]:
-    """Each request's seconds until its answer, which must be a 200."""
+def send_all(
+    port: int, requests: Iterable[bytes], connections: int, *, is_strict: bool = True
+) -> list[float]:
+    """Each request's seconds until its answer. With `is_strict`, all must have been taken."""
     pending, waits = iter(requests), []
 
     async def connection() -> None:
@@ -30,7 +32,8 @@ def send_all(port: int, requests: Iterable[bytes], connections: int) -> list[flo
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(_LENGTH.search(head)[1]))
             waits.append(time.perf_counter() - start)
-            assert head.startswith(b"HTTP/1.1 200"), (head, body)
+            is_taken = head.startswith(b"HTTP/1.1 200") and b'"reason"' not in body
+            assert is_taken or not is_strict, (head, body)
         writer.close()
 
     async def everyone() -> None:

@@ -8,11 +8,18 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from tests.store.released import Release
+
 PROGRAM = [sys.executable, "-m", "inference_events"]
+
+_RUN = (
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); from inference_events.cli import main; main()"
+)
 
 Command = Sequence[object]
 
@@ -27,6 +34,16 @@ class Measured(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.peak_bytes / 1e6:.0f} MB"
+
+
+def program_at(commit: str, folder: Path) -> list[object]:
+    """The program as it was at a commit of this repository."""
+    assert Release.unpack(folder, commit), f"git cannot find {commit}"
+    return program_in(folder)
+
+
+def program_in(folder: Path) -> list[object]:
+    return [sys.executable, "-c", _RUN, folder]
 
 
 def run(command: Command, statuses: Sequence[int] = (0,)) -> Measured:

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from benchmarks import data
-from benchmarks.collector import CONNECTIONS, LOADS, running
+from benchmarks.collector import CONNECTIONS, LOADS, running, serving
 from benchmarks.load import READ_KEY, requests_of, send_all
 from benchmarks.measure import PROGRAM, judge, run
 from benchmarks.reports import add_fleet, count_events, store_options, two_stores
@@ -93,7 +93,7 @@ def visit(port: int, address: str) -> float:
 
 def time_pages(small: str, large: str, nothing: Path) -> None:
     """Before a first visit, an `ingest` of nothing makes the server forget all that it knew."""
-    with running("serve", small) as (few, _), running("serve", large) as (many, _):
+    with running(serving(), small) as (few, _), running(serving(), large) as (many, _):
         sides = [(db, port, addresses(db)) for db, port in ((small, few), (large, many))]
         for name in sides[0][2]:
             seconds = [[] for _ in range(4)]
@@ -116,7 +116,7 @@ def time_collector(db: str) -> None:
         while not done.is_set():
             visit(port, f"{next(pages)}&until={1_900_000_000 + 60 * next(minutes)}")
 
-    with running("serve", db) as (port, _):
+    with running(serving(), db) as (port, _):
         visit(port, "/")
         for events_each, events, _ in LOADS:
             rates = {False: [], True: []}

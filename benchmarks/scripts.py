@@ -3,14 +3,10 @@
 That release is taken from this repository's history.
 """
 
-import io
-import subprocess
-import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import compare, judge
+from benchmarks.measure import compare, judge, program_at, program_in
 from sample_models.generate import godot_model, ml_agents_model
 from tests.agents import godot_project as godot
 from tests.agents import unity_project as unity
@@ -20,9 +16,6 @@ from tests.conftest import ROOT
 
 _RELEASE = "7816e02"
 _SCRIPTS, _FUNCTIONS = 2000, 20
-_RUN = (
-    "import sys; sys.path.insert(0, sys.argv.pop(1)); from inference_events.cli import main; main()"
-)
 
 _CSHARP_METHOD = """
     // Moves toward the target, and slows down near it.
@@ -84,15 +77,11 @@ def _godot(root: Path) -> Path:
 
 
 def main(folder: Path) -> None:
-    archive = subprocess.run(
-        ["git", "archive", _RELEASE], cwd=ROOT, capture_output=True, check=True
-    )
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder / "release", filter="data")
+    release = program_at(_RELEASE, folder / "release")
     for engine, write in (("Unity", _unity), ("Godot", _godot)):
         command = ["check", write(folder / engine)]
-        now = [sys.executable, "-c", _RUN, ROOT, *command, "--complete"]
-        before = [sys.executable, "-c", _RUN, folder / "release", *command]
+        now = [*program_in(ROOT), *command, "--complete"]
+        before = [*release, *command]
         times = compare({"now": now.copy, "release 0.1": before.copy}, rounds=7)
         ratio = times["now"].seconds / times["release 0.1"].seconds
         judge(f"{engine}, times as long as release 0.1", ratio, at_most=2)
