@@ -98,7 +98,8 @@ def _described(preview: "Preview") -> str:
     from inference_events.reports.display import many
 
     text = f"{preview.events:,} of {many(preview.total, 'event')}"
-    text += f", dated {preview.first_day} to {preview.last_day}" if preview.events else ""
+    days = " to ".join(dict.fromkeys(filter(None, (preview.first_day, preview.last_day))))
+    text += f", dated {days}" if days else ""
     text += f", {preview.archived:,} of them archived" if preview.archived else ""
-    spared = f" {many(preview.spared, 'event')} of releases, or of files and agents in place, stay."
+    spared = f" It keeps {many(preview.spared, 'event')} of releases, files or agents in place."
     return f"{text}.{spared if preview.spared else ''}"

@@ -40,7 +40,7 @@ REPORTS = {
     ),
     "behaviors": Report(
         "The current model of each behavior",
-        f"{_BOTH} The model is that of the latest use, or else of the latest file.",
+        f"{_BOTH} The model is that of the scanned agent, or else the latest known.",
         "game behavior model [status] [origin] [models] events uses last_seen",
     ),
     "usage": Report("Events per day, with --by and --per", _BOTH),
