@@ -31,23 +31,31 @@ _SLICE = "version behavior_key events first_seen last_seen"
 
 def slices(selection: Selection, every: CTE) -> CTE:
     """`every` has the setups of all versions. A slice's events go on until `last_event`."""
-    setup = every.c
-    builds = select(
-        *columns(every, "version behavior_key"),
-        func.sum(setup.events * setup.is_build).label("events"),
-        *(func.min(setup.first_seen).label(name) for name in ("first_seen", "last_seen")),
-        func.max(setup.last_seen).label("last_event"),
-    ).group_by(*columns(every, "version behavior_key release_key"))
-    others = _of_other_uses(
-        selection, versions_of(step("others", select(every).where(setup.is_build == 0)))
-    )
+    others = versions_of(step("others", select(every).where(every.c.is_build == 0)))
+    sliced = _of_other_uses(selection, others)
     return step(
         "slices",
-        union_all(
-            select(others, others.c.last_seen.label("last_event")),
-            builds.having(func.max(setup.is_build) != 0),
-        ),
+        union_all(select(sliced, sliced.c.last_seen.label("last_event")), _of_builds(every)),
     )
+
+
+def _of_builds(every: CTE) -> Statement:
+    """A version that only some players of a release have is no return to that version."""
+    setup = every.c
+    events, first = func.sum(setup.events * setup.is_build), func.min(setup.first_seen)
+    most = func.max(events).over(partition_by=columns(every, "behavior_key release_key"))
+    moment = case((events == most, first), else_=func.min(first).over(partition_by=setup.version))
+    builds = (
+        select(
+            *columns(every, "version behavior_key"),
+            events.label("events"),
+            *(moment.label(name) for name in ("first_seen", "last_seen")),
+            func.max(setup.last_seen).label("last_event"),
+        )
+        .group_by(*columns(every, "version behavior_key release_key"))
+        .subquery("builds")
+    )
+    return select(builds).where(builds.c.events > 0)
 
 
 def _of_other_uses(selection: Selection, versions: Versions) -> FromClause:

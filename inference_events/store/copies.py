@@ -1,14 +1,13 @@
 """Whether an event that came without an id is a copy of a stored one, or only looks like it.
 
 Equal events have equal ids (see `wire/identity.py`), so none is stored twice. But twenty players
-can say the same in the same second. So an event counts as a copy only if something in its log or
-request proves that: a stored event with an id, a session or a fraction of a second, or stored
-events of two different times. Any other is *ambiguous*, and is neither stored nor passed over.
+can say the same in the same second. So an event counts as a copy only if its log or request rules
+out chance. Any other is *ambiguous*, and is neither stored nor passed over.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Literal
 
 from msgspec.structs import replace
@@ -23,6 +22,8 @@ from inference_events.store.tables import occurrences
 
 Outcome = writes.Outcome | Literal["ambiguous"]
 
+# In a busy store a few events in a row can be look-alikes. Before so many are, many fewer will be.
+SURE_RUN = 8
 _VERSION = 14  # Its place in the text of a UUID.
 
 
@@ -120,19 +121,40 @@ def _take_earlier_ids(tx: Transaction, entries: Sequence[Entry]) -> None:
 
 
 def _judged(group: Sequence[Entry], outcomes: list[Outcome]) -> list[Outcome]:
-    copies = [e for e, outcome in zip(group, outcomes, strict=True) if outcome == "duplicate"]
-    if prove_a_copy(copies):
+    pairs = [pair for pair in zip(group, outcomes, strict=True) if pair[1] != "ambiguous"]
+    grouped = groupby(pairs, lambda pair: pair[1] == "duplicate")
+    runs = [[entry for entry, _ in run] for is_copy, run in grouped if is_copy]
+    if (
+        any(map(is_unmistakable, chain.from_iterable(runs)))
+        or all(len(occasions(run)) >= SURE_RUN for run in runs)
+        or (len(runs[0]) == len(pairs) and prove_a_copy(group))
+    ):
         return outcomes
     return ["ambiguous" if outcome == "duplicate" else outcome for outcome in outcomes]
 
 
+def is_unmistakable(entry: Entry) -> bool:
+    """Whether no other event can say the same: by an id, a session's time or an exact time."""
+    if entry.event_id and not entry.copy:
+        return True
+    time = _stated_time(entry)
+    return bool(time and (entry.session_id or not time.endswith(".000000Z")))
+
+
+def occasions(entries: Iterable[Entry]) -> set[tuple[str | None, str | None]]:
+    return {(_stated_time(entry), entry.session_id) for entry in entries} - {(None, None)}
+
+
 def prove_a_copy(entries: Sequence[Entry]) -> bool:
-    """Whether it cannot be chance that the store has all these events of one log or request."""
-    times = set(filter(None, map(_stated_time, entries)))
+    """Whether it cannot be chance that the store has all the events of a log or request.
+
+    A session is proof, unless it says the same twice, and so may well say it a third time.
+    """
+    said = [(e.session_id, e.content.id, e.labels.id) for e in entries if e.session_id]
     return (
-        len(times) > 1
-        or any(not time.endswith(".000000Z") for time in times)
-        or any(entry.session_id or (entry.event_id and not entry.copy) for entry in entries)
+        any(map(is_unmistakable, entries))
+        or len(occasions(entries)) > 1
+        or 0 < len(said) == len(set(said))
     )
 
 

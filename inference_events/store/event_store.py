@@ -222,6 +222,8 @@ class EventStore:
 
         asked = Filters(until=before, labels=labels or {}, game=game, release=release)
         cut = cuts.Cut(replace(asked, privacy=self.privacy), session)
+        if not confirm:
+            self._upgrade_if_there()
         with self.reading() as tx:
             cuts.check(tx, cut)
             preview = cuts.preview(tx, cut) if confirm else None
@@ -255,6 +257,7 @@ class EventStore:
         require_extra(str(self), "pyiceberg", "pyarrow")
         from inference_events.store.archive import creation, moving
 
+        self._upgrade_if_there()
         self._require_current()
         creation.attach(
             self._database, None if to is None else os.fspath(to), catalog, take_over=take_over
@@ -299,6 +302,11 @@ class EventStore:
             return None
         with self._database.transaction("read") as tx:
             return schema.revision_of(self._database, tx)
+
+    def _upgrade_if_there(self) -> None:
+        """Scheduled upkeep goes on after an update of the program, as a scheduled write does."""
+        if self._revision():
+            self.upgrade()
 
     def _require_current(self) -> None:
         if self._is_current:

@@ -90,8 +90,8 @@ def logs_with_lines(tx: Transaction, fingerprints: Collection[int]) -> set[int]:
     return set(tx.execute(first.union(beginning.group_by(logs.c.head))).scalars())
 
 
-def has_bare_lines(tx: Transaction) -> bool:
-    return bool(tx.execute(bare_lines.select().limit(1)).first())
+def has_logs(tx: Transaction) -> bool:
+    return bool(tx.execute(logs.select().limit(1)).first())
 
 
 def add_bare_lines(tx: Transaction, log_id: int, fingerprints: Collection[int]) -> None:

@@ -32,11 +32,7 @@ def add_entries(
     The events may not be visible in the transaction. `late` is what is known of them already.
     """
     latest = format_time(now() + FURTHEST_AHEAD)
-    # A whole event is the studio's own word, as in an export, which must arrive as it left.
-    are_ahead = [
-        (entry.occurred_at or "") > latest and entry.content.spelling != "whole"
-        for entry in entries
-    ]
+    are_ahead = [(entry.occurred_at or "") > latest for entry in entries]
     if not any(are_ahead):
         return _add(tx, entries, chooser or SetupChooser(), late or LateEvents()) if entries else []
     others = iter(add_entries(tx, list(compress(entries, map(not_, are_ahead))), chooser, late))

@@ -8,7 +8,7 @@ import lzma
 import os
 import random
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -135,7 +135,18 @@ def test_a_log_in_a_folder_that_cannot_be_read_is_rejected(ingest, name, pack, c
     assert cause in ingest.err
 
 
-@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "output_log.txt", "a.log.old"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a.jsonl",
+        "a.json",
+        "output_log.txt",
+        "logcat.txt",
+        "a.log.old",
+        "a.log.prev",
+        "a.log.2026-01-31T10-00-00",
+    ],
+)
 def test_a_first_event_is_found_however_late_it_comes(ingest, name):
     put(name, "".join(f'{{"frame": {n}, "pad": "{"x" * 9000}"}}\n' for n in range(150)) + line())
     assert ingest()["stored"] == 1
@@ -165,10 +176,12 @@ def test_another_kind_is_rejected_and_unknown_keys_are_named(cli, ingest, sql, c
 
 def test_a_time_in_the_future_is_rejected_unless_a_zone_explains_it(cli, ingest, sql):
     soon = format_time(now() + timedelta(hours=14))
-    put("a.jsonl", short(occurred_at="2099-01-01") + line(occurred_at="2099-01-01"))
+    whole = build_event(SAMPLES / "Hybrid.onnx", occurred_at=datetime(2099, 1, 1, tzinfo=UTC))
+    ahead = short(occurred_at="2099-01-01") + line(occurred_at="2099-01-01")
+    put("a.jsonl", ahead + whole.model_dump_json())
     assert ingest(put("b.jsonl", short(occurred_at=soon)), "a.jsonl") == {
         "stored": 1,
-        "rejected": 2,
+        "rejected": 3,
     }
     assert "in the future" in ingest.err
     cli("record", SAMPLES / "Hybrid.onnx", "--at", "2099-01-01", status=2)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -44,7 +45,7 @@ EDITS = {
     "the tail trimmed": lambda old: old[:-10],
     "merged behind another": lambda old: [short(b"other"), *old],
     "sorted": lambda old: sorted(old, reverse=True),
-    "a part behind another": lambda old: [short(b"other"), *old[20:25]],
+    "a part behind another": lambda old: [short(b"other"), *old[20:30]],
 }
 
 
@@ -84,7 +85,9 @@ def test_an_ignored_key_still_tells_events_apart(ingest):
     assert ingest()["stored"] == 4
 
 
-@pytest.mark.parametrize("old", [timed(), timed(session_id="s"), [short(session_id="s")] * 3])
+@pytest.mark.parametrize(
+    "old", [timed(), timed(session_id="s"), [short(session_id=n) for n in "abc"]]
+)
 @pytest.mark.parametrize("key", ["", "secret"])
 def test_a_log_adds_nothing_to_a_store_that_was_moved(cli, ingest, monkeypatch, old, key):
     cli("ingest", put("a.jsonl", "".join(old)), "--db", "old.db")
@@ -264,3 +267,46 @@ def test_a_log_that_only_grows_or_is_repaired_is_no_look_alike(ingest):
         put("a.jsonl", text)
         assert ingest()["stored"] == 1
         assert "--log-identity" not in ingest.err
+
+
+def test_players_who_meet_in_a_few_seconds_by_chance_are_not_taken_for_copies(ingest, event_count):
+    chance = random.Random(0)
+    for player in "abcdefghijkl":
+        seconds = sorted(chance.sample(range(600), 60))
+        put(f"{player}.jsonl", "".join(short(occurred_at=1772359200 + n) for n in seconds))
+    counts = ingest()
+    assert (counts["stored"] + counts["rejected"], "duplicate" in counts) == (720, False)
+    ingest(*BY_PATH)
+    assert event_count() == 720
+
+
+def test_two_seconds_that_logs_share_prove_no_copy(ingest):
+    for player, own in zip("abc", timed(5)[2:], strict=True):
+        put(f"{player}.jsonl", "".join([*timed(2), own]))
+    assert ingest() == {"stored": 5, "rejected": 4}
+
+
+def test_a_log_that_is_sorted_in_among_new_lines_is_a_copy(ingest):
+    ingest(put("a.jsonl", "".join(timed(40)[::2])))
+    assert ingest(put("all.jsonl", "".join(timed(40)))) == {"stored": 20, "duplicate": 20}
+
+
+@pytest.mark.parametrize("text", [short(session_id="s"), short(occurred_at=NOON)])
+@pytest.mark.parametrize("count", [3, 5])
+def test_a_session_or_a_second_may_say_the_same_again_after_a_rotation(
+    ingest, event_count, text, count
+):
+    launch(1, text * 5, "game.log")
+    ingest()
+    rename("game.log", "game.log.1")
+    launch(2, text * count, "game.log")
+    assert (ingest()["stored"], ingest.err) == (count, "")
+    append("game.log", text * 4)
+    assert (ingest()["stored"], ingest.err) == (4, "")
+    assert event_count() == 9 + count
+
+
+def test_a_session_that_repeats_itself_proves_no_copy(ingest):
+    ingest(put("ten.jsonl", short(session_id="s") * 5))
+    assert ingest(put("eleven.jsonl", short(session_id="s") * 3)) == {"rejected": 3}
+    assert ingest("eleven.jsonl", *BY_PATH[1:]) == {"stored": 3}

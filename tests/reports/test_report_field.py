@@ -232,3 +232,9 @@ def test_a_games_scanned_state_decides_its_current_model(db, cli, play, report):
     play(*((99, {"origin": origin, "occurred_at": soon}) for origin in ("log", "live")))
     cli("record", "Kart/Assets/B.onnx", "--behavior", "Runner")
     assert report("behaviors", "model_hash origin") == [(hash_of(1), "unity-project")]
+
+
+def test_some_players_of_a_release_on_the_old_model_are_no_swap_back(db, play, report):
+    played = [(1, "1.0", "01"), (2, "1.1", "02"), (1, "1.1", "03"), (2, "1.1", "04")]
+    play(*((seed, {"release": r, "occurred_at": f"2026-03-{day}"}) for seed, r, day in played))
+    assert report("history", "swap_back events") == [(0, 2), (0, 2)]

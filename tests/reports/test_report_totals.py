@@ -53,7 +53,7 @@ def events(stores, sql):
     model("shelf/Spare.onnx", hidden=32)
     stores.ingest(".", "--label", "team=art", at="2026-04-01T09:00")
     log = write_unity_log(put("year.jsonl", ""), 150, models=12)
-    stores.ingest(log, "--label", "team=ai", "--label", "build=7", at="2026-04-02")
+    stores.ingest(log, "--label", "team=ai", "--label", "build=7", at="2026-12-31")
     edges = ["03-31T23:59:59.999999", "04-01T00:00", "04-01T12:00", "04-01T23:59:59.999999"]
     log = put("edges.jsonl", "".join(line(5, occurred_at=f"2026-{edge}Z") for edge in edges))
     stores.ingest(log, at="2026-04-03")

@@ -76,10 +76,15 @@ def test_what_it_has_read_does_not_double(before, ingest, cli, sql, then):
     assert ingest("logs/timed.jsonl", "logs/named.jsonl", "--db", "moved.db") == 0
 
 
-def test_what_it_has_pruned_stays_away_from_an_edited_log(before, ingest):
+@pytest.mark.parametrize("is_pruned_before", [True, False])
+def test_what_is_pruned_stays_away_from_an_edited_log(before, cli, ingest, is_pruned_before):
     put("a.jsonl", "".join(TIMED))
-    before('cli("ingest", "a.jsonl"); cli("db", "prune", "--before", "2026-03-04")')
+    prune = "db", "prune", "--before", "2026-03-04"
+    before(f'cli("ingest", "a.jsonl")\nif {is_pruned_before}: cli(*{prune})')
+    cli(*prune)  # A schedule goes on without `db upgrade`.
     assert ingest(put("a.jsonl", "".join(TIMED[1:]))) == 0
+    assert ingest(put("reversed.jsonl", "".join(TIMED[::-1]))) == 0
+    assert ingest(put("merged.jsonl", "".join([NAMED, *TIMED]))) == 1
 
 
 def test_lines_that_it_took_for_copies_can_still_be_stored(before, ingest):

@@ -8,12 +8,15 @@ from pathlib import Path
 from inference_events import ids
 from inference_events.errors import InputError, Reason
 from inference_events.ingest.batch import Batch
+from inference_events.ingest.logs.chunks import Chunk
+from inference_events.ingest.logs.plan import each
+from inference_events.ingest.logs.recognition import Recognition
 from inference_events.ingest.logs.rotation import Rotations
 from inference_events.ingest.sources import Source
 from inference_events.records.entry import Entry
 from inference_events.records.rejection import Rejection
 from inference_events.store import progress
-from inference_events.store.copies import Offer
+from inference_events.store.copies import Offer, Outcome, is_unmistakable, occasions
 from inference_events.store.database import Transaction
 
 _ADVICE = (
@@ -40,6 +43,22 @@ def original(tx: Transaction, batch: Batch, run: Rotations, source: Source, log_
         nearby = chain(own.parent.glob("*"), own.parent.parent.glob(f"*/{escape(own.name)}"))
         path = next((p for p in map(str, nearby) if batch.privacy.hash(p) == path_hash), None)
     return f"it repeats {path or f'the log whose path has the hash {path_hash[:12]}'}"
+
+
+def across_a_rotation(
+    tx: Transaction, relatives: set[int], known: Recognition, chunk: Chunk, outcomes: list[Outcome]
+) -> list[int]:
+    """The entries that only say again what their second or session said before the log rotated."""
+    unstored = (n for n, outcome in enumerate(outcomes) if outcome in ("duplicate", "ambiguous"))
+    again = {n: chunk.entries[n] for n in unstored if chunk.entries[n].copy}
+    if len(occasions(again.values())) != 1 or any(map(is_unmistakable, again.values())):
+        return []
+    earlier = {line for log in progress.load_logs(tx, relatives) for line in each(log.fingerprints)}
+    return [
+        n
+        for n in again
+        if chunk.fingerprint_of(n) in earlier and not known.is_repeat(chunk.places[n])
+    ]
 
 
 def import_key(entry: Entry) -> int:

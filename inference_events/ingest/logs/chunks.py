@@ -176,8 +176,7 @@ class Parser:
             chunk.records.append((number, self._decoder.read_records(line)))
             return TAKEN
         entry, attachments = self._decoder.read(line)
-        is_repeat = any(self._known.repeats[place : place + 1])
-        if is_repeat and (mark := self._pass_over(chunk, place, entry, line)):
+        if self._known.is_repeat(place) and (mark := self._pass_over(chunk, place, entry, line)):
             return mark
         if attachments and attachments.records:
             chunk.records.append((number, attachments.records))
@@ -194,16 +193,18 @@ class Parser:
 
     def _pass_over(self, chunk: Chunk, place: int, entry: Entry, line: bytes) -> int | None:
         """The mark of a line that repeats a known log, unless its id is to decide."""
-        if is_bare(entry):
-            mark = {None: AMBIGUOUS, "content": COPY, "path": None}[self._identity]
-            chunk.duplicates += mark == COPY
-            return mark
-        if entry.event_id or self._known.repeats[place] != IS_STORED:
+        if entry.event_id:
             return None
-        # Format 0006 gave it another id, and of a pruned event nothing else is left.
-        self._namer_at(place).pass_over(fingerprint(line))
-        chunk.duplicates += 1
-        return TAKEN
+        if self._known.repeats[place] == IS_STORED and not is_bare(entry):
+            mark = TAKEN  # Format 0006 gave it another id, and of a pruned event no more is left.
+        elif entry.occurred_at or self._identity == "path":
+            return None
+        else:
+            mark = COPY if self._identity else AMBIGUOUS
+        if not is_bare(entry):
+            self._namer_at(place).pass_over(fingerprint(line))
+        chunk.duplicates += mark != AMBIGUOUS
+        return mark
 
     def _name_entry(self, chunk: Chunk, index: int, place: int, entry: Entry, line: bytes) -> None:
         own = fingerprint(line)

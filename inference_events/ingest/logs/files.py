@@ -22,10 +22,10 @@ from inference_events.ingest.sources import STANDARD_INPUT
 HEAD_BYTES = 65536
 
 _BLOCK_BYTES = 16 * HEAD_BYTES
-# Rotation adds a number or a date. Unity called its log output_log.txt until 2019.
+# Rotation adds a number, a time or a word. Unity called its log output_log.txt until 2019.
 _LOG_NAME = re.compile(
-    r"(?i)(?:\.(jsonl?|ndjson|log)|^output_log\.txt)"
-    r"(?:[.-][\d_.-]+)?(?:\.old|\.bak)?(?:\.(?:gz|bz2|xz|zst|zip))?$"
+    r"(?i)(?:\.(jsonl?|ndjson|log)|log.*\.txt)"
+    r"(?:[._-]\d[\d_.:+TZ-]*)?(?:\.(?:old|bak|backup|prev|previous))?(?:\.(?:gz|bz2|xz|zst|zip))?$"
 )
 
 

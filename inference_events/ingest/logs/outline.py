@@ -12,12 +12,12 @@ from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import fingerprint
 from inference_events.ingest.logs.text import is_text_line
 from inference_events.records.entry import Entry
+from inference_events.store.copies import is_unmistakable
 from inference_events.wire.decoder import Decoder
 
 _LINES_TRIED = 100
-_HAS_ID = re.compile(rb'"event_id": ?"[^"]')
-_HAS_ID_OR_TIME = re.compile(rb'"(?:event_id|occurred_at)": ?(?:"[^"]|\d)')
-_HAS_SESSION = re.compile(rb'"session_id": ?(?:"[^"]|\d)')
+_HAS_ID = re.compile(rb'"event_id": ?(?:"[^"]|\d)')
+_HAS_TIME_OR_SESSION = re.compile(rb'"(?:occurred_at|session_id)": ?(?:"[^"]|\d)')
 
 
 class Outline:
@@ -33,18 +33,25 @@ class Outline:
     def fingerprints(self) -> bytes:
         return b"".join([b"".join(map(fingerprint, lines)) for _, lines in self.file.groups()])
 
-    def first_events(self, end: int | None = None, count: int = _LINES_TRIED) -> Iterator[Entry]:
+    @cached_property
+    def is_unmistakable(self) -> bool:
+        return any(map(is_unmistakable, self.first_events()))
+
+    def first_events(self, end: int | None = None) -> Iterator[Entry]:
         lines = (line for _, line in islice(self.file.lines(), end) if not self._is_text(line))
-        for line in islice(lines, count):
+        for line in islice(lines, _LINES_TRIED):
             with suppress(InputError):
                 yield self._decoder.read(line)[0]
 
-    def without_id_or_time(self, start: int) -> set[int]:
-        """The fingerprints of such lines, from a place on."""
-        return {ids.shorten(fingerprint(line)) for _, line in self._undated(start)}
-
-    def bare_places(self, start: int) -> list[int]:
-        return [place for place, line in self._undated(start) if not _HAS_SESSION.search(line)]
+    def without_ids(self, start: int) -> tuple[list[int], list[int]]:
+        """The places of such lines from a place on, and of those among them that may be bare."""
+        places, bare = [], []
+        for place, (_, line) in islice(enumerate(self.file.lines()), start, None):
+            if b'"' in line and not _HAS_ID.search(line):
+                places.append(place)
+                if not _HAS_TIME_OR_SESSION.search(line):
+                    bare.append(place)
+        return places, bare
 
     def may_lack_ids(self) -> bool:
         return not all(_HAS_ID.search(line) for _, line in self.file.lines() if b'"' in line)
@@ -52,11 +59,6 @@ class Outline:
     def text_places(self) -> Iterator[int]:
         lines = self.file.lines() if self.file.may_hold_text else ()
         return (place for place, (_, line) in enumerate(lines) if self._is_text(line))
-
-    def _undated(self, start: int) -> Iterator[tuple[int, bytes]]:
-        for place, (_, line) in islice(enumerate(self.file.lines()), start, None):
-            if b'"' in line and not _HAS_ID_OR_TIME.search(line):
-                yield place, line
 
     def _is_text(self, line: bytes) -> bool:
         return self.file.may_hold_text and is_text_line(line)

@@ -106,6 +106,9 @@ class _Pass:
                 self._imported = ambiguity.like_imported(tx, offer, bare)
         if self._imported:
             offer.hold_back(e for e in bare if ambiguity.import_key(e) in self._imported)
+        if reopened := self._known.reopened:
+            placed = zip(chunk.entries, chunk.places, strict=True)
+            offer.hold_back(entry for entry, place in placed if entry.copy and place in reopened)
         return offer
 
     def _commit(self, chunk: Chunk, offer: Offer) -> None:
@@ -148,6 +151,9 @@ class _Pass:
         if chunk.records:
             self._add_records(commit, chunk)
         outcomes = offer.add(tx)
+        if relatives := self._rotations.relatives(self._source) - {log_id}:
+            again = ambiguity.across_a_rotation(tx, relatives, self._known, chunk, outcomes)
+            self._add_by_place(commit, chunk, outcomes, again)
         if "ambiguous" in outcomes:
             self._settle(commit, chunk, outcomes)
         if not writes.REFUSED.isdisjoint(outcomes):
@@ -176,16 +182,22 @@ class _Pass:
         identity = self._batch.settings.log_identity
         unsure = [n for n, outcome in enumerate(outcomes) if outcome == "ambiguous"]
         if identity == "path":
-            for n in unsure:
-                own = id_by_place(self._known.log_id, chunk.places[n], chunk.fingerprint_of(n))
-                chunk.entries[n].event_id = own
-            added = writes.add_entries(commit.tx, [chunk.entries[n] for n in unsure])
-            for n, outcome in zip(unsure, added, strict=True):
-                outcomes[n] = outcome
+            self._add_by_place(commit, chunk, outcomes, unsure)
             return
         for n in unsure:
             chunk.marks[chunk.places[n] - chunk.start] = COPY if identity else AMBIGUOUS
         chunk.duplicates += len(unsure) if identity else 0
+
+    def _add_by_place(
+        self, commit: Commit, chunk: Chunk, outcomes: list[Outcome], indexes: list[int]
+    ) -> None:
+        """These entries are other uses than the stored ones that have their ids."""
+        for n in indexes:
+            own = id_by_place(self._known.log_id, chunk.places[n], chunk.fingerprint_of(n))
+            chunk.entries[n].event_id = own
+        added = writes.add_entries(commit.tx, [chunk.entries[n] for n in indexes])
+        for n, outcome in zip(indexes, added, strict=True):
+            outcomes[n] = outcome
 
     def _add_records(self, commit: Commit, chunk: Chunk) -> None:
         commit.tx.lock(SCANS)  # Before any event's id is taken, as a scan does.

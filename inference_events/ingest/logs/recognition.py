@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from inference_events import ids
 from inference_events.ingest.batch import Batch
 from inference_events.ingest.logs import resemblance
 from inference_events.ingest.logs.heads import SameHead
@@ -30,7 +31,7 @@ from inference_events.ingest.logs.plan import (
 from inference_events.ingest.logs.rotation import Rotations
 from inference_events.ingest.sources import Source
 from inference_events.store import progress
-from inference_events.store.copies import prove_a_copy
+from inference_events.store.copies import SURE_RUN, prove_a_copy
 from inference_events.store.database import Transaction
 from inference_events.store.progress import Log, SourceState
 from inference_events.wire.decoder import Decoder
@@ -54,6 +55,11 @@ class Recognition:
     is_stranger: bool = False
     has_taken_over: bool = False
     borrowed: list[list[int]] | None = None
+    # The lines that the user has now called separate uses.
+    reopened: Collection[int] = ()
+
+    def is_repeat(self, place: int) -> bool:
+        return any(self.repeats[place : place + 1])
 
 
 class Recogniser:
@@ -191,14 +197,15 @@ class _Search:
             self._compare(0, own.id)
 
     def _take_as_stranger(self) -> None:
-        is_worth_comparing = self._earlier or self._alike or progress.has_bare_lines(self._tx)
-        if not is_worth_comparing and all(e.event_id for e in self._lines.first_events(count=1)):
+        if not progress.has_logs(self._tx):
             return
         if not self._take_as_copy() and not self._take_as_edited(self._earlier):
             self._compare(0)
 
     def _take_as_copy(self, but_for: int | None = None) -> bool:
         """If it is no proven copy, the lines that it shares with the nearest log are repeats."""
+        if not self._alike:
+            return False
         fingerprints = self._lines.fingerprints
         log = self._log(self._alike.nearest(fingerprints, but_for))
         if not log or not (plan := as_that_log(log, fingerprints)):
@@ -213,31 +220,34 @@ class _Search:
 
     def _take_as_edited(self, logs: Collection[Log]) -> bool:
         """True if it is a repair. `logs` lay at this path, or at one that it was rotated from."""
-        fingerprints = self._lines.fingerprints
         for log in logs:
+            fingerprints = self._lines.fingerprints
             if plan := as_repair_of(log, fingerprints):
                 self._found.plan, self._found.repeats = plan, bytearray()
                 return True
             if self._lines.may_lack_ids():
                 text = self._lines.text_places()
-                self._repeat(log, resemblance.in_rewritten(fingerprints, log.fingerprints, text))
+                places = resemblance.in_rewritten(fingerprints, log.fingerprints, text)
+                self._repeat(log, places, is_its_own=True)
         return False
 
     def _compare(self, start: int, but_for: int | None = None) -> bool:
         """Look for known logs among the lines from a place on. False if none needs that."""
-        if not (undated := self._lines.without_id_or_time(start)):
+        places, bare = self._lines.without_ids(start)
+        if not places:
             return False
         left_out = {but_for, self._found.plan.log_id, *self._rotations.relatives(self._source)}
         fingerprints = self._lines.fingerprints
-        log_ids = progress.logs_with_lines(self._tx, undated) - left_out
+        lines = {ids.shorten(fingerprint_at(fingerprints, place)) for place in places}
+        log_ids = progress.logs_with_lines(self._tx, lines) - left_out
         logs = sorted(progress.load_logs(self._tx, log_ids))
         for log in logs:
             self._repeat(log, resemblance.in_merged(fingerprints, log.fingerprints, start))
             if not start:
                 self._repeat(log, resemblance.in_edited(fingerprints, log.fingerprints))
         if logs and not self._has_text_of_its_own(logs):
-            others, bare = [log.fingerprints for log in logs], self._lines.bare_places(start)
-            shared = resemblance.in_scattered(fingerprints, others, bare)
+            others = [log.fingerprints for log in logs]
+            shared = resemblance.in_scattered(fingerprints, others, places, bare)
             for log, its_places in zip(logs, shared, strict=True):
                 self._repeat(log, its_places)
         return True
@@ -248,14 +258,16 @@ class _Search:
         text = {fingerprint_at(fingerprints, place) for place in self._lines.text_places()}
         return bool(text and text.difference(*(each(log.fingerprints) for log in logs)))
 
-    def _repeat(self, log: Log, places: Collection[int]) -> None:
+    def _repeat(self, log: Log, places: Collection[int], *, is_its_own: bool = False) -> None:
         if not places:
             return
         found, fingerprints = self._found, self._lines.fingerprints
         found.original_id = found.original_id or log.id
         found.repeats = found.repeats or bytearray(line_count(fingerprints))
         marked = zip(each(log.fingerprints), log.marks, strict=True)
-        stored = {line for line, mark in marked if mark == TAKEN} if self._is_proven() else ()
+        is_enough = is_its_own or len(places) >= SURE_RUN or self._lines.is_unmistakable
+        is_proven = is_enough and self._is_proven()
+        stored = {line for line, mark in marked if mark == TAKEN} if is_proven else ()
         for place in places:
             kind = IS_STORED if fingerprint_at(fingerprints, place) in stored else RESEMBLES
             found.repeats[place] = max(found.repeats[place], kind)
@@ -276,6 +288,7 @@ class _Search:
                 marks[start:end] = bytes([UNREAD]) * len(marks[start:end])
             found.borrowed = None
         if marks != found.plan.marks:
+            found.reopened = {n for n, old in enumerate(found.plan.marks) if old and not marks[n]}
             found.plan = Plan(None, bytes(marks).rstrip(bytes([UNREAD])))
 
 

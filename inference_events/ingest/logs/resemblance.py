@@ -44,18 +44,20 @@ def in_edited(fingerprints: bytes, other: bytes) -> Collection[int]:
 
 
 def in_scattered(
-    fingerprints: bytes, others: Collection[bytes], bare_places: Collection[int]
+    fingerprints: bytes, others: Collection[bytes], places: Iterable[int], bare: Collection[int]
 ) -> Iterator[set[int]]:
-    """For each of the others, what the file has of it in any order, if that is most of either.
+    """For each of the others, the lines at `places` that it has in any order, if they are many.
 
-    A line that comes twice in one log is common, and logs share such lines by chance.
+    That is most of the other log, or most of the file's `bare` lines. A line that comes twice in
+    one log is common, and logs share such lines by chance.
     """
     once = _once(fingerprints)
-    lines = {fingerprint_at(fingerprints, place): place for place in bare_places}
+    lines = {fingerprint_at(fingerprints, place): place for place in places}
     shared = [{lines[line] for line in _once(other) & once & lines.keys()} for other in others]
-    is_most_of_file = 2 * len(set().union(*shared)) > len(bare_places)
-    for other, places in zip(others, shared, strict=True):
-        yield places if is_most_of_file or 2 * len(places) > line_count(other) else set()
+    known = set().union(*shared).intersection(bare)
+    mostly_known = known if 2 * len(known) > len(bare) else set()
+    for other, its in zip(others, shared, strict=True):
+        yield its if 2 * len(its) > line_count(other) else its & mostly_known
 
 
 def _once(fingerprints: bytes) -> set[bytes]:

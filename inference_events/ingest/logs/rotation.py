@@ -11,7 +11,7 @@ from inference_events.privacy import Privacy
 from inference_events.store.progress import SourceState
 
 # As in `game.log.1.gz`, and as in `game-2026-01-31.log` or Unity's `Player-prev.log`.
-_AFTER_EXTENSION = re.compile(r"(?i)(.*\.[a-z]+?)(?:[.-][\d_.-]+)?(?:\.old|\.bak)?(?:\.gz)?")
+_AFTER_EXTENSION = re.compile(r"(?i)(.*\.[a-z]+?)(?:[._-]\d[\d_.:+TZ-]*)?")
 _BEFORE_EXTENSION = re.compile(r"(?i)(.+?)(?:[._-]?\d[\d_.T-]*|-prev)(\.[a-z]+)")
 
 
@@ -24,7 +24,7 @@ def first_name(path: str) -> str:
 
 def _without_suffixes(path: str) -> str:
     folder, name = os.path.split(path)
-    match = _AFTER_EXTENSION.fullmatch(re.sub(r"(?i)(\.old|\.bak)?(\.gz)?$", "", name))
+    match = _AFTER_EXTENSION.fullmatch(re.sub(r"(?i)(\.old|\.bak|\.prev)?(\.gz)?$", "", name))
     return os.path.join(folder, match[1]) if match else path
 
 
@@ -75,10 +75,10 @@ class Rotations:
         """Whether a rotated file now holds the log that this path had."""
         return log_id in self._taken_over or log_id in self.relatives(source)
 
-    def relatives(self, source: Source) -> set[int | None]:
+    def relatives(self, source: Source) -> set[int]:
         """The logs of the other files that rotation has made of the same one."""
         keys = self._numbered[_without_suffixes(source.path)] | self._rotated_from[source.path]
-        return {self._holds.get(key) for key in keys - {source.hash}}
+        return set(filter(None, map(self._holds.get, keys - {source.hash})))
 
     def follows_a_rotation(self, source: Source) -> bool:
         """Whether an earlier run has already seen what was rotated away from this path."""

@@ -13,7 +13,7 @@ _KEY_PAIRS = [
     for pair in [
         (rb"behavior_?name", rb"model_?hash"),
         (rb"behavior_?hash", rb"schema_?version"),
-        (rb"behavior(?:_?hash)?", rb"(?:file_?sha256|occurred_?at)"),
+        (rb"behavior(?:_?hash)?", rb"(?:(?:file_?)?sha256|occurred_?at)"),
         (rb"store_records", rb"hash_key_id"),  # An export of a store that has no events.
     ]
 ]

@@ -36,7 +36,11 @@ def sorted_models(order: str, request: Request) -> Statement:
     first = {
         "uses": (),
         "last_seen": (row.last_seen.desc(),),
-        "last_used": (case((row.uses > 0, 0), else_=1), row.last_seen.desc()),
+        # A model that only players have named has no weights, and cannot be compared.
+        "last_used": (
+            case((row.weight_size_bytes.is_(None), 2), (row.uses > 0, 0), else_=1),
+            row.last_seen.desc(),
+        ),
         "weights": (row.weight_size_bytes.desc().nulls_last(),),
     }[order]
     return statement.order_by(None).order_by(*first, row.model_hash) if first else statement
