@@ -122,7 +122,8 @@ def test_both_nodes_read_a_folder_and_only_the_days_that_are_asked_for(cli, db, 
             mark = f"-- {view} {number}"
             text = f"{question.replace('setup_events', view)} {condition} {mark}"
             assert sql(text, "-p", "since=2026-03-03", "--trino", cluster.url) == [(100,)]
-            assert sum(cluster.rows_read(mark).values()) == 500 + 2  # And the state, twice.
+            # A task that reads the day's file may also read the archive's state, twice.
+            assert 500 <= sum(cluster.rows_read(mark).values()) <= 502
 
 
 def test_each_event_is_there_once_while_a_run_is_under_way(cli, db, cluster, monkeypatch):
