@@ -92,7 +92,8 @@ class LiveWriter:
         new = self._new_contents(delivery for delivery in deliveries if delivery.spend)
         admitted = [_admitted(delivery, new, usage) for delivery in deliveries]
         offer = Offer(list(map(_entries, admitted)))
-        if offer.needs_a_look or self.late_ones(offer.entries):
+        is_first = bool(offer.entries) and not self._looked_at  # It knows of no archive yet.
+        if is_first or offer.needs_a_look or self.late_ones(offer.entries):
             with self.store.reading() as tx:
                 offer.look(tx)
         with self.store.writing() as tx:

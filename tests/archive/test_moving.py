@@ -255,7 +255,6 @@ def test_no_writer_waits_while_the_archive_is_searched(cli, db, log, monkeypatch
     with EventStore(db) as store:
         texts, writer = log.read_bytes().splitlines(), LiveWriter(store)
         items, _ = Intake(store.privacy, Limits()).read(texts, Clock(time.time(), "", 36_500))
-        writer.write([])
         assert writer.write([Delivery(items)]) == [["duplicate"] * 500]
     assert searches == [True, True]
 
