@@ -1,11 +1,12 @@
 """Ids that follow from content, so that every machine arrives at the same. A stored format."""
 
 import json
-from uuid import UUID, uuid5
+from hashlib import sha1
+from uuid import UUID
 
 from blake3 import blake3
 
-_NAMESPACE = UUID("6f1d5c0e-6a52-4c0b-9d0f-3b8e2f7a41c9")
+_NAMESPACE = UUID("6f1d5c0e-6a52-4c0b-9d0f-3b8e2f7a41c9").bytes
 
 
 def digest(*parts: object) -> int:
@@ -29,8 +30,10 @@ def timely_id(milliseconds: int, random_bits: int) -> str:
 
 
 def event_id(*parts: str | int) -> str:
-    """A version 5 UUID."""
-    return str(uuid5(_NAMESPACE, ":".join(map(str, parts))))
+    """A version 5 UUID. `uuid.uuid5` gives the same, and would take a fifth of a log's time."""
+    own = sha1(_NAMESPACE + ":".join(map(str, parts)).encode(), usedforsecurity=False).hexdigest()
+    variant = "89ab"[int(own[16], 16) % 4]
+    return f"{own[:8]}-{own[8:12]}-5{own[13:16]}-{variant}{own[17:20]}-{own[20:32]}"
 
 
 def field_id(text: bytes, time: str | None = None) -> str:

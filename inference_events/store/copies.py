@@ -108,12 +108,14 @@ def _take_earlier_ids(tx: Transaction, entries: Sequence[Entry]) -> None:
     asked = select(occurrences).where(tx.among(event.occurred_at, times), is_earlier)
     stored = tx.execute(asked).all()
     archived = [row for row in archived_at(tx, times) if row[0][_VERSION] == "5"]
+    if not (stored or archived):
+        return
     alike = defaultdict(list)
     for event_id, found in sorted(known.of_rows(tx, stored, archived).items()):
         key = found.occurred_at, found.session_id, found.agent_count, found.facts["platform"]
         if not found.is_scanned:
             alike[key].append((event_id, found))
-    for entry in entries if alike else ():
+    for entry in entries:
         key = _stated_time(entry), entry.session_id, entry.agent_count, entry.content.event.platform
         twins = (event_id for event_id, found in alike.get(key, ()) if not found.contradicts(entry))
         assert entry.copy
