@@ -117,9 +117,13 @@ class Entry(msgspec.Struct, gc=False):
     stated_at: str | None = None
     stated_id: str | None = None
     copy: Copy | None = None
+    # It is from another store or from the studio's own code, and keeps even a time to come.
+    may_be_ahead: bool = False
 
     @classmethod
     def of(cls, event: InferenceEvent) -> Self:
         own = str(event.event_id), format_time(event.occurred_at)
         labels = LabelSet(event.labels)
-        return cls(*own, Content(event), labels, event.session_id, event.agent_count)
+        return cls(
+            *own, Content(event), labels, event.session_id, event.agent_count, may_be_ahead=True
+        )

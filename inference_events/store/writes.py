@@ -32,7 +32,7 @@ def add_entries(
     The events may not be visible in the transaction. `late` is what is known of them already.
     """
     latest = format_time(now() + FURTHEST_AHEAD)
-    are_ahead = [(entry.occurred_at or "") > latest for entry in entries]
+    are_ahead = [(e.occurred_at or "") > latest and not e.may_be_ahead for e in entries]
     if not any(are_ahead):
         return _add(tx, entries, chooser or SetupChooser(), late or LateEvents()) if entries else []
     others = iter(add_entries(tx, list(compress(entries, map(not_, are_ahead))), chooser, late))

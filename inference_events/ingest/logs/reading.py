@@ -80,7 +80,7 @@ class _Pass:
         self._ambiguous = known.plan.marks.count(AMBIGUOUS) if known.plan.log_id else 0
         self._imported: set[int] | None = None if known.is_stranger else set()
         self._reported_bytes = 0
-        self._is_idle = True
+        self._is_idle, self._is_export = True, False
 
     def run(self, decoder: BulkDecoder) -> bool:
         """False if the file must be recognised anew."""
@@ -96,6 +96,9 @@ class _Pass:
         return True
 
     def _offer(self, chunk: Chunk) -> Offer:
+        self._is_export = self._is_export or bool(chunk.attachments or chunk.records)
+        for entry in chunk.entries if self._is_export else ():
+            entry.may_be_ahead = entry.content.spelling == "whole"
         offer = Offer([chunk.entries])
         if not chunk.entries:
             return offer
