@@ -123,6 +123,8 @@ def _take_earlier_ids(tx: Transaction, entries: Sequence[Entry]) -> None:
 
 
 def _judged(group: Sequence[Entry], outcomes: list[Outcome]) -> list[Outcome]:
+    if "duplicate" not in outcomes:
+        return outcomes
     pairs = [pair for pair in zip(group, outcomes, strict=True) if pair[1] != "ambiguous"]
     grouped = groupby(pairs, lambda pair: pair[1] == "duplicate")
     runs = [[entry for entry, _ in run] for is_copy, run in grouped if is_copy]

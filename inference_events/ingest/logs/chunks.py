@@ -19,9 +19,9 @@ from inference_events.ingest.logs.plan import (
     each,
     fingerprint,
     fingerprint_at,
+    line_count,
 )
 from inference_events.ingest.logs.recognition import IS_STORED, Recognition
-from inference_events.ingest.logs.text import is_text_line
 from inference_events.records.entry import Entry
 from inference_events.records.rejection import Rejection
 from inference_events.wire.attachments import Attachments
@@ -88,7 +88,7 @@ class Parser:
 
     def chunks(self) -> Iterator[Chunk]:
         plan, planned = self._known.plan, self._known.fingerprints
-        compared = len(planned) // FINGERPRINT_BYTES if self._known.repeats else len(plan.marks)
+        compared = line_count(planned) if self._known.repeats else len(plan.marks)
         chunk = Chunk(start=len(plan.marks) if plan.log_id else 0)
         end, learned = 0, self._decoder.learned_count
         for numbers, lines in self._file.groups_as_written():
@@ -148,7 +148,7 @@ class Parser:
         for place, (number, line, mark) in enumerate(
             zip(numbers, lines, all_marks, strict=True), start
         ):
-            if mark == REJECTED and self._is_text(line):
+            if mark == REJECTED and self._file.is_text(line):
                 chunk.pardoned.add(ids.shorten(fingerprint(line)))
             if mark and self._namer:
                 self._namer.pass_over(fingerprint(line))
@@ -160,10 +160,10 @@ class Parser:
     def _parse(self, chunk: Chunk, place: int, number: int, line: bytes) -> int:
         """The line's mark."""
         try:
-            if line.startswith(b"{") or not self._is_text(line):
+            if line.startswith(b"{") or not self._file.is_text(line):
                 return self._add(chunk, place, number, line)
         except InputError as error:
-            if not self._is_text(line):
+            if not self._file.is_text(line):
                 # A copy has no traceback, which would keep the line in memory.
                 light = InputError(*error.args).at(self._name, number)
                 chunk.rejections.append(Rejection(light, ids.shorten(fingerprint(line))))
@@ -225,9 +225,6 @@ class Parser:
                 )
                 self._namer.go_on_after(each(self._known.fingerprints[start:end]), time)
         return self._namer
-
-    def _is_text(self, line: bytes) -> bool:
-        return self._file.may_hold_text and is_text_line(line)
 
 
 def id_by_place(log_id: int, place: int, line_fingerprint: bytes) -> str:

@@ -67,6 +67,10 @@ class LogFile:
         status = self._status
         return [status.st_size, status.st_mtime_ns, self._nul_bytes, status.st_ino]
 
+    def is_text(self, line: bytes) -> bool:
+        """Whether it is an engine's own output, and no event."""
+        return self.may_hold_text and is_text_line(line)
+
     def lines(self) -> Iterator[tuple[int, bytes]]:
         return chain.from_iterable(zip(*group, strict=True) for group in self.groups())
 

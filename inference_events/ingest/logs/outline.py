@@ -10,7 +10,6 @@ from inference_events import ids
 from inference_events.errors import InputError
 from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import fingerprint
-from inference_events.ingest.logs.text import is_text_line
 from inference_events.records.entry import Entry
 from inference_events.store.copies import is_unmistakable
 from inference_events.wire.decoder import Decoder
@@ -25,7 +24,7 @@ class Outline:
         self.file, self._decoder = file, decoder
         # Every log of one engine starts with the same text, so the first event is the better key.
         first = list(islice(file.lines(), 1))
-        event = list(islice((line for _, line in file.lines() if not self._is_text(line)), 1))
+        event = list(islice((line for _, line in file.lines() if not file.is_text(line)), 1))
         lines = [*event, *(line for _, line in first)]
         self.heads = tuple(ids.shorten(fingerprint(line)) for line in lines)
 
@@ -38,7 +37,7 @@ class Outline:
         return any(map(is_unmistakable, self.first_events()))
 
     def first_events(self, end: int | None = None) -> Iterator[Entry]:
-        lines = (line for _, line in islice(self.file.lines(), end) if not self._is_text(line))
+        lines = (line for _, line in islice(self.file.lines(), end) if not self.file.is_text(line))
         for line in islice(lines, _LINES_TRIED):
             with suppress(InputError):
                 yield self._decoder.read(line)[0]
@@ -58,7 +57,4 @@ class Outline:
 
     def text_places(self) -> Iterator[int]:
         lines = self.file.lines() if self.file.may_hold_text else ()
-        return (place for place, (_, line) in enumerate(lines) if self._is_text(line))
-
-    def _is_text(self, line: bytes) -> bool:
-        return self.file.may_hold_text and is_text_line(line)
+        return (place for place, (_, line) in enumerate(lines) if self.file.is_text(line))
