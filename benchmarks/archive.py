@@ -13,7 +13,7 @@ from benchmarks import data, large_store
 from benchmarks.measure import PROGRAM, compare, judge, run
 from benchmarks.reports import count_events
 from inference_events import EventStore
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from tests.postgres import Cluster, new_database
 from tests.reports.test_cookbook import QUERIES
 from tests.store.support import execute

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from inference_events import InputError, check
 from inference_events.checks import CheckResult
-from inference_events.folders import Project, walk
+from inference_events.files.folders import Project, walk
 
 _Edit = tuple[bytes, Callable[[re.Match[bytes]], bytes]]
 _Changes = dict[Path, bytes | None]

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from inference_events.ids import timely_id
-from inference_events.privacy import Privacy
+from inference_events.records.ids import timely_id
+from inference_events.records.privacy import Privacy
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
 _YEAR = timedelta(days=365)

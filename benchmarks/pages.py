@@ -19,8 +19,8 @@ from benchmarks.measure import PROGRAM, judge, run
 from benchmarks.reports import add_fleet, count_events, store_options, two_stores
 from inference_events import EventStore
 from inference_events.ingest import ingest
-from tests.agents import unity_project as unity
 from tests.ingest.support import put
+from tests.projects import unity_project as unity
 
 _ROUNDS = 5
 _BEHAVIORS = 5

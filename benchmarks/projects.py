@@ -9,7 +9,7 @@ from random import Random
 
 from benchmarks.measure import PROGRAM, compare, judge
 from sample_models.generate import ml_agents_model
-from tests.agents import unity_project as unity
+from tests.projects import unity_project as unity
 
 _SCENES, _SCENE_BYTES = 5, 40_000_000
 _PROPS_PER_AGENT = 500

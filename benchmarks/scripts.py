@@ -8,11 +8,11 @@ from pathlib import Path
 
 from benchmarks.measure import compare, judge, program_at, program_in
 from sample_models.generate import godot_model, ml_agents_model
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
-from tests.agents.test_godot_observations import EYES
-from tests.agents.test_unity_scripts import nose
 from tests.conftest import ROOT
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
+from tests.projects.test_godot_observations import EYES
+from tests.projects.test_unity_scripts import nose
 
 _RELEASE = "7816e02"
 _SCRIPTS, _FUNCTIONS = 2000, 20

@@ -10,10 +10,10 @@ from unittest.mock import patch
 
 from inference_events import EventStore
 from inference_events.ingest import ingest
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from sample_models.generate import ml_agents_model
-from tests.agents import unity_project as unity
 from tests.ingest.support import put
+from tests.projects import unity_project as unity
 from tests.reports.stores import Clock
 
 START, DAYS = datetime(2026, 1, 5, tzinfo=UTC), 84
@@ -102,7 +102,7 @@ def fill(*targets, keep_names=True, sessions_a_day=40):
     def ingest_on(day, path, **options):
         for target in targets:
             with (
-                patch("inference_events.times.datetime", Clock),
+                patch("inference_events.records.times.datetime", Clock),
                 patch("inference_events.ingest.model_files._QUIET_SECONDS", 0),
                 patch.object(Clock, "moment", START + timedelta(days=day)),
                 EventStore(target, privacy=Privacy(keep_names=keep_names)) as store,

@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING
 from inference_events.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from inference_events.agents import read_agent
-    from inference_events.builder import build_event
     from inference_events.checks import check
-    from inference_events.diff import diff
-    from inference_events.errors import (
+    from inference_events.checks.diff.compare import diff
+    from inference_events.checks.gate import check_against
+    from inference_events.event_store import EventStore
+    from inference_events.export import export
+    from inference_events.ingest import ingest
+    from inference_events.models.builder import build_event
+    from inference_events.projects import read_agent
+    from inference_events.records import Agent, InferenceEvent
+    from inference_events.records.errors import (
         InferenceEventsError,
         InputError,
         QueryError,
         StoreError,
         StoreUnavailableError,
     )
-    from inference_events.export import export
-    from inference_events.gate import check_against
-    from inference_events.ingest import ingest
-    from inference_events.privacy import Privacy
-    from inference_events.records import Agent, InferenceEvent
+    from inference_events.records.privacy import Privacy
     from inference_events.sender import Sender
-    from inference_events.store import EventStore
     from inference_events.store.filters import Filters
 
 __version__ = "0.3.0"
@@ -51,29 +51,26 @@ __all__ = [
 
 _find = lazy_names(
     __name__,
-    {
-        "Agent": "records",
-        "EventStore": "store",
-        "Filters": "store.filters",
-        "InferenceEvent": "records",
-        "InferenceEventsError": "errors",
-        "InputError": "errors",
-        "Privacy": "privacy",
-        "QueryError": "errors",
-        "Sender": "sender",
-        "StoreError": "errors",
-        "StoreUnavailableError": "errors",
-        "build_event": "builder",
-        "check": "checks",
-        "check_against": "gate",
-        "read_agent": "agents",
+    **{
+        "checks": "check",
+        "checks.diff.compare": "diff",
+        "checks.gate": "check_against",
+        "event_store": "EventStore",
+        "models.builder": "build_event",
+        "projects": "read_agent",
+        "records": "Agent InferenceEvent",
+        "records.errors": "InferenceEventsError InputError QueryError StoreError "
+        "StoreUnavailableError",
+        "records.privacy": "Privacy",
+        "sender": "Sender",
+        "store.filters": "Filters",
     },
 )
 
 
 def __getattr__(name: str) -> object:
     # Each of these is a package that can be called as its function.
-    is_package = name in ("diff", "export", "ingest")
+    is_package = name in ("export", "ingest")
     return import_module(f"{__name__}.{name}") if is_package else _find(name)
 
 

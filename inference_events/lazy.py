@@ -1,13 +1,14 @@
 """Names that are imported on first use, since imports are most of a command's time."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 
 
-def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], object]:
-    """A `__getattr__` for `package`, which finds each name in its module within the package."""
+def lazy_names(package: str, **modules: str) -> Callable[[str], object]:
+    """A `__getattr__` for `package`, which finds names in those of its modules that list them."""
+    homes = {name: module for module, names in modules.items() for name in names.split()}
 
     def find(name: str) -> object:
         if name not in homes:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from inference_events import Agent, InputError, Privacy, build_event, read_agent
-from inference_events.errors import Reason
+from inference_events.records.errors import Reason
 from tests.conftest import SAMPLES
 
 HYBRID = SAMPLES / "Hybrid.onnx"

@@ -14,11 +14,11 @@ import pytest
 
 from inference_events import EventStore, export, ingest
 from inference_events.ingest import Observer
+from inference_events.records.times import format_time, now
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.live import Delivery, LiveWriter
-from inference_events.times import format_time, now
+from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.ingest.support import put, short
 
 STEPS = 40

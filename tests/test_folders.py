@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.errors import Reason
-from inference_events.folders import enclosing_project, walk
+from inference_events.files.folders import enclosing_project, walk
+from inference_events.records.errors import Reason
 
 
 def create(*names):

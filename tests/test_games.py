@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from inference_events import Privacy, build_event
-from inference_events.games import game_name
-from tests.agents import unity_project as unity
+from inference_events.files.games import game_name
 from tests.conftest import SAMPLES
 from tests.ingest.support import name_unity, put
+from tests.projects import unity_project as unity
 
 
 @pytest.mark.parametrize(

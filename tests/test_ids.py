@@ -5,7 +5,7 @@ from uuid import UUID, uuid5
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference_events import ids
+from inference_events.records import ids
 
 
 @given(st.text(), st.integers())

@@ -4,7 +4,7 @@ from benchmarks.fuzz.oversized import OVERSIZED
 from benchmarks.fuzz.targets import TARGETS
 from benchmarks.fuzz.trials import fuzz
 from inference_events import InputError
-from inference_events.errors import Reason
+from inference_events.records.errors import Reason
 
 
 @pytest.mark.usefixtures("corpus")

@@ -3,20 +3,12 @@
 import inspect
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
 import inference_events
 from inference_events import EventStore, Filters, InputError, check, diff, export, ingest
 from tests.conftest import SAMPLES
-
-RELEASED = {
-    "ingest": "ingest Observer Summary",
-    "checks": "check check_model check_placement CheckResult Place Verdict",
-    "agents": "read_agent scan_project Placement Scan",
-    "store": "EventStore",
-}
 
 
 def test_the_four_jobs_are_at_the_top_of_the_package(db):
@@ -45,9 +37,3 @@ def test_ingest_is_still_a_package_whichever_way_it_is_imported_first():
         from inference_events import ingest as again
         assert ingest is package is again and package.ingest is function and callable(again)"""
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
-
-
-@pytest.mark.parametrize("module", RELEASED)
-def test_a_released_import_path_keeps_its_names(module):
-    imported = import_module(f"inference_events.{module}")
-    assert all(hasattr(imported, name) for name in RELEASED[module].split())

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference_events.times import (
+from inference_events.records.times import (
     format_time,
     now,
     parse_duration,
@@ -137,5 +137,7 @@ def test_a_capital_m_is_neither_months_nor_minutes(parse, text):
     ],
 )
 def test_an_age_has_one_meaning(monkeypatch, text, time):
-    monkeypatch.setattr("inference_events.times.now", lambda: parse_time("2026-08-31T12:00"))
+    monkeypatch.setattr(
+        "inference_events.records.times.now", lambda: parse_time("2026-08-31T12:00")
+    )
     assert parse_time_or_age(text) == parse_time(time)

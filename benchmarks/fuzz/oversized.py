@@ -9,9 +9,9 @@ from random import Random
 from typing import Any
 
 from benchmarks.fuzz.targets import as_agent, as_log, as_model, as_project, as_request
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
 from tests.formats import frozen_graphs
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
 
 
 def _sized(name: str, size_mib: int, read: Callable[[Path], None]) -> None:

@@ -12,22 +12,22 @@ from typing import NamedTuple
 from benchmarks import data
 from benchmarks.fuzz.mutations import mutate_bytes, mutate_graph
 from inference_events import EventStore, InputError, build_event, read_agent
-from inference_events.builder import load_model
 from inference_events.checks import check_model
 from inference_events.ingest import Observer, ingest
+from inference_events.models.builder import load_model
 from inference_events.records import Runtime
 from inference_events.records.rejection import Rejection
 from inference_events.server.body import event_texts, unpacked
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.live import Delivery, LiveWriter
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
-from tests.agents.test_unity_scripts import nose
+from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.conftest import CORPUS, SAMPLES
 from tests.formats import frozen_graphs
-from tests.trainers import support as training
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
+from tests.projects.test_unity_scripts import nose
+from tests.training import support as training
 
 
 def as_model(path: Path) -> None:

@@ -9,15 +9,9 @@ from inference_events.records import Verdict
 __all__ = [
     "CheckResult",
     "Location",
-    "Place",
     "Verdict",
     "check",
     "check_agent",
     "check_model",
-    "check_placement",
     "verdict_of",
 ]
-
-# Their names in release 0.1.
-Place = Location
-check_placement = check_agent

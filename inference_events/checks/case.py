@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from inference_events.builder import LoadedModel
-from inference_events.formats.graph import Graph
-from inference_events.records import Agent, Framework, ObservationSpec, Runtime
-from inference_events.runtimes import (
+from inference_events.models.builder import LoadedModel
+from inference_events.models.formats.graph import Graph
+from inference_events.models.runtimes import (
     GODOT_RUNTIME,
     ML_AGENTS,
     UNITY_PACKAGES,
     ml_agents_major,
     runtime_of,
 )
+from inference_events.records import Agent, Framework, ObservationSpec, Runtime
 
 _UNITY_DEVICES = ("burst", "compute_shader", "pixel_shader")
 

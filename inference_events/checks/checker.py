@@ -7,15 +7,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from inference_events.agents import LocatedAgent
-from inference_events.builder import LoadedModel, load_model
 from inference_events.checks.case import Case
 from inference_events.checks.findings import unreadable
 from inference_events.checks.located import Outcome, outcome_of
-from inference_events.errors import InferenceEventsError, InputError, Reason
+from inference_events.files import FileTree
+from inference_events.models.builder import LoadedModel, load_model
+from inference_events.models.runtimes import GODOT_RUNTIME, ML_AGENTS, runtime_of
+from inference_events.projects import LocatedAgent
 from inference_events.records import Agent, Runtime
-from inference_events.runtimes import GODOT_RUNTIME, ML_AGENTS, runtime_of
-from inference_events.trees import FileTree
+from inference_events.records.errors import InferenceEventsError, InputError, Reason
 
 
 class CheckedAgent(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Literal
 from inference_events.checks.case import Case
 from inference_events.checks.findings import info, listed, warning
 from inference_events.checks.sensors import length
+from inference_events.models.runtimes import RUNTIME_NAMES
 from inference_events.records import Finding
-from inference_events.runtimes import RUNTIME_NAMES
 
 Part = Literal["observations", "actions", "runtime"]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal
 
-from inference_events.errors import InputError
 from inference_events.records import Finding, ScriptLine, Severity
+from inference_events.records.errors import InputError
 
 Code = Literal[
     "model-missing",

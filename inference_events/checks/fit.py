@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from inference_events.builder import LoadedModel
 from inference_events.checks import coverage, general, weights
 from inference_events.checks.case import Case
 from inference_events.checks.godot import actions as godot_actions
@@ -15,6 +14,7 @@ from inference_events.checks.unity import observations as unity_observations
 from inference_events.checks.unity import package as unity_package
 from inference_events.checks.unity import runtime as unity_runtime
 from inference_events.checks.unity import tensors as unity_tensors
+from inference_events.models.builder import LoadedModel
 from inference_events.records import Agent, Finding, Runtime
 
 _CHECKS: list[Callable[[Case], Iterable[Finding]]] = [

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from inference_events.agents import LocatedAgent
 from inference_events.checks.checker import CheckedAgent
 from inference_events.checks.located import Outcome
 from inference_events.checks.results import CheckResult, Location, Origin, is_failure, shown
 from inference_events.checks.subjects import CheckedProject
-from inference_events.games import stated_name
+from inference_events.files.games import stated_name
+from inference_events.projects import LocatedAgent
 
 
 def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:

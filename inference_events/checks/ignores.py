@@ -8,9 +8,9 @@ from pathspec import GitIgnoreSpec
 
 from inference_events.checks.paths import worst_first
 from inference_events.checks.results import CheckResult
-from inference_events.errors import InputError, Reason
+from inference_events.files.settings_file import Ignore
 from inference_events.records import Finding, IgnoredFinding
-from inference_events.settings_file import Ignore
+from inference_events.records.errors import InputError, Reason
 
 
 class Ignores:

@@ -3,12 +3,12 @@
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from inference_events.agents import LocatedAgent
-from inference_events.builder import LoadedModel
 from inference_events.checks.case import Case
 from inference_events.checks.coverage import Part, compared, is_complete
 from inference_events.checks.findings import error, info, softened, warning
 from inference_events.checks.fit import check_case
+from inference_events.models.builder import LoadedModel
+from inference_events.projects import LocatedAgent
 from inference_events.records import Finding, ModelChange, Runtime
 
 

@@ -12,9 +12,9 @@ from inference_events.checks.located import Outcome
 from inference_events.checks.pointers import with_pointers_grouped
 from inference_events.checks.results import CheckResult, Origin, shown
 from inference_events.checks.subjects import Finder, Subject
-from inference_events.errors import InputError, reading
-from inference_events.privacy import bare_behavior
 from inference_events.records import Agent, Runtime, Verdict
+from inference_events.records.errors import InputError, reading
+from inference_events.records.privacy import bare_behavior
 
 
 def check(

@@ -5,7 +5,7 @@ from pathlib import Path
 from inference_events.checks.findings import listed, warning
 from inference_events.checks.located import Outcome
 from inference_events.checks.results import CheckResult, Location, Origin
-from inference_events.files import LFS_PULL
+from inference_events.files.limits import LFS_PULL
 
 _MAX_NAMED = 3
 

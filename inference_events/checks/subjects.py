@@ -6,13 +6,13 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from inference_events.agents import LocatedAgent, Scan, scan_project
 from inference_events.checks.checker import CheckedAgent, CheckedModel, Checker
 from inference_events.checks.findings import listed
-from inference_events.errors import InputError, Reason
-from inference_events.folders import Project, enclosing_project, walk
-from inference_events.recognition import is_model_file, is_unread_model
-from inference_events.trees import DISK, FileTree
+from inference_events.files import DISK, FileTree
+from inference_events.files.folders import Project, enclosing_project, walk
+from inference_events.models.recognition import is_model_file, is_unread_model
+from inference_events.projects import LocatedAgent, Scan, scan_project
+from inference_events.records.errors import InputError, Reason
 
 _SCENE_SUFFIXES = (".unity", ".prefab", ".tscn", ".scn")
 

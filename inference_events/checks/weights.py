@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import counted, error, listed
-from inference_events.formats.floats import NonFinite
-from inference_events.formats.graph import Graph, Node, Tensor
+from inference_events.models.formats.floats import NonFinite
+from inference_events.models.formats.graph import Graph, Node, Tensor
 from inference_events.records import Finding
 
 _NAMES_SHOWN = 3

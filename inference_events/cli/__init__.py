@@ -29,7 +29,7 @@ from inference_events.cli import (
 )
 from inference_events.cli.options import Command
 from inference_events.cli.render import tell
-from inference_events.errors import InferenceEventsError, StoreUnavailableError
+from inference_events.records.errors import InferenceEventsError, StoreUnavailableError
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "record": record.record,

@@ -16,8 +16,8 @@ from inference_events.cli.options import (
 )
 from inference_events.cli.prune import BEFORE_HELP, prune
 from inference_events.cli.render import Format, print_object, say, tell
-from inference_events.errors import InputError, Reason
-from inference_events.times import format_time, parse_time_or_age
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.times import format_time, parse_time_or_age
 
 app = typer.Typer(no_args_is_help=True, help="Keep the store in order.")
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
-from inference_events.diff.display import ANSWERS, RELATIONS, as_text
 
 _TENSORS_SHOWN = 20
 _COLORS = {True: "green", False: "red", None: "yellow"}
@@ -32,8 +32,8 @@ def diff(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Compare two models: what changed, and can B replace A?"""
-    from inference_events.diff import diff as compare
-    from inference_events.diff.sides import is_hash_prefix
+    from inference_events.checks.diff.compare import diff as compare
+    from inference_events.checks.diff.sides import is_hash_prefix
 
     if agent and not run:
         raise typer.BadParameter("it needs --run", param_hint="--agent")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from inference_events.cli.options import parse_name, parse_pairs, parsed, usage
-from inference_events.times import bounds, parse_since, parse_until
+from inference_events.records.times import bounds, parse_since, parse_until
 
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
@@ -100,7 +100,7 @@ def parse_filters(
 def _model_prefix(text: str) -> str:
     is_hash = text.lower().startswith(("sha256:", "unity:"))
     if os.path.isfile(text) or (":" in text and not is_hash):
-        from inference_events.diff.sides import load_named
+        from inference_events.checks.diff.sides import load_named
 
         return load_named(text).record.hash
     if re.fullmatch(r"[0-9a-f]{1,64}|sha256:[0-9a-f]{0,64}", text, re.IGNORECASE):

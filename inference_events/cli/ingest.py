@@ -24,9 +24,9 @@ from inference_events.cli.options import (
 )
 from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.cli.settings import game_of_settings
-from inference_events.errors import StoreUnavailableError
-from inference_events.times import now, parse_duration
-from inference_events.trees import is_pattern
+from inference_events.files import is_pattern
+from inference_events.records.errors import StoreUnavailableError
+from inference_events.records.times import now, parse_duration
 
 
 class _LogIdentity(StrEnum):

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from inference_events.cli.render import tell
-from inference_events.errors import InputError
 from inference_events.ingest import Observer
-from inference_events.text import for_terminal
+from inference_events.records.errors import InputError
+from inference_events.records.text import for_terminal
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -13,12 +13,12 @@ from typer.core import TyperCommand
 
 from inference_events.cli.render import Format
 from inference_events.cli.settings import find_settings, game_of_settings
-from inference_events.errors import InputError
-from inference_events.privacy import Privacy
+from inference_events.records.errors import InputError
+from inference_events.records.privacy import Privacy
 
 if TYPE_CHECKING:
+    from inference_events.event_store import EventStore
     from inference_events.reports.names import Names
-    from inference_events.store import EventStore
 
 _T = TypeVar("_T")
 _MAX_NAME_LENGTH = 200
@@ -87,7 +87,7 @@ class Command(TyperCommand):
 
 def open_store(db: str | None, *, keep_names: bool | None = None) -> "EventStore":
     """Flags win over the environment, and that over the settings file."""
-    from inference_events.store import EventStore
+    from inference_events.event_store import EventStore
 
     found = find_settings()
     if found and not (db or os.environ.get("INFERENCE_EVENTS_DB")):

@@ -16,10 +16,10 @@ from inference_events.cli.options import (
     parsed,
 )
 from inference_events.cli.render import Format, print_object, say, tell
-from inference_events.times import format_time, now, parse_time_or_age
+from inference_events.records.times import format_time, now, parse_time_or_age
 
 if TYPE_CHECKING:
-    from inference_events.store.cuts import Preview
+    from inference_events.store.streams.cuts import Preview
 
 BEFORE_HELP = "A time, or an age such as 90d, 6mo or 1y."
 

@@ -7,8 +7,8 @@ import typer
 
 from inference_events.cli.options import DbOption, FormatOption, open_store, parse_pairs
 from inference_events.cli.render import Format, print_rows, tell
-from inference_events.errors import reading
-from inference_events.privacy import Privacy, bare_behavior
+from inference_events.records.errors import reading
+from inference_events.records.privacy import Privacy, bare_behavior
 
 
 def query(

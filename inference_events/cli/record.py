@@ -23,7 +23,7 @@ from inference_events.cli.options import (
 )
 from inference_events.cli.render import Format, print_object, say
 from inference_events.cli.settings import game_of_settings
-from inference_events.times import FURTHEST_AHEAD, now, parse_time
+from inference_events.records.times import FURTHEST_AHEAD, now, parse_time
 
 if TYPE_CHECKING:
     from inference_events.records import InferenceEvent
@@ -127,14 +127,14 @@ def _build(
     at: str | None,
 ) -> "tuple[InferenceEvent, str, str | None]":
     """The event, and the clear names of its behavior and its game."""
-    from inference_events.builder import behavior_name, build_event
-    from inference_events.games import game_at
+    from inference_events.files.games import game_at
+    from inference_events.models.builder import behavior_name, build_event
 
     game = parse_name("--game", game) or game_of_settings(model)
     game = game or game_at(model) or game_at(agent_file or model)
     agent = None
     if agent_file:
-        from inference_events.agents import read_agent
+        from inference_events.projects import read_agent
 
         agent = read_agent(agent_file, behavior=behavior, model=model)
     event = build_event(

@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 import typer
 
-from inference_events.text import for_spreadsheet, for_terminal
+from inference_events.records.text import for_spreadsheet, for_terminal
 
 Row = Sequence[object]
 

@@ -119,7 +119,7 @@ def report(
             for note in comparison_notes(store, request):
                 tell(note)
         if html:
-            from inference_events.reports.dashboard import write_dashboard
+            from inference_events.pages.dashboard import write_dashboard
 
             write_dashboard(store, request.filters, html, names)
             tell(f"Wrote {html}")

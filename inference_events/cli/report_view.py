@@ -29,7 +29,7 @@ from inference_events.reports.request import ADOPTION_DIMENSIONS, Request
 from inference_events.reports.sql import Statement
 
 if TYPE_CHECKING:
-    from inference_events.store import EventStore
+    from inference_events.event_store import EventStore
 
 _Ask = Callable[[Statement], Iterator[Row]]
 

@@ -14,8 +14,8 @@ from inference_events.cli.options import (
     usage,
 )
 from inference_events.cli.render import tell
-from inference_events.errors import InferenceEventsError
-from inference_events.keys import READ_KEY
+from inference_events.records.errors import InferenceEventsError
+from inference_events.records.keys import READ_KEY
 
 
 def serve(

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from inference_events.cli.render import say, tell
-from inference_events.errors import InputError, Reason, reading
+from inference_events.records.errors import InputError, Reason, reading
 
 if TYPE_CHECKING:
-    from inference_events.settings_file import SettingsFile
+    from inference_events.files.settings_file import SettingsFile
 
 FILE_NAME = "inference-events.toml"
 
@@ -69,7 +69,7 @@ def find_settings() -> Found | None:
         here = Path.cwd()
     for folder in (here, *here.parents):
         if os.path.lexists(path := folder / FILE_NAME):
-            from inference_events.settings_file import read_settings
+            from inference_events.files.settings_file import read_settings
 
             return Found(path, read_settings(path))
     return None
@@ -80,7 +80,7 @@ def game_of_settings(*paths: str | Path) -> str | None:
     found = find_settings()
     if found is None or found.settings.game is None:
         return None
-    from inference_events.folders import project_root
+    from inference_events.files.folders import project_root
 
     for path in paths:
         project, own = project_root(os.path.realpath(path)), found.path.parent
@@ -107,8 +107,8 @@ def init(
     """Write inference-events.toml in the current folder."""
     import tomli_w
 
+    from inference_events.files.settings_file import SettingsFile
     from inference_events.records import validating
-    from inference_events.settings_file import SettingsFile
 
     path = Path.cwd() / FILE_NAME
     given = {"game": _only_game() if game is None else game, "store": db, "keep_names": keep_names}
@@ -139,8 +139,8 @@ def trust() -> None:
 
 
 def _only_game() -> str | None:
-    from inference_events.folders import project_root, walk
-    from inference_events.games import game_name
+    from inference_events.files.folders import project_root, walk
+    from inference_events.files.games import game_name
 
     if project := project_root(os.getcwd()):
         return game_name(*project)

@@ -9,5 +9,5 @@ if TYPE_CHECKING:
 
 __all__ = ["export"]
 
-__getattr__ = lazy_names(__name__, {"export": "files"})
+__getattr__ = lazy_names(__name__, files="export")
 make_callable(__name__)

@@ -11,12 +11,12 @@ from typing import BinaryIO
 
 from pydantic_core import to_jsonable_python
 
+from inference_events.event_store import EventStore
 from inference_events.export.rows import chunks
 from inference_events.records import InferenceEvent
-from inference_events.store import EventStore
+from inference_events.records.text import for_spreadsheet
+from inference_events.store.examples import Example
 from inference_events.store.filters import Filters
-from inference_events.store.reads import Example
-from inference_events.text import for_spreadsheet
 
 # Each column by its name in the views, with its place in the event.
 _COLUMNS = {

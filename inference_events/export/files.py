@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 from uuid import uuid4
 
-from inference_events.errors import InputError, Reason
+from inference_events.records.errors import InputError, Reason
 from inference_events.store.filters import Filters
 
 if TYPE_CHECKING:
-    from inference_events.store import EventStore
+    from inference_events.event_store import EventStore
 
 Writer = Callable[["EventStore", Filters, BinaryIO], int]
 

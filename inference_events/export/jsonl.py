@@ -6,13 +6,13 @@ from contextlib import closing
 from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
+from inference_events.event_store import EventStore
 from inference_events.export.rows import LOCATION_FIELDS, OWN_FIELDS, Location, chunks
 from inference_events.export.store_records import parts
-from inference_events.origins import SCANNED_ORIGINS
-from inference_events.store import EventStore
+from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.store.chunks import StoredEvent
+from inference_events.store.examples import Example
 from inference_events.store.filters import Filters
-from inference_events.store.reads import Example
 from inference_events.wire.unity_write import unity_fields
 
 

@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from inference_events.event_store import EventStore
 from inference_events.export.rows import OWN_FIELDS, Location, Row, chunks
 from inference_events.records import InferenceEvent
-from inference_events.store import EventStore
+from inference_events.store.examples import Example
 from inference_events.store.filters import Filters
-from inference_events.store.reads import Example
 
 _EVENTS_IN_ROW_GROUP = 20_000
 _TIME = pa.timestamp("us", tz="UTC")

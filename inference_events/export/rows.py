@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 
 from sqlalchemy import select
 
-from inference_events.origins import SCANNED_ORIGINS
-from inference_events.store import EventStore, views
+from inference_events.event_store import EventStore
+from inference_events.records.origins import SCANNED_ORIGINS
+from inference_events.store import views
 from inference_events.store.chunks import StoredEvent, in_chunks
+from inference_events.store.examples import Example
 from inference_events.store.filters import Filters
-from inference_events.store.reads import Example
 
 T = TypeVar("T")
 # It also has `location` and `project`, in clear text, if names are asked for.

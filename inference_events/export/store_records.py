@@ -7,11 +7,13 @@ from typing import Any
 
 from sqlalchemy import TableClause, select
 
-from inference_events.files import MIB
+from inference_events.event_store import EventStore
+from inference_events.files.limits import MIB
 from inference_events.records import Record
 from inference_events.records.release import Release, ReleaseAgent
 from inference_events.records.run import ModelBias
-from inference_events.store import EventStore, releases, runs, views
+from inference_events.store import views
+from inference_events.store.catalog import releases, runs
 from inference_events.store.database import Transaction
 from inference_events.wire import store_records as wire
 

@@ -9,12 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
-from inference_events.errors import InputError, StoreError
-from inference_events.ids import digest
+from inference_events.event_store import EventStore
+from inference_events.records.errors import InputError, StoreError
+from inference_events.records.ids import digest
 from inference_events.records.rejection import Rejection
-from inference_events.store import EventStore, batches, progress
+from inference_events.store.catalog import batches, progress
+from inference_events.store.catalog.names import add_file_names, add_names
 from inference_events.store.database import Transaction
-from inference_events.store.names import add_file_names, add_names
 
 LogIdentity = Literal["content", "path"]
 Kept = Literal["release", "training run"]

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from inference_events.agents import LocatedAgent, Scan, scan_project
-from inference_events.builder import LoadedModel, assemble_event
 from inference_events.checks.checker import remembered_model
 from inference_events.checks.located import Outcome, outcome_of
-from inference_events.errors import InputError
-from inference_events.folders import Project
-from inference_events.privacy import Privacy
+from inference_events.files.folders import Project
+from inference_events.models.builder import LoadedModel, assemble_event
+from inference_events.projects import LocatedAgent, Scan, scan_project
 from inference_events.records import Finding, InferenceEvent, Origin
 from inference_events.records.entry import Content
+from inference_events.records.errors import InputError
+from inference_events.records.privacy import Privacy
 
 
 class Examined(NamedTuple):

@@ -8,15 +8,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from inference_events.builder import LoadedModel, assemble_event, behavior_name, load_model
-from inference_events.errors import InputError, Reason, reading
-from inference_events.files import MIB
-from inference_events.ids import digest
+from inference_events.files.limits import MIB
 from inference_events.ingest.sources import Source, stamp_of
-from inference_events.privacy import Privacy
+from inference_events.models.builder import LoadedModel, assemble_event, behavior_name, load_model
 from inference_events.records import Agent, InferenceEvent, Training
+from inference_events.records.errors import InputError, Reason, reading
+from inference_events.records.ids import digest
+from inference_events.records.privacy import Privacy
 from inference_events.records.rejection import Rejection
-from inference_events.trainers.stable_baselines3.biases import last_bias_id
+from inference_events.training.stable_baselines3.biases import last_bias_id
 
 _QUIET_SECONDS = 1
 # These can mend without any change to the file.

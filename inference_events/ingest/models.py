@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 
-from inference_events import ids
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.model_files import Reading, behavior_of, crashed, read_model
 from inference_events.ingest.sources import Source
 from inference_events.ingest.workers import map_in_processes
-from inference_events.records import InferenceEvent
+from inference_events.records import InferenceEvent, ids
 from inference_events.records.entry import Content, Entry, LabelSet
-from inference_events.store import adoption, locations, removal, runs, writes
-from inference_events.store.known import Known, known
-from inference_events.store.locations import Location
-from inference_events.store.progress import SourceState
-from inference_events.times import format_time
+from inference_events.records.times import format_time
+from inference_events.store.catalog import locations, runs
+from inference_events.store.catalog.locations import Location
+from inference_events.store.catalog.progress import SourceState
+from inference_events.store.streams import backfill_games, removal, writes
+from inference_events.store.streams.known import Known, known
 
 FILES_PER_COMMIT = 250
 
@@ -115,9 +115,9 @@ class _FileEvents:
     def write(self) -> None:
         tx, entries = self._commit.tx, self._entries
         removal.withdraw(tx, self._completed)
-        entries |= adoption.take_out(tx, self._games.keys() - entries.keys())
+        entries |= backfill_games.take_out(tx, self._games.keys() - entries.keys())
         entries |= {
-            key: adoption.with_game(entries[key], game) for key, game in self._games.items()
+            key: backfill_games.with_game(entries[key], game) for key, game in self._games.items()
         }
         writes.add_entries(tx, list(entries.values()))
 

@@ -4,20 +4,21 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count
 from pathlib import Path
 
-from inference_events import ids
-from inference_events.agents import Scan
 from inference_events.checks.findings import info
-from inference_events.errors import InputError, Reason
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.examination import Examined, Released, examine
 from inference_events.ingest.sources import Source
-from inference_events.recognition import is_model_file
+from inference_events.models.recognition import is_model_file
+from inference_events.projects import Scan
+from inference_events.records import ids
 from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.records.errors import InputError, Reason
 from inference_events.records.rejection import Rejection
-from inference_events.store import adoption, locations, progress, projects, writes
+from inference_events.store.catalog import locations, progress, projects
+from inference_events.store.catalog.locations import LocatedFinding, Location
 from inference_events.store.database import Transaction
-from inference_events.store.known import Known, known
-from inference_events.store.locations import LocatedFinding, Location
+from inference_events.store.streams import backfill_games, writes
+from inference_events.store.streams.known import Known, known
 
 _PARTLY_READ = info(
     "file-unreadable",
@@ -98,14 +99,14 @@ def _store(
 
 
 def _adopt(tx: Transaction, source: Source, game_hash: str, contents: Iterable[Content]) -> None:
-    if adoption.has_gameless_agents(tx):
+    if backfill_games.has_gameless_agents(tx):
         equal = {
             event_id
             for content in contents
             for event_id, event in _series(tx, content.gameless_id)[0]
             if not event.is_pruned and event.facts["game_hash"] in (None, game_hash)
         }
-        adoption.adopt_agents(tx, source.hash, game_hash, equal)
+        backfill_games.adopt_agents(tx, source.hash, game_hash, equal)
 
 
 def _add_events(

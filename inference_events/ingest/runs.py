@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from inference_events.games import game_at
+from inference_events.files.games import game_at
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.sources import Source
 from inference_events.records.run import MAX_REWARDS, Checkpoint, Run
-from inference_events.store import runs
-from inference_events.store.progress import SourceState
-from inference_events.trainers import settings
-from inference_events.trainers.output import FoundRun
+from inference_events.store.catalog import runs
+from inference_events.store.catalog.progress import SourceState
+from inference_events.training import settings
+from inference_events.training.output import FoundRun
 
 
 def store_runs(batch: Batch, source: Source) -> None:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from inference_events.errors import InputError
-from inference_events.folders import (
+from inference_events.files.folders import (
     Engine,
     Listing,
     Project,
@@ -16,14 +15,15 @@ from inference_events.folders import (
     project_root,
     walk,
 )
-from inference_events.games import game_name
-from inference_events.ids import digest
+from inference_events.files.games import game_name
 from inference_events.ingest.batch import Settings
 from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
-from inference_events.privacy import Privacy
-from inference_events.recognition import is_model_file, is_unread_model
-from inference_events.trainers import Checkpoints, find_outputs, is_output, may_be_output
+from inference_events.models.recognition import is_model_file, is_unread_model
+from inference_events.records.errors import InputError
+from inference_events.records.ids import digest
+from inference_events.records.privacy import Privacy
+from inference_events.training import Checkpoints, find_outputs, is_output, may_be_output
 
 
 @dataclass

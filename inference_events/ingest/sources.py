@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from inference_events import __version__
-from inference_events.folders import Project
-from inference_events.ids import digest
-from inference_events.privacy import Privacy
-from inference_events.trainers import Output
-from inference_events.trainers.ml_agents.checkpoints import Checkpoint
+from inference_events.files.folders import Project
+from inference_events.records.ids import digest
+from inference_events.records.privacy import Privacy
+from inference_events.training import Output
+from inference_events.training.ml_agents.checkpoints import Checkpoint
 
 STANDARD_INPUT = "-"
 

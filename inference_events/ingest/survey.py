@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from inference_events.folders import walk
-from inference_events.ids import digest
+from inference_events.files.folders import walk
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.search import Found, find_sources
 from inference_events.ingest.sources import Source
+from inference_events.records.ids import digest
 from inference_events.records.rejection import Rejection
-from inference_events.store import batches, locations, progress, projects
-from inference_events.store.progress import SourceState
+from inference_events.store.catalog import batches, locations, progress, projects
+from inference_events.store.catalog.progress import SourceState
 
 
 @dataclass

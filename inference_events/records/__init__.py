@@ -1,25 +1,30 @@
-"""Frozen pydantic records: the words that every other part speaks. No I/O."""
+"""The words that every other part speaks: frozen records, ids, times and errors. No I/O."""
 
-from inference_events.origins import Origin
-from inference_events.records.agent import Agent, ScriptLine
-from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
-from inference_events.records.event import Device, InferenceEvent, Runtime, Training
-from inference_events.records.findings import (
-    Finding,
-    IgnoredFinding,
-    ModelChange,
-    Severity,
-    Verdict,
-)
-from inference_events.records.model import Framework, Model, Port
-from inference_events.records.specs import (
-    Action,
-    ActionSpec,
-    Actuator,
-    ActuatorType,
-    ObservationSpec,
-    SensorType,
-)
+from typing import TYPE_CHECKING
+
+from inference_events.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from inference_events.records.agent import Agent, ScriptLine
+    from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
+    from inference_events.records.event import Device, InferenceEvent, Runtime, Training
+    from inference_events.records.findings import (
+        Finding,
+        IgnoredFinding,
+        ModelChange,
+        Severity,
+        Verdict,
+    )
+    from inference_events.records.model import Framework, Model, Port
+    from inference_events.records.origins import Origin
+    from inference_events.records.specs import (
+        Action,
+        ActionSpec,
+        Actuator,
+        ActuatorType,
+        ObservationSpec,
+        SensorType,
+    )
 
 __all__ = [
     "Action",
@@ -51,3 +56,15 @@ __all__ = [
     "Verdict",
     "validating",
 ]
+
+# A command that only queries needs no pydantic.
+__getattr__ = lazy_names(
+    __name__,
+    origins="Origin",
+    agent="Agent ScriptLine",
+    base="Hash Labels Lenient Record Tag Time validating",
+    event="Device InferenceEvent Runtime Training",
+    findings="Finding IgnoredFinding ModelChange Severity Verdict",
+    model="Framework Model Port",
+    specs="Action ActionSpec Actuator ActuatorType ObservationSpec SensorType",
+)

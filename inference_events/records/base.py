@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from inference_events.errors import InputError, Reason
-from inference_events.times import as_utc, parse_time
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.times import as_utc, parse_time
 
 MAX_TEXT_LENGTH = 4096
 MAX_KEY_LENGTH = 200

@@ -10,9 +10,9 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from inference_events.ids import digest, digest_json
 from inference_events.records import InferenceEvent
-from inference_events.times import format_time
+from inference_events.records.ids import digest, digest_json
+from inference_events.records.times import format_time
 
 Spelling = Literal["whole", "short", "unity"]
 

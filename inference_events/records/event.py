@@ -6,9 +6,9 @@ from uuid import UUID
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from inference_events.origins import Origin
 from inference_events.records.base import Count, Hash, Items, Labels, Lenient, Tag, Text, Time
 from inference_events.records.model import Model
+from inference_events.records.origins import Origin
 from inference_events.records.specs import ActionSpec, Actuator, ObservationSpec
 
 Device = Literal["default", "cpu", "gpu", "burst", "compute_shader", "pixel_shader"]

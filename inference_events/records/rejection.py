@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from inference_events.errors import InputError
+from inference_events.records.errors import InputError
 
 
 class Rejection(NamedTuple):

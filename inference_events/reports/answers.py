@@ -7,27 +7,28 @@ from functools import partial
 
 from sqlalchemy import literal, select
 
-from inference_events.errors import InputError, Reason
+from inference_events.archive.access import reaches
+from inference_events.archive.state import State
+from inference_events.archive.wanted import Scope, Wanted
+from inference_events.event_store import EventStore
+from inference_events.records.errors import InputError, Reason
 from inference_events.reports import (
-    field,
+    adoption,
     files,
     games,
-    health,
     history,
     inventory,
     lineage,
     overview,
     pipeline,
+    problems,
     releases,
     usage,
 )
 from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
-from inference_events.store import EventStore, views
-from inference_events.store.archive.access import reaches
-from inference_events.store.archive.state import State
-from inference_events.store.archive.wanted import Scope, Wanted
+from inference_events.store import views
 from inference_events.store.database import Rows
 from inference_events.store.filters import spellings_of
 from inference_events.store.portable import with_wanted
@@ -43,14 +44,14 @@ STATEMENTS: dict[str, Callable[[Request], Statement]] = {
     "history": history.history,
     "releases": releases.releases,
     "changes": releases.changes,
-    "adoption": field.adoption,
+    "adoption": adoption.adoption,
     "training": inventory.training,
     "runs": lineage.runs,
     "lineage": lineage.lineage,
     "files": files.files,
     "unused": files.unused,
     "duplicates": files.duplicates,
-    "problems": health.problems,
+    "problems": problems.problems,
     "batches": pipeline.batches,
     "recent": pipeline.recent,
     "rejections": pipeline.rejections,

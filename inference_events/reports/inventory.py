@@ -2,7 +2,7 @@
 
 from sqlalchemy import case, func, select
 
-from inference_events.origins import AGENT_ORIGINS
+from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.files import statuses
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import case, literal, null, select, union_all
 
+from inference_events.event_store import EventStore
 from inference_events.reports.answers import stream
 from inference_events.reports.display import Row
 from inference_events.reports.sql import Statement, step
-from inference_events.store import EventStore, views
+from inference_events.store import views
 from inference_events.store.database import Row as Values
 from inference_events.store.portable import CrossJoin
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from inference_events.errors import reading
+from inference_events.event_store import EventStore
 from inference_events.ingest import ingest
 from inference_events.ingest.search import expanded
-from inference_events.privacy import Privacy
+from inference_events.records.errors import reading
+from inference_events.records.privacy import Privacy
 from inference_events.reports.names import Names
-from inference_events.store import EventStore
-from inference_events.store.names import all_names
+from inference_events.store.catalog.names import all_names
 
 
 def names_from(paths: Sequence[str], privacy: Privacy, game: str | None = None) -> Names:

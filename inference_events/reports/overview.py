@@ -3,8 +3,8 @@
 from sqlalchemy import case, func, literal, select
 
 from inference_events.reports.files import current_files
-from inference_events.reports.health import current_problems
 from inference_events.reports.lineage import is_asked_run
+from inference_events.reports.problems import current_problems
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, step, total, whole_span

@@ -2,7 +2,7 @@
 
 from sqlalchemy import func, select
 
-from inference_events.origins import COLLECTOR, SCANNED_ORIGINS
+from inference_events.records.origins import COLLECTOR, SCANNED_ORIGINS
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Statement, columns, nulls_last, step

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
-from inference_events.folders import MODEL_SUFFIXES
-from inference_events.privacy import Privacy, bare_behavior
+from inference_events.files.folders import MODEL_SUFFIXES
+from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.reports.display import Row, short_hash
 from inference_events.reports.names import FileName, Names
 from inference_events.store.filters import MIN_HASH_DIGITS

@@ -2,7 +2,7 @@
 
 from sqlalchemy import CTE, case, select, union
 
-from inference_events.origins import AGENT_ORIGINS
+from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.selection import Selection, keyed_setups
 from inference_events.reports.sql import columns, step
 from inference_events.store import views

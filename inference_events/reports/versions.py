@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import CTE, FromClause, case, func, select
 
-from inference_events.origins import AGENT_ORIGINS
+from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import columns, flag, greatest, step, sums, whole_span
 from inference_events.store.filters import Condition

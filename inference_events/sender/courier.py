@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 
-from inference_events.errors import Reason
+from inference_events.records.errors import Reason
 from inference_events.sender.endpoint import Endpoint, Failure
 from inference_events.sender.queue import Queue
 from inference_events.wire.receipt import Receipt

@@ -13,10 +13,10 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 import msgspec
 
-from inference_events.errors import InferenceEventsError
-from inference_events.files import MIB
-from inference_events.keys import RECORD_KEY, WRITE_KEY, keys_in
-from inference_events.times import format_time, now
+from inference_events.files.limits import MIB
+from inference_events.records.errors import InferenceEventsError
+from inference_events.records.keys import RECORD_KEY, WRITE_KEY, keys_in
+from inference_events.records.times import format_time, now
 from inference_events.wire.receipt import PATH, Receipt
 
 _TIMEOUT_SECONDS = 30

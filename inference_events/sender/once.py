@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from inference_events.errors import InputError, Reason, StoreError, StoreUnavailableError
-from inference_events.privacy import Privacy
 from inference_events.records import InferenceEvent
+from inference_events.records.errors import InputError, Reason, StoreError, StoreUnavailableError
+from inference_events.records.privacy import Privacy
 from inference_events.sender.endpoint import Endpoint, Failure
 
 _WAIT_SECONDS = (0.5, 1, 2)

@@ -15,15 +15,14 @@ from typing import Self
 import msgspec
 from platformdirs import user_state_path
 
-from inference_events import ids
-from inference_events.errors import reading
-from inference_events.privacy import Privacy, bare_behavior
-from inference_events.records import Device, InferenceEvent
+from inference_events.records import Device, InferenceEvent, ids
+from inference_events.records.errors import reading
+from inference_events.records.privacy import Privacy, bare_behavior
+from inference_events.records.times import format_time, now
 from inference_events.sender.courier import Courier
 from inference_events.sender.endpoint import Endpoint
 from inference_events.sender.queue import Queue
 from inference_events.sender.session import Session
-from inference_events.times import format_time, now
 from inference_events.wire.decoder import Decoder
 
 _PLATFORM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 from starlette.exceptions import HTTPException
 
-from inference_events.errors import InferenceEventsError
-from inference_events.keys import READ_KEY, RECORD_KEY, WRITE_KEY, keys_in
+from inference_events.records.errors import InferenceEventsError
+from inference_events.records.keys import READ_KEY, RECORD_KEY, WRITE_KEY, keys_in
 from inference_events.server.callers import Caller, is_address
 
 

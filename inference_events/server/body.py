@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import msgspec
 
-from inference_events.errors import InputError, Reason
+from inference_events.records.errors import InputError, Reason
 from inference_events.server.limits import Limits
 from inference_events.wire.nan import nan_as_null
 

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from inference_events.errors import InputError, Reason
 from inference_events.records.entry import Entry
-from inference_events.times import format_time, parse_time
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.times import format_time, parse_time
 
 # A smaller difference may be the request's time on its way, and correcting for that adds an error.
 _TOLERANCE = timedelta(minutes=1)

@@ -9,7 +9,8 @@ from functools import partial
 from starlette.exceptions import HTTPException
 from starlette.types import Receive
 
-from inference_events.errors import InputError, Reason
+from inference_events.event_store import EventStore
+from inference_events.records.errors import InputError, Reason
 from inference_events.records.rejection import Rejection
 from inference_events.server import body
 from inference_events.server.access import Access
@@ -20,8 +21,7 @@ from inference_events.server.intake import NEEDS_RECORD_KEY, SHORT_ONLY, Intake
 from inference_events.server.limits import Limits
 from inference_events.server.metrics import Metrics
 from inference_events.server.rates import Bill, Quotas, Rates
-from inference_events.store import EventStore
-from inference_events.store.live import Delivery, LiveWriter, Result
+from inference_events.store.streams.live import Delivery, LiveWriter, Result
 from inference_events.wire.receipt import Receipt, Rejected
 
 # Towards a client's rate, a request counts as an event for each KiB, if that is more than it has.

@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
-from inference_events.errors import StoreError, StoreUnavailableError
+from inference_events.records.errors import StoreError, StoreUnavailableError
 from inference_events.server.limits import Limits
 from inference_events.server.metrics import Metrics
-from inference_events.store.live import Delivery, LiveWriter, Result
+from inference_events.store.streams.live import Delivery, LiveWriter, Result
 
 _EVENTS_PER_COMMIT = 5000
 _EVENTS_WORTH_A_COMMIT = 200

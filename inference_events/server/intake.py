@@ -5,16 +5,16 @@ from uuid import uuid4
 
 from xxhash import xxh3_128_digest
 
-from inference_events import ids
-from inference_events.errors import InputError, Reason
-from inference_events.keys import RECORD_KEY
-from inference_events.privacy import Privacy
+from inference_events.records import ids
 from inference_events.records.entry import Entry
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.keys import RECORD_KEY
+from inference_events.records.privacy import Privacy
 from inference_events.records.rejection import Rejection
 from inference_events.server.body import depth_of
 from inference_events.server.clock import Clock
 from inference_events.server.limits import Limits
-from inference_events.store.live import Item
+from inference_events.store.streams.live import Item
 from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
 from inference_events.wire.fields import ADVICE

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
-from inference_events.files import MIB
+from inference_events.files.limits import MIB
 
 _LARGEST = 10**12
 

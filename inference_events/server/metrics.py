@@ -7,8 +7,8 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from inference_events.reports.pages.visits import Arrivals
-from inference_events.times import format_time, now
+from inference_events.pages.visits import Arrivals
+from inference_events.records.times import format_time, now
 from inference_events.wire.receipt import Receipt
 
 _MINUTE = 60

@@ -10,15 +10,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from inference_events.event_store import EventStore
+from inference_events.pages import html
+from inference_events.pages.visits import Arrivals, Reply, Visit
 from inference_events.reports.names import Names
-from inference_events.reports.pages import html
-from inference_events.reports.pages.visits import Arrivals, Reply, Visit
 from inference_events.server.limits import Limits
-from inference_events.store import EventStore
 from inference_events.worker import Worker
 
 if TYPE_CHECKING:
-    from inference_events.reports.pages.site import Site
+    from inference_events.pages.site import Site
 
 PATHS = (
     *("/", "/games", "/behaviors", "/models", "/problems", "/pipeline", "/search"),
@@ -94,7 +94,7 @@ def refusal_page(refusal: HTTPException) -> Response:
 
 
 def _open(subject: tuple[EventStore, Names]) -> None:
-    from inference_events.reports.pages.site import Site
+    from inference_events.pages.site import Site
 
     global _site
     _site = Site(*subject)

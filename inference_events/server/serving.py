@@ -9,8 +9,8 @@ from typing import Any
 
 import uvicorn
 
-from inference_events.errors import InferenceEventsError, StoreUnavailableError
-from inference_events.keys import WRITE_KEY
+from inference_events.records.errors import InferenceEventsError, StoreUnavailableError
+from inference_events.records.keys import WRITE_KEY
 from inference_events.server.app import create_app
 from inference_events.server.callers import is_loopback
 from inference_events.server.collector import Collector

@@ -1,5 +1,1 @@
-"""Events in SQLite or Postgres. Only `sqlite/` and `postgres/` know which."""
-
-from inference_events.store.event_store import EventStore
-
-__all__ = ["EventStore"]
+"""The catalog and the streams, in SQLite or Postgres. Only `sqlite/` and `postgres/` know which."""

@@ -6,14 +6,14 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from inference_events.store.archive.state import State
-from inference_events.store.archive.wanted import Scope
+from inference_events.archive.state import State
+from inference_events.archive.wanted import Scope
+from inference_events.records.times import format_time, shifted
+from inference_events.store.examples import Example, examples
 from inference_events.store.portable import Sql
-from inference_events.store.reads import Example, examples
-from inference_events.times import format_time, shifted
 
 if TYPE_CHECKING:
-    from inference_events.store import EventStore
+    from inference_events.event_store import EventStore
 
 _EVENTS_AT_ONCE = 2000
 _SETUPS_KEPT = 20_000

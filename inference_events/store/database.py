@@ -21,12 +21,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
-from inference_events.errors import StoreError
-from inference_events.store import tables
-from inference_events.store.archive.access import Archive
-from inference_events.store.archive.state import State
+from inference_events.archive.access import Archive
+from inference_events.archive.state import State
+from inference_events.records.errors import StoreError
+from inference_events.records.times import format_time, now
+from inference_events.store.catalog import tables
 from inference_events.store.columns import Json, as_json
-from inference_events.times import format_time, now
 
 Row = tuple[Any, ...]
 Rows = tuple[list[str], Iterator[Row]]

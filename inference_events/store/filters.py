@@ -8,11 +8,11 @@ from typing import Any, Protocol, Self
 
 from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, select, true
 
-from inference_events.privacy import Privacy, bare_behavior
+from inference_events.archive.wanted import Scope, Wanted, Wanting
+from inference_events.records.privacy import Privacy, bare_behavior
+from inference_events.records.times import format_time
 from inference_events.store import views
-from inference_events.store.archive.wanted import Scope, Wanted, Wanting
 from inference_events.store.portable import Sql, all_of, given, to_sql
-from inference_events.times import format_time
 
 # Any shorter, and a name such as `Bee` would match hashes by chance.
 MIN_HASH_DIGITS = 6

@@ -20,7 +20,7 @@ from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
-from inference_events.store.archive.wanted import Wanted
+from inference_events.archive.wanted import Wanted
 
 
 class Sql(NamedTuple):

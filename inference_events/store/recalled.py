@@ -6,9 +6,10 @@ from typing import Any
 from sqlalchemy import Column, Dialect, MetaData, Select, Table, case, column, select, table
 from sqlalchemy.schema import CreateTable, CreateView
 
-from inference_events.store import tables, views
+from inference_events.store import views
+from inference_events.store.catalog import tables
+from inference_events.store.catalog.tables import occurrences
 from inference_events.store.statements import EVENT_VIEWS
-from inference_events.store.tables import occurrences
 
 TABLE = "recalled_events"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sqlalchemy import Column, MetaData, PrimaryKeyConstraint, String, Table, inspect, select
 
-from inference_events.errors import StoreError
-from inference_events.store import tables
+from inference_events.records.errors import StoreError
+from inference_events.store.catalog import tables
 from inference_events.store.database import Database, Transaction
 
 # The revisions in `migrations/`, oldest first, with the views that came with each. They are listed

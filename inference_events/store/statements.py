@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 
-from inference_events.errors import QueryError
-from inference_events.text import for_database
+from inference_events.records.errors import QueryError
+from inference_events.records.text import for_database
 
 READ_ONLY = "A query can only read. Give one SELECT statement; `db prune` removes events."
 # The views that lack what is archived, in the order in which they can be created.

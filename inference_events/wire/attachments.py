@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from inference_events.privacy import Privacy
 from inference_events.records import Hash, Lenient, Time, validating
 from inference_events.records.base import Count
+from inference_events.records.privacy import Privacy
 from inference_events.wire.store_records import KEY, StoreRecords, read_records
 
 

@@ -15,8 +15,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw
 
-from inference_events.errors import InputError
-from inference_events.files import MIB
+from inference_events.files.limits import MIB
 from inference_events.records.base import (
     MAX_COUNT,
     MAX_ITEMS,
@@ -25,6 +24,7 @@ from inference_events.records.base import (
     fold_key,
 )
 from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.records.errors import InputError
 from inference_events.wire.decoder import MAX_EVENT_BYTES, Decoder
 from inference_events.wire.fields import keep_from_scans, read_id, read_time
 from inference_events.wire.layouts import ATTACHMENTS, CONTENT_KEYS, PER_LINE

@@ -14,14 +14,14 @@ from uuid import UUID
 import msgspec
 from xxhash import xxh3_64_digest
 
-from inference_events.errors import InputError, Reason
-from inference_events.files import MIB
-from inference_events.privacy import Privacy
+from inference_events.files.limits import MIB
 from inference_events.records import InferenceEvent, validating
 from inference_events.records.base import fold_key
 from inference_events.records.entry import Content, Entry, LabelSet
-from inference_events.text import for_terminal
-from inference_events.times import parse_time
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.privacy import Privacy
+from inference_events.records.text import for_terminal
+from inference_events.records.times import parse_time
 from inference_events.wire.attachments import Attachments, read_attachments
 from inference_events.wire.fields import (
     ADVICE,

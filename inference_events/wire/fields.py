@@ -9,12 +9,11 @@ from uuid import UUID
 import msgspec
 from pydantic import BeforeValidator, ValidationError
 
-from inference_events import ids
-from inference_events.errors import InputError, Reason
-from inference_events.records import Hash, Labels, Lenient, Tag, validating
+from inference_events.records import Hash, Labels, Lenient, Tag, ids, validating
 from inference_events.records.base import Count, Text
 from inference_events.records.entry import Entry
-from inference_events.times import respell_time
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.times import respell_time
 
 ADVICE = "Repair or remove the line."
 

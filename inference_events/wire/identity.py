@@ -8,7 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
-from inference_events import ids
+from inference_events.records import ids
 from inference_events.records.entry import Copy, Entry, LabelSet
 from inference_events.wire.decoder import Decoder
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from inference_events.errors import InputError, Reason
 from inference_events.records import InferenceEvent
 from inference_events.records.base import fold_key
 from inference_events.records.entry import Spelling
+from inference_events.records.errors import InputError, Reason
 from inference_events.wire import short, store_records, unity_read
 from inference_events.wire.fields import ADVICE, decode
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from inference_events.files import MIB
+from inference_events.files.limits import MIB
 
 _OVERHEAD_BYTES = 64
 

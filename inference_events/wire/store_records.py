@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from inference_events.errors import InputError, Reason
-from inference_events.origins import COLLECTOR
-from inference_events.privacy import Privacy
 from inference_events.records import Hash, Record, Severity, Time, validating
 from inference_events.records.base import Count, Id, Key, Text
+from inference_events.records.errors import InputError, Reason
 from inference_events.records.model import ModelHash
+from inference_events.records.origins import COLLECTOR
+from inference_events.records.privacy import Privacy
 from inference_events.records.release import Release
 from inference_events.records.run import ModelBias, Run
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from inference_events.files import MIB
-from inference_events.privacy import Privacy, bare_behavior
+from inference_events.files.limits import MIB
+from inference_events.models.runtimes import device_from_number, ml_agents_major, version_key
 from inference_events.records import (
     ActionSpec,
     Actuator,
@@ -22,7 +22,7 @@ from inference_events.records import (
     SensorType,
 )
 from inference_events.records.base import Count, Items, Text, fold_key
-from inference_events.runtimes import device_from_number, ml_agents_major, version_key
+from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.wire.fields import decode
 from inference_events.wire.memo import Memo
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any, get_args
 
+from inference_events.models.runtimes import device_to_number, ml_agents_major, version_key
 from inference_events.records import (
     Actuator,
     ActuatorType,
@@ -11,7 +12,6 @@ from inference_events.records import (
     ObservationSpec,
     SensorType,
 )
-from inference_events.runtimes import device_to_number, ml_agents_major, version_key
 
 _COMPRESSIONS = {"none": "None", "png": "PNG", None: None}
 _OBSERVATION_TYPES = ("default", "goal_signal")

@@ -13,8 +13,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from inference_events.errors import StoreError
-from inference_events.ids import digest
+from inference_events.records.errors import StoreError
+from inference_events.records.ids import digest
 
 revision = "0002"
 down_revision = "0001"

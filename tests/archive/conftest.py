@@ -30,4 +30,4 @@ def log(cli, db):
 def small_parts(monkeypatch):
     """A few hundred events then make several parts, files and row groups."""
     for name, value in SMALL_PARTS.items():
-        monkeypatch.setattr(f"inference_events.store.{name}", value)
+        monkeypatch.setattr(f"inference_events.{name}", value)

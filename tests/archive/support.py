@@ -17,8 +17,7 @@ SMALL_PARTS = {
 }
 # The same for a command in a process of its own.
 WITH_SMALL_PARTS = "".join(
-    f"import inference_events.store.{name.rpartition('.')[0]}\n"
-    f"inference_events.store.{name} = {value}\n"
+    f"import inference_events.{name.rpartition('.')[0]}\ninference_events.{name} = {value}\n"
     for name, value in SMALL_PARTS.items()
 )
 CUT = "2026-03-07"

@@ -11,11 +11,11 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import CommitFailedException
 
 from inference_events import EventStore
-from inference_events.store.archive import durable, moving
-from inference_events.store.archive.parts import Part
-from inference_events.store.late import LateEvents
+from inference_events.archive import durable, moving
+from inference_events.archive.parts import Part
+from inference_events.records.times import parse_time
 from inference_events.store.postgres import Postgres
-from inference_events.times import parse_time
+from inference_events.store.streams.late import LateEvents
 from tests.archive.support import (
     ARCHIVE,
     CUT,

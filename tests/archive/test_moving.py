@@ -11,13 +11,13 @@ import pytest
 
 from benchmarks import data
 from inference_events import EventStore, build_event
+from inference_events.archive import reading
+from inference_events.archive.columns import SCHEMA
+from inference_events.records.times import format_time, now
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.archive import reading
-from inference_events.store.archive.columns import SCHEMA
-from inference_events.store.live import Delivery, LiveWriter
-from inference_events.times import format_time, now
+from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.archive.support import (
     ARCHIVE,
     CUT,
@@ -352,7 +352,7 @@ def test_the_extra_is_needed_only_for_archived_events(cli, log, monkeypatch):
     heavy = {"pyiceberg", "pyarrow", "trino"}
     for command in (("record", SAMPLES / "Hybrid.onnx"), ("report", "usage"), ("report", "recent")):
         assert not heavy & modules_imported_by(*command)
-    monkeypatch.setattr("inference_events.store.archive.access.find_spec", lambda name: None)
+    monkeypatch.setattr("inference_events.archive.access.find_spec", lambda name: None)
     for command in (ARCHIVE, ("export", "all.csv"), ("db", "prune", "--before", "2026-03-02")):
         assert "needs the extra inference-events[archive]" in cli(*command, status=1).err
     cli("export", "recent.csv", "--since", CUT)

@@ -10,11 +10,11 @@ from uuid import uuid4
 import pytest
 
 from inference_events import EventStore
-from inference_events.privacy import Privacy
-from inference_events.store.archive.parts import Part
-from inference_events.store.trino.parameters import with_values
+from inference_events.archive.parts import Part
+from inference_events.archive.trino.parameters import with_values
+from inference_events.records.privacy import Privacy
+from inference_events.records.times import parse_time
 from inference_events.store.views import DEFINITIONS
-from inference_events.times import parse_time
 from tests import trino_cluster
 from tests.archive.support import CUT, WITH_SMALL_PARTS, fleet, ids_of, once_after
 from tests.conftest import ROOT, SAMPLES, skip_outside_ci
@@ -97,7 +97,7 @@ def test_erased_events_are_gone_before_their_files_are_written_anew(
 ):
     cli("ingest", fleet())
     cli("db", "archive", "--before", CUT, "--to", "warehouse")
-    monkeypatch.setattr("inference_events.store.archive.moving.erase_pruned", lambda database: None)
+    monkeypatch.setattr("inference_events.archive.moving.erase_pruned", lambda database: None)
     left = 500 - cli("db", "prune", "--game", "Kart", "--yes", "--format", "json").json["pruned"]
     assert sql("SELECT count(*) FROM erased_events") != [(0,)]
     assert sql("SELECT count(*) FROM events", "--trino", cluster.url) == [(left,)]

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from inference_events.text import for_markdown, for_terminal
+from inference_events.records.text import for_markdown, for_terminal
 from sample_models.generate import ml_agents_model
 from tests.checks.support import unity_project, unity_scene, write
 from tests.conftest import SAMPLES, skip_outside_ci

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from inference_events import InputError
-from inference_events.agents import scan_project
-from inference_events.builder import load_model
 from inference_events.checks import Location, check, check_agent
-from inference_events.folders import walk
+from inference_events.files.folders import walk
+from inference_events.models.builder import load_model
+from inference_events.projects import scan_project
 from sample_models.generate import godot_model, ml_agents_model
 from tests.checks.support import (
     Findings,

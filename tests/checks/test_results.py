@@ -7,12 +7,12 @@ import pytest
 
 from inference_events import check
 from sample_models.generate import godot_model, ml_agents_model
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
-from tests.agents.test_demo import demo
-from tests.agents.test_unity_scripts import nose
 from tests.checks.support import Findings, write
 from tests.conftest import SAMPLES
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
+from tests.projects.test_demo import demo
+from tests.projects.test_unity_scripts import nose
 
 ALL = ("observations", "actions", "runtime")
 POINTER = b"version https://git-lfs.github.com/spec/v1\n"

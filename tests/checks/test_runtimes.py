@@ -4,8 +4,13 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from inference_events.models.runtimes import (
+    GODOT_RUNTIME,
+    godot_limits,
+    nearest_importer,
+    unity_importers,
+)
 from inference_events.records import Runtime
-from inference_events.runtimes import GODOT_RUNTIME, godot_limits, nearest_importer, unity_importers
 from sample_models.generate import barracuda_model, godot_model, ml_agents_model
 from tests.checks.support import (
     findings_of,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from inference_events.agents import LocatedAgent
 from inference_events.checks import check_agent
+from inference_events.projects import LocatedAgent
 from tests.checks.support import Findings, findings_of, unity_agent
 
 C = "continuous2vis8vec2action_v1_0.onnx"

@@ -1,6 +1,6 @@
 import pytest
 
-from inference_events.formats import onnx_checkpoints
+from inference_events.models.formats import onnx_checkpoints
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 import onnx
 import pytest
 
-from inference_events import formats
-from inference_events.errors import Reason
+from inference_events.models import formats
+from inference_events.records.errors import Reason
 from sample_models.generate import barracuda_model, ml_agents_model
 from tests.formats.support import event_of, parse, refusal, save
 

@@ -7,8 +7,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from inference_events import InputError
-from inference_events.builder import load_model
-from inference_events.formats import onnx_checkpoints
+from inference_events.models.builder import load_model
+from inference_events.models.formats import onnx_checkpoints
 from sample_models.generate import ml_agents_model
 from tests.formats.support import parse, save
 from tests.formats.test_hashing import BRANCHING, SIMPLE

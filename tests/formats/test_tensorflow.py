@@ -8,8 +8,8 @@ import pytest
 from tensorboardX.proto.graph_pb2 import GraphDef
 
 from inference_events import build_event
-from inference_events.errors import Reason
-from inference_events.recognition import is_model_file
+from inference_events.models.recognition import is_model_file
+from inference_events.records.errors import Reason
 from tests.conftest import ROOT, SAMPLES
 from tests.formats import frozen_graphs as tf
 from tests.formats.support import event_of, refusal, save

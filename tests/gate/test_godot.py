@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from tests.agents.godot_project import node, scene, sync, write
 from tests.checks.support import model_of
 from tests.gate.support import QUIET, Gate, delete, edit, retrain
+from tests.projects.godot_project import node, scene, sync, write
 
 RAYS = "addons/godot_rl_agents/sensors/sensors_2d/RaycastSensor2D.gd"
 SENSOR = """class_name RaycastSensor2D

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from sample_models.generate import ml_agents_model
-from tests.agents.unity_project import (
+from tests.conftest import SAMPLES
+from tests.gate.support import QUIET, Gate, delete, edit, move, retrain
+from tests.projects.unity_project import (
     BEHAVIOR,
     RAYS,
     ROOT,
@@ -17,8 +19,6 @@ from tests.agents.unity_project import (
     reference,
     write,
 )
-from tests.conftest import SAMPLES
-from tests.gate.support import QUIET, Gate, delete, edit, move, retrain
 
 RUNNER = """public class Runner : Agent {
     public override void CollectObservations(VectorSensor sensor) {

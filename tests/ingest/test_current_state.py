@@ -8,9 +8,9 @@ import pytest
 from inference_events import EventStore
 from inference_events import ingest as run_ingest
 from inference_events.ingest import Observer
-from tests.agents import godot_project as godot
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, name_unity, put
+from tests.projects import godot_project as godot
 from tests.reports.stores import game
 from tests.store.support import everything_in
 

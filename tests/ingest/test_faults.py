@@ -12,11 +12,11 @@ import pytest
 from benchmarks import data
 from inference_events import EventStore
 from inference_events.store.sqlite import Sqlite
-from tests.agents import unity_project as unity
 from tests.conftest import skip_outside_ci
 from tests.ingest.support import append, line, model_bytes
 from tests.postgres import Cluster, NoPostgresError
 from tests.processes import finish, start, wait_until
+from tests.projects import unity_project as unity
 from tests.store.support import execute
 
 SHORT_COMMITS = """
@@ -37,7 +37,7 @@ for name in ("before_cursor_execute", "commit"):
 # Waits for a line on stdin in the middle of the sixth transaction that adds events.
 PAUSE = """
 import itertools
-from inference_events.store import rollup
+from inference_events.store.streams import counts as rollup
 calls, add = itertools.count(1), rollup.add
 def pause_and_add(*arguments):
     if next(calls) == 6:

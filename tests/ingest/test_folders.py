@@ -41,7 +41,7 @@ def test_a_second_run_adds_nothing_and_notes_that_the_file_is_still_there(ingest
 def test_an_unchanged_rerun_loads_no_reader(cli):
     put("a.onnx", model_bytes())
     cli("ingest", ".")
-    assert not modules_imported_by("ingest", ".") & {"onnx", "inference_events.formats"}
+    assert not modules_imported_by("ingest", ".") & {"onnx", "inference_events.models.formats"}
 
 
 def test_a_touched_moved_or_copied_model_is_only_a_location(ingest, sql, event_count):

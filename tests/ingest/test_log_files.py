@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from benchmarks.data import unity_event
 from inference_events import InputError, Privacy, build_event
 from inference_events.ingest.logs import lines as log_lines
-from inference_events.times import format_time, now
+from inference_events.records.times import format_time, now
 from inference_events.wire.decoder import Decoder
 from tests.conftest import SAMPLES
 from tests.ingest.support import line, lines, put, short

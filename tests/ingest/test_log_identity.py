@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.store import progress
+from inference_events.store.catalog import progress
 from tests.ingest.support import append, line, lines, put, short
 
 LAUNCH = lines(0, 1, 2)

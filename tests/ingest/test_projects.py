@@ -1,10 +1,10 @@
 import shutil
 from pathlib import Path
 
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, name_unity, put
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, hash_of
 
 AGENTS = "FROM events JOIN locations USING (event_id) WHERE origin LIKE '%-project'"

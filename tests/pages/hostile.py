@@ -1,7 +1,7 @@
 """A studio in which every name is an attack."""
 
-from tests.agents import unity_project as unity
 from tests.ingest.support import line, put
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, model, short_event, train
 
 MARKUP = "\"'></script></select></title><img/id=x/src=x/onerror=alert(1)>&amp;{{7*7}}"

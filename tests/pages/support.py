@@ -6,9 +6,9 @@ import io
 import re
 
 from inference_events import EventStore
+from inference_events.pages.site import Site
+from inference_events.pages.visits import Arrivals, Visit
 from inference_events.reports.names import Names
-from inference_events.reports.pages.site import Site
-from inference_events.reports.pages.visits import Arrivals, Visit
 
 NOTHING = Arrivals("2026-01-01T00:00:00.000000Z", 0, 0, 0, 0, {})
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference_events.reports.pages import rewards, trend
-from inference_events.reports.pages.axes import Axis
+from inference_events.pages import rewards, trend
+from inference_events.pages.axes import Axis
 from tests.ingest.support import put
 from tests.pages.support import Visitor
 from tests.reports.stores import Clock, short_event
@@ -17,7 +17,7 @@ from tests.reports.stores import Clock, short_event
 @pytest.fixture
 def steady(cli, monkeypatch):
     """Two uses a day, at 06:00 and 18:00, for the 150 days up to Tuesday 26 May 2026."""
-    monkeypatch.setattr("inference_events.times.datetime", Clock)
+    monkeypatch.setattr("inference_events.records.times.datetime", Clock)
     days = (date(2026, 5, 26) - timedelta(n) for n in range(150))
     put("log.jsonl", "".join(short_event(f"{d}T{hour}:00") for d in days for hour in ("06", "18")))
     cli("ingest", "log.jsonl")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.data import unity_event, write_unity_log
-from inference_events.reports import dashboard
+from inference_events.pages import dashboard
 from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import line, put
 from tests.reports.stores import game, train

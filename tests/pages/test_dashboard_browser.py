@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents import unity_project as unity
 from tests.ingest.support import put
 from tests.pages import hostile
 from tests.pages.conftest import misfits, open_everything
+from tests.projects import unity_project as unity
 from tests.reports.stores import game
 
 SHOWN_MODELS = "#models tbody tr:visible"

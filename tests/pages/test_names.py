@@ -7,10 +7,10 @@ import pytest
 
 from inference_events import EventStore, Privacy
 from inference_events.reports.names_from import names_from
-from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, put
 from tests.pages.support import Visitor
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, hash_of, model, train
 
 HINT = "--names-from PATH"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.reports.pages import behavior, freshness, site
-from tests.agents import unity_project as unity
+from inference_events.pages import behavior, freshness, site
 from tests.conftest import SAMPLES
 from tests.ingest.support import line, put
 from tests.pages import hostile
 from tests.pages.support import Visitor
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, short_event
 from tests.server.support import Server, event
 

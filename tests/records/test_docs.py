@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import get_args
 
 from inference_events import InferenceEvent, read_agent
-from inference_events.agents import spec_file
+from inference_events.projects import spec_file
 from inference_events.records import (
     Action,
     ActionSpec,

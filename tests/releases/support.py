@@ -3,8 +3,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inference_events import build_event
-from tests.agents import unity_project as unity
 from tests.ingest.support import model_bytes, name_unity, put
+from tests.projects import unity_project as unity
 
 HELD = "SELECT release, behavior_name, model_hash FROM release_agents ORDER BY 1, 2, 3"
 

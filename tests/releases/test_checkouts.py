@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from tests.agents import unity_project as unity
 from tests.ingest.support import model_bytes, put
+from tests.projects import unity_project as unity
 from tests.releases.support import HELD, hash_of, write_game
 
 NAMES = "--keep-names"

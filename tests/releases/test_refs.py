@@ -9,11 +9,11 @@ import pytest
 
 from inference_events import EventStore, InputError
 from inference_events import ingest as ingest_from_python
-from inference_events.trees.objects import Objects
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
+from inference_events.files.objects import Objects
 from tests.conftest import SAMPLES, skip_outside_ci
 from tests.ingest.support import model_bytes, put, short
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
 from tests.releases.support import HELD, hash_of, write_game
 from tests.store.support import everything_in
 

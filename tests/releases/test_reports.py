@@ -4,11 +4,11 @@ import shlex
 import pytest
 
 from sample_models.generate import ml_agents_model
-from tests.agents import unity_project as unity
 from tests.conftest import ROOT
 from tests.ingest.support import model_bytes
+from tests.projects import unity_project as unity
 from tests.releases.support import hash_of, write_game
-from tests.trainers.support import write_run
+from tests.training.support import write_run
 
 CHANGES = ("changes", "--from", "1.9", "--to", "1.10")
 WIDER = ml_agents_model(branches=(3, 3)).SerializeToString()

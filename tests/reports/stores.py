@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
-from inference_events.builder import load_model
-from inference_events.times import parse_time
+from inference_events.models.builder import load_model
+from inference_events.records.times import parse_time
 from sample_models.generate import ml_agents_model
-from tests.agents import unity_project as unity
 from tests.ingest.support import model_bytes, put
+from tests.projects import unity_project as unity
 
 
 class Clock(datetime):
@@ -25,7 +25,7 @@ class Clock(datetime):
 class Stores:
     def __init__(self, cli, targets, monkeypatch):
         self.targets, self.cli, self._monkeypatch = targets, cli, monkeypatch
-        monkeypatch.setattr("inference_events.times.datetime", Clock)
+        monkeypatch.setattr("inference_events.records.times.datetime", Clock)
         monkeypatch.setattr("inference_events.ingest.model_files._QUIET_SECONDS", 0)
 
     def run(self, *arguments, status=0):

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from sample_models.generate import godot_model
-from tests.agents import godot_project as godot
 from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import put
+from tests.projects import godot_project as godot
 from tests.reports.stores import hash_of, short_event
 from tests.reports.test_export_moving import write_run
 

@@ -7,12 +7,12 @@ import pytest
 from onnx import TensorProto
 
 from inference_events import EventStore, build_event, diff
-from inference_events.agents import scan_project
-from inference_events.builder import load_model
 from inference_events.checks import check_model
+from inference_events.checks.diff.sides import from_store
 from inference_events.checks.replacement import objections
-from inference_events.diff.sides import from_store
-from inference_events.folders import walk
+from inference_events.files.folders import walk
+from inference_events.models.builder import load_model
+from inference_events.projects import scan_project
 from sample_models.generate import godot_model, ml_agents_model
 from tests.checks.support import stating
 from tests.conftest import SAMPLES

@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from inference_events import EventStore, InferenceEvent
-from inference_events.errors import StoreUnavailableError
 from inference_events.export import jsonl as export_jsonl
 from inference_events.export import rows as export_rows
+from inference_events.records.errors import StoreUnavailableError
 from inference_events.store import chunks
 from tests.conftest import ROOT, SAMPLES
 

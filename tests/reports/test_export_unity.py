@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from tests.conftest import SAMPLES
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from inference_events import Privacy
-from tests.agents import unity_project as unity
 from tests.ingest.support import put
+from tests.projects import unity_project as unity
 from tests.releases.support import write_game
-from tests.trainers.support import export_bytes, write_experiment, write_run
+from tests.training.support import export_bytes, write_experiment, write_run
 
 VIEWS = """releases release_agents release_events runs run_rewards checkpoints findings rejections
     projects locations"""

@@ -9,9 +9,9 @@ import pytest
 from benchmarks.data import write_unity_log
 from inference_events.reports.catalog import REPORTS
 from inference_events.store.views import DEFINITIONS
-from tests.agents import unity_project as unity
 from tests.conftest import ROOT, SAMPLES
 from tests.processes import modules_imported_by
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, model, sqlite_steps, train
 from tests.store.support import execute
 

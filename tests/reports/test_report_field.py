@@ -9,11 +9,11 @@ import pytest
 from sqlalchemy import func
 
 from inference_events import EventStore, Privacy
+from inference_events.records.times import format_time, now
 from inference_events.reports import answers
 from inference_events.reports.request import Request
 from inference_events.store.filters import Filters
 from inference_events.store.views import DEFINITIONS
-from inference_events.times import format_time, now
 from tests.ingest.support import line, model_bytes, put, short
 from tests.releases.support import hash_of, write_game
 from tests.reports.test_cookbook import QUERIES

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from sample_models.generate import godot_model
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, put
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, hash_of, short_event
 
 

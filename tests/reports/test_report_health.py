@@ -4,9 +4,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from inference_events.reports.catalog import REPORTS
-from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES
 from tests.ingest.support import lines, put
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, hash_of, model, short_event, time
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from inference_events.reports import slices
-from tests.agents import unity_project as unity
 from tests.ingest.support import line, put
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, hash_of, model, time, train
 
 START = datetime(2026, 1, 1, tzinfo=UTC)

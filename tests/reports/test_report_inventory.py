@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from inference_events import build_event
-from inference_events.privacy import Privacy
-from tests.agents import unity_project as unity
+from inference_events.records.privacy import Privacy
 from tests.ingest.support import model_bytes, put
+from tests.projects import unity_project as unity
 from tests.reports.stores import game, hash_of, model, time, train
 
 

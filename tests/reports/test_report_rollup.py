@@ -10,10 +10,10 @@ import pytest
 
 from benchmarks.data import write_fleet_log
 from inference_events import EventStore, Filters
+from inference_events.records.times import format_time
 from inference_events.reports import answers
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.request import Period, Request
-from inference_events.times import format_time
 from tests.ingest.support import put
 from tests.reports.stores import short_event, sqlite_steps
 

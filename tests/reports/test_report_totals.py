@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from benchmarks.data import write_unity_log
-from inference_events.privacy import Privacy
+from inference_events.records.privacy import Privacy
 from inference_events.reports.catalog import REPORTS
 from tests.ingest.support import line, put
 from tests.reports.stores import game, hash_of, model, train

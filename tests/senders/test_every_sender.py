@@ -6,7 +6,7 @@ from uuid import UUID
 import pytest
 
 from inference_events import Privacy, build_event
-from inference_events.times import now, parse_time
+from inference_events.records.times import now, parse_time
 from tests.processes import wait_until
 from tests.senders.network import network
 from tests.senders.players import QUEUE, A, B, queued

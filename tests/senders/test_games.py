@@ -10,7 +10,7 @@ import tree_sitter_c_sharp
 from tree_sitter import Language, Parser
 
 from inference_events import Privacy, __version__, build_event
-from inference_events.times import now, parse_time
+from inference_events.records.times import now, parse_time
 from tests.conftest import ROOT
 from tests.senders.network import network
 from tests.senders.players import QUEUE, A, B, queued

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.data import unity_event
 from inference_events import EventStore, Privacy, build_event
-from inference_events.times import format_time, now, parse_time
+from inference_events.records.times import format_time, now, parse_time
 from tests.conftest import SAMPLES
 from tests.ingest.support import put
 from tests.server.support import RECORD_KEY, SHA256, Server, event, lines

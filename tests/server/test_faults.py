@@ -19,7 +19,7 @@ from tests.server.support import Server, answer_on, event, head, lines
 # While the file `hold` exists, a transaction with events waits before it starts.
 HOLD = """
 import os, time
-from inference_events.store.live import LiveWriter
+from inference_events.store.streams.live import LiveWriter
 write = LiveWriter.write
 def held(self, deliveries):
     items = [item for delivery in deliveries for item in delivery.items]

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.data import unity_event
 from inference_events import build_event
-from inference_events.times import format_time, now
+from inference_events.records.times import format_time, now
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, put
 from tests.releases.support import write_game

@@ -15,13 +15,13 @@ from inference_events.ingest import ingest
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.live import Delivery, LiveWriter
 from inference_events.store.schema import REVISIONS
-from tests.agents import godot_project as godot
-from tests.agents import unity_project as unity
+from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.conftest import ROOT, SAMPLES
 from tests.ingest.support import append, lines, put
-from tests.trainers.support import export_bytes, write_experiment
+from tests.projects import godot_project as godot
+from tests.projects import unity_project as unity
+from tests.training.support import export_bytes, write_experiment
 
 FIXTURES = ROOT / "tests" / "fixtures"
 

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import psycopg
 
-from inference_events.store import tables
+from inference_events.store.catalog import tables
 
 
 def execute(db, statement):

@@ -91,7 +91,7 @@ def test_sessions_and_labels_with_many_values_make_no_setups(store, game_hash):
 
 
 def test_labels_that_multiply_stop_making_setups(store, monkeypatch):
-    monkeypatch.setattr("inference_events.store.setups.MAX_EXTRA_SETUPS", 10)
+    monkeypatch.setattr("inference_events.store.streams.setups.MAX_EXTRA_SETUPS", 10)
     events = [event(n, labels={"a": str(n % 10), "b": str(n // 10)}) for n in range(100)]
     for part in (events[:5], events[5:]):
         store.add_many(part)
@@ -100,7 +100,7 @@ def test_labels_that_multiply_stop_making_setups(store, monkeypatch):
 
 
 def test_the_views_agree_through_random_batches_and_prunes(store, monkeypatch):
-    monkeypatch.setattr("inference_events.store.setups.MAX_SHARED_VALUES", 3)
+    monkeypatch.setattr("inference_events.store.streams.setups.MAX_SHARED_VALUES", 3)
     random, kept, taken = Random(0), {}, {}
     for round_ in range(12):
         batch = [

@@ -18,12 +18,12 @@ import pytest
 
 from benchmarks import data
 from inference_events import EventStore
-from inference_events.origins import AGENT_ORIGINS
+from inference_events.records.origins import AGENT_ORIGINS
 from tests import processes
-from tests.agents import unity_project as unity
 from tests.conftest import SAMPLES, skip_outside_ci
 from tests.ingest.support import append, line, lines, model_bytes, put
 from tests.postgres import new_database
+from tests.projects import unity_project as unity
 from tests.store import released
 from tests.store.fixture import holds, write_sources
 from tests.store.released import assert_views_hold, released_views, schema_of

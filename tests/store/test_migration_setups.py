@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from inference_events.ids import digest
-from inference_events.store.setups import MAX_EXTRA_SETUPS, MAX_SHARED_VALUES
+from inference_events.records.ids import digest
+from inference_events.store.streams.setups import MAX_EXTRA_SETUPS, MAX_SHARED_VALUES
 from tests.store import released
 from tests.store.support import execute
 

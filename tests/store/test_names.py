@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.data import unity_event
 from inference_events import EventStore, Privacy, StoreError, build_event
-from tests.agents import unity_project
 from tests.conftest import SAMPLES
+from tests.projects import unity_project
 from tests.store.support import everything_in
 
 MODEL = SAMPLES / "MultiBranch.onnx"

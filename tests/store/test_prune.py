@@ -10,9 +10,9 @@ import pytest
 from pyiceberg.table import StaticTable
 
 from inference_events import EventStore, InputError, Privacy
-from inference_events.store.archive import moving
-from inference_events.store.archive.parts import Part
-from inference_events.times import format_time, now
+from inference_events.archive import moving
+from inference_events.archive.parts import Part
+from inference_events.records.times import format_time, now
 from tests.archive.support import (
     ARCHIVE,
     TABLE,

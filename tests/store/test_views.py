@@ -1,7 +1,7 @@
 import re
 
 from inference_events import EventStore
-from inference_events.errors import Reason
+from inference_events.records.errors import Reason
 from tests.conftest import ROOT, SAMPLES
 
 PAGE = (ROOT / "docs" / "sql.md").read_text("utf-8")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.agents import scan_project
-from inference_events.errors import InputError
-from inference_events.folders import walk
-from inference_events.trees.git import Repository
-from inference_events.trees.objects import Objects
+from inference_events.files.folders import walk
+from inference_events.files.git import Repository
+from inference_events.files.objects import Objects
+from inference_events.projects import scan_project
+from inference_events.records.errors import InputError
 from tests.conftest import ROOT
 from tests.git import Repo
 from tests.ingest.support import put
@@ -22,7 +22,7 @@ def test_nothing_in_agents_or_scripts_opens_a_path_itself():
         r"\b(?:os\.path\.(?:is|exists|real)|os\.s|open\(|glob\()"
         r"|\.(?:exists|is_file|is_dir|stat|resolve|read_bytes|read_text)\(\)"
     )
-    for part in ("agents", "scripts"):
+    for part in ("projects",):
         for path in (ROOT / "inference_events" / part).rglob("*.py"):
             assert not own_access.search(path.read_text("utf-8")), path
 

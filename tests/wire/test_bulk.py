@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks import data
 from inference_events import Privacy
-from inference_events.ids import digest
 from inference_events.records.entry import LabelSet
+from inference_events.records.ids import digest
 from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
 from tests.ingest.support import line, short

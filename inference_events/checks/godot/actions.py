@@ -6,8 +6,8 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import counted, error, info, placed, warning
 from inference_events.checks.godot.columns import expects_log_stds, spans, table
 from inference_events.checks.sensors import RETRAIN
-from inference_events.formats.graph import ModelFile
-from inference_events.formats.onnx import inferred_outputs
+from inference_events.models.formats.graph import ModelFile
+from inference_events.models.formats.onnx import inferred_outputs
 from inference_events.records import Action, Finding, Port
 
 # Every exporter's producer is `pytorch`, so they are told apart by their weights' names.

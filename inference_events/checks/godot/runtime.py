@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import Code, error, finding, info, warning
-from inference_events.records import Finding, Runtime
-from inference_events.runtimes import (
+from inference_events.models.runtimes import (
     GODOT_RUNTIME,
     godot_limits,
     is_listed,
     nearest_version,
     version_key,
 )
+from inference_events.records import Finding, Runtime
 
 
 def check_runtime(case: Case) -> Iterator[Finding]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import error, info, listed, sizes
-from inference_events.formats.graph import Graph
-from inference_events.frameworks.godot_rl import observation_ports
+from inference_events.models.formats.graph import Graph
+from inference_events.models.frameworks.godot_rl import observation_ports
 from inference_events.records import Finding
 
 _OUTPUTS = ("output", "state_outs")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from inference_events.builder import LoadedModel
 from inference_events.checks.findings import Code
 from inference_events.checks.fit import check_case
 from inference_events.checks.replacement import callers
 from inference_events.checks.replacement.agents import implied_cases
 from inference_events.checks.replacement.objections import Answer, Objection, Topic
 from inference_events.checks.sensors import length
+from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding
 
 # A Godot file does not say what its inputs and outputs mean, so its topics are those.

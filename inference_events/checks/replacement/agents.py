@@ -6,13 +6,13 @@ These are only proposals. The checks then say which of them the model fits.
 from collections.abc import Iterator
 from itertools import product
 
-from inference_events.builder import LoadedModel
 from inference_events.checks.case import Case
 from inference_events.checks.sensors import length
-from inference_events.formats.onnx import inferred_outputs
+from inference_events.models.builder import LoadedModel
+from inference_events.models.formats.onnx import inferred_outputs
+from inference_events.models.runtimes import GODOT_RUNTIME, godot_limits
 from inference_events.records import ActionSpec, Agent, ObservationSpec, Runtime
 from inference_events.records.base import MAX_ITEMS
-from inference_events.runtimes import GODOT_RUNTIME, godot_limits
 
 _Sensors = tuple[ObservationSpec, ...]
 

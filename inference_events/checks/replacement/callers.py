@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from inference_events.builder import LoadedModel
 from inference_events.checks.findings import listed, sizes
 from inference_events.checks.matching import same_sizes
 from inference_events.checks.replacement.objections import Objection
+from inference_events.models.builder import LoadedModel
 from inference_events.records import Port
 
 

@@ -11,7 +11,7 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import error, listed, sizes, warning
 from inference_events.checks.godot.columns import expects_log_stds, spans
 from inference_events.checks.run.feeds import Tensors
-from inference_events.frameworks.ml_agents import ACTION_OUTPUTS, spelled
+from inference_events.models.frameworks.ml_agents import ACTION_OUTPUTS, spelled
 from inference_events.records import Finding
 
 _MAX_SHOWN = 6

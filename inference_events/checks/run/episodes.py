@@ -10,8 +10,8 @@ import onnxruntime
 from inference_events.checks.case import Case
 from inference_events.checks.run.decisions import action_outputs
 from inference_events.checks.run.feeds import Tensors, make_feed, memories
-from inference_events.formats.graph import ModelFile, clean_text
-from inference_events.formats.onnx import runnable_bytes
+from inference_events.models.formats.graph import ModelFile, clean_text
+from inference_events.models.formats.onnx import runnable_bytes
 
 STEP_COUNT = 8
 

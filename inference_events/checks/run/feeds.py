@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inference_events.checks.case import Case
-from inference_events.frameworks.generic import batch_axis, state_inputs
-from inference_events.frameworks.ml_agents import bare, spelled
+from inference_events.models.frameworks.generic import batch_axis, state_inputs
+from inference_events.models.frameworks.ml_agents import bare, spelled
 from inference_events.records import Port
 
 MAX_INPUT_VALUES = 50_000_000

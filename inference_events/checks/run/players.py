@@ -16,9 +16,9 @@ from inference_events.checks.run.decisions import actions_of
 from inference_events.checks.run.episodes import carry_memory, session_of, step_once
 from inference_events.checks.run.feeds import Tensors, make_feed, memories
 from inference_events.checks.run.recordings import Step
-from inference_events.formats.graph import ModelFile
-from inference_events.formats.onnx_sampling import without_sampling
-from inference_events.frameworks.ml_agents import bare, spelled
+from inference_events.models.formats.graph import ModelFile
+from inference_events.models.formats.onnx_sampling import without_sampling
+from inference_events.models.frameworks.ml_agents import bare, spelled
 
 Shape = tuple[int, ...]
 

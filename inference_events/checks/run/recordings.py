@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from inference_events.agents import demo
 from inference_events.checks.run.feeds import MAX_INPUT_VALUES
-from inference_events.errors import InferenceEventsError, InputError, Reason, reading
+from inference_events.projects import demo
+from inference_events.records.errors import InferenceEventsError, InputError, Reason, reading
 
 _PNG_START = b"\x89PNG\r\n\x1a\n"
 

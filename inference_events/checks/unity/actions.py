@@ -6,7 +6,7 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import counted, error, info, listed, sizes, softened, warning
 from inference_events.checks.matching import left_over, same_size, same_sizes
 from inference_events.checks.sensors import RETRAIN
-from inference_events.frameworks.ml_agents import constant, has, spelled
+from inference_events.models.frameworks.ml_agents import constant, has, spelled
 from inference_events.records import ActionSpec, Finding
 
 _Branches = Sequence[int | None]

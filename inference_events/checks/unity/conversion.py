@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inference_events.checks.findings import error, listed, warning
-from inference_events.formats.graph import Graph, ModelFile, Node
+from inference_events.models.formats.graph import Graph, ModelFile, Node
+from inference_events.models.runtimes import Converter
 from inference_events.records import Finding, Runtime
-from inference_events.runtimes import Converter
 
 
 def check_conversion(file: ModelFile, converter: Converter, runtime: Runtime) -> Iterator[Finding]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import error, warning
+from inference_events.models.runtimes import device_from_number, device_to_number, ml_agents_major
 from inference_events.records import Agent, Finding
-from inference_events.runtimes import device_from_number, device_to_number, ml_agents_major
 
 
 def check_device(case: Case) -> Iterator[Finding]:

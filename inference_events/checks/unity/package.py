@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import error, finding, warning
-from inference_events.frameworks.ml_agents import constant, has
-from inference_events.records import Finding
-from inference_events.runtimes import (
+from inference_events.models.frameworks.ml_agents import constant, has
+from inference_events.models.runtimes import (
     is_empty_shell,
     is_listed_release,
     ml_agents_major,
     runtime_of,
     version_key,
 )
+from inference_events.records import Finding
 
 _TRAIN_AGAIN = "Train it with the mlagents release that matches the project's package."
 

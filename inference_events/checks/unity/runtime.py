@@ -7,10 +7,9 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import error, finding, info, listed, warning
 from inference_events.checks.unity import storage
 from inference_events.checks.unity.conversion import check_conversion, operator_counts
-from inference_events.formats.graph import Node
-from inference_events.formats.kinds import UNITY_SUFFIXES
-from inference_events.records import Finding, Runtime, Severity
-from inference_events.runtimes import (
+from inference_events.models.formats.graph import Node
+from inference_events.models.formats.kinds import UNITY_SUFFIXES
+from inference_events.models.runtimes import (
     UnityImporter,
     converter_for,
     highest_opset,
@@ -20,6 +19,7 @@ from inference_events.runtimes import (
     runtime_of,
     unity_importers,
 )
+from inference_events.records import Finding, Runtime, Severity
 
 
 def check_runtime(case: Case) -> Iterator[Finding]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import counted, finding, listed
-from inference_events.formats.graph import Graph
-from inference_events.frameworks.ml_agents import ACTION_OUTPUTS, bare, has, spelled
+from inference_events.models.formats.graph import Graph
+from inference_events.models.frameworks.ml_agents import ACTION_OUTPUTS, bare, has, spelled
+from inference_events.models.runtimes import UnityImporter
 from inference_events.records import Finding, Severity
-from inference_events.runtimes import UnityImporter
 
 _ONE_FILE = "Export it as one file: in PyTorch, with external_data=False."
 _CONSTANTS = ("version_number", "memory_size")

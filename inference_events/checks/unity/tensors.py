@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from inference_events.checks.case import Case
 from inference_events.checks.findings import error, finding, info, listed, warning
 from inference_events.checks.unity.package import names_its_own_tensors
-from inference_events.formats.graph import Graph
-from inference_events.frameworks.generic import state_inputs
-from inference_events.frameworks.ml_agents import (
+from inference_events.models.formats.graph import Graph
+from inference_events.models.frameworks.generic import state_inputs
+from inference_events.models.frameworks.ml_agents import (
     ACTION_OUTPUTS,
     OBSERVATION_NAME,
     bare,

@@ -10,7 +10,7 @@ import typer
 from inference_events.cli.options import AgentOption, parse_name, parsed
 from inference_events.cli.render import Format, tell
 from inference_events.cli.settings import Found, find_settings
-from inference_events.errors import InferenceEventsError, reading
+from inference_events.records.errors import InferenceEventsError, reading
 
 if TYPE_CHECKING:
     from inference_events.checks import CheckResult
@@ -81,12 +81,12 @@ def check(
         raise typer.BadParameter(problem, param_hint="--against")
     found, path = find_settings(), path or _current_project()
     if ref:
-        from inference_events.gate import check_against
+        from inference_events.checks.gate import check_against
 
         results = check_against(path, ref, behavior=behavior, runtime=target, run=run)
     else:
         from inference_events import checks
-        from inference_events.agents import read_agent
+        from inference_events.projects import read_agent
 
         given = read_agent(agent, behavior=behavior, model=path) if agent else None
         results = checks.check(path, agent=given, behavior=behavior, runtime=target, run=run)
@@ -100,15 +100,15 @@ def check(
 
 
 def _current_project() -> Path:
-    from inference_events.folders import project_root
+    from inference_events.files.folders import project_root
 
     project = project_root(os.getcwd())
     return Path(os.path.relpath(project[1])) if project else Path()
 
 
 def _parse_runtime(text: str) -> "Runtime":
+    from inference_events.models.runtimes import ML_AGENTS, RUNTIME_NAMES, runtime_of
     from inference_events.records import Runtime
-    from inference_events.runtimes import ML_AGENTS, RUNTIME_NAMES, runtime_of
 
     runtime = Runtime.parse(text)
     is_release = runtime.name == ML_AGENTS and runtime_of(runtime.version or "")

@@ -1,7 +1,7 @@
 """Findings as the workflow commands that GitHub Actions shows beside a pull request's lines."""
 
 from inference_events.cli.check.report import Report, sentence
-from inference_events.text import for_terminal
+from inference_events.records.text import for_terminal
 
 _IN_MESSAGE = str.maketrans({"%": "%25"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from inference_events.checks.findings import at_most
 from inference_events.cli.check.report import Repeats, Report, problem
+from inference_events.records.text import for_markdown
 from inference_events.reports.display import clip
-from inference_events.text import for_markdown
 
 _MAX_ITEMS = 8
 _MAX_PLACES = 2

@@ -10,7 +10,7 @@ from inference_events import __version__
 from inference_events.checks import CheckResult
 from inference_events.cli.check.report import Report, sentence
 from inference_events.records import Finding
-from inference_events.text import for_terminal
+from inference_events.records.text import for_terminal
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 

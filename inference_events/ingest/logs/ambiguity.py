@@ -5,19 +5,19 @@ from glob import escape
 from itertools import chain
 from pathlib import Path
 
-from inference_events import ids
-from inference_events.errors import InputError, Reason
 from inference_events.ingest.batch import Batch
 from inference_events.ingest.logs.chunks import Chunk
 from inference_events.ingest.logs.plan import each
 from inference_events.ingest.logs.recognition import Recognition
 from inference_events.ingest.logs.rotation import Rotations
 from inference_events.ingest.sources import Source
+from inference_events.records import ids
 from inference_events.records.entry import Entry
+from inference_events.records.errors import InputError, Reason
 from inference_events.records.rejection import Rejection
-from inference_events.store import progress
-from inference_events.store.copies import Offer, Outcome, is_unmistakable, occasions
+from inference_events.store.catalog import progress
 from inference_events.store.database import Transaction
+from inference_events.store.streams.copies import Offer, Outcome, is_unmistakable, occasions
 
 _ADVICE = (
     "Run this again with `--log-identity path` if they are separate uses, or with "

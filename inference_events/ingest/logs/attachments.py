@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from inference_events.ingest.batch import Commit
 from inference_events.ingest.logs.ambiguity import import_key
-from inference_events.origins import AGENT_ORIGINS
 from inference_events.records.entry import Content, Entry
-from inference_events.store import locations, progress, projects
-from inference_events.times import format_time
+from inference_events.records.origins import AGENT_ORIGINS
+from inference_events.records.times import format_time
+from inference_events.store.catalog import locations, progress, projects
 from inference_events.wire.attachments import Attachments
 
 

@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from inference_events import ids
-from inference_events.errors import InputError
 from inference_events.ingest.batch import LogIdentity
 from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import (
@@ -22,7 +20,9 @@ from inference_events.ingest.logs.plan import (
     line_count,
 )
 from inference_events.ingest.logs.recognition import IS_STORED, Recognition
+from inference_events.records import ids
 from inference_events.records.entry import Entry
+from inference_events.records.errors import InputError
 from inference_events.records.rejection import Rejection
 from inference_events.wire.attachments import Attachments
 from inference_events.wire.bulk import BulkDecoder

@@ -4,7 +4,7 @@ from bisect import bisect, insort
 from collections.abc import Collection
 
 from inference_events.ingest.logs.plan import AMBIGUOUS
-from inference_events.store import progress
+from inference_events.store.catalog import progress
 from inference_events.store.database import Transaction
 
 

@@ -13,9 +13,9 @@ from itertools import chain, compress, repeat
 
 import msgspec
 
-from inference_events.errors import InputError, Reason
-from inference_events.files import MIB, refuse_lfs_pointer, too_large
+from inference_events.files.limits import MIB, refuse_lfs_pointer, too_large
 from inference_events.ingest.logs.text import is_text_line
+from inference_events.records.errors import InputError, Reason
 from inference_events.wire.nan import nan_as_null, without_nan
 
 MAX_LINE_BYTES = MIB

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from inference_events import ids
-from inference_events.errors import InputError
 from inference_events.ingest.logs.lines import LogFile
 from inference_events.ingest.logs.plan import fingerprint
+from inference_events.records import ids
 from inference_events.records.entry import Entry
-from inference_events.store.copies import is_unmistakable
+from inference_events.records.errors import InputError
+from inference_events.store.streams.copies import is_unmistakable
 from inference_events.wire.decoder import Decoder
 
 _LINES_TRIED = 100

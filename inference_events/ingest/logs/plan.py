@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_digest
 
-from inference_events.store.progress import Log
+from inference_events.store.catalog.progress import Log
 
 FINGERPRINT_BYTES = 8
 # A stored format. An ambiguous line waits for the user to say whether it is a copy.

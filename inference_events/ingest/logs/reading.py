@@ -4,8 +4,6 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from inference_events import ids
-from inference_events.errors import InputError, reading
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.logs import ambiguity
 from inference_events.ingest.logs.attachments import store_attachments
@@ -18,10 +16,13 @@ from inference_events.ingest.logs.rotation import Rotations, in_order
 from inference_events.ingest.logs.store_records import store_records
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.ingest.survey import Survey
+from inference_events.records import ids
+from inference_events.records.errors import InputError, reading
 from inference_events.records.rejection import Rejection
-from inference_events.store import batches, progress, writes
-from inference_events.store.copies import Offer, Outcome
-from inference_events.store.progress import SourceState
+from inference_events.store.catalog import batches, progress
+from inference_events.store.catalog.progress import SourceState
+from inference_events.store.streams import writes
+from inference_events.store.streams.copies import Offer, Outcome
 from inference_events.wire.bulk import BulkDecoder
 from inference_events.wire.decoder import Decoder
 

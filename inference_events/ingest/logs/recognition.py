@@ -9,7 +9,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from inference_events import ids
 from inference_events.ingest.batch import Batch
 from inference_events.ingest.logs import resemblance
 from inference_events.ingest.logs.heads import SameHead
@@ -30,10 +29,11 @@ from inference_events.ingest.logs.plan import (
 )
 from inference_events.ingest.logs.rotation import Rotations
 from inference_events.ingest.sources import Source
-from inference_events.store import progress
-from inference_events.store.copies import SURE_RUN, prove_a_copy
+from inference_events.records import ids
+from inference_events.store.catalog import progress
+from inference_events.store.catalog.progress import Log, SourceState
 from inference_events.store.database import Transaction
-from inference_events.store.progress import Log, SourceState
+from inference_events.store.streams.copies import SURE_RUN, prove_a_copy
 from inference_events.wire.decoder import Decoder
 
 # The second is a repeat of a line that was stored, in a file whose events prove it a copy.

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from inference_events.ingest.sources import Source
 from inference_events.ingest.survey import Survey
-from inference_events.privacy import Privacy
-from inference_events.store.progress import SourceState
+from inference_events.records.privacy import Privacy
+from inference_events.store.catalog.progress import SourceState
 
 # As in `game.log.1.gz`, and as in `game-2026-01-31.log` or Unity's `Player-prev.log`.
 _AFTER_EXTENSION = re.compile(r"(?i)(.*\.[a-z]+?)(?:[._-]\d[\d_.:+TZ-]*)?")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from inference_events.errors import InputError
 from inference_events.ingest.batch import Commit
-from inference_events.store import imports, releases, runs
+from inference_events.records.errors import InputError
+from inference_events.store.catalog import imports, releases, runs
 from inference_events.wire.store_records import StoreRecords
 
 

@@ -4,13 +4,13 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
+from inference_events.files.git import checked_out
 from inference_events.ingest.batch import SCANS, Batch
 from inference_events.ingest.examination import Released, examine
 from inference_events.ingest.releases.draft import Draft
 from inference_events.ingest.search import Found
 from inference_events.ingest.sources import Source
-from inference_events.times import format_time, now
-from inference_events.trees.git import checked_out
+from inference_events.records.times import format_time, now
 
 _log = logging.getLogger(__name__)
 

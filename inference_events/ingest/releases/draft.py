@@ -7,21 +7,21 @@ from datetime import datetime
 from typing import get_args
 from uuid import UUID
 
-from inference_events import ids
-from inference_events.builder import LoadedModel
 from inference_events.checks import verdict_of
-from inference_events.errors import InputError, Reason
+from inference_events.files.lfs import AbsentObjectError
 from inference_events.ingest.batch import Batch, Commit
 from inference_events.ingest.examination import Examination, Examined
 from inference_events.ingest.model_files import bias_of
-from inference_events.records import Verdict
+from inference_events.models.builder import LoadedModel
+from inference_events.records import Verdict, ids
 from inference_events.records.base import MAX_ITEMS
 from inference_events.records.entry import Content, Entry, LabelSet
+from inference_events.records.errors import InputError, Reason
 from inference_events.records.rejection import Rejection
 from inference_events.records.release import Release, ReleaseAgent
-from inference_events.store import releases, runs, writes
-from inference_events.times import format_time
-from inference_events.trees.lfs import AbsentObjectError
+from inference_events.records.times import format_time
+from inference_events.store.catalog import releases, runs
+from inference_events.store.streams import writes
 
 
 @dataclass

@@ -9,23 +9,23 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from inference_events.errors import InputError, Reason
-from inference_events.files import LFS_HEAD_BYTES
-from inference_events.folders import Project, walk
-from inference_events.games import game_name, settings_path
-from inference_events.ids import digest
+from inference_events.files.commit import Commit, CommitTree
+from inference_events.files.folders import Project, walk
+from inference_events.files.games import game_name, settings_path
+from inference_events.files.git import Repository
+from inference_events.files.limits import LFS_HEAD_BYTES
 from inference_events.ingest.batch import SCANS, Batch
 from inference_events.ingest.examination import examine
 from inference_events.ingest.releases.draft import Draft, conflict_source
 from inference_events.ingest.search import expanded
-from inference_events.recognition import is_model_file
+from inference_events.models.recognition import is_model_file
 from inference_events.records.base import MAX_KEY_LENGTH
+from inference_events.records.errors import InputError, Reason
+from inference_events.records.ids import digest
 from inference_events.records.rejection import Rejection
-from inference_events.store import releases, tables
-from inference_events.store.names import has_file_names
-from inference_events.text import for_database
-from inference_events.trees.commit import Commit, CommitTree
-from inference_events.trees.git import Repository
+from inference_events.records.text import for_database
+from inference_events.store.catalog import releases, tables
+from inference_events.store.catalog.names import has_file_names
 
 _log = logging.getLogger(__name__)
 _NAMES_SHOWN = 3

@@ -20,7 +20,8 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import Connection, create_engine
 from sqlalchemy.engine.interfaces import BindTyping
 
-from inference_events.errors import QueryError, StoreError, StoreUnavailableError
+from inference_events.records.errors import QueryError, StoreError, StoreUnavailableError
+from inference_events.records.times import format_time
 from inference_events.store.database import (
     Database,
     Mode,
@@ -37,7 +38,6 @@ from inference_events.store.postgres.transaction import (
     PostgresTransaction,
 )
 from inference_events.store.statements import READ_ONLY, first_word, replace_parameters
-from inference_events.times import format_time
 
 _SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL jit = off"
 # A server that lost power never closes its connections, and a collector must not wait for hours.

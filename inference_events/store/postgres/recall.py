@@ -5,8 +5,8 @@ from typing import Any
 
 import psycopg
 
-from inference_events.errors import StoreError
-from inference_events.store.archive.state import STATE_SQL, State
+from inference_events.archive.state import STATE_SQL, State
+from inference_events.records.errors import StoreError
 from inference_events.store.database import Database, Recall
 
 

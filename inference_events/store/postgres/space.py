@@ -6,10 +6,10 @@ run can move years, and the tables are then written anew.
 
 from sqlalchemy import func, select, text
 
+from inference_events.store.catalog.tables import log_parts
 from inference_events.store.database import Transaction
 from inference_events.store.postgres.tables import OWN_PARTITIONS, event_ids, partitions_before
 from inference_events.store.postgres.transaction import STORE_LOCK
-from inference_events.store.tables import log_parts
 
 # Writers wait while that is done, which for this many events takes some seconds.
 _MOST_EVENTS_REWRITTEN = 5_000_000

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 
 from sqlalchemy import Connection, Index, MetaData, Table, TypedColumns, select, text
 
-from inference_events.store import tables
+from inference_events.store.catalog import tables
 from inference_events.store.columns import TIME, UUID, key, optional
 
 BUSY_EVENTS_A_DAY = 100_000

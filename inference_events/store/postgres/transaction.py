@@ -27,8 +27,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import CreateView
 
-from inference_events.store import tables as shared
-from inference_events.store.archive.access import Archive
+from inference_events.archive.access import Archive
+from inference_events.store.catalog import tables as shared
 from inference_events.store.database import Row, Transaction, Update, given_columns
 from inference_events.store.postgres import tables
 from inference_events.store.postgres.tables import event_ids as ids

@@ -6,7 +6,7 @@ from typing import Any
 
 import psycopg
 
-from inference_events.errors import StoreError
+from inference_events.records.errors import StoreError
 
 _HOME = """
     SELECT pg_get_userbyid(relowner), pg_has_role(relowner, 'MEMBER'), relnamespace::regnamespace

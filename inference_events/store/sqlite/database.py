@@ -12,8 +12,8 @@ from pathlib import Path
 from sqlalchemy import Connection, QueuePool, create_engine, select
 from sqlalchemy.exc import OperationalError
 
-from inference_events.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.archive.state import STATE_SQL, State
+from inference_events.archive.state import STATE_SQL, State
+from inference_events.records.errors import QueryError, StoreError, StoreUnavailableError
 from inference_events.store.database import Database, Mode, Recall, Rows, Transaction, busy_seconds
 from inference_events.store.sqlite.tables import details, events
 from inference_events.store.sqlite.transaction import SqliteTransaction

@@ -13,8 +13,8 @@ from typing import Any, cast
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 from sqlalchemy.schema import CreateView
 
-from inference_events.store import tables as shared
-from inference_events.store.archive.access import Archive
+from inference_events.archive.access import Archive
+from inference_events.store.catalog import tables as shared
 from inference_events.store.database import Row, Transaction, Update, given_columns
 from inference_events.store.sqlite.tables import OCCURRENCES, details, events, metadata, pruned
 

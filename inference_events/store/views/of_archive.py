@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from inference_events.store import tables
+from inference_events.store.catalog import tables
 from inference_events.store.views.parts import view
 
 _days = tables.archived_days.c

@@ -15,8 +15,8 @@ from sqlalchemy import (
     union_all,
 )
 
-from inference_events.origins import FILE_ORIGINS
-from inference_events.store import tables
+from inference_events.records.origins import FILE_ORIGINS
+from inference_events.store.catalog import tables
 from inference_events.store.sql import JoinInOrder, as_text, day_of, pairs_of, time_at
 from inference_events.store.views.parts import key_of, named, of, total, view
 

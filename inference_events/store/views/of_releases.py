@@ -8,7 +8,7 @@ from sqlalchemy import (
     select,
 )
 
-from inference_events.store import tables
+from inference_events.store.catalog import tables
 from inference_events.store.sql import as_text
 from inference_events.store.views.parts import key_of, named, of, view
 

@@ -14,7 +14,7 @@ from sqlalchemy import (
     table,
 )
 
-from inference_events.store import tables
+from inference_events.store.catalog import tables
 from inference_events.store.sql import as_text, release_key
 
 Columns = list[ColumnElement[Any]]

@@ -1,5 +1,0 @@
-"""Godot projects with the Godot RL Agents addon, read with no engine installed."""
-
-from inference_events.agents.godot.project import read_script, scan
-
-__all__ = ["read_script", "scan"]

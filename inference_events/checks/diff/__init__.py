@@ -1,0 +1,1 @@
+"""Two models to their differences. See docs/diff.md."""

@@ -1,0 +1,173 @@
+"""Is B the same model as A, can it take A's place, and what differs? See docs/diff.md."""
+
+from collections.abc import Iterator
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from inference_events.checks import replacement
+from inference_events.checks.checker import require_onnx_runtime
+from inference_events.checks.diff.sides import (
+    Side,
+    as_checked,
+    from_store,
+    from_text,
+    is_hash_prefix,
+)
+from inference_events.checks.diff.tensors import compare_tensors
+from inference_events.checks.replacement.callers import port_text
+from inference_events.checks.replacement.objections import Objection
+
+if TYPE_CHECKING:
+    from inference_events.event_store import EventStore
+
+Relation = Literal["same-model", "retrained", "another-network", "unknown"]
+
+_SHAPE_TOPICS = {"framework", "observations", "actions"}
+_ACTION_FACTS = {"num_continuous_actions", "branch_sizes", "total_branch_size"}
+# Unity's event words and counts these in its own way, so they compare only with their like.
+_FILE_FACTS = (
+    "api_version",
+    "fixed_batch_size",
+    "weight_count",
+    "weight_size_bytes",
+    "file_size_bytes",
+    "source",
+    "source_version",
+    "opset",
+    "producer",
+    "producer_version",
+)
+
+
+def diff(
+    a: str | PathLike[str],
+    b: str | PathLike[str],
+    *,
+    store: "EventStore | None" = None,
+    run: bool = False,
+    agent: str | PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Compare two models, and return what `diff --format json` prints. Raises `InputError`.
+
+    Each is a file, a `REF:PATH` in git or, given a `store`, the start of a stored model's hash.
+    `run` also steps both, on the observations of `agent` if that is a `.demo` file.
+    """
+    old, new = (
+        from_store(store, text) if store and is_hash_prefix(text) else from_text(text)
+        for text in (fspath(a), fspath(b))
+    )
+    if not run:
+        return compare(old, new)
+    require_onnx_runtime()
+    from inference_events.checks.diff.decisions import compare_decisions
+
+    return compare(old, new) | {"run": compare_decisions(old, new, Path(agent) if agent else None)}
+
+
+def compare(a: Side, b: Side) -> dict[str, Any]:
+    """The diff as JSON. `can_replace` is None where only the agent can tell."""
+    objections = [*replacement.objections(*as_checked(a, b)), *_runtime_notes(a, b)]
+    answers = {objection.answer for objection in objections}
+    relation = _relation(a, b, objections)
+    tensors = None
+    if a.file and b.file:
+        tensors = compare_tensors(a.file, b.file, is_one_network=relation != "another-network")
+    return {
+        "verdict": relation,
+        "can_replace": False if "no" in answers else None if "unknown" in answers else True,
+        "objections": [objection._asdict() for objection in objections],
+        "a": _identity(a),
+        "b": _identity(b),
+        "differences": _differences(a, b),
+        "operators": _operators(a, b),
+        "tensors": tensors,
+    }
+
+
+def _runtime_notes(a: Side, b: Side) -> Iterator[Objection]:
+    """The agent may stay as it is, and its runtime still not load B."""
+    if not (a.has_graph and b.has_graph) or a.model.framework != b.model.framework:
+        return
+    kind = b.loaded.file.format
+    if kind != a.loaded.file.format:
+        message = f"B is {kind.title}, and A is not. `check --runtime` tells whether it loads."
+        yield Objection("note", "runtime", message)
+    else:
+        news = sorted((b.model.operators or {}).keys() - (a.model.operators or {}).keys())
+        if (b.model.opset or 0) > (a.model.opset or 0):
+            news.insert(0, f"opset {b.model.opset}")
+        if _ir_version(b) > _ir_version(a):
+            news.insert(0, f"IR version {_ir_version(b)}")
+        if news:
+            message = f"New in B: {', '.join(news)}. `check --runtime` tells whether it loads."
+            yield Objection("note", "runtime", message)
+
+
+def _ir_version(side: Side) -> int:
+    file = side.loaded.file
+    return int(file.source_version or 0) if file.format.is_onnx else 0
+
+
+def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
+    if a.is_unity_hash or b.is_unity_hash:
+        # Unity's hash covers few weights or none, so only a difference in shape proves anything.
+        topics = {objection.topic for objection in objections if objection.answer == "no"}
+        has_other_memory = len({a.model.memory_size, b.model.memory_size} - {None}) == 2
+        return "another-network" if topics & _SHAPE_TOPICS or has_other_memory else "unknown"
+    if a.model.hash == b.model.hash:
+        return "same-model"
+    old, new = a.model.architecture_hash, b.model.architecture_hash
+    if old is None or new is None:
+        return "unknown"
+    return "retrained" if old == new else "another-network"
+
+
+def _identity(side: Side) -> dict[str, Any]:
+    return {
+        "path": side.file and side.file.tree.name_of(side.file.path),
+        "hash": side.model.hash,
+        "architecture_hash": side.model.architecture_hash,
+        "file_sha256": side.model.file_sha256,
+        "spec_origin": side.spec_origin,
+    }
+
+
+def _differences(a: Side, b: Side) -> list[dict[str, Any]]:
+    old, new = _facts(a, b), _facts(b, a)
+    return [
+        {"field": field, "a": value, "b": new[field]}
+        for field, value in old.items()
+        if field in new and value != new[field]
+    ]
+
+
+def _facts(side: Side, other: Side) -> dict[str, Any]:
+    """What is known of `side` in a form that can be held against `other`."""
+    model = side.model.model_dump(mode="json")
+    facts: dict[str, Any] = {"framework": model["framework"]}
+    if side.model.framework == other.model.framework == "ml-agents":
+        if side.model.hash != other.model.hash:
+            sensors, actions = (
+                side.loaded.interface.observation_specs,
+                side.loaded.interface.action_spec,
+            )
+            if shapes := [item.model_dump(mode="json")["shape"] for item in sensors]:
+                facts["observations"] = shapes
+            facts |= actions.model_dump(mode="json", include=_ACTION_FACTS, exclude_none=True)
+    elif side.has_graph:
+        for field, items in (("inputs", side.model.inputs), ("outputs", side.model.outputs)):
+            facts[field] = [f"{p.name} {port_text(p)}" for p in items or ()]
+    if model["memory_size"] is not None:
+        facts["memory_size"] = model["memory_size"]
+    if side.is_unity_hash == other.is_unity_hash:
+        facts |= {field: model[field] for field in _FILE_FACTS}
+    return facts
+
+
+def _operators(a: Side, b: Side) -> list[dict[str, Any]] | None:
+    old, new = a.model.operators, b.model.operators
+    if old is None or new is None:
+        return None
+    counts = ((name, old.get(name, 0), new.get(name, 0)) for name in sorted(old | new))
+    return [{"operator": name, "a": x, "b": y} for name, x, y in counts if x != y]

@@ -1,0 +1,166 @@
+"""One project's agents against those of its merge base."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from inference_events.checks.checker import CheckedAgent, Checker
+from inference_events.checks.findings import error, warning
+from inference_events.checks.gate.base import Base
+from inference_events.checks.gate.held_models import held_models
+from inference_events.checks.gate.judge import judge
+from inference_events.checks.gate.losses import losses
+from inference_events.checks.gate.models import change_of
+from inference_events.checks.gate.pairs import Pair, Version, paired
+from inference_events.checks.gate.step import Step
+from inference_events.checks.groups import results_of_project
+from inference_events.checks.located import Outcome
+from inference_events.checks.paths import results_of
+from inference_events.checks.results import CheckResult, shown
+from inference_events.checks.subjects import CheckedProject
+from inference_events.records import Finding, ModelChange
+
+_UNNAMED = warning(
+    "model-missing",
+    "The project's last model is gone, though no scene named it",
+    "Restore it if a game needs it.",
+)
+
+
+def compare_projects(
+    new: CheckedProject,
+    old: CheckedProject | None,
+    base: Base,
+    checker: Checker,
+    behavior: str | None,
+) -> Iterator[CheckResult]:
+    comparison = _Comparison(new, old, base, checker)
+    judged = list(map(comparison.judged, comparison.pairs))
+    count = len(new.agents)
+    agents, guesses = judged[:count], judged[count:]
+    if old and not behavior:
+        for held in held_models(new, old, comparison.pairs, comparison.judged, base, checker):
+            if isinstance(held, CheckedAgent):
+                agents.append(held)
+            else:
+                yield from results_of(held, None)
+    if not (new.within or behavior or new.errors):
+        agents += comparison.unswapped()
+        yield from comparison.removed()
+    yield from results_of_project(new._replace(agents=agents, guesses=guesses))
+    if old:
+        yield from losses(new, old, base, behavior)
+
+
+@dataclass
+class _Comparison:
+    new: CheckedProject
+    old: CheckedProject | None
+    base: Base
+    checker: Checker
+    _changes: dict[object, ModelChange] = field(default_factory=dict)
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return paired(self._earlier, _versions(self.new))
+
+    @cached_property
+    def _earlier(self) -> list[Version]:
+        return _versions(self.old) if self.old else []
+
+    def judged(self, pair: Pair) -> CheckedAgent:
+        new, old = pair.new, pair.old
+        if old and not (pair.is_added and old.model_id != new.model_id):
+            step = Step(old, new, self.base, matters=self._matters(new) and not pair.is_added)
+            others = self._users.get(new.model_id, set()) - {old.behavior or ""}
+            outcome = judge(step, self.checker, sorted(others))
+        else:
+            outcome = new.outcome
+        if self._matters(new):
+            outcome = outcome._replace(findings=tuple(map(_if_missing_an_error, outcome.findings)))
+        outcome = outcome._replace(model_change=self._change(pair))
+        return new.checked._replace(outcome=outcome if outcome != Outcome() else None)
+
+    def unswapped(self) -> Iterator[CheckedAgent]:
+        """The models that a script still sets from a field, which no longer holds them."""
+        partners = {pair.old for pair in self.pairs}
+        hosts = {pair.old.file: pair.new for pair in self.pairs if pair.old and not pair.is_added}
+        for item in self._earlier:
+            located, host = item.located, hosts.get(item.file)
+            is_left = located.is_swapped_in and located.is_certain and item not in partners
+            is_left &= located.agent.framework == "ml-agents"
+            if is_left and located.model_path and host and _has_same_scripts(item, host, self.base):
+                problem = "A model that the agent's script sets is no longer assigned"
+                found = error("model-missing", problem, "Assign it again.", located.model_reference)
+                lacking = replace(
+                    host.located, agent=located.agent, model_path=None, model_reference=""
+                )
+                yield CheckedAgent(lacking, None, Outcome((found,)))
+
+    def removed(self) -> Iterator[CheckResult]:
+        """The behaviors that had a model, and that no agent has any more."""
+        left = {pair.old.behavior for pair in self.pairs if pair.old}
+        left |= {pair.new.behavior for pair in self.pairs}
+        gone = {(v.behavior, v.model_id): v for v in self._earlier if v.behavior not in left}
+        for (behavior, _), item in gone.items():
+            if item.located.model_path:
+                change = change_of(item.checked.model, item.located.model_path, None)
+                subject = shown(item.located.location)
+                was_guess = bool(self.old and self.old.guesses) and not item.outcome.is_softened
+                outcome = Outcome((_UNNAMED,) if was_guess else (), model_change=change)
+                yield CheckResult.of(subject, behavior, None, outcome)
+
+    def _matters(self, version: Version) -> bool:
+        """A scene that only trains, or a guess, speaks for the game only if nothing else does."""
+        if self.new.guesses:  # Beside a new model, the others may be old checkpoints.
+            return self._new_models <= self._old_models or len(self._new_models) == 1
+        return version.located.is_use or (version.behavior, version.layout.script) not in self._run
+
+    def _change(self, pair: Pair) -> ModelChange | None:
+        new, old = pair.new, None if pair.is_added else pair.old
+        is_beside = old and self.new.guesses and old.model_id in self._new_models
+        old = old if old and old.located.model_path and not is_beside else None
+        had_it = (new.behavior or "") in self._users.get(new.model_id, ())
+        is_same = old.model_id == new.model_id if old else had_it
+        if is_same or not (new.located.model_path or (old and not new.located.is_base)):
+            return None
+        key = old and old.model_id, new.model_id
+        if key not in self._changes:
+            before = (old.checked.model, old.located.model_path) if old else (None, None)
+            self._changes[key] = change_of(*before, new.checked.model)
+        return self._changes[key]
+
+    @cached_property
+    def _old_models(self) -> set[str]:
+        return {item.model_id for item in self._earlier}
+
+    @cached_property
+    def _new_models(self) -> set[str]:
+        return {pair.new.model_id for pair in self.pairs}
+
+    @cached_property
+    def _run(self) -> set[tuple[str | None, str]]:
+        versions = (pair.new for pair in self.pairs)
+        running = (v for v in versions if v.located.is_use and v.located.model_path)
+        return {(item.behavior, item.layout.script) for item in running}
+
+    @cached_property
+    def _users(self) -> dict[str, set[str]]:
+        """The behaviors that each model had at the merge base."""
+        users: dict[str, set[str]] = {}
+        for item in self._earlier:
+            if item.located.model_path:
+                users.setdefault(item.model_id, set()).add(item.behavior or "")
+        return users
+
+
+def _versions(checked: CheckedProject) -> list[Version]:
+    return [Version.of(item, checked.project) for item in (*checked.agents, *checked.guesses)]
+
+
+def _has_same_scripts(old: Version, new: Version, base: Base) -> bool:
+    return old.layout.script == new.layout.script and not new.has_edited_scripts(base)
+
+
+def _if_missing_an_error(item: Finding) -> Finding:
+    return item.model_copy(update={"severity": "error"}) if item.code == "model-missing" else item

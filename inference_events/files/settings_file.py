@@ -1,0 +1,86 @@
+"""`inference-events.toml`. A cloned repository can bring one, so nothing in it is trusted."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, ConfigDict, StringConstraints, field_validator, model_validator
+
+from inference_events.files import DISK
+from inference_events.files.limits import MIB
+from inference_events.records import Lenient, validating
+from inference_events.records.base import Items
+from inference_events.records.errors import InputError, Reason, reading
+
+MAX_SETTINGS_BYTES = MIB
+
+_KEYS = (
+    "Its keys are game, store and keep_names, and [[ignore]] has code, path, fingerprint and "
+    "reason. Secrets go into the environment, as PGPASSWORD and INFERENCE_EVENTS_HASH_KEY."
+)
+_PASSWORD = re.compile(r"://[^/@]*:.*@|password\s*=", re.IGNORECASE | re.DOTALL)
+_TEXT = StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)
+
+
+def _one_line(text: str) -> str:
+    if re.search(r"[\x00-\x1f]", text):  # As TOML reads "data\new.db".
+        raise ValueError("holds a control character, so put it in single quotes")
+    return text
+
+
+_Line = Annotated[str, _TEXT, AfterValidator(_one_line)]
+
+
+class _Typed(Lenient):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Ignore(_Typed):
+    """A finding is ignored if it matches all that is given."""
+
+    code: _Line | None = None
+    path: _Line | None = None
+    fingerprint: _Line | None = None
+    reason: Annotated[str, _TEXT]
+
+    @model_validator(mode="after")
+    def _refuse_all(self) -> Self:
+        if not (self.code or self.path or self.fingerprint):
+            raise ValueError("needs a code, a path or a fingerprint")
+        return self
+
+    def __str__(self) -> str:
+        given = self.model_dump(exclude={"reason"}, exclude_none=True)
+        return ", ".join(f"{key} {value}" for key, value in given.items())
+
+
+class SettingsFile(_Typed):
+    game: Annotated[_Line, StringConstraints(max_length=200)] | None = None
+    store: _Line | None = None
+    keep_names: bool = False
+    ignore: Items[Ignore] = ()
+
+    @field_validator("store")
+    @classmethod
+    def _refuse_password(cls, store: str | None) -> str | None:
+        if store and _PASSWORD.search(store):
+            raise ValueError("must not hold a password")
+        return store
+
+
+def read_settings(path: Path) -> SettingsFile:
+    with reading(path):
+        try:
+            content = tomllib.loads(DISK.read_text(path, MAX_SETTINGS_BYTES))
+        except tomllib.TOMLDecodeError as error:
+            advice = "Put text in quotes, and a Windows path in single quotes."
+            problem = f"is not valid TOML ({error})"
+            raise InputError(Reason.INVALID_VALUE, problem, advice) from None
+        except (RecursionError, ValueError) as error:
+            if isinstance(error, UnicodeDecodeError):
+                raise
+            problem = "nests too deeply, or holds too long a number"
+            raise InputError(Reason.TOO_LARGE, problem, "Write it out flat.") from None
+        with validating("settings file", _KEYS):
+            return SettingsFile.model_validate(content)

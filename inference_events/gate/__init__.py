@@ -1,5 +1,0 @@
-"""`check --against`: what a change breaks that worked at its merge base. See docs/gate.md."""
-
-from inference_events.gate.review import check_against
-
-__all__ = ["check_against"]

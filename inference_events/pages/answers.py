@@ -1,0 +1,51 @@
+"""The pages ask the reports, so the two cannot disagree."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+from sqlalchemy import func
+
+from inference_events.event_store import EventStore
+from inference_events.records.times import format_time, now
+from inference_events.reports.answers import rows
+from inference_events.reports.display import Row
+from inference_events.reports.names import Names
+from inference_events.reports.sql import Statement
+
+# A `partial`, whose `repr` tells it from any other. Building a statement takes as long as running
+# it on a small store, so that too is left out where the answer is known.
+Question = Callable[[], Statement]
+
+_T = TypeVar("_T")
+_REMEMBERED = 200
+_TOTAL = "all_rows"
+
+
+class Answers:
+    """It remembers what it was told, so it is for one state of the store."""
+
+    def __init__(self, store: EventStore, names: Names) -> None:
+        self.store, self.names, self.asked_at = store, names, format_time(now())
+        self._known: LRUCache[Hashable, Any] = LRUCache(_REMEMBERED)
+
+    def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
+        if key not in self._known:
+            self._known[key] = work()
+        known: _T = self._known[key]
+        return known
+
+    def rows(self, question: Question) -> list[Row]:
+        return self.remember(repr(question), lambda: list(rows(self.store, question())))
+
+    def part(self, question: Question, start: int, count: int) -> tuple[list[Row], int]:
+        """Some rows, and the number of all. That may be 0 if `start` is past the end."""
+        if (whole := self._known.get(repr(question))) is not None:
+            return whole[start : start + count], len(whole)
+
+        def ask() -> tuple[list[Row], int]:
+            counting = question().add_columns(func.count().over().label(_TOTAL))
+            found = list(rows(self.store, counting.limit(count).offset(start)))
+            return found, found[0][_TOTAL] if found else 0
+
+        return self.remember((repr(question), start, count), ask)

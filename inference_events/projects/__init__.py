@@ -1,0 +1,75 @@
+"""Spec files, demos and projects to agents. A kind of file is a line in `_READERS`."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from inference_events.files import DISK
+from inference_events.files.folders import Project
+from inference_events.projects import demo, godot, spec_file, unity
+from inference_events.projects.scan import LocatedAgent, Scan
+from inference_events.records import Agent
+from inference_events.records.errors import InputError, Reason, reading
+from inference_events.records.privacy import bare_behavior
+
+__all__ = ["LocatedAgent", "Scan", "read_agent", "scan_project"]
+
+_READERS: dict[str, Callable[[Path], list[LocatedAgent]]] = {
+    ".prefab": unity.read_file,
+    ".unity": unity.read_file,
+    ".demo": lambda path: [LocatedAgent(demo.read(path), path)],
+    ".gd": lambda path: [LocatedAgent(godot.read_script(path), path)],
+    ".cs": lambda path: [LocatedAgent(godot.read_script(path), path)],
+}
+
+
+def read_agent(
+    path: str | PathLike[str],
+    *,
+    behavior: str | None = None,
+    model: str | PathLike[str] | None = None,
+) -> Agent:
+    """Read the agent in a spec file, a prefab, a scene, a demo or a Godot controller script.
+
+    Where the file holds several, `behavior` or else the path of their `model` picks one.
+    Raises `InputError`.
+    """
+    path = Path(path)
+    with reading(path):
+        read = _READERS.get(path.suffix.lower())
+        return _choose(read(path), behavior, model) if read else spec_file.read(path)
+
+
+def scan_project(project: Project, *, with_layouts: bool = False) -> Scan:
+    """Find every agent. A file that cannot be read goes into `Scan.errors`."""
+    scan = unity.scan if project.engine == "unity" else godot.scan
+    return scan(project, with_layouts=with_layouts)
+
+
+def _choose(
+    located_agents: list[LocatedAgent], behavior: str | None, model: str | PathLike[str] | None
+) -> Agent:
+    if not located_agents:
+        advice = "Give a prefab with a Behavior Parameters component that is not Heuristic Only."
+        raise InputError(Reason.INVALID_VALUE, "holds no agent", advice)
+    named = [p for p in located_agents if behavior and p.agent.behavior == bare_behavior(behavior)]
+    located_agents = named or located_agents
+    using = [
+        p for p in located_agents if model and p.model_path == Path(DISK.real_path(Path(model)))
+    ]
+    agents = {located.agent for located in using or located_agents}
+    if len(agents) > 1:  # Two teams often differ in nothing but the names of their sensors.
+        agents = set(map(_without_sensor_names, agents))
+    if len(agents) > 1:
+        raise InputError(
+            Reason.INVALID_VALUE,
+            f"holds {len(agents)} different agents",
+            "Pick one with --behavior, or describe it in a spec file.",
+            ", ".join(sorted({str(agent.behavior) for agent in agents})),
+        )
+    return agents.pop()
+
+
+def _without_sensor_names(agent: Agent) -> Agent:
+    specs = tuple(spec.model_copy(update={"name": None}) for spec in agent.observation_specs or ())
+    return agent.model_copy(update={"observation_specs": specs})

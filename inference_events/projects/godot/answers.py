@@ -1,0 +1,115 @@
+"""What a node's script would answer once its scene is ready, as far as the source settles it."""
+
+from collections.abc import Callable, Collection
+from typing import Generic, NamedTuple, TypeVar
+
+from inference_events.projects.godot import startup
+from inference_events.projects.godot.engine import Engine, Game
+from inference_events.projects.godot.footprints import Footprint
+from inference_events.projects.godot.nodes import PlacedNode
+from inference_events.projects.scripts.certainty import new_doubts
+from inference_events.projects.scripts.flow import MAX_STEPS, TooLongError
+from inference_events.projects.scripts.objects import Doubt, Slot
+from inference_events.projects.scripts.values import Container, Instance, Line
+
+_T = TypeVar("_T")
+
+_MAX_PASSES = 12
+_MAX_STEPS_PER_PROJECT = 1_000_000
+_MAX_READY_NODES = 64
+_MAX_ANCESTORS = 3
+_MAX_FOOTPRINTS = 32
+
+
+class Answer(NamedTuple, Generic[_T]):
+    """`line` is where the script states it or, unless it is certain, where the doubt arises."""
+
+    value: _T | None
+    line: Line | None
+    is_certain: bool = False
+    # The paths to the nodes whose variables the function read, in the order that it did so.
+    reads: tuple[str, ...] = ()
+
+
+class Question(Generic[_T]):
+    """`ask` follows the script's function `entry`, and reads the result."""
+
+    def __init__(
+        self, game: Game, entry: str, ask: Callable[[Engine, Instance], Answer[_T]]
+    ) -> None:
+        self._game = game
+        self._entry = entry
+        self._ask = ask
+        self._steps = 0
+        self._too_long: set[str] = set()
+        self._known: dict[object, list[tuple[Footprint, Answer[_T]]]] = {}
+
+    def answer(
+        self, placed: PlacedNode, *, is_whole: bool, others: Collection[PlacedNode] = ()
+    ) -> Answer[_T]:
+        """Parents often hand a node what it needs, so they are made ready too if that helps."""
+        key = placed.node.script, is_whole, frozenset(item.node.script for item in others)
+        known = self._known.setdefault(key, [])
+        for footprint, answer in known[-_MAX_FOOTPRINTS:]:
+            if footprint.fits(placed):
+                return answer
+        scripted = [item for item in placed.ancestors() if item.node.script][:_MAX_ANCESTORS]
+        ready = {placed, *others}
+        tries = [self._settle(placed, ready, is_whole)]
+        for ancestor in scripted:
+            if not tries[-1][1].is_certain and ancestor not in ready:
+                if ancestor.node.script in self._too_long:
+                    break
+                ready.add(ancestor)
+                steps = self._steps
+                tries.append(self._settle(placed, ready, is_whole))
+                if self._steps - steps > MAX_STEPS and not tries[-1][1].is_certain:
+                    self._too_long.add(ancestor.node.script)
+        # The doubt that is left once the parent has had its say is the one to show.
+        known.append(tries[-1] if tries[-1][1].is_certain else tries[:2][-1])
+        return known[-1][1]
+
+    def _settle(
+        self, placed: PlacedNode, ready: set[PlacedNode], is_whole: bool
+    ) -> tuple[Footprint, Answer[_T]]:
+        """`ready` grows by the nodes whose variables turn out to matter."""
+        doubts: dict[Slot, Doubt] = {}
+        for _ in range(_MAX_PASSES):
+            engine = Engine(self._game, doubts, is_whole=is_whole)
+            if self._steps > _MAX_STEPS_PER_PROJECT:
+                break
+            try:
+                answer, needed, found = self._pass(engine, placed, ready)
+            except (TooLongError, RecursionError):
+                break
+            finally:
+                self._steps += engine.steps
+            if needed - ready and len(ready | needed) <= _MAX_READY_NODES:
+                ready |= needed
+            elif new := found():
+                doubts = doubts | new
+            else:
+                return Footprint(placed, ready, engine), answer
+        script = self._game.scripts.of(placed.node.script)
+        entry = self._game.scripts.function(script, self._entry)
+        line = entry and Line(entry[0].path, entry[1].line)
+        return Footprint(placed, ready, engine), Answer(None, line)
+
+    def _pass(
+        self, engine: Engine, placed: PlacedNode, ready: set[PlacedNode]
+    ) -> tuple[Answer[_T], set[PlacedNode], Callable[[], dict[Slot, Doubt]]]:
+        """The answer, the nodes whose variables it used, and a way to find what is in doubt."""
+        ordered = sorted(ready, key=lambda p: (p.root == placed.root, p.ready_order, p.name))
+        startup.start(engine, list(map(engine.instance, ordered)))
+        engine.apply_doubts()
+        start, early = engine.state.copy(), engine.reads
+        engine.reads = {}
+        answer = self._ask(engine, engine.instance(placed))
+        read = dict.fromkeys(owner.host for owner, _ in engine.reads)
+        nodes = (n for n in read if isinstance(n, PlacedNode) and n.root == placed.root)
+        answer = answer._replace(reads=tuple(map(placed.path_to, nodes)))
+        lists = [key for key in early if isinstance(start.get(*key), Container)]
+        hosts = (owner.host for owner, _ in (*engine.reads, *lists))
+        needed = {host for host in hosts if isinstance(host, PlacedNode)}
+        engine.reads |= early
+        return answer, needed, lambda: new_doubts(engine, start, self._entry)

@@ -1,0 +1,104 @@
+"""Which model a controller runs, as the addon's `sync.gd` decides it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from inference_events.projects.godot.scenes import MODEL_PATH, SceneNode
+from inference_events.projects.godot.scripts import Scripts
+from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.writes import assignments
+
+_MODE = "control_mode"
+# The number 2 is ONNX on Sync, but training on a controller.
+_SYNC_ONNX = "2"
+_CONTROLLER_INHERITS, _CONTROLLER_ONNX = "0", "3"
+# What the addon itself looks at before it loads a model.
+_USUAL_CONDITIONS = {_MODE, MODEL_PATH, "ControlModes", "agents_inference", "onnx_models"}
+_USUAL_CONDITIONS |= {"FileAccess", "initialized", "onnx_model", "self"}
+
+
+class Use(NamedTuple):
+    takes_syncs_model: bool
+    is_use: bool
+    needs_model: bool
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a project's copy of the addon and its own scripts make of a scene's settings."""
+
+    # The oldest addon has no modes, and infers whenever Sync has a path.
+    has_modes: bool
+    # A Sync that a scene leaves in training mode may infer all the same.
+    may_infer: bool
+    # And one that it leaves in ONNX mode may not.
+    may_not_infer: bool
+    # An edited copy of the addon may load a model only under further conditions.
+    flags: frozenset[str]
+    # Whether a script sets any of those.
+    sets_flags: bool
+
+    @classmethod
+    def of(cls, scripts: Scripts, syncs: list[SceneNode]) -> Self:
+        addon = scripts.addon_sync
+        # Without the addon's source, only a scene that sets a mode shows that it has modes.
+        may_lack_modes = not addon and not any(_MODE in sync.properties for sync in syncs)
+        flags = frozenset(_conditions(addon, "ONNXModel", set()) if addon else ())
+        flags -= _USUAL_CONDITIONS | {name for name in flags if addon and _is_on(addon, name)}
+        modes = set(_sets_onnx_mode(scripts))
+        return cls(
+            has_modes=not addon or "ControlModes" in addon.variables,
+            may_infer=may_lack_modes or True in modes,
+            may_not_infer=False in modes,
+            flags=flags,
+            sets_flags=any(next(assignments(scripts, flag), None) for flag in flags),
+        )
+
+    def use(self, controller: SceneNode, sync: SceneNode | None) -> Use:
+        mode = controller.text(_MODE) or _CONTROLLER_INHERITS
+        sync_infers = sync is not None and self.infers(sync)
+        may_infer = sync is not None and self.may_infer
+        infers = mode == _CONTROLLER_ONNX or (mode == _CONTROLLER_INHERITS and sync_infers)
+        # Sync loads its own path only when it is in ONNX mode itself.
+        takes = mode in (_CONTROLLER_INHERITS, _CONTROLLER_ONNX)
+        takes &= sync is not None and (sync_infers or may_infer or not infers)
+        is_use = infers or (may_infer and mode == _CONTROLLER_INHERITS)
+        if not all(sync and sync.text(flag) == "true" for flag in self.flags):
+            return Use(takes, is_use and self.sets_flags, needs_model=False)
+        return Use(takes, is_use, infers and not self.may_not_infer)
+
+    def infers(self, sync: SceneNode) -> bool:
+        return sync.text(_MODE) == _SYNC_ONNX if self.has_modes else bool(sync.text(MODEL_PATH))
+
+
+def _sets_onnx_mode(scripts: Scripts) -> Iterator[bool]:
+    """For each line of the project that sets a mode."""
+    for write in assignments(scripts, _MODE):
+        if not scripts.is_in_addon(write.script.path):
+            yield any(getattr(node, "name", "") == "ONNX_INFERENCE" for node in s.walk(write.node))
+
+
+def _is_on(script: s.Class, name: str) -> bool:
+    value = script.variables[name].value if name in script.variables else None
+    return isinstance(value, s.Literal) and value.value is True
+
+
+def _conditions(script: s.Class, name: str, seen: set[s.Function]) -> Iterator[str]:
+    """The variables in the conditions that stand before each use of a name, and of its callers."""
+    for function in script.all_functions():
+        uses = [node for node in function.nodes if getattr(node, "name", "") == name]
+        if not uses or function in seen or any(isinstance(node, s.Declare) for node in uses):
+            continue
+        seen.add(function)
+        for node in function.nodes:
+            if isinstance(node, s.If) and _guards(node, uses):
+                names = {item.name for item in s.walk(node.condition) if isinstance(item, s.Name)}
+                yield from names - function.local_names
+        yield from _conditions(script, function.name, seen)
+
+
+def _guards(branch: s.If, uses: list[s.Node]) -> bool:
+    inside = list(s.walk((branch.then, branch.otherwise)))
+    leaves = any(isinstance(node, s.Jump) and node.kind == "return" for node in branch.then)
+    return any(use in inside or (leaves and branch.line < use.line) for use in uses)

@@ -1,0 +1,217 @@
+"""Statements: both sides of a branch that cannot be decided, and loops of any length."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from inference_events.projects.scripts import containers, operators
+from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.repetition import are_alike, extrapolate
+from inference_events.projects.scripts.state import State, either, join
+from inference_events.projects.scripts.values import Holder, Instance, Line, Unknown, Value
+
+MAX_STEPS = 100_000
+# After this many rounds, whatever a loop of unknown length changes is unknown.
+_ROUNDS = 3
+
+_Exit = tuple[State, Value, Line]
+
+
+class TooLongError(Exception):
+    """The code takes more steps to follow than any answer is worth."""
+
+
+@dataclass(eq=False)
+class Frame(Holder):
+    """One call. It holds the local variables."""
+
+    this: Instance
+    script: s.Class
+    path: Path
+    function: s.Function | None = None
+    types: dict[str, str] = field(default_factory=dict)
+    # The paths that have left early, by the kind of jump.
+    exits: dict[str, list[_Exit]] = field(default_factory=dict)
+
+    def at(self, node: s.Node) -> Line:
+        return Line(self.path, node.line)
+
+
+class Flow(ABC):
+    def __init__(self) -> None:
+        self.state = State()
+        self.steps = 0
+
+    @abstractmethod
+    def value(self, node: s.Node, frame: Frame) -> Value: ...
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise TooLongError
+
+    def run(self, body: s.Body, frame: Frame, line: Line) -> Value:
+        """Follow a function's body, and give what all of its paths return."""
+        exits = frame.exits["return"] = []
+        if self._block(body, frame):
+            exits.append((self.state, None, line))
+        state, result, _ = exits[0] if exits else (self.state, Unknown(line), line)
+        for (*_, early), (other, value, _) in pairwise(exits):
+            result = either(result, state, value, other, early)
+            state = self._join(state, other, early)
+        self.state = state
+        for key in [key for key in state.changes if key[0] is frame]:
+            del state.changes[key]
+        return result
+
+    def declare(self, variable: s.Declare, value: Value, frame: Frame) -> None:
+        frame.types[variable.name] = type_name = operators.resolved(variable.type_name, value)
+        self.state.set(frame, variable.name, operators.typed(value, type_name))
+
+    def maybe(self, action: Callable[[], object], line: Line, *, is_deferred: bool = False) -> None:
+        """Code that may run any number of times: now or, if it is deferred, at any time."""
+        start = self.state
+        for _ in range(2):
+            before, self.state = self.state, self.state.copy()
+            action()
+            self.state = self._join(before, self.state, line)
+        for key, value in self.state.changes.items() if is_deferred else ():
+            if isinstance(value, Unknown) and value != start.get(*key):
+                self.state.volatile[key] = value
+
+    def defer(self, node: s.Opaque, frame: Frame) -> None:
+        def run() -> None:
+            self._block(node.effects, frame)
+
+        if node.effects:
+            self.maybe(run, frame.at(node), is_deferred=True)
+
+    def either_value(self, a: Callable[[], Value], b: Callable[[], Value], line: Line) -> Value:
+        before = self.state.copy()
+        x, first = a(), self.state
+        self.state = before
+        y, second = b(), self.state
+        self.state = self._join(first, second, line)
+        return either(x, first, y, second, line)
+
+    def _join(self, a: State, b: State, line: Line) -> State:
+        self.spend((len(a.changes) + len(b.changes)) // 16)
+        return join(a, b, line)
+
+    def _block(self, body: s.Body, frame: Frame) -> bool:
+        """Whether any path reaches the end. If none does, `state` means nothing."""
+        ends = all(self._statement(node, frame) for node in body)
+        for node in body:
+            if isinstance(node, s.Declare):
+                self.state.changes.pop((frame, node.name), None)
+        return ends
+
+    def _statement(self, node: s.Node, frame: Frame) -> bool:
+        match node:
+            case s.If():
+                return self._if(node, frame)
+            case s.Each() | s.While():
+                return self._loop(node, frame)
+            case s.Jump():
+                value = self.value(node.value, frame) if node.value else None
+                frame.exits.get(node.kind, []).append((self.state.copy(), value, frame.at(node)))
+                return False
+            case s.Declare():
+                value = operators.default_of(node.type_name, frame.at(node))
+                self.declare(node, self.value(node.value, frame) if node.value else value, frame)
+            case _:
+                self.value(node, frame)
+        return True
+
+    def _if(self, node: s.If, frame: Frame) -> bool:
+        known = self._truth(node.condition, frame)
+        if known is not None:
+            return self._block(node.then if known else node.otherwise, frame)
+        before, ends = self.state, []
+        for body in (node.then, node.otherwise):
+            self.state = before.copy()
+            if self._block(body, frame):
+                ends.append(self.state)
+        return self._go_on(ends, frame.at(node))
+
+    def _truth(self, node: s.Node, frame: Frame) -> bool | None:
+        value = self.value(node, frame)
+        return operators.truth(self.state, value)
+
+    def _go_on(self, states: list[State], line: Line) -> bool:
+        if states:
+            self.state = states[0]
+            for other in states[1:]:
+                self.state = self._join(self.state, other, line)
+        return bool(states)
+
+    def _loop(self, node: s.Each | s.While, frame: Frame) -> bool:
+        outer = frame.exits.copy()
+        breaks = frame.exits["break"] = []
+        ends = self._each(node, frame) if isinstance(node, s.Each) else self._while(node, frame)
+        frame.exits = outer
+        states = [self.state] * ends + [state for state, *_ in breaks]
+        if isinstance(node, s.Each):
+            for state in states:
+                state.changes.pop((frame, node.name), None)
+        return self._go_on(states, frame.at(node))
+
+    def _each(self, node: s.Each, frame: Frame) -> bool:
+        source = self.value(node.values, frame)
+        values = containers.sequence(self.state, source, frame.at(node))
+        if isinstance(values, Unknown):
+            self.state.set(frame, node.name, Unknown(frame.at(node)))
+            return self._any_number_of_rounds(node, frame)
+        if are_alike(values) and self._all_rounds_at_once(node, values, frame):
+            return True
+        for value in values:
+            self.state.set(frame, node.name, value)
+            if not self._round(node, frame):
+                return False
+        if isinstance(
+            after := containers.sequence(self.state, source, frame.at(node)), Unknown
+        ) or len(after) == len(values):
+            return True
+        return self._any_number_of_rounds(node, frame)  # The loop has added to its own array.
+
+    def _all_rounds_at_once(self, node: s.Each, values: Sequence[Value], frame: Frame) -> bool:
+        inside = list(s.walk(node))
+        if any(isinstance(item, s.Jump) and item.kind != "continue" for item in inside):
+            return False
+        states, measured = [self.state], self.state.measured.copy()
+        self.state.measured.clear()
+        for _ in range(2):
+            self.state = self.state.copy()
+            self.state.set(frame, node.name, Unknown(frame.at(node)))
+            self._round(node, frame)
+            states.append(self.state)
+        scratch = {(frame, item.name) for item in inside if isinstance(item, s.Declare | s.Each)}
+        result = extrapolate((states[0], states[1], states[2]), values, scratch)
+        self.state = result or states[0]
+        self.state.measured |= measured
+        return result is not None
+
+    def _while(self, node: s.While, frame: Frame) -> bool:
+        # Once a path has broken out, the number of rounds is no longer known.
+        while (known := self._truth(node.condition, frame)) and not frame.exits["break"]:
+            if not self._round(node, frame):
+                return False
+        return known is False or self._any_number_of_rounds(node, frame)
+
+    def _any_number_of_rounds(self, node: s.Each | s.While, frame: Frame) -> bool:
+        for _ in range(_ROUNDS):
+            before = self.state.copy()
+            ends = self._round(node, frame)
+            self._go_on([before, self.state] if ends else [before], frame.at(node))
+        return True
+
+    def _round(self, node: s.Each | s.While, frame: Frame) -> bool:
+        self.spend(1)
+        continued = frame.exits["continue"] = []
+        ends = self._block(node.body, frame)
+        states = [self.state] * ends + [state for state, *_ in continued]
+        line = continued[0][2] if continued else frame.at(node)
+        step = node.step if isinstance(node, s.While) else ()
+        return self._go_on(states, line) and self._block(step, frame)

@@ -1,0 +1,250 @@
+"""Objects: their variables and functions. An engine's reader adds what the engine provides."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from inference_events.projects.scripts import operators
+from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.flow import Flow, Frame
+from inference_events.projects.scripts.library import Library
+from inference_events.projects.scripts.state import UNSET, State, Unset
+from inference_events.projects.scripts.values import Array, Instance, Line, Unknown, Value, array
+from inference_events.projects.scripts.writes import own_names_written
+
+Arguments = dict[int | str, Value]
+# A variable of one object, which is known by its host or else by its class.
+Slot = tuple[object, str]
+
+_MAX_CALL_DEPTH = 12
+_ENGINE_CLASS = re.compile(r"(?!Transform[23]D)\w+[23]D|Node|Control|Resource|Timer|GameObject")
+
+
+class Doubt(NamedTuple):
+    """Code at this line changes a variable: perhaps only the items of its array."""
+
+    line: Line
+    keeps_length: bool = False
+
+    def applied(self, value: Value, state: State) -> Value:
+        items = state.content(value) if isinstance(value, Array) else None
+        if self.keeps_length and isinstance(items, tuple):
+            return array((Unknown(self.line),) * len(items))
+        return Unknown(self.line)
+
+
+class Objects(Flow):
+    """`doubts` are the variables whose first value cannot be trusted, each with the reason."""
+
+    def __init__(self, library: Library, doubts: Mapping[Slot, Doubt]) -> None:
+        super().__init__()
+        self.library = library
+        self.doubts = doubts
+        # What the result rests on, for `certainty` to look into.
+        self.reads: dict[tuple[Instance, str], None] = {}
+        self.entered: set[tuple[s.Function, Instance]] = set()
+        self.blind_names: set[str] = set()
+        # Variables that start from their default, because their saved value is written later.
+        self.unsaved: set[tuple[Instance, str]] = set()
+        self._classes: dict[s.Class, Instance] = {}
+        self._deferred: set[tuple[s.Function, Instance]] = set()
+        self._calls: list[s.Function] = []
+
+    def saved(self, owner: Instance, variable: s.Variable, line: Line) -> Value | Unset:
+        """The value that a scene gives a variable."""
+        return UNSET
+
+    def engine_name(self, this: Instance, name: str, line: Line) -> Value:
+        """A bare name that is no variable and no class of the project."""
+        return Unknown(line, name)
+
+    def engine_member(self, owner: Instance, name: str, line: Line) -> Value:
+        return Unknown(line)
+
+    def engine_call(
+        self, owner: Value, name: str, given: Arguments, type_name: str, frame: Frame, line: Line
+    ) -> Value | Unset:
+        return UNSET
+
+    def is_of_type(self, owner: Value, kind: Value, line: Line) -> Value:
+        if isinstance(owner, Instance) and isinstance(kind, Instance) and kind.is_class:
+            return kind.script in self.library.lineage(owner.script)
+        return Unknown(line)
+
+    def class_of(self, script: s.Class) -> Instance:
+        if script not in self._classes:
+            self._classes[script] = Instance(script, is_class=True)
+        return self._classes[script]
+
+    def read(self, owner: Instance, name: str, line: Line, frame: Frame | None = None) -> Value:
+        found = self.library.variable(owner.script, name)
+        if found is None:
+            if owner.script and name in owner.script.classes:
+                return self.class_of(owner.script.classes[name])
+            self.may_call(owner, name, line, is_deferred=True)  # Handed on, as to a signal.
+            # The engine may change its own objects at any time, but not one that was just made.
+            value = UNSET if owner.host else self.state.get(owner, name)
+            return self.engine_member(owner, name, line) if isinstance(value, Unset) else value
+        script, variable = found
+        meant = frame.script.variables.get(name) if frame and frame.this is owner else None
+        if meant and meant is not variable and not variable.getter:
+            return Unknown(line)  # A subclass has another variable of this name.
+        if variable.getter and not _is_inside(frame, variable):
+            return self.enter(owner, script, variable.getter, {}, line)
+        owner = self._holder(owner, script, variable)
+        if "const" not in variable.marks:
+            self.reads[owner, name] = None
+        value = self.state.get(owner, name)
+        return self.first_value(owner, name) if isinstance(value, Unset) else value
+
+    def write(
+        self, owner: Instance, name: str, value: Value, line: Line, frame: Frame | None = None
+    ) -> None:
+        if found := self.library.variable(owner.script, name):
+            script, variable = found
+            if variable.setter and not _is_inside(frame, variable):
+                self.enter(owner, script, variable.setter, {0: value}, line)
+                return
+            owner = self._holder(owner, *found)
+            first = self.first_value(owner, name)  # A path that skips this write still has it.
+            value = operators.typed(value, operators.resolved(variable.type_name, first))
+            is_from_outside = frame is not None and frame.this is not owner
+            if script.is_struct and is_from_outside and (owner, name) in self.state.changes:
+                value = Unknown(line)  # It may be a copy that is changed.
+        self.state.set(owner, name, value)
+
+    def _holder(self, owner: Instance, script: s.Class, variable: s.Variable) -> Instance:
+        return self.class_of(script) if variable.marks & {"const", "static"} else owner
+
+    def first_value(self, owner: Instance, name: str) -> Value:
+        found = self.library.variable(owner.script, name)
+        if name in owner.initial or found is None:
+            return owner.initial.get(name)
+        script, variable = found
+        line = Line(script.path_of(variable), variable.line)
+        owner.initial[name] = Unknown(line)  # In case it is defined by itself.
+        value = UNSET if (owner, name) in self.unsaved else self.saved(owner, variable, line)
+        if isinstance(value, Unset):
+            value = self._default(script, variable, line)
+            if variable.value:
+                value = self.value_apart(variable.value, Frame(owner, script, line.path))
+        if doubt := self.doubts.get(slot_of(owner, name)):
+            value = doubt.applied(value, self.state)
+        owner.initial[name] = value = operators.typed(value, variable.type_name)
+        return value
+
+    def _default(self, script: s.Class, variable: s.Variable, line: Line) -> Value:
+        *outer, name = variable.type_name.split(".")
+        if script.is_csharp and name in ("Array", "int[]", "Dictionary", "String"):
+            # Unity makes those that it saves empty, and the rest are null.
+            return Unknown(line) if "public" in variable.marks or variable.attributes else None
+        value = operators.default_of(name, line)
+        if variable.value or not isinstance(value, Unknown):
+            return value
+        scope = self.library.find(outer[-1], script) if outer else script
+        if self.library.variable(scope, name):  # An enum of GDScript.
+            return 0
+        if kind := self.library.find(name, script):
+            return 0 if kind.bases == ("Enum",) else value if kind.is_struct else None
+        return None if _ENGINE_CLASS.fullmatch(name) else value
+
+    def initialize_now(self, owner: Instance, script: s.Class, variable: s.Variable) -> None:
+        """For a variable whose initializer runs late, and sees what has happened until then."""
+        if variable.value:
+            value = self.value(variable.value, Frame(owner, script, script.path_of(variable)))
+            self.state.set(owner, variable.name, operators.typed(value, variable.type_name))
+
+    def apply_doubts(self) -> None:
+        """Time passes, in which other code may change the variables that are in doubt."""
+        for (owner, name), value in list(self.state.changes.items()):
+            doubt = isinstance(owner, Instance) and self.doubts.get(slot_of(owner, str(name)))
+            if doubt:
+                self.state.set(owner, name, doubt.applied(value, self.state))
+
+    def value_apart(self, node: s.Node, frame: Frame) -> Value:
+        """An initializer's value. It ran before anything else, whichever path needs it first."""
+        current, self.state = self.state, State()
+        value = self.value(node, frame)
+        for (holder, key), item in self.state.changes.items():
+            holder.initial[key] = item
+        self.state = current
+        return value
+
+    def arguments(self, call: s.Call, frame: Frame) -> Arguments:
+        nodes: list[tuple[int | str, s.Node]] = [*enumerate(call.arguments), *call.keywords]
+        return {key: self.value(node, frame) for key, node in nodes}
+
+    def construct(self, script: s.Class, arguments: Arguments, line: Line) -> Value:
+        constructor = self.library.function(script, "_init", len(arguments))
+        if "_init" in script.functions and not constructor:
+            return Unknown(line)
+        made = Instance(script, engine_type=self.library.engine_base(script))
+        self._initialize(made, script, arguments, line)
+        return made
+
+    def _initialize(self, made: Instance, script: s.Class, given: Arguments, line: Line) -> None:
+        if found := self.library.function(script, "_init", len(given)):
+            self.enter(made, *found, given, line)
+
+    def call_method(self, owner: Instance, name: str, line: Line) -> Value:
+        found = self.library.function(owner.script, name)
+        return self.enter(owner, *found, {}, line) if found else Unknown(line)
+
+    def enter(
+        self, this: Instance, script: s.Class, function: s.Function, given: Arguments, line: Line
+    ) -> Value:
+        if len(self._calls) >= _MAX_CALL_DEPTH or self._calls.count(function) > 1:
+            for argument in given.values():
+                self.state.forget(argument, line)
+            for name in own_names_written(script, function):
+                self.state.set(this, name, Unknown(line))
+            self.blind_names.add(function.name)
+            return Unknown(line)
+        self.entered.add((function, this))
+        self._calls.append(function)
+        frame = Frame(this, script, script.path_of(function), function)
+        for index, parameter in enumerate(function.parameters):
+            value = given.get(index, given.get(parameter.name, UNSET))
+            if isinstance(value, Unset):
+                value = self.value(parameter.value, frame) if parameter.value else Unknown(line)
+            self.declare(parameter, value, frame)
+        if function.name == "_init" and script.is_csharp:
+            self._chain(function.chained, frame, line)
+        result = self.run(function.body, frame, Line(frame.path, function.line))
+        self._calls.pop()
+        return operators.typed(result, function.returned_type)
+
+    def may_call(self, this: Instance, name: str, line: Line, *, is_deferred: bool) -> None:
+        """Any function of this name may be called, with any arguments."""
+        for script in self.library.lineage(this.script):
+            for function in script.functions.get(name, ()):
+                if not is_deferred or (function, this) not in self._deferred:
+                    self._deferred.add((function, this))
+                    given: Arguments = dict.fromkeys(range(len(function.parameters)), Unknown(line))
+                    call = partial(self.enter, this, script, function, given, line)
+                    self.maybe(call, line, is_deferred=is_deferred)
+
+    def _chain(self, chained: s.Call | None, frame: Frame, line: Line) -> None:
+        """A C# constructor first runs its base's, or another of its own."""
+        given = self.arguments(chained, frame) if chained else {}
+        lineage = self.library.lineage(frame.script)[not chained or chained.name == "super" :]
+        if lineage:
+            self._initialize(frame.this, lineage[0], given, line)
+        else:
+            frame.this.arguments = given
+
+
+def slot_of(owner: Instance, name: str) -> Slot:
+    return owner.host or owner.script, name
+
+
+def _is_inside(frame: Frame | None, variable: s.Variable) -> bool:
+    """In its own accessors, or the functions that they name, a variable is used directly."""
+    if frame is None or frame.function is None:
+        return False
+    accessors = [item for item in (variable.getter, variable.setter) if item]
+    named = (node for item in accessors if not item.source for node in item.nodes)
+    return frame.function in accessors or any(
+        isinstance(node, s.Call) and node.name == frame.function.name for node in named
+    )

@@ -1,0 +1,184 @@
+"""Operators, and the built-in functions that sizes are made with."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from inference_events.projects.scripts import containers
+from inference_events.projects.scripts.state import State
+from inference_events.projects.scripts.values import (
+    MAX_LENGTH,
+    Array,
+    Container,
+    Instance,
+    Line,
+    Unknown,
+    Value,
+    array,
+    as_count,
+    dictionary,
+    is_plain,
+)
+
+_MAX_NUMBER = 2**63
+_MAX_TEXT_LENGTH = 4096
+
+
+def _divide(a: float, b: float) -> float:
+    return int(a / b) if isinstance(a, int) and isinstance(b, int) else a / b
+
+
+def _remainder(a: float, b: float) -> float:
+    return a - b * int(a / b)
+
+
+_BINARY: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "%": _remainder,
+    "**": lambda a, b: a**b if abs(b) < 64 else math.inf,
+    "<<": lambda a, b: a << b if b < 64 else math.inf,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_UNARY: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos}
+# By GDScript's name. `maxi`, `maxf` and C#'s `Mathf.Max` are all `max`.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "int": int,
+    "float": float,
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "pow": math.pow,
+    "sqrt": math.sqrt,
+    "ceil": lambda value: float(math.ceil(value)),
+    "floor": lambda value: float(math.floor(value)),
+    "round": lambda value: math.nan if value % 1 == 0.5 else float(round(value)),  # Ties differ.
+    "clamp": lambda value, low, high: max(low, min(value, high)),
+}
+_DEFAULTS: dict[str, Value] = {"": None, "bool": False, "String": "", "StringName": ""}
+_NUMBER_TYPES: dict[str, Callable[[float], float]] = {"float": float, "double": float}
+_NUMBER_TYPES |= dict.fromkeys(("int", "uint", "long", "short", "byte"), int)
+VECTORS = ("Vector2", "Vector2i", "Vector2Int", "Vector3", "Vector3i", "Vector3Int")
+
+
+def truth(state: State, value: Value) -> bool | None:
+    if isinstance(value, Container):
+        content = state.measure(value)
+        return None if isinstance(content, Unknown) else bool(content)
+    return None if isinstance(value, Unknown | tuple) else bool(value)
+
+
+def apply(state: State, symbol: str, operands: tuple[Value, ...], line: Line) -> Value:
+    match symbol, operands:
+        case "not", (value,) if (known := truth(state, value)) is not None:
+            return not known
+        case "array", (size,):
+            count = as_count(size)
+            return array(Unknown(line) if count is None else (Unknown(line),) * count)
+        case "+", (Array(), _) | (_, Array()):
+            return array(containers.joined(state, operands[0], operands[1], line))
+        case "==" | "!=", (a, b) if (equal := _equal(a, b)) is not None:
+            return equal == (symbol == "==")
+        case "in" | "not in", (value, Container() as owner) if is_plain(value):
+            items = containers.sequence(state, owner, line)
+            if not isinstance(items, Unknown) and all(map(is_plain, items)):
+                return (value in items) == (symbol == "in")
+        case "+" | "%", (str() as start, value):
+            return _text(symbol, start, value, state, line)
+        case _, (int() | float(), int() | float()) if symbol in _BINARY:
+            return _calculated(_BINARY[symbol], operands, line)
+        case _, (int() | float(),) if symbol in _UNARY:
+            return _calculated(_UNARY[symbol], operands, line)
+    return Unknown(line)
+
+
+def _equal(a: Value, b: Value) -> bool | None:
+    if all(is_plain(value) or isinstance(value, Instance) for value in (a, b)):
+        return a == b
+    is_null_test = any(x is None and isinstance(y, Container) for x, y in ((a, b), (b, a)))
+    return False if is_null_test else None
+
+
+def _text(symbol: str, start: str, value: Value, state: State, line: Line) -> Value:
+    pieces = state.content(value) if isinstance(value, Array) else (value,)
+    if isinstance(pieces, Unknown) or not all(type(piece) in (int, str) for piece in pieces):
+        return Unknown(line)
+    result = start + "%s" if symbol == "+" else start.replace("%d", "%s")
+    if result.count("%") != result.count("%s") or result.count("%s") != len(pieces):
+        return Unknown(line)
+    result %= pieces
+    return result if len(result) <= _MAX_TEXT_LENGTH else Unknown(line)
+
+
+def _calculated(function: Callable[..., Any], operands: tuple[Value, ...], line: Line) -> Value:
+    try:
+        result = function(*operands)
+    except (ArithmeticError, TypeError, ValueError):
+        return Unknown(line)
+    is_number = isinstance(result, int | float) and abs(result) < _MAX_NUMBER
+    return result if is_number else Unknown(line)
+
+
+def call(state: State, name: str, arguments: tuple[Value, ...], line: Line) -> Value:
+    """A function that belongs to the language. None of them changes what it is given."""
+    first = arguments[0] if arguments else None
+    if name.endswith("Array") and name.startswith(("Array", "Packed", "Pool")):
+        is_empty = first is None or isinstance(first, int)  # A C# list takes a capacity.
+        return array(() if is_empty else containers.joined(state, array(()), first, line))
+    match name:
+        case "Dictionary" if not arguments:
+            return dictionary(())
+        case "len" if isinstance(first, Container):
+            return containers.call(state, first, "size", (), line)
+        case "range":
+            return array(_range(arguments, line))
+        case "is_instance_valid" if first is None or isinstance(first, Instance):
+            return first is not None
+        case "str" | "String" | "StringName" | "NodePath":
+            return _text("%", "%s" * len(arguments), array(arguments), state, line)
+        case _ if name in VECTORS and len(arguments) > 1:
+            return tuple(typed(v, "float" if name[-1].isdigit() else "int") for v in arguments)
+    plain = name.lower().removesuffix("toint")
+    function = _FUNCTIONS.get(plain) or _FUNCTIONS.get(plain.rstrip("if"))
+    if function and all(isinstance(item, int | float) for item in arguments):
+        kind = "int" if name.endswith(("ToInt", "i")) else "float" if name.endswith("f") else ""
+        return typed(_calculated(function, arguments, line), kind)
+    return Unknown(line)
+
+
+def _range(bounds: tuple[Value, ...], line: Line) -> tuple[Value, ...] | Unknown:
+    numbers = [int(n) for n in bounds if isinstance(n, int | float) and abs(n) <= MAX_LENGTH]
+    if len(numbers) != len(bounds) or len(numbers) not in (1, 2, 3) or numbers[2:] == [0]:
+        return Unknown(line)
+    return tuple(range(*numbers))
+
+
+def typed(value: Value, type_name: str) -> Value:
+    """A number as a variable of this type holds it."""
+    if type_name in _NUMBER_TYPES and isinstance(value, int | float) and abs(value) < _MAX_NUMBER:
+        return _NUMBER_TYPES[type_name](value)
+    return value
+
+
+def resolved(type_name: str, first_value: Value) -> str:
+    return type(first_value).__name__ if type_name == "var" else type_name
+
+
+def default_of(type_name: str, line: Line) -> Value:
+    """What a variable of one of the language's own types starts with."""
+    if type_name in ("Array", "int[]", "Dictionary"):
+        return dictionary(()) if type_name == "Dictionary" else array(())
+    return (
+        typed(0, type_name)
+        if type_name in _NUMBER_TYPES
+        else _DEFAULTS.get(type_name, Unknown(line))
+    )

@@ -1,0 +1,141 @@
+"""What the two languages' readers share of tree-sitter."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from blake3 import blake3
+
+from inference_events.projects.scripts.syntax import Body, If, Jump, Literal, Node, Opaque
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Syntax
+    from tree_sitter import Parser
+
+_REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
+_REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
+_WITHOUT_MEANING = {*_REMARKS, ",", ";", "#"}
+# GDScript's grammar has nodes for their quotes, but none for what is between them.
+_TEXTS = {"string", "string_name", "node_path", "get_node"}
+_CHUNK_BYTES = 64
+_MAX_FUNCTION_BYTES = 65_536
+_SECONDS_PER_SCRIPT, _SECONDS_PER_BYTE = 0.2, 5e-6
+_ESCAPES = {"n": "\n", "t": "\t"}
+
+
+def parse(grammar: str, source: bytes) -> "Syntax":
+    """The tree is empty for text so far from code that the parser would labour over it."""
+    return _parser(grammar).parse(source if _parses_in_time(grammar, source) else b"").root_node
+
+
+def _parses_in_time(grammar: str, source: bytes) -> bool:
+    """Recovering from errors can take minutes. Real code needs a sixth of what is allowed."""
+    deadline = time.thread_time() + _SECONDS_PER_SCRIPT + len(source) * _SECONDS_PER_BYTE
+
+    def read(start: int, _: object) -> bytes:
+        return source[start : start + _CHUNK_BYTES] if time.thread_time() < deadline else b""
+
+    _parser(grammar).parse(read)
+    return time.thread_time() < deadline
+
+
+@cache
+def _parser(grammar: str) -> "Parser":
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(import_module(grammar).language()))
+
+
+def text(node: "Syntax | None") -> str:
+    return node.text.decode() if node and node.text else ""
+
+
+def line(node: "Syntax") -> int:
+    return node.start_point[0] + 1
+
+
+def parts(node: "Syntax | None", *types: str) -> list["Syntax"]:
+    """The named children, without comments, and of these types if any are given."""
+    children = node.named_children if node else []
+    return [
+        child
+        for child in children
+        if (child.type in types if types else child.type not in _REMARKS)
+    ]
+
+
+def descendants(node: "Syntax") -> Iterator["Syntax"]:
+    pending = [node]
+    while pending:
+        yield (item := pending.pop())
+        pending += item.named_children
+
+
+def digest_of(body: "Syntax | None") -> str:
+    """Of the tree and not only the words, since in GDScript an indent is more than spacing."""
+    words: list[bytes] = []
+    pending: list[Syntax | None] = [body]
+    while pending:
+        node = pending.pop()
+        if node is None:
+            words.append(b")")
+        elif node.type == "parenthesized_expression":  # Formatters add these to wrap a line.
+            pending += parts(node)
+        elif not node.children or node.type in _TEXTS:
+            words += [] if node.type in _WITHOUT_MEANING else [node.text or b""]
+        elif node.type not in _WITHOUT_MEANING:
+            words.append(b"(")
+            pending += [None, *reversed(node.children)]
+    return blake3(b"\0".join(words)).hexdigest(8)
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """Stands in for code that is not converted. `effect` converts a part that changes something."""
+
+    effect: Callable[["Syntax"], Body]
+
+    def opaque(self, node: "Syntax") -> Opaque:
+        effects: list[Node] = []
+        pending = node.named_children[::-1]
+        while pending:
+            item = pending.pop()
+            effects += (found := () if item.has_error else self.effect(item))
+            pending += () if found else item.named_children[::-1]
+        return Opaque(line(node), tuple(effects))
+
+    def skipped(self, node: "Syntax") -> Body:
+        """Statements, which may also return, and nothing is known of the result."""
+        here = line(node)
+        return (If(here, self.opaque(node), (Jump(here, "return", Opaque(here)),)),)
+
+    def guarded(self, node: "Syntax | None", convert: Callable[["Syntax"], Body]) -> Body:
+        """A function's body, unless the parser had to guess at it."""
+        if node is None:
+            return ()
+        if node.end_byte - node.start_byte <= _MAX_FUNCTION_BYTES:
+            with suppress(RecursionError):
+                return self.skipped(node) if node.has_error else convert(node)
+        return (Jump(line(node), "return", Opaque(line(node))),)
+
+
+def number(node: "Syntax") -> Node:
+    spelling = text(node).lower().replace("_", "")
+    try:
+        if "integer" in node.type:
+            digits = spelling.rstrip("ul")
+            value = int(digits, 10 if digits.isdecimal() else 0)
+            is_held = value.bit_length() <= 64  # No integer type of either language has more.
+            return Literal(line(node), value) if is_held else Opaque(line(node))
+        return Literal(line(node), float(spelling.rstrip("fdm")))
+    except ValueError:
+        return Opaque(line(node))
+
+
+def unescaped(content: str) -> str:
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), content)

@@ -1,0 +1,82 @@
+"""What a script's values are known to be. Numbers, text and null stand for themselves."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from inference_events.projects.scripts.syntax import Class
+
+MAX_LENGTH = 1_000_000
+
+
+class Line(NamedTuple):
+    path: Path
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Only the running game knows it. `name` is set for a name that no script here defines."""
+
+    line: Line
+    name: str = ""
+
+
+@dataclass(eq=False)
+class Holder:
+    """Whatever can change. `initial` is what it holds until a `State` says otherwise."""
+
+    initial: dict[object, "Value"] = field(default_factory=dict, kw_only=True)
+
+
+@dataclass(eq=False)
+class Container(Holder):
+    """Its content lies under the key None: a tuple of items or of pairs, or else `Unknown`."""
+
+    # The containers that this one may be, where two branches gave different ones.
+    aliases: tuple["Container", ...] = ()
+
+
+class Array(Container):
+    pass
+
+
+class Dictionary(Container):
+    pass
+
+
+@dataclass(eq=False)
+class Instance(Holder):
+    """An object. `host` is what the engine knows of it, such as its node in a scene."""
+
+    script: Class | None
+    host: object = None
+    # The class itself, as the owner of its static members.
+    is_class: bool = False
+    # The engine's type that it is or extends, and what that type's constructor was given.
+    engine_type: str = ""
+    arguments: dict[int | str, "Value"] = field(default_factory=dict)
+
+
+# A tuple is a vector, or the content of a container.
+Value: TypeAlias = int | float | str | tuple["Value", ...] | Unknown | Container | Instance | None
+
+
+def array(items: tuple[Value, ...] | Unknown) -> Array:
+    return Array(initial={None: items})
+
+
+def dictionary(pairs: tuple[Value, ...] | Unknown) -> Dictionary:
+    return Dictionary(initial={None: pairs})
+
+
+def is_plain(value: Value) -> bool:
+    return value is None or isinstance(value, int | float | str)
+
+
+def as_count(value: Value) -> int | None:
+    """A whole number that could be a size."""
+    is_whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
+    if is_whole and isinstance(value, int | float) and 0 <= value <= MAX_LENGTH:
+        return int(value)
+    return None

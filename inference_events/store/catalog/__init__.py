@@ -1,0 +1,1 @@
+"""What files prove: models, specs, games, releases and runs, and which files were read."""

@@ -1,0 +1,1 @@
+"""What programs say: events of each kind, and their counts."""

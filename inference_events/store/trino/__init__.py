@@ -1,5 +1,0 @@
-"""The public views on a Trino cluster, over a Postgres store and its archive together."""
-
-from inference_events.store.trino.client import Trino
-
-__all__ = ["Trino"]
