@@ -27,6 +27,7 @@ from tests.store.support import execute
 pytestmark = pytest.mark.xdist_group("trino")
 _ONCE = "SELECT count(*) AS n, count(DISTINCT event_id) AS ids FROM events"
 _ROLE = f"trino_{uuid4().hex}"
+_READS_FOLDERS = "fs.hadoop.enabled=true\n"
 
 
 def _create_store(url):
@@ -51,6 +52,8 @@ def cluster(postgres_server, s3_server, tmp_path_factory):
         finish(start(*archive, env=os.environ | s3_server.environment))
         reader = re.sub("//.*@", f"//{_ROLE}:p@", url)
         finish(start("db", "trino", "--write", catalogs, "--db", reader))
+        with (catalogs / "inference_archive.properties").open("a", encoding="utf-8") as file:
+            file.write(_READS_FOLDERS)  # The one cluster reads both kinds of warehouse.
         with trino_cluster.TrinoCluster(catalogs, environment=environment) as running:
             running.db = url
             yield running
@@ -236,6 +239,7 @@ def test_the_files_name_a_catalog_of_ones_own(postgres_db, postgres_server):
         archive = "archive", "--before", CUT, "--to", "warehouse", "--catalog", "lake"
         for command in (("upgrade",), archive, ("trino",)):
             printed, _ = finish(start("db", *command, env=os.environ | settings))
+    assert _READS_FOLDERS in printed
     assert "iceberg.jdbc-catalog.catalog-name=lake\n" in printed
     assert f"iceberg.jdbc-catalog.connection-url=jdbc:{re.sub('//.*@', '//', lake)}?" in printed
 

@@ -27,7 +27,7 @@ _Properties = dict[str, str]
 def catalog_files(database: Postgres, state: State) -> dict[str, str]:
     """The text of each file, by its name in Trino's `etc/catalog`."""
     store = _jdbc(connection_settings(database), "PGPASSWORD")
-    archive = {"connector.name": "iceberg", **_catalog(database, state, store), **_s3(state)}
+    archive = {"connector.name": "iceberg"} | _catalog(database, state, store) | _file_system(state)
     files = {
         STORE: {"connector.name": "postgresql", **store},
         ARCHIVE: archive | {"iceberg.security": "READ_ONLY"},
@@ -97,9 +97,10 @@ def _bare(settings: Mapping[str, str]) -> str:
     return f"{scheme}://{rest.rpartition('@')[2]}"
 
 
-def _s3(state: State) -> _Properties:
+def _file_system(state: State) -> _Properties:
     if not state.warehouse.startswith("s3:"):
-        return {}
+        # Off by default since Trino 458. Older ones do not start with `fs.native-local.enabled`.
+        return {"fs.hadoop.enabled": "true"}
     properties = {"fs.native-s3.enabled": "true"}
     if region := s3_region(state):
         properties["s3.region"] = region
