@@ -1,6 +1,7 @@
 """The settings file of the current folder, and the commands `init` and `trust`."""
 
 import hashlib
+import json
 import os
 import re
 from itertools import accumulate
@@ -105,8 +106,6 @@ def init(
     ] = False,
 ) -> None:
     """Write inference-events.toml in the current folder."""
-    import tomli_w
-
     from inference_events.files.settings_file import SettingsFile
     from inference_events.records import validating
 
@@ -116,11 +115,12 @@ def init(
         with validating("settings file", "Change that option. A password goes into PGPASSWORD."):
             settings = SettingsFile.model_validate(given)
         values = settings.model_dump(include=set(given), exclude_none=True)
-        lines = {key: tomli_w.dumps({key: value}) for key, value in values.items()}
+        lines = {key: f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in values.items()}
         if os.path.lexists(path):
             raise InputError(Reason.CONFLICT, "is already there", "Edit it, or delete it first.")
         text = _TEMPLATE.format_map({"game": '# game = "Kart"\n'} | lines)
-        path.write_text(text, "utf-8", newline="\n")
+        # TOML spells text as JSON does, but for this one character.
+        path.write_text(text.replace("\x7f", r"\u007f"), "utf-8", newline="\n")
     if not Found(path, settings).is_below(db):
         _trust(path, db.strip())
     named = f" for the game {settings.game}" if settings.game else ""

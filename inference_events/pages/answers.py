@@ -1,9 +1,9 @@
 """The pages ask the reports, so the two cannot disagree."""
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from cachetools import LRUCache
 from sqlalchemy import func
 
 from inference_events.event_store import EventStore
@@ -27,21 +27,21 @@ class Answers:
 
     def __init__(self, store: EventStore, names: Names) -> None:
         self.store, self.names, self.asked_at = store, names, format_time(now())
-        self._known: LRUCache[Hashable, Any] = LRUCache(_REMEMBERED)
+        self._slot: Callable[[Hashable], list[Any]] = lru_cache(_REMEMBERED)(lambda key: [])
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
-        if key not in self._known:
-            self._known[key] = work()
-        known: _T = self._known[key]
-        return known
+        slot: list[_T] = self._slot(key)
+        if not slot:
+            slot.append(work())
+        return slot[0]
 
     def rows(self, question: Question) -> list[Row]:
         return self.remember(repr(question), lambda: list(rows(self.store, question())))
 
     def part(self, question: Question, start: int, count: int) -> tuple[list[Row], int]:
         """Some rows, and the number of all. That may be 0 if `start` is past the end."""
-        if (whole := self._known.get(repr(question))) is not None:
-            return whole[start : start + count], len(whole)
+        if slot := self._slot(repr(question)):
+            return slot[0][start : start + count], len(slot[0])
 
         def ask() -> tuple[list[Row], int]:
             counting = question().add_columns(func.count().over().label(_TOTAL))
