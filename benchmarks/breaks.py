@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from inference_events import InputError, check
-from inference_events.checks import CheckResult
+from inference_events.checks.results import CheckResult
 from inference_events.files.folders import Project, walk
 
 _Edit = tuple[bytes, Callable[[re.Match[bytes]], bytes]]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from inference_events.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from inference_events.checks import check
     from inference_events.checks.diff.compare import diff
     from inference_events.checks.gate import check_against
+    from inference_events.checks.paths import check
     from inference_events.event_store import EventStore
     from inference_events.export import export
     from inference_events.ingest import ingest
@@ -52,7 +52,7 @@ __all__ = [
 _find = lazy_names(
     __name__,
     **{
-        "checks": "check",
+        "checks.paths": "check",
         "checks.diff.compare": "diff",
         "checks.gate": "check_against",
         "event_store": "EventStore",

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchmarks import data
 from benchmarks.fuzz.mutations import mutate_bytes, mutate_graph
 from inference_events import EventStore, InputError, build_event, read_agent
-from inference_events.checks import check_model
+from inference_events.checks.fit import check_model
 from inference_events.ingest import Observer, ingest
 from inference_events.models.builder import load_model
 from inference_events.records import Runtime

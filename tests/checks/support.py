@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from inference_events.checks import check_model
+from inference_events.checks.fit import check_model
 from inference_events.models.builder import load_model
 from inference_events.records import Action, ActionSpec, Agent, ObservationSpec, Runtime
 from tests.conftest import ROOT

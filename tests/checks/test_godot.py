@@ -1,7 +1,7 @@
 import pytest
 from onnx import TensorProto, helper
 
-from inference_events.checks import verdict_of
+from inference_events.checks.results import verdict_of
 from inference_events.records import Agent, ObservationSpec
 from sample_models.generate import godot_model
 from tests.checks.support import findings_of, godot_agent, renamed

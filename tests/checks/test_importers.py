@@ -8,9 +8,9 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from inference_events.checks import check
 from inference_events.checks.case import Case
 from inference_events.checks.fit import check_case
+from inference_events.checks.paths import check
 from inference_events.models.builder import load_model
 from inference_events.models.runtimes import runtime_of, unity_importers
 from inference_events.records import Runtime

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
 from inference_events import read_agent
-from inference_events.checks import check_model, verdict_of
+from inference_events.checks.fit import check_model
+from inference_events.checks.results import verdict_of
 from inference_events.models.builder import load_model
 from inference_events.records import Action, ActionSpec, Agent, ObservationSpec
 from sample_models.generate import barracuda_model, godot_model, ml_agents_model

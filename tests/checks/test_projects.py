@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from inference_events import InputError
-from inference_events.checks import Location, check, check_agent
+from inference_events.checks.located import check_agent
+from inference_events.checks.paths import check
+from inference_events.checks.results import Location
 from inference_events.files.folders import walk
 from inference_events.models.builder import load_model
 from inference_events.projects import scan_project
@@ -221,6 +223,6 @@ def test_a_path_with_nothing_to_check_is_refused(path, words):
 
 
 def test_importing_the_checks_loads_nothing_heavy():
-    code = "import sys, inference_events.checks; print(*sys.modules)"
+    code = "import sys, inference_events.checks.paths; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"onnx", "numpy", "onnxruntime", "sqlalchemy", "rich", "typer"} & set(modules)

@@ -4,7 +4,7 @@ import numpy as np
 from onnx import helper
 
 from inference_events import read_agent
-from inference_events.checks import check
+from inference_events.checks.paths import check
 from sample_models.generate import godot_model, ml_agents_model
 from tests.checks.support import (
     Findings,

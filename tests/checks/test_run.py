@@ -5,7 +5,7 @@ import pytest
 from onnx import helper
 
 from inference_events import InferenceEventsError
-from inference_events.checks import check
+from inference_events.checks.paths import check
 from sample_models.generate import godot_model, ml_agents_model
 from tests.checks.support import (
     Findings,

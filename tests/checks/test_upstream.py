@@ -2,7 +2,7 @@
 
 import pytest
 
-from inference_events.checks import check_agent
+from inference_events.checks.located import check_agent
 from inference_events.projects import LocatedAgent
 from tests.checks.support import Findings, findings_of, unity_agent
 

@@ -13,7 +13,7 @@ from inference_events.cli.settings import Found, find_settings
 from inference_events.records.errors import InferenceEventsError, reading
 
 if TYPE_CHECKING:
-    from inference_events.checks import CheckResult
+    from inference_events.checks.results import CheckResult
     from inference_events.cli.check.report import Report
     from inference_events.records import Runtime
 
@@ -85,11 +85,11 @@ def check(
 
         results = check_against(path, ref, behavior=behavior, runtime=target, run=run)
     else:
-        from inference_events import checks
+        from inference_events.checks import paths
         from inference_events.projects import read_agent
 
         given = read_agent(agent, behavior=behavior, model=path) if agent else None
-        results = checks.check(path, agent=given, behavior=behavior, runtime=target, run=run)
+        results = paths.check(path, agent=given, behavior=behavior, runtime=target, run=run)
     results, unused = _without_ignored(results, found)
     report = Report(results, path, ref, strict, complete, unused)
     _print(report, output, has_ignores=bool(found and found.settings.ignore))

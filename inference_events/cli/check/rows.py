@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inference_events.checks import CheckResult
+from inference_events.checks.results import CheckResult
 from inference_events.cli.check.report import Report
 from inference_events.cli.render import Format, Row, print_rows
 

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from inference_events import __version__
-from inference_events.checks import CheckResult
+from inference_events.checks.results import CheckResult
 from inference_events.cli.check.report import Report, sentence
 from inference_events.records import Finding
 from inference_events.records.text import for_terminal

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import get_args
 from uuid import UUID
 
-from inference_events.checks import verdict_of
+from inference_events.checks.results import verdict_of
 from inference_events.files.lfs import AbsentObjectError
 from inference_events.ingest.batch import Batch, Commit
 from inference_events.ingest.examination import Examination, Examined
