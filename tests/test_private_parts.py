@@ -51,7 +51,7 @@ def table(tmp_path):
     ],
 )
 def test_we_override_these_methods_and_no_others_with_the_same_parameters(ours, theirs, names):
-    own = {name for name in vars(ours) if not name.startswith("__")}
+    own = {name for name in vars(ours) if not name.startswith(("__", "_abc_"))}
     assert own & set(dir(theirs)) == set(names.split())
     for name in names.split():
         parameters = [list(inspect.signature(getattr(c, name)).parameters) for c in (ours, theirs)]
