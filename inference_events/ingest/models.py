@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 
+from inference_events.files.limits import MIB
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.model_files import Reading, behavior_of, crashed, read_model
 from inference_events.ingest.sources import Source
@@ -23,6 +24,8 @@ FILES_PER_COMMIT = 250
 
 _SECONDS_PER_COMMIT = 5
 _FILES_PER_PROCESS = 100  # Fewer are read before a new process has started.
+# This process needs no time to start, but a large model that ended it would end the run.
+_SAFE_BYTES = 16 * MIB
 
 
 def store_models(batch: Batch, sources: list[Source], jobs: int | None) -> None:
@@ -41,9 +44,12 @@ def store_models(batch: Batch, sources: list[Source], jobs: int | None) -> None:
 
 
 def _read_all(batch: Batch, sources: list[Source], jobs: int | None) -> Iterator[Reading]:
-    jobs = jobs or min(os.cpu_count() or 1, len(sources) // _FILES_PER_PROCESS)
+    processes = jobs or min(os.cpu_count() or 1, len(sources) // _FILES_PER_PROCESS)
     read = partial(read_model, batch.privacy)
-    return map_in_processes(read, sources, jobs, crashed) if jobs > 1 else map(read, sources)
+    if processes < 2:
+        return map(read, sources)
+    also_here = not jobs and all(source.size_bytes <= _SAFE_BYTES for source in sources)
+    return map_in_processes(read, sources, processes, crashed, also_here=also_here)
 
 
 def _store(batch: Batch, commit: Commit, results: Sequence[tuple[Source, Reading]]) -> None:

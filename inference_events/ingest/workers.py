@@ -19,8 +19,13 @@ def map_in_processes(
     tasks: Sequence[_Task],
     processes: int,
     crashed: Callable[[_Task], _Result],
+    *,
+    also_here: bool = False,
 ) -> Iterator[_Result]:
-    """Results in order. A task that kills a worker is tried again, and then has `crashed`."""
+    """Results in order. A task that kills a worker is tried again, and then has `crashed`.
+
+    With `also_here`, this process is one of them: where it would wait, it takes the next tasks.
+    """
     idle: SimpleQueue[Worker] = SimpleQueue()
 
     def attempt(part: Sequence[_Task]) -> list[_Result]:
@@ -41,10 +46,16 @@ def map_in_processes(
         return attempt(part) or [(attempt([task]) or [crashed(task)])[0] for task in part]
 
     parts = [tasks[n : n + _TASKS_AT_ONCE] for n in range(0, len(tasks), _TASKS_AT_ONCE)]
-    threads = ThreadPoolExecutor(min(processes, _MAX_PROCESSES))
+    threads = ThreadPoolExecutor(min(processes - also_here, _MAX_PROCESSES))
     try:
-        for results in threads.map(run, parts):
-            yield from results
+        futures = {n: threads.submit(run, part) for n, part in enumerate(parts)}
+        taken = (n for n in range(len(parts)) if also_here and n in futures and futures[n].cancel())
+        own: dict[int, list[_Result]] = {}
+        for due in range(len(parts)):
+            while not futures[due].done() and (n := next(taken, None)) is not None:
+                own[n] = list(map(work, parts[n]))
+            future = futures.pop(due)
+            yield from own.pop(due, None) or future.result()
     finally:
         threads.shutdown(cancel_futures=True)
         while not idle.empty():

@@ -44,3 +44,15 @@ def test_a_reader_that_stops_early_leaves_no_worker():
     assert next(results) == 1000
     results.close()
     assert multiprocessing.active_children() == []
+
+
+def _with_process(number):
+    return number, os.getpid()
+
+
+def test_this_process_works_while_it_would_wait_and_the_order_holds():
+    results = list(map_in_processes(_with_process, range(500), 2, str, also_here=True))
+    numbers, processes = zip(*results, strict=True)
+    assert numbers == tuple(range(500))
+    assert os.getpid() in processes
+    assert len(set(processes)) <= 2
