@@ -1,4 +1,6 @@
-"""Does a model fit its agent and its runtime? A check is a function and a line in `fit._CHECKS`.
+"""Does a model fit its agent and its runtime? A check is a function and a line in `fit._CHECKS`."""
 
-Nothing is imported here, since every command's start would wait for it.
-"""
+from inference_events.lazy import lazy_names
+
+# Every command imports `diff.display`, and must not wait for the checks.
+__getattr__ = lazy_names(__name__, fit="check_model")

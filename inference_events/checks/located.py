@@ -34,25 +34,13 @@ class Outcome(NamedTuple):
         return any(item.code == "model-unused" for item in (*self.findings, *self.old_findings))
 
 
-def check_agent(
-    located: LocatedAgent,
-    model: LoadedModel | None,
-    *,
-    runtime: Runtime | None = None,
-    run: bool = False,
-) -> list[Finding]:
-    """The findings of one agent of a project. `model` is None if it is missing or unreadable.
-
-    No message holds a behavior name or a path; `Finding.with_names` adds those for display.
-    """
-    outcome = outcome_of(located, model, runtime, run=run)
-    return list(outcome.findings) if outcome else []
-
-
 def outcome_of(
     located: LocatedAgent, model: LoadedModel | None, runtime: Runtime | None, *, run: bool
 ) -> Outcome | None:
-    """None where there is nothing to check, as for an agent that has no model on purpose."""
+    """None where there is nothing to check, as for an agent that has no model on purpose.
+
+    No message holds a behavior name or a path; `Finding.with_names` adds those for display.
+    """
     agent = located.agent
     if model is None:
         return Outcome((item,)) if (item := _no_model(located)) else None

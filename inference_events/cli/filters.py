@@ -2,26 +2,16 @@
 
 import os
 import re
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from inference_events.cli.options import parse_name, parse_pairs, parsed, usage
+from inference_events.records.origins import Origin
 from inference_events.records.times import bounds, parse_since, parse_until
 
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
-
-
-class Origin(StrEnum):
-    RECORD = "record"
-    FILE = "file"
-    TRAINING = "training"
-    UNITY_PROJECT = "unity-project"
-    GODOT_PROJECT = "godot-project"
-    LOG = "log"
-    LIVE = "live"
 
 
 SinceFilter = Annotated[
@@ -88,7 +78,7 @@ def parse_filters(
         until=end,
         behavior=behavior,
         model=None if model is None else _model_prefix(model),
-        origin=origin.value if origin else None,
+        origin=origin,
         labels=parse_pairs("--label", labels),
         game=parse_name("--game", game),
         release=parse_name("--release", release),

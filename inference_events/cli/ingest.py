@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -27,11 +26,6 @@ from inference_events.cli.settings import game_of_settings
 from inference_events.files import is_pattern
 from inference_events.records.errors import StoreUnavailableError
 from inference_events.records.times import now, parse_duration
-
-
-class _LogIdentity(StrEnum):
-    CONTENT = "content"
-    PATH = "path"
 
 
 def ingest(
@@ -61,7 +55,7 @@ def ingest(
     ] = False,
     label: LabelOption = None,
     log_identity: Annotated[
-        _LogIdentity | None,
+        Literal["content", "path"] | None,
         typer.Option(
             case_sensitive=False,
             help="Whether lines that cannot be told from stored ones are copies (content) or "
@@ -95,7 +89,7 @@ def ingest(
                 release=release,
                 refs=refs,
                 replace=replace,
-                log_identity=log_identity.value if log_identity else None,
+                log_identity=log_identity,
                 jobs=jobs,
                 observer=observer,
             )

@@ -1,8 +1,7 @@
 """`record` and `inspect`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -29,15 +28,8 @@ if TYPE_CHECKING:
     from inference_events.records import InferenceEvent
 
 
-class _Device(StrEnum):
-    DEFAULT = "default"
-    CPU = "cpu"
-    GPU = "gpu"
-    BURST = "burst"
-    COMPUTE_SHADER = "compute_shader"
-    PIXEL_SHADER = "pixel_shader"
-
-
+# As `records.Device`, whose import every command would wait for.
+_Device = Literal["default", "cpu", "gpu", "burst", "compute_shader", "pixel_shader"]
 _Model = Annotated[
     Path, typer.Argument(metavar="MODEL", readable=False, help="An .onnx, .nn, .pb or .bytes file.")
 ]
@@ -140,7 +132,7 @@ def _build(
     event = build_event(
         model,
         behavior=behavior,
-        device=device.value if device else None,
+        device=device,
         agent=agent,
         labels=parse_labels(labels),
         occurred_at=parsed("--at", at, parse_time),

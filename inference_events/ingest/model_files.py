@@ -1,6 +1,5 @@
 """One model file to its event. This is all that a worker process runs."""
 
-import hashlib
 import os
 import time
 from contextlib import suppress
@@ -8,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from inference_events.files import DISK
 from inference_events.files.limits import MIB
 from inference_events.ingest.sources import Source, stamp_of
 from inference_events.models.builder import LoadedModel, assemble_event, behavior_name, load_model
@@ -98,6 +98,6 @@ def _fingerprint(source: Source, error: InputError) -> int:
     """By content, so that a fresh checkout of the same bad file does not fail a run again."""
     content = ""
     if error.reason != Reason.TOO_LARGE and os.path.isfile(source.path):
-        with suppress(OSError), open(source.path, "rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
+        with suppress(OSError):
+            content = DISK.sha256(source.path)
     return digest(error.problem, source.size_bytes, content)

@@ -1,5 +1,8 @@
 """The words that every other part speaks: frozen records, ids, times and errors. No I/O."""
 
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from typing import TYPE_CHECKING
 
 from inference_events.lazy import lazy_names
@@ -25,37 +28,6 @@ if TYPE_CHECKING:
         ObservationSpec,
         SensorType,
     )
-
-__all__ = [
-    "Action",
-    "ActionSpec",
-    "Actuator",
-    "ActuatorType",
-    "Agent",
-    "Device",
-    "Finding",
-    "Framework",
-    "Hash",
-    "IgnoredFinding",
-    "InferenceEvent",
-    "Labels",
-    "Lenient",
-    "Model",
-    "ModelChange",
-    "ObservationSpec",
-    "Origin",
-    "Port",
-    "Record",
-    "Runtime",
-    "ScriptLine",
-    "SensorType",
-    "Severity",
-    "Tag",
-    "Time",
-    "Training",
-    "Verdict",
-    "validating",
-]
 
 # A command that only queries needs no pydantic.
 __getattr__ = lazy_names(

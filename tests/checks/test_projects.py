@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from inference_events import InputError
-from inference_events.checks.located import check_agent
+from inference_events.checks.located import outcome_of
 from inference_events.checks.paths import check
 from inference_events.checks.results import Location
 from inference_events.files.folders import walk
@@ -206,7 +206,7 @@ def test_no_finding_for_the_store_holds_a_name_or_a_path(model):
     unity_scene(project / "Assets/Secret.unity", size=9)
     (located,) = scan_project(walk(project).projects[0]).located_agents
     loaded = load_model(located.model_path) if model not in (None, b"damaged") else None
-    found = Findings(check_agent(located, loaded))
+    found = Findings(outcome_of(located, loaded, None, run=False).findings)
     assert found
     assert not any("Secret" in item.model_dump_json() for item in found)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inference_events.checks.located import check_agent
+from inference_events.checks.located import outcome_of
 from inference_events.projects import LocatedAgent
 from tests.checks.support import Findings, findings_of, unity_agent
 
@@ -72,7 +72,8 @@ def test_an_upstream_case_gives_exactly_its_errors(
 
 def test_an_agent_whose_model_is_missing_is_reported(tmp_path):
     located = LocatedAgent(unity_agent([[8], A, Z], 2), tmp_path, model_reference="Gone.onnx")
-    assert Findings(check_agent(located, None)).warnings == ["model-missing"]
+    outcome = outcome_of(located, None, None, run=False)
+    assert Findings(outcome.findings).warnings == ["model-missing"]
 
 
 @pytest.mark.parametrize("name", [D, D_NN])

@@ -89,7 +89,7 @@ def test_wrong_usage_gives_2_and_names_the_cause(cli, options, cause):
 
 
 def test_the_devices_on_offer_are_those_of_an_event():
-    assert tuple(_Device) == get_args(Device)
+    assert get_args(_Device) == get_args(Device)
 
 
 def test_version(cli):

@@ -11,8 +11,9 @@ from inference_events.checks.diff.sides import (
     Side,
     as_checked,
     from_store,
-    from_text,
     is_hash_prefix,
+    load_named,
+    side_of,
 )
 from inference_events.checks.diff.tensors import compare_tensors
 from inference_events.checks.replacement.callers import port_text
@@ -54,7 +55,7 @@ def diff(
     `run` also steps both, on the observations of `agent` if that is a `.demo` file.
     """
     old, new = (
-        from_store(store, text) if store and is_hash_prefix(text) else from_text(text)
+        from_store(store, text) if store and is_hash_prefix(text) else side_of(load_named(text))
         for text in (fspath(a), fspath(b))
     )
     if not run:

@@ -73,14 +73,6 @@ def load_named(text: str) -> LoadedModel:
         raise tree.explain(error) from error
 
 
-def from_text(text: str) -> Side:
-    return side_of(load_named(text))
-
-
-def from_file(path: Path) -> Side:
-    return side_of(load_model(path))
-
-
 def side_of(loaded: LoadedModel) -> Side:
     model = loaded.record
     is_vague = any(port.shape is None or None in port.shape[1:] for port in model.outputs or ())

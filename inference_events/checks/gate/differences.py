@@ -114,9 +114,8 @@ def _paired(
 
 def _of_settings(old: Block, new: Block) -> Iterator[tuple[str, bool]]:
     """Only what is known on both sides is compared."""
-    found = []
-    for name, before, after in _changed(old.lists, new.lists):
-        found.append(_of_list(f"{name} of {new.name}", before, after))
+    lists = _changed(old.lists, new.lists)
+    found = [_of_list(f"{name} of {new.name}", before, after) for name, before, after in lists]
     for is_breaking, a, b in ((True, old.sizes, new.sizes), (False, old.tuning, new.tuning)):
         for name, was, now in _changed(a, b):
             # The shape follows from the settings, and is named only where none of those says why.

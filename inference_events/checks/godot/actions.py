@@ -28,7 +28,7 @@ def check_actions(case: Case) -> Iterator[Finding]:
     if agent.action_spec is None and agent.framework is None:
         return  # A spec file that leaves its actions out.
     actions = agent.action_spec.actions if agent.action_spec else None
-    width = _output_width(case.model.file)
+    width = output_width(case.model.file)
     if actions is None or any(action.size is None for action in actions):
         problem = "No script was found that defines get_action_space()"
         if agent.actions_line:
@@ -133,7 +133,7 @@ def _exporter(case: Case) -> str | None:
     return next((tool for mark, tool in _EXPORTERS.items() if any(mark in n for n in names)), None)
 
 
-def _output_width(file: ModelFile) -> int | None:
+def output_width(file: ModelFile) -> int | None:
     """Shape inference is slow, so it runs only where the file leaves the width symbolic."""
     return _width(file.graph.outputs) or _width(inferred_outputs(file))
 

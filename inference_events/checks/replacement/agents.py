@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from inference_events.checks.case import Case
+from inference_events.checks.godot.actions import output_width
 from inference_events.checks.sensors import length
 from inference_events.models.builder import LoadedModel
-from inference_events.models.formats.onnx import inferred_outputs
 from inference_events.models.runtimes import GODOT_RUNTIME, godot_limits
 from inference_events.records import ActionSpec, Agent, ObservationSpec, Runtime
 from inference_events.records.base import MAX_ITEMS
@@ -92,10 +92,7 @@ def _action_choices(a: LoadedModel, b: LoadedModel) -> list[ActionSpec | None]:
 
 def _godot_cases(a: LoadedModel) -> Iterator[Case]:
     """The columns may be means, means and log-stds, or logits."""
-    port = a.file.graph.output("output")
-    if port and not (port.shape and port.shape[-1]):
-        port = next((item for item in inferred_outputs(a.file) if item.name == "output"), port)
-    width = port.shape[-1] if port and port.shape and len(port.shape) > 1 else None
+    width = output_width(a.file)
     choices = [ActionSpec.of_sizes(width)]
     if width and width > 1:
         choices += [ActionSpec.of_sizes(0, [width]), ActionSpec.of_sizes(width // 2)]

@@ -1,9 +1,8 @@
 """`check`: does a model, or each agent of a project, fit?"""
 
 import os
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,14 +17,7 @@ if TYPE_CHECKING:
     from inference_events.records import Runtime
 
 
-class _Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    JSONL = "jsonl"
-    CSV = "csv"
-    SARIF = "sarif"
-    MARKDOWN = "markdown"
-    GITHUB = "github"
+_Format = Literal["table", "json", "jsonl", "csv", "sarif", "markdown", "github"]
 
 
 def check(
@@ -62,7 +54,7 @@ def check(
     ] = False,
     output: Annotated[
         _Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
-    ] = _Format.TABLE,
+    ] = "table",
     comment: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the result there, as Markdown.")
     ] = None,
@@ -137,18 +129,18 @@ def _print(report: "Report", output: _Format, *, has_ignores: bool) -> None:
     from inference_events.cli.check import github, markdown, rows, sarif, table
 
     match output:
-        case _Format.GITHUB:  # It has said everything, and the runner also reads stderr.
+        case "github":  # It has said everything, and the runner also reads stderr.
             return github.print_annotations(report)
-        case _Format.TABLE:
+        case "table":
             table.print_table(report)
-        case _Format.SARIF:
+        case "sarif":
             sarif.print_sarif(report)
-        case _Format.MARKDOWN:
+        case "markdown":
             print(markdown.comment(report), end="")
         case _:
             rows.print_results(report, Format(output), has_ignores=has_ignores)
     # Output that is piped away must not leave a build's log without the cause.
-    for result in () if output is _Format.TABLE else report.results:
+    for result in () if output == "table" else report.results:
         for finding in result.failures(strict=report.strict):
             tell(f"{result.subject}: {finding.message}", color="red")
     for gap in report.gaps:

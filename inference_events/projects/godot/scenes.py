@@ -12,6 +12,7 @@ from typing import NamedTuple
 from inference_events.files import FileTree
 from inference_events.files.limits import MIB
 from inference_events.projects.scan import CONFLICT_MARK, merge_conflict
+from inference_events.projects.scripts.parsing import unescaped
 from inference_events.projects.scripts.values import Line
 from inference_events.records.errors import InputError, Reason
 
@@ -76,7 +77,7 @@ def unquote(value: str) -> str:
     value = value.strip().removeprefix("&")
     if not value.startswith('"'):
         return "" if value == "null" else value
-    return re.sub(r"\\(.)", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), value[1:-1])
+    return unescaped(value[1:-1])
 
 
 def read_scene(

@@ -82,11 +82,8 @@ class Flow(ABC):
                 self.state.volatile[key] = value
 
     def defer(self, node: s.Opaque, frame: Frame) -> None:
-        def run() -> None:
-            self._block(node.effects, frame)
-
         if node.effects:
-            self.maybe(run, frame.at(node), is_deferred=True)
+            self.maybe(lambda: self._block(node.effects, frame), frame.at(node), is_deferred=True)
 
     def either_value(self, a: Callable[[], Value], b: Callable[[], Value], line: Line) -> Value:
         before = self.state.copy()
