@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from inference_events.cli.render import Format, Row, print_fields, print_rows, say
+from inference_events.cli.render import Cells, Format, print_fields, print_rows, say
 
 if TYPE_CHECKING:
     from inference_events.records import ActionSpec, InferenceEvent
@@ -64,7 +64,7 @@ def _actions(spec: "ActionSpec") -> list[tuple[object, ...]]:
     return rows
 
 
-def _section(title: str, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+def _section(title: str, columns: tuple[str, ...], rows: Sequence[Cells]) -> None:
     say()
     say(title, color="cyan", bold=True)
     filled = [i for i in range(len(columns)) if any(row[i] is not None for row in rows)]

@@ -13,7 +13,7 @@ import typer
 
 from inference_events.records.text import for_spreadsheet, for_terminal
 
-Row = Sequence[object]
+Cells = Sequence[object]
 
 _ROWS_THAT_SET_WIDTHS = 1000
 _HASH = re.compile(r"(?:unity:)?[0-9a-f]{12}(?=[0-9a-f]{20}(?:[0-9a-f]{32})?$)")
@@ -45,7 +45,7 @@ def print_object(content: Mapping[str, object], output: Format) -> None:
 
 
 def print_rows(
-    columns: Sequence[str], rows: Iterable[Row], output: Format, *, brief: bool = False
+    columns: Sequence[str], rows: Iterable[Cells], output: Format, *, brief: bool = False
 ) -> None:
     """Stream rows. `brief` shortens the hashes and times in a table."""
     if output is Format.TABLE:
@@ -72,7 +72,7 @@ def _array(lines: Iterator[str]) -> Iterator[str]:
     yield "]\n"
 
 
-def _print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _print_table(columns: Sequence[str], rows: Iterable[Cells]) -> None:
     # Rich's own table holds every row and squeezes wide ones, so only its measure is used.
     from rich.cells import cell_len
 
@@ -83,7 +83,7 @@ def _print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
     numeric = [any(isinstance(value, int | float) for value in column) for column in by_column]
     too_wide = sum(widths) + 2 * len(widths) - 2 > shutil.get_terminal_size().columns
 
-    def line(row: Row) -> str:
+    def line(row: Cells) -> str:
         cells = []
         for text, width, is_numeric in zip(map(_cell, row), widths, numeric, strict=True):
             padding = " " * (width - cell_len(text))

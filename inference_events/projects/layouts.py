@@ -75,7 +75,7 @@ class Script(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class AgentLayout:
     sensors: tuple[Block, ...]
     # None if not even their number is known.
     actions: tuple[Block, ...] | None

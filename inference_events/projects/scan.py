@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inference_events.projects.layouts import Layout
+from inference_events.projects.layouts import AgentLayout
 from inference_events.projects.scripts.values import Line
 from inference_events.records import Agent, ScriptLine, validating
 from inference_events.records.errors import InputError, Reason, reading
@@ -44,7 +44,7 @@ class LocatedAgent:
     # Where a script chooses the model, if its choice could not be worked out.
     model_line: ScriptLine | None = None
     # Only if it was asked for. Agents then count as equal only if their layouts are too.
-    layout: Layout | None = None
+    layout: AgentLayout | None = None
 
 
 @dataclass

@@ -38,18 +38,18 @@ def with_weights(text, *weights):
     return model
 
 
-def test_real_checkpoints_of_one_network_share_a_layout(corpus):
+def test_real_checkpoints_of_one_network_share_a_skeleton(corpus):
     first, *others = (path.read_bytes() for path in (corpus / "unity-volleyball").rglob("*.onnx"))
     for other in others:
         earlier, later = read_in_turn(first, other)
-        assert later.file.layout is earlier.file.layout is not None
+        assert later.file.skeleton is earlier.file.skeleton is not None
         assert later.interface is earlier.interface
 
 
 def test_new_values_give_a_new_hash_and_a_file_keeps_its_own_path():
     text = BRANCHING.replace("<float[2] outer = {1, 2}>", "")
     earlier, later = read_in_turn(*(with_weights(text, ("outer", n)) for n in (1, 2)))
-    assert later.file.layout is earlier.file.layout is not None
+    assert later.file.skeleton is earlier.file.skeleton is not None
     assert later.record.hash != earlier.record.hash
     assert load_model(save(with_weights(text, ("outer", 3)), "b.onnx")).file.path.name == "b.onnx"
 
@@ -65,7 +65,7 @@ def test_weights_that_are_unused_or_share_a_name(names):
 def test_a_constant_of_the_interface_may_be_an_initializer():
     text = "g (float[N, 2] obs_0) => (float[N, 2] y) { y = Relu (obs_0) }"
     earlier, later = read_in_turn(*(with_weights(text, ("version_number", n)) for n in (2, 3)))
-    assert later.file.layout is earlier.file.layout is not None
+    assert later.file.skeleton is earlier.file.skeleton is not None
     assert (earlier.record.api_version, later.record.api_version) == (2, 3)
 
 

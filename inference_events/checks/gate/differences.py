@@ -6,7 +6,7 @@ from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple, TypeVar
 
 from inference_events.checks.findings import at_most, listed
-from inference_events.projects.layouts import SHAPE, Block, Body, Layout
+from inference_events.projects.layouts import SHAPE, AgentLayout, Block, Body
 from inference_events.projects.scripts.values import Line
 
 _T = TypeVar("_T")
@@ -29,7 +29,9 @@ class Difference(NamedTuple):
     digest: str = ""
 
 
-def differences_of(old: Layout, new: Layout, *, is_ordered_by_code: bool) -> list[Difference]:
+def differences_of(
+    old: AgentLayout, new: AgentLayout, *, is_ordered_by_code: bool
+) -> list[Difference]:
     """Godot's sensors rank by their calls. An edit may move those and leave the values in place."""
     edits = list(_edits(old.bodies, new.bodies))
     by_scene = is_ordered_by_code and bool(edits)

@@ -12,7 +12,7 @@ from inference_events.checks.located import Outcome
 from inference_events.files.folders import Project
 from inference_events.models.builder import LoadedModel
 from inference_events.projects import LocatedAgent
-from inference_events.projects.layouts import Layout
+from inference_events.projects.layouts import AgentLayout
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Version:
         return self.located.agent.behavior
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> AgentLayout:
         assert self.located.layout, "the gate asks for layouts"
         return self.located.layout
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inference_events.checks.results import CheckResult
 from inference_events.cli.check.report import Report
-from inference_events.cli.render import Format, Row, print_rows
+from inference_events.cli.render import Cells, Format, print_rows
 
 _CSV_COLUMNS = (
     *("subject", "behavior", "model", "verdict", "code", "severity", "message"),
@@ -24,7 +24,7 @@ def print_results(report: Report, output: Format, *, has_ignores: bool) -> None:
     print_rows([name for name in CheckResult.model_fields if name not in unused], rows, output)
 
 
-def _row_per_finding(report: Report, columns: tuple[str, ...]) -> Iterator[Row]:
+def _row_per_finding(report: Report, columns: tuple[str, ...]) -> Iterator[Cells]:
     for result in report.results:
         shared = result.model_dump(exclude={"findings"}) | {"compared": " ".join(result.compared)}
         shared["model_change"] = result.model_change.kind if result.model_change else ""

@@ -138,7 +138,7 @@ class Graph:
             yield from subgraph.with_subgraphs()
 
 
-class Layout:
+class Skeleton:
     """Shared by files that differ only in the values of `graph.weights`, to key caches by."""
 
 
@@ -164,7 +164,7 @@ class ModelFile:
     format: Format = ONNX
     # An outline stands for a stored model. It has the inputs and outputs, and no file behind it.
     is_outline: bool = False
-    layout: Layout | None = field(default=None, compare=False)
+    skeleton: Skeleton | None = field(default=None, compare=False)
     # Where `path` is, for what has to read the file again.
     tree: FileTree = field(default=DISK, compare=False)
 

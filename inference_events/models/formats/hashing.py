@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from blake3 import blake3
 
-from inference_events.models.formats.graph import Graph, Layout, ModelFile, Node, Tensor
+from inference_events.models.formats.graph import Graph, ModelFile, Node, Skeleton, Tensor
 from inference_events.records import Port
 
 
@@ -21,7 +21,7 @@ class Hashes(NamedTuple):
 
 
 class _Recipe(NamedTuple):
-    """How to hash any file of one layout."""
+    """How to hash any file of one skeleton."""
 
     architecture: bytes
     # In the order met: a weight of the main graph by its name, and any other by its digest.
@@ -30,15 +30,15 @@ class _Recipe(NamedTuple):
     is_reusable: bool
 
 
-_recipes = WeakKeyDictionary[Layout, _Recipe]()
+_recipes = WeakKeyDictionary[Skeleton, _Recipe]()
 
 
 def hash_model(file: ModelFile) -> Hashes:
-    recipe = _recipes.get(file.layout) if file.layout else None
+    recipe = _recipes.get(file.skeleton) if file.skeleton else None
     if recipe is None:
         recipe = _recipe(file)
-        if file.layout and recipe.is_reusable:
-            _recipes[file.layout] = recipe
+        if file.skeleton and recipe.is_reusable:
+            _recipes[file.skeleton] = recipe
     weights = file.graph.weights
     digests = (weights[item].digest if isinstance(item, str) else item for item in recipe.weights)
     whole = blake3(recipe.architecture + b"".join(digests)).digest()

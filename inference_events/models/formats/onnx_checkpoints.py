@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from inference_events.files.limits import MIB
-from inference_events.models.formats.graph import Layout, ModelFile, Tensor, clean_text
+from inference_events.models.formats.graph import ModelFile, Skeleton, Tensor, clean_text
 from inference_events.models.formats.protobuf_wire import fields
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def recall(data: bytes, path: Path) -> ModelFile | None:
 
 
 def remember(file: ModelFile, data: bytes, proto: "GraphProto") -> ModelFile:
-    """Keep `file` as a template if it can be one, and then return it with a layout."""
+    """Keep `file` as a template if it can be one, and then return it with a skeleton."""
     names = _plain_weights(file, proto)
     value_bytes = sum(file.graph.weights[name].size_bytes for name in names.values())
     if file.external_files or len(data) - value_bytes > _MAX_FIXED_BYTES:
@@ -58,7 +58,7 @@ def remember(file: ModelFile, data: bytes, proto: "GraphProto") -> ModelFile:
     starts = [0, *(span.stop for span in values.values())]
     stops = [*(span.start for span in values.values()), len(data)]
     fixed = {start: data[start:stop] for start, stop in zip(starts, stops, strict=True)}
-    file = replace(file, layout=Layout())
+    file = replace(file, skeleton=Skeleton())
     if len(_templates) >= _MAX_TEMPLATES:
         _templates.clear()
     _templates[len(data)] = _Template(file, values, fixed)

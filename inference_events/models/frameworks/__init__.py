@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
-from inference_events.models.formats.graph import Graph, Layout, ModelFile
+from inference_events.models.formats.graph import Graph, ModelFile, Skeleton
 from inference_events.models.frameworks import generic, godot_rl, ml_agents, ml_agents_early
 from inference_events.models.frameworks.interface import Interface
 
@@ -11,7 +11,7 @@ _FRAMEWORKS = [(module.matches, module.read) for module in (ml_agents, ml_agents
 
 _Constants = dict[str, tuple[int, ...] | None]
 
-_known = WeakKeyDictionary[Layout, tuple[Interface, _Constants]]()
+_known = WeakKeyDictionary[Skeleton, tuple[Interface, _Constants]]()
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,15 @@ class _WatchedGraph(Graph):
 
 
 def read_interface(file: ModelFile) -> Interface:
-    """Files of one layout share an interface, unless a constant that it was read from differs."""
+    """Files of one skeleton share an interface, unless a constant that it was read from differs."""
     graph = file.graph
-    if file.layout and file.layout in _known:
-        interface, constants = _known[file.layout]
+    if file.skeleton and file.skeleton in _known:
+        interface, constants = _known[file.skeleton]
         if all(graph.integers(name) == values for name, values in constants.items()):
             return interface
     watched = _WatchedGraph(graph.inputs, graph.outputs, graph.nodes, graph.weights)
     seen = replace(file, graph=watched)
     interface = next((read for matches, read in _FRAMEWORKS if matches(seen)), generic.read)(seen)
-    if file.layout:
-        _known[file.layout] = interface, watched.constants
+    if file.skeleton:
+        _known[file.skeleton] = interface, watched.constants
     return interface

@@ -13,9 +13,9 @@ from inference_events.projects.godot.scenes import SceneNode
 from inference_events.projects.godot.scripts import Scripts
 from inference_events.projects.godot.surroundings import LINK, READERS, Surroundings, linked
 from inference_events.projects.layouts import (
+    AgentLayout,
     Block,
     Body,
-    Layout,
     Lists,
     Script,
     Settings,
@@ -44,7 +44,7 @@ class Layouts:
         self._members = cache(self._read_members)
         self._bodies = cache(Body.all_of)
 
-    def of(self, placed: PlacedNode, answers: Answers) -> Layout:
+    def of(self, placed: PlacedNode, answers: Answers) -> AgentLayout:
         around, script, is_sized = self._around, placed.node.script, answers.lengths.is_certain
         entries = ("get_obs",) if answers.actions.is_certain else ("get_obs", "get_action_space")
         members, spine = self._members(script, entries, False), around.spine(placed)
@@ -70,7 +70,7 @@ class Layouts:
             Block(f"the action {item.name}", _sizes_of(item.kind, item.size), rank=index)
             for index, item in enumerate(answers.actions.value or ())
         )
-        return Layout(
+        return AgentLayout(
             tuple(blocks),
             actions or None,
             self._bodies(members),

@@ -5,7 +5,7 @@ from functools import partial
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.objects import Objects
-from inference_events.projects.scripts.state import State, Unset
+from inference_events.projects.scripts.state import ScriptState, Unset
 from inference_events.projects.scripts.values import Container, Instance, Line, Unknown
 
 
@@ -80,7 +80,7 @@ def _is_shared(owner: Instance, this: Instance) -> bool:
     return owner is not this and this.host not in owner.host.ancestors()
 
 
-def _has_changed(owner: Instance, name: str, before: State, after: State) -> bool:
+def _has_changed(owner: Instance, name: str, before: ScriptState, after: ScriptState) -> bool:
     old, new = before.get(owner, name), after.get(owner, name)
     if isinstance(old, Container) and isinstance(new, Container):
         return before.content(old) != after.content(new)

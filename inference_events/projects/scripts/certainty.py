@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.objects import Doubt, Objects, Slot, slot_of
-from inference_events.projects.scripts.state import State, Unset
+from inference_events.projects.scripts.state import ScriptState, Unset
 from inference_events.projects.scripts.values import (
     Array,
     Container,
@@ -28,7 +28,7 @@ from inference_events.projects.scripts.writes import (
 EDITOR_FUNCTIONS = ("OnValidate", "Reset", "OnDrawGizmos", "OnDrawGizmosSelected")
 
 
-def new_doubts(run: Objects, start: State, entry: str) -> dict[Slot, Doubt]:
+def new_doubts(run: Objects, start: ScriptState, entry: str) -> dict[Slot, Doubt]:
     """`start` is the state in which the engine called the function `entry`."""
     judge = _Judge(run, start, entry)
     found = {}
@@ -43,7 +43,7 @@ def new_doubts(run: Objects, start: State, entry: str) -> dict[Slot, Doubt]:
 
 
 class _Judge:
-    def __init__(self, run: Objects, start: State, entry: str) -> None:
+    def __init__(self, run: Objects, start: ScriptState, entry: str) -> None:
         self._run = run
         self._library = run.library
         self._start = start

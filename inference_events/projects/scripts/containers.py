@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, cast
 
-from inference_events.projects.scripts.state import State
+from inference_events.projects.scripts.state import ScriptState
 from inference_events.projects.scripts.values import (
     MAX_LENGTH,
     Array,
@@ -73,7 +73,7 @@ def effect_of(method: str) -> Effect:
     return "items" if method in _REORDERING else "clear" if method == "clear" else "length"
 
 
-def call(state: State, owner: Container, name: str, arguments: _Items, line: Line) -> Value:
+def call(state: ScriptState, owner: Container, name: str, arguments: _Items, line: Line) -> Value:
     name, content = _SYNONYMS.get(name, name), state.content(owner)
     if name in ("size", "is_empty") and not arguments:
         if isinstance(content, Unknown):
@@ -95,7 +95,7 @@ def call(state: State, owner: Container, name: str, arguments: _Items, line: Lin
     return Unknown(line)
 
 
-def _copy(state: State, value: Value, depth: int) -> Value:
+def _copy(state: ScriptState, value: Value, depth: int) -> Value:
     if isinstance(value, tuple):
         return tuple(_copy(state, item, depth) for item in value)
     if isinstance(value, Container) and depth:
@@ -104,7 +104,7 @@ def _copy(state: State, value: Value, depth: int) -> Value:
 
 
 def _edited(
-    state: State, items: _Items | Unknown, name: str, arguments: _Items, line: Line
+    state: ScriptState, items: _Items | Unknown, name: str, arguments: _Items, line: Line
 ) -> _Items | Unknown:
     first = arguments[0] if arguments else Unknown(line)
     if name == "resize" and (size := as_count(first)) is not None:
@@ -124,7 +124,7 @@ def _edited(
     return Unknown(line) if edited is None else edited
 
 
-def joined(state: State, first: Value, second: Value, line: Line) -> _Items | Unknown:
+def joined(state: ScriptState, first: Value, second: Value, line: Line) -> _Items | Unknown:
     items: _Items = ()
     for part in (first, second):
         content = state.content(part) if isinstance(part, Array) else Unknown(line)
@@ -151,7 +151,7 @@ def _slice(items: _Items | Unknown, bounds: _Items) -> _Items | Unknown | None:
 
 
 def _call_dictionary(
-    state: State, owner: Dictionary, name: str, arguments: _Items, line: Line
+    state: ScriptState, owner: Dictionary, name: str, arguments: _Items, line: Line
 ) -> Value:
     entries = state.entries(owner)
     if isinstance(entries, Unknown):
@@ -179,7 +179,7 @@ def dictionary_of(pairs: Sequence[tuple[Value, Value]], line: Line) -> Dictionar
     return dictionary(tuple(dict(pairs).items()) if has_keys else Unknown(line))
 
 
-def get_item(state: State, owner: Value, key: Value, line: Line) -> Value:
+def get_item(state: ScriptState, owner: Value, key: Value, line: Line) -> Value:
     if isinstance(owner, Dictionary) and isinstance(entries := state.entries(owner), dict):
         if is_plain(key):
             return entries.get(key, Unknown(line))
@@ -195,7 +195,7 @@ def get_item(state: State, owner: Value, key: Value, line: Line) -> Value:
     return Unknown(line)
 
 
-def set_item(state: State, owner: Value, key: Value, value: Value, line: Line) -> None:
+def set_item(state: ScriptState, owner: Value, key: Value, value: Value, line: Line) -> None:
     if isinstance(owner, Dictionary):
         entries = state.entries(owner)
         if isinstance(entries, dict) and is_plain(key):
@@ -207,7 +207,7 @@ def set_item(state: State, owner: Value, key: Value, value: Value, line: Line) -
         state.fill(owner, edited or (Unknown(line),) * len(items), line)
 
 
-def sequence(state: State, value: Value, line: Line) -> Sequence[Value] | Unknown:
+def sequence(state: ScriptState, value: Value, line: Line) -> Sequence[Value] | Unknown:
     """What a `for` loop goes through."""
     if isinstance(value, int | float) and abs(value) <= MAX_LENGTH:
         return range(-int(-value // 1))

@@ -9,14 +9,14 @@ from pathlib import Path
 from inference_events.projects.scripts import containers, operators
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.repetition import are_alike, extrapolate
-from inference_events.projects.scripts.state import State, either, join
+from inference_events.projects.scripts.state import ScriptState, either, join
 from inference_events.projects.scripts.values import Holder, Instance, Line, Unknown, Value
 
 MAX_STEPS = 100_000
 # After this many rounds, whatever a loop of unknown length changes is unknown.
 _ROUNDS = 3
 
-_Exit = tuple[State, Value, Line]
+_Exit = tuple[ScriptState, Value, Line]
 
 
 class TooLongError(Exception):
@@ -41,7 +41,7 @@ class Frame(Holder):
 
 class Flow(ABC):
     def __init__(self) -> None:
-        self.state = State()
+        self.state = ScriptState()
         self.steps = 0
 
     @abstractmethod
@@ -93,7 +93,7 @@ class Flow(ABC):
         self.state = self._join(first, second, line)
         return either(x, first, y, second, line)
 
-    def _join(self, a: State, b: State, line: Line) -> State:
+    def _join(self, a: ScriptState, b: ScriptState, line: Line) -> ScriptState:
         self.spend((len(a.changes) + len(b.changes)) // 16)
         return join(a, b, line)
 
@@ -137,7 +137,7 @@ class Flow(ABC):
         value = self.value(node, frame)
         return operators.truth(self.state, value)
 
-    def _go_on(self, states: list[State], line: Line) -> bool:
+    def _go_on(self, states: list[ScriptState], line: Line) -> bool:
         if states:
             self.state = states[0]
             for other in states[1:]:

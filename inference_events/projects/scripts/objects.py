@@ -9,7 +9,7 @@ from inference_events.projects.scripts import operators
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.flow import Flow, Frame
 from inference_events.projects.scripts.library import Library
-from inference_events.projects.scripts.state import UNSET, State, Unset
+from inference_events.projects.scripts.state import UNSET, ScriptState, Unset
 from inference_events.projects.scripts.values import Array, Instance, Line, Unknown, Value, array
 from inference_events.projects.scripts.writes import own_names_written
 
@@ -27,7 +27,7 @@ class Doubt(NamedTuple):
     line: Line
     keeps_length: bool = False
 
-    def applied(self, value: Value, state: State) -> Value:
+    def applied(self, value: Value, state: ScriptState) -> Value:
         items = state.content(value) if isinstance(value, Array) else None
         if self.keeps_length and isinstance(items, tuple):
             return array((Unknown(self.line),) * len(items))
@@ -164,7 +164,7 @@ class Objects(Flow):
 
     def value_apart(self, node: s.Node, frame: Frame) -> Value:
         """An initializer's value. It ran before anything else, whichever path needs it first."""
-        current, self.state = self.state, State()
+        current, self.state = self.state, ScriptState()
         value = self.value(node, frame)
         for (holder, key), item in self.state.changes.items():
             holder.initial[key] = item

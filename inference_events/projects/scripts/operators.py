@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from inference_events.projects.scripts import containers
-from inference_events.projects.scripts.state import State
+from inference_events.projects.scripts.state import ScriptState
 from inference_events.projects.scripts.values import (
     MAX_LENGTH,
     Array,
@@ -70,14 +70,14 @@ _NUMBER_TYPES |= dict.fromkeys(("int", "uint", "long", "short", "byte"), int)
 VECTORS = ("Vector2", "Vector2i", "Vector2Int", "Vector3", "Vector3i", "Vector3Int")
 
 
-def truth(state: State, value: Value) -> bool | None:
+def truth(state: ScriptState, value: Value) -> bool | None:
     if isinstance(value, Container):
         content = state.measure(value)
         return None if isinstance(content, Unknown) else bool(content)
     return None if isinstance(value, Unknown | tuple) else bool(value)
 
 
-def apply(state: State, symbol: str, operands: tuple[Value, ...], line: Line) -> Value:
+def apply(state: ScriptState, symbol: str, operands: tuple[Value, ...], line: Line) -> Value:
     match symbol, operands:
         case "not", (value,) if (known := truth(state, value)) is not None:
             return not known
@@ -108,7 +108,7 @@ def _equal(a: Value, b: Value) -> bool | None:
     return False if is_null_test else None
 
 
-def _text(symbol: str, start: str, value: Value, state: State, line: Line) -> Value:
+def _text(symbol: str, start: str, value: Value, state: ScriptState, line: Line) -> Value:
     pieces = state.content(value) if isinstance(value, Array) else (value,)
     if isinstance(pieces, Unknown) or not all(type(piece) in (int, str) for piece in pieces):
         return Unknown(line)
@@ -128,7 +128,7 @@ def _calculated(function: Callable[..., Any], operands: tuple[Value, ...], line:
     return result if is_number else Unknown(line)
 
 
-def call(state: State, name: str, arguments: tuple[Value, ...], line: Line) -> Value:
+def call(state: ScriptState, name: str, arguments: tuple[Value, ...], line: Line) -> Value:
     """A function that belongs to the language. None of them changes what it is given."""
     first = arguments[0] if arguments else None
     if name.endswith("Array") and name.startswith(("Array", "Packed", "Pool")):

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection
 
-from inference_events.projects.scripts.state import State
+from inference_events.projects.scripts.state import ScriptState
 from inference_events.projects.scripts.values import MAX_LENGTH, Array, Holder, Unknown
 
 
 def extrapolate(
-    states: tuple[State, State, State],
+    states: tuple[ScriptState, ScriptState, ScriptState],
     values: Collection[object],
     scratch: Collection[tuple[Holder, object]],
-) -> State | None:
+) -> ScriptState | None:
     """The state after all rounds, from those before, between and after two that knew no index.
 
     None unless each round only adds the same items to arrays. `scratch` are the loop's variables.

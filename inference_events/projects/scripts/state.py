@@ -23,7 +23,7 @@ UNSET = Unset()
 _MAX_DEPTH = 4
 
 
-class State:
+class ScriptState:
     def __init__(self) -> None:
         self.changes: dict[tuple[Holder, object], Value] = {}
         # All copies share these: what may change at any time, and whose length was asked for.
@@ -69,7 +69,7 @@ class State:
             self.forget(content, line)
 
 
-def join(a: State, b: State, line: Line) -> State:
+def join(a: ScriptState, b: ScriptState, line: Line) -> ScriptState:
     """What holds after either path."""
     joined = a.copy()
     for holder, key in a.changes | b.changes:
@@ -81,7 +81,7 @@ def join(a: State, b: State, line: Line) -> State:
     return joined
 
 
-def either(x: Value, a: State, y: Value, b: State, line: Line, depth: int = 0) -> Value:
+def either(x: Value, a: ScriptState, y: Value, b: ScriptState, line: Line, depth: int = 0) -> Value:
     """A value that stands for `x` in state `a` and for `y` in state `b`."""
     if x is y or (is_plain(x) and is_plain(y) and x == y):
         return x

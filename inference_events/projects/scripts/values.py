@@ -24,7 +24,7 @@ class Unknown:
 
 @dataclass(eq=False)
 class Holder:
-    """Whatever can change. `initial` is what it holds until a `State` says otherwise."""
+    """Whatever can change. `initial` is what it holds until a `ScriptState` says otherwise."""
 
     initial: dict[object, "Value"] = field(default_factory=dict, kw_only=True)
 

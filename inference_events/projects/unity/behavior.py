@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from inference_events.models.runtimes import device_from_number, ml_agents_major
-from inference_events.projects.layouts import Layout
+from inference_events.projects.layouts import AgentLayout
 from inference_events.projects.scan import script_line
 from inference_events.projects.unity import sensors
 from inference_events.projects.unity.actuators import read_actions
@@ -32,7 +32,7 @@ class Behavior(NamedTuple):
     swaps: tuple[Swap, ...]
     # Its object has several Behavior Parameters, of which Unity takes one.
     is_ambiguous: bool
-    layout: Layout | None
+    layout: AgentLayout | None
 
 
 class Behaviors:

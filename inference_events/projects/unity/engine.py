@@ -11,7 +11,7 @@ from inference_events.projects.scripts.certainty import new_doubts
 from inference_events.projects.scripts.evaluator import Evaluator
 from inference_events.projects.scripts.flow import Frame, TooLongError
 from inference_events.projects.scripts.objects import Arguments, Doubt, Slot
-from inference_events.projects.scripts.state import UNSET, State, Unset
+from inference_events.projects.scripts.state import UNSET, ScriptState, Unset
 from inference_events.projects.scripts.values import Instance, Line, Unknown, Value, array
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.fields import Fields, field_key
@@ -74,7 +74,7 @@ def settled(placed: Placed, ask: Callable[["Engine", Instance], _T]) -> _T | Non
         for _ in range(_MAX_PASSES):
             engine = Engine(placed, doubts)
             result = ask(engine, engine.instance(placed.owner, placed.component))
-            if not (new := new_doubts(engine, State(), "")):
+            if not (new := new_doubts(engine, ScriptState(), "")):
                 return result
             doubts |= new
     return None

@@ -8,9 +8,9 @@ from itertools import chain
 
 from inference_events.projects.layouts import (
     SHAPE,
+    AgentLayout,
     Block,
     Body,
-    Layout,
     Script,
     Settings,
     is_count,
@@ -65,7 +65,7 @@ class Layouts:
         own: list[Placed],
         sources: list[Source],
         actions: tuple[Block, ...],
-    ) -> Layout:
+    ) -> AgentLayout:
         blocks = [
             item
             for placed, (specs, _) in sources
@@ -82,7 +82,7 @@ class Layouts:
         members = [self._members(item.script) for item in (*(agents or custom), *sensors)]
         used = {m.name for _, m in chain(*members[: len(agents)]) if isinstance(m, Variable)}
         tuning = (pair for item in agents for pair in _used_settings(item, used))
-        return Layout(
+        return AgentLayout(
             (Block("the agent", tuning=tuple(tuning)), *ranked),
             actions,
             tuple(dict.fromkeys(chain.from_iterable(map(self._bodies, members)))),
