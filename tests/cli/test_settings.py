@@ -2,6 +2,7 @@
 
 import re
 import socket
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,12 @@ def test_init_writes_a_file_that_holds_for_the_folders_below(cli, sql, monkeypat
     cli("record", MODEL)
     assert sql(NAMES) == [('Kart "2" é', "Hybrid")]
     assert Path("../inference-events.db").is_file()
+
+
+def test_init_writes_any_name_so_that_toml_reads_it_back(cli):
+    name = 'a\\b "c" {d} \x7f 赤 🙂'
+    cli("init", "--game", name)
+    assert tomllib.loads(Path(FILE).read_text("utf-8"))["game"] == name
 
 
 def test_init_names_no_game_where_there_are_several(cli):
