@@ -1,5 +1,6 @@
 """One run of `ingest`. Events, rejections, progress and counts commit together or not at all."""
 
+import os
 import platform
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -148,7 +149,7 @@ class Commit:
         return hashed
 
     def name_model(self, model_hash: str, path: str | Path) -> None:
-        self.file_names.append((model_hash, self.hash(Path(path).name)))
+        self.file_names.append((model_hash, self.hash(os.path.basename(path))))
 
     def wait_for(self, path: str) -> None:
         self.counts["waiting"] += 1

@@ -10,7 +10,9 @@ from inference_events.worker import Worker
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
-_TASKS_AT_ONCE = 8
+# A worker idles between parts until its thread here gets the interpreter, so parts grow where
+# there are enough to share out evenly.
+_FEWEST_TASKS, _MOST_TASKS, _PARTS_PER_PROCESS = 8, 32, 16
 _MAX_PROCESSES = 64  # Each holds three open files, of which macOS allows 256.
 
 
@@ -45,7 +47,8 @@ def map_in_processes(
     def run(part: Sequence[_Task]) -> list[_Result]:
         return attempt(part) or [(attempt([task]) or [crashed(task)])[0] for task in part]
 
-    parts = [tasks[n : n + _TASKS_AT_ONCE] for n in range(0, len(tasks), _TASKS_AT_ONCE)]
+    size = min(max(len(tasks) // (processes * _PARTS_PER_PROCESS), _FEWEST_TASKS), _MOST_TASKS)
+    parts = [tasks[n : n + size] for n in range(0, len(tasks), size)]
     threads = ThreadPoolExecutor(min(processes - also_here, _MAX_PROCESSES))
     try:
         futures = {n: threads.submit(run, part) for n, part in enumerate(parts)}
