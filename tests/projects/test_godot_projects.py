@@ -174,9 +174,9 @@ def test_a_bad_file_is_reported_by_name_and_the_rest_is_read(name, content, reas
 @pytest.mark.parametrize(
     "limit",
     [
-        "agents.godot.project.MAX_CONTROLLERS",
-        "agents.godot.scenes.MAX_SCENE_BYTES",
-        "scripts.library.MAX_SCRIPT_BYTES",
+        "projects.godot.project.MAX_CONTROLLERS",
+        "projects.godot.scenes.MAX_SCENE_BYTES",
+        "projects.scripts.library.MAX_SCRIPT_BYTES",
     ],
 )
 def test_a_project_past_a_limit_is_refused(monkeypatch, limit):
