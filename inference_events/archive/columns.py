@@ -1,107 +1,97 @@
 """The archive's columns, which are named as in the `events` view, and rows to and from them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyiceberg import types
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.transforms import DayTransform
-from pyiceberg.types import (
-    DateType,
-    IcebergType,
-    LongType,
-    NestedField,
-    StringType,
-    TimestamptzType,
-    UUIDType,
-)
 
+from inference_events.records.rows import EventRow
+from inference_events.store import views
+from inference_events.store.columns import type_name
 from inference_events.store.database import Row
+from inference_events.store.streams.stream import Stream
 
 Batch = Any  # A `pyarrow.Table`, which has no annotations.
 
-_TEXT, _NUMBER, _TIME = StringType(), LongType(), TimestamptzType()
-_OWN: dict[str, IcebergType] = {
-    "event_id": UUIDType(),
-    "occurred_at": _TIME,
-    "day": DateType(),
-    "recorded_at": _TIME,
-    "session_id": _TEXT,
-    "agent_count": _NUMBER,
-    "labels_json": _TEXT,
+_TYPES = {
+    "text": types.StringType(),
+    "bigint": types.LongType(),
+    "double": types.DoubleType(),
+    "timestamptz": types.TimestamptzType(),
+    "date": types.DateType(),
+    "uuid": types.UUIDType(),
 }
+_OWN = "event_id occurred_at day recorded_at session_id agent_count labels_json"
 # These repeat the setup, for those who read the table without the store. They cost about a byte.
-FACTS: dict[str, IcebergType] = {
-    **dict.fromkeys(("origin", "game_hash", "release", "platform", "behavior_hash"), _TEXT),
-    **dict.fromkeys(("inference_device", "runtime", "runtime_version"), _TEXT),
-    **dict.fromkeys(("model_hash", "architecture_hash", "file_sha256", "framework"), _TEXT),
-    **dict.fromkeys(("model_source", "model_producer", "model_producer_version"), _TEXT),
-    **dict.fromkeys(("weight_size_bytes", "memory_size", "num_continuous_actions"), _NUMBER),
-    "num_discrete_actions": _NUMBER,
-    "branch_sizes": _TEXT,
-}
-# `profile_mask` is `profile_id` XOR `setup_id`, which a session's events share. It is null unless
-# the labels vary.
-_KEYS: dict[str, IcebergType] = dict.fromkeys(("setup_id", "profile_mask", "part"), _NUMBER)
-
-# A stored format: a new column goes at the end.
-SCHEMA = Schema(
-    *(
-        NestedField(number, name, type_, required=False)
-        for number, (name, type_) in enumerate((_OWN | FACTS | _KEYS).items(), 1)
-    )
-)
-BY_DAY = PartitionSpec(
-    PartitionField(SCHEMA.find_field("occurred_at").field_id, 1000, DayTransform(), "occurred_day")
-)
-ARROW = schema_to_pyarrow(SCHEMA)
+FACTS = """origin game_hash release platform behavior_hash inference_device runtime runtime_version
+    model_hash architecture_hash file_sha256 framework model_source model_producer
+    model_producer_version weight_size_bytes memory_size num_continuous_actions num_discrete_actions
+    branch_sizes""".split()  # noqa: SIM905
+# Not null if the event has more labels than its setup. Format 0006 gave it this name.
+LABELS_VARY = "profile_mask"
+TIME_FIELD = 2
+BY_DAY = PartitionSpec(PartitionField(TIME_FIELD, 1000, DayTransform(), "occurred_day"))
 TIME, ID = pa.timestamp("us", tz="UTC"), pa.binary(16)
-# All that `to_rows` needs.
-OF_ROWS = [*(name for name in _OWN if name != "day"), "setup_id", "profile_mask"]
 
 
-def from_rows(rows: Sequence[Row], setups: Sequence[Mapping[Any, Any]], part: int) -> Batch:
-    """`rows` are of `tables.occurrences`, and `setups` of the view. Other setups' rows are left."""
-    ids, times, recorded, setup_ids, profiles, agents, sessions, labels = zip(*rows, strict=True)
-    setup_id = pa.array(setup_ids, pa.int64())
+@cache
+def schema_of(stream: Stream) -> Schema:
+    """A stored format: a new column goes at the end."""
+    view = views.DEFINITIONS[stream.name].selected_columns
+    names = *_OWN.split(), *FACTS, "setup_id", LABELS_VARY, "part", *stream.own_fields
+    typed = ((name, type_name(view[name]) if name in view else "bigint") for name in names)
+    return Schema(
+        *(
+            types.NestedField(number, name, _TYPES[type_], required=False)
+            for number, (name, type_) in enumerate(typed, 1)
+        )
+    )
+
+
+@cache
+def arrow_of(stream: Stream) -> Any:
+    return schema_to_pyarrow(schema_of(stream))
+
+
+def from_rows(
+    stream: Stream, rows: Sequence[Row], setups: Sequence[Mapping[Any, Any]], part: int
+) -> Batch:
+    """`rows` are the stream's, and `setups` of the view. Other setups' rows are left out."""
+    schema = arrow_of(stream)
+    own = dict(zip(stream.row.__struct_fields__, zip(*rows, strict=True), strict=True))
+    setup_id = pa.array(own["setup_id"], pa.int64())
     places = pc.index_in(setup_id, pa.array([row["setup_id"] for row in setups], pa.int64()))
 
     def of_setups(name: str) -> Any:
-        return pa.array([row[name] for row in setups], ARROW.field(name).type).take(places)
+        return pa.array([row[name] for row in setups], schema.field(name).type).take(places)
 
-    occurred_at = pa.array(times).cast(TIME)
-    columns = {name: of_setups(name) for name in FACTS} | {
-        "event_id": packed(ids),
+    occurred_at = pa.array(own["occurred_at"]).cast(TIME)
+    labels = pa.array(own.pop("labels"), schema.field("labels_json").type)
+    made = {
+        "event_id": packed(own["event_id"]),
         "occurred_at": occurred_at,
         "day": occurred_at.cast(pa.timestamp("us")).cast(pa.date32()),
-        "recorded_at": pa.array(recorded).cast(TIME),
-        "session_id": sessions,
-        "agent_count": agents,
-        "labels_json": pc.coalesce(
-            pa.array(labels, ARROW.field("labels_json").type), of_setups("labels_json")
-        ),
-        "setup_id": setup_id,
-        "profile_mask": pc.bit_wise_xor(pa.array(profiles, pa.int64()), setup_id),
+        "recorded_at": pa.array(own["recorded_at"]).cast(TIME),
+        "labels_json": pc.coalesce(labels, of_setups("labels_json")),
+        LABELS_VARY: pc.if_else(labels.is_valid(), 0, None),
         "part": pa.repeat(part, len(rows)),
     }
-    return pa.table(columns, ARROW).filter(places.is_valid())
+    columns = own | {name: of_setups(name) for name in FACTS} | made
+    return pa.table(columns, schema).filter(places.is_valid())
 
 
-def to_rows(batch: Batch) -> list[Row]:
-    """Rows of `tables.occurrences`."""
-    mask = batch["profile_mask"]
-    own = (
-        batch["setup_id"],
-        pc.bit_wise_xor(mask, batch["setup_id"]),
-        batch["agent_count"],
-        batch["session_id"],
-        pc.if_else(mask.is_valid(), batch["labels_json"], None),
-    )
+def to_rows(stream: Stream, batch: Batch) -> list[EventRow]:
+    """The batch has a column for each of the row's fields."""
     times = times_in(batch["occurred_at"]), times_in(batch["recorded_at"])
-    return list(zip(ids_in(batch), *times, *(item.to_pylist() for item in own), strict=True))
+    others = (batch[name].to_pylist() for name in stream.row.__struct_fields__[3:])
+    return list(map(stream.row, ids_in(batch), *times, *others))
 
 
 def packed(event_ids: Sequence[str]) -> Any:

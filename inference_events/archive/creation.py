@@ -12,20 +12,23 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from inference_events.archive import columns
-from inference_events.archive.state import State
+from inference_events.archive.access import Archive
 from inference_events.archive.warehouse import (
     ARCHIVE_ID,
     LAST_PART,
     NAMESPACE,
     OWNER,
-    TABLE,
     Warehouse,
     s3_endpoint,
 )
 from inference_events.records.errors import StoreError
 from inference_events.records.ids import digest
+from inference_events.records.origins import USE
 from inference_events.store.catalog import tables
 from inference_events.store.database import Database, Update, replaced
+from inference_events.store.streams.archived import ArchiveState
+from inference_events.store.streams.kinds import STREAMS
+from inference_events.store.streams.tables import archive as states
 
 _PROPERTIES = {
     LAST_PART: "0",
@@ -36,18 +39,17 @@ _PROPERTIES = {
 }
 
 
-def attach(database: Database, to: str | None, catalog: str | None, *, take_over: bool) -> None:
+def attach(archive: Archive, to: str | None, catalog: str | None, *, take_over: bool) -> None:
     """Create the archive, or make sure that the one which is named is the store's."""
-    wanted = to and _spelled(to)
-    if not (state := database.archive.state()):
+    database, wanted = archive.database, to and _spelled(to)
+    if not (state := archive.state()):
         if not wanted:
             raise StoreError(
                 f"{database.name}: has no archive yet. Give --to a folder or s3:// URL."
             )
-        archive_id = _setting(database, "archive_id", uuid4().hex)
-        _create(database, State(archive_id, wanted, catalog, _endpoint_of(wanted)))
-        state = database.archive.state()
-        assert state
+        place = _setting(database, "archive_id", uuid4().hex), wanted, catalog, _endpoint_of(wanted)
+        _create(archive, ArchiveState(*place))
+        state = archive.states()[USE]
     if wanted not in (None, state.warehouse) or catalog not in (None, state.catalog):
         where = f"the catalog {state.catalog!r}" if state.catalog else "its own catalog"
         raise StoreError(
@@ -55,6 +57,8 @@ def attach(database: Database, to: str | None, catalog: str | None, *, take_over
             "one. Leave out --to and --catalog."
         )
     require_home(database, take_over=take_over)
+    for kind in STREAMS.keys() - archive.states().keys():
+        _create(archive, state._replace(kind=kind, last_part=0, last_seen=None, pruned_before=None))
 
 
 def require_home(database: Database, *, take_over: bool = False) -> None:
@@ -68,28 +72,34 @@ def require_home(database: Database, *, take_over: bool = False) -> None:
         )
 
 
-def _create(database: Database, state: State) -> None:
+def _create(archive: Archive, state: ArchiveState) -> None:
     """The store remembers it last, so a mistyped name can still be corrected."""
-    with database.archive.opened(state, anew=True) as warehouse:
+    database = archive.database
+    with archive.opened(state, anew=True) as warehouse:
         _claim(warehouse)
         if not state.catalog:
             with database.transaction("upkeep") as tx:
                 SqlCatalogBaseTable.metadata.create_all(tx.connection)
-                tx.share_new_tables(SqlCatalogBaseTable.metadata.tables, are_public=True)
-        catalog, location = warehouse.catalog, f"{warehouse.folder}/{TABLE[1]}"
+                names = SqlCatalogBaseTable.metadata.tables
+                tx.share_new_tables(names, public=names)
+        catalog, location = warehouse.catalog, f"{warehouse.folder}/{warehouse.stream.name}"
         with suppress(NamespaceAlreadyExistsError, IntegrityError):
             catalog.create_namespace(NAMESPACE)
-        if not catalog.table_exists(TABLE):
+        if not catalog.table_exists(warehouse.name):
             properties = _PROPERTIES | {ARCHIVE_ID: state.archive_id}
             with suppress(TableAlreadyExistsError):
                 catalog.create_table(
-                    TABLE, columns.SCHEMA, location, columns.BY_DAY, properties=properties
+                    warehouse.name,
+                    columns.schema_of(warehouse.stream),
+                    location,
+                    columns.BY_DAY,
+                    properties=properties,
                 )
         if (found := warehouse.table.location()) != location:
-            first = found.removesuffix(f"/{'/'.join(TABLE)}")
+            first = found.removesuffix(f"/{'/'.join(warehouse.name)}")
             raise StoreError(f"{database.name}: has begun its archive at {first}. Give that --to.")
     with database.transaction("write") as tx:
-        tx.merge(tables.archive, [(1, *state)])
+        tx.merge(states, [state])
 
 
 def _claim(warehouse: Warehouse) -> None:

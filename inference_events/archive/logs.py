@@ -51,16 +51,13 @@ def _move(database: Database, warehouse: Warehouse, log_id: int, starts: list[in
             tx.insert(log_parts, [(log_id, starts[0], b"", b"", len(marks))])
 
 
-def read_fingerprints(
-    warehouse: Warehouse, log_id: int, start: int, count: int
-) -> tuple[bytes, bytes]:
-    """The fingerprints and the marks of some of a log's lines."""
+def read_lines(warehouse: Warehouse, log_id: int, start: int, count: int) -> bytes:
+    """The marks and then the fingerprints of some of a log's lines."""
     name = _name(log_id, start, count)
     try:
-        content = zstandard.decompress(warehouse.read(name))
+        return zstandard.decompress(warehouse.read(name))
     except zstandard.ZstdError:
         raise warehouse.damaged(f"has a damaged file ({name})") from None
-    return content[count:], content[:count]
 
 
 def _name(log_id: int, start: int, count: int) -> str:

@@ -1,20 +1,24 @@
 """A run of `db archive`. Each turn begins by reading what is true, so a run can end anywhere."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from inference_events.archive import logs, parts
+from inference_events.archive.access import Archive, erased_ids
 from inference_events.archive.parts import Part
 from inference_events.archive.reading import batches, not_before, without
 from inference_events.archive.settling import settle
 from inference_events.archive.source import Source, count_staying
-from inference_events.archive.state import State, archive_of
 from inference_events.archive.warehouse import Warehouse, by_day, day_of
+from inference_events.records.origins import USE
 from inference_events.records.times import format_time, now
-from inference_events.store.catalog.tables import archive, erased
 from inference_events.store.database import Database
+from inference_events.store.streams import tables
+from inference_events.store.streams.archived import ArchiveState, archive_states
+from inference_events.store.streams.kinds import STREAMS
 
 # Quiet days share a part, since a commit costs as much as thousands of events.
 EVENTS_PER_PART = 250_000
@@ -32,35 +36,39 @@ class Moved(NamedTuple):
     staying: int
 
 
-def move(database: Database, before: str, observe: Callable[[int], object]) -> Moved:
+def move(archive: Archive, before: str, observe: Callable[[int], object]) -> Moved:
     """`observe` is told the number of events each time that some have moved."""
-    archived = _work(database, Source(database, before), observe)
-    state = database.archive.state()
-    assert state
-    with database.archive.opened(state) as warehouse:
+    database, archived = archive.database, 0
+    for kind, stream in STREAMS.items():
+        archived += _work(archive, kind, Source(database, stream, before), observe)
+    state = archive.states()[USE]
+    with archive.opened(state) as warehouse:
         logs.move_fingerprints(database, warehouse, before)
-    database.free_space(before, archived)
+    database.free_space([stream.rows for stream in STREAMS.values()], before, archived)
     return Moved(state.warehouse, archived, count_staying(database, before))
 
 
-def erase_pruned(database: Database) -> None:
-    _work(database, None, lambda count: None)
+def erase_pruned(archive: Archive) -> None:
+    for kind in STREAMS:
+        _work(archive, kind, None, lambda count: None)
 
 
-def _work(database: Database, source: Source | None, observe: Callable[[int], object]) -> int:
+def _work(
+    archive: Archive, kind: str, source: Source | None, observe: Callable[[int], object]
+) -> int:
     archived = 0
-    while state := database.archive.state():
-        with database.archive.opened(state, anew=True) as warehouse:
+    while state := archive.state(kind):
+        with archive.opened(state, anew=True) as warehouse:
             try:
                 if warehouse.newest_part > state.last_part:
-                    if count := settle(database, warehouse):
+                    if count := settle(archive.database, warehouse):
                         archived += count
                         observe(count)
-                elif not _write_part(database, warehouse, source):
+                elif not _write_part(archive.database, warehouse, source):
                     break
             except FileNotFoundError:
                 # A run that is ahead deletes the files of parts that it has settled.
-                if database.archive.state() == state:
+                if archive.state(kind) == state:
                     raise
     return archived
 
@@ -68,15 +76,19 @@ def _work(database: Database, source: Source | None, observe: Callable[[int], ob
 def _write_part(database: Database, warehouse: Warehouse, source: Source | None) -> bool:
     """False if there was nothing left to write."""
     parts.delete_loose_files(database, warehouse)
-    part, erased_ids = Part(database, warehouse), warehouse.erased()
+    part, erased = Part(database, warehouse), defaultdict(list)
+    with database.transaction("read") as tx:
+        with_days = erased_ids(warehouse.state.kind).add_columns(tables.marks.c.day)
+        for event_id, day in tx.execute(with_days):
+            erased[day].append(event_id)
     _leave_out_pruned(part, warehouse)
     if part.is_empty:
-        _leave_out_erased(part, warehouse, erased_ids)
+        _leave_out_erased(part, warehouse, erased)
     # The files of a killed run hold pruned events too, and go once any part has taken their number.
     if not part.is_empty or (not source and parts.has_unsettled_files(database, warehouse)):
         part.commit()
         return True
-    _forget_erased(database, warehouse.state, erased_ids)
+    _forget_erased(database, warehouse.state, erased)
     if _clamp_prune_time(database, warehouse.state):
         return True
     if source:
@@ -90,12 +102,13 @@ def _write_part(database: Database, warehouse: Warehouse, source: Source | None)
     return True
 
 
-def _clamp_prune_time(database: Database, state: State) -> bool:
+def _clamp_prune_time(database: Database, state: ArchiveState) -> bool:
     """Once a prune of times to come has erased its rows, it must not keep new events out."""
     time = format_time(now())
     if not state.pruned_before or state.pruned_before <= time:
         return False
-    is_unchanged = archive.c.pruned_before == state.pruned_before
+    archive = tables.archive
+    is_unchanged = (archive.c.kind == state.kind) & (archive.c.pruned_before == state.pruned_before)
     is_unchanged &= archive.c.last_part == state.last_part
     with database.transaction("write") as tx:
         tx.execute(archive.update().where(is_unchanged).values(pruned_before=time))
@@ -112,7 +125,7 @@ def _leave_out_pruned(part: Part, warehouse: Warehouse) -> None:
 
 
 def _leave_out_erased(part: Part, warehouse: Warehouse, by_day: Mapping[str, list[str]]) -> None:
-    for day, files in warehouse.files_on(by_day).items():
+    for day, files in warehouse.files_on(dict.fromkeys(by_day, 0)).items():
         keep = partial(without, event_ids=by_day[day])
         for file in files:
             if (
@@ -122,12 +135,16 @@ def _leave_out_erased(part: Part, warehouse: Warehouse, by_day: Mapping[str, lis
                 part.rewrite([file], keep)
 
 
-def _forget_erased(database: Database, state: State, by_day: Mapping[str, list[str]]) -> None:
+def _forget_erased(
+    database: Database, state: ArchiveState, by_day: Mapping[str, list[str]]
+) -> None:
     """No file has them any more, unless a part has come since the table was loaded."""
     if by_day:
         with database.transaction("write") as tx:
-            if archive_of(tx) == state:
-                tx.delete(erased.c.event_id, list(chain.from_iterable(by_day.values())))
+            if archive_states(tx)[state.kind] == state:
+                marks, event_ids = tables.marks, list(chain.from_iterable(by_day.values()))
+                is_erased = (marks.c.mark == tables.ERASED) & (marks.c.kind == state.kind)
+                tx.execute(marks.delete().where(is_erased, tx.among(marks.c.event_id, event_ids)))
 
 
 def _copy(part: Part, warehouse: Warehouse, source: Source) -> None:
@@ -135,7 +152,7 @@ def _copy(part: Part, warehouse: Warehouse, source: Source) -> None:
         if not (day := source.next_day()):
             break
         part.add(day, source.file_of(day, part.number))
-    for files in warehouse.files_on(by_day(part.added)).values():
+    for files in warehouse.files_on(dict.fromkeys(by_day(part.added), 0)).values():
         small = [file for file in files if file.record_count < _SMALL_FILE_EVENTS]
         if len(small) >= _SMALL_FILES_A_DAY:
             part.rewrite(small)

@@ -15,15 +15,15 @@ from pyiceberg.exceptions import CommitFailedException, CommitStateUnknownExcept
 from pyiceberg.io.pyarrow import parquet_file_to_data_file
 from pyiceberg.manifest import DataFile
 from pyiceberg.table import TableProperties
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from inference_events.archive import columns
 from inference_events.archive.columns import Batch
 from inference_events.archive.durable import DurableFileIO
 from inference_events.archive.reading import batches
-from inference_events.archive.warehouse import LAST_PART, TABLE, Warehouse, day_of
-from inference_events.store.catalog.tables import loose_files
+from inference_events.archive.warehouse import LAST_PART, Warehouse, day_of
 from inference_events.store.database import Database
+from inference_events.store.streams.tables import loose_files
 
 EVENTS_PER_ROW_GROUP = 50_000
 EVENTS_PER_FILE = 1_000_000
@@ -46,6 +46,7 @@ class Part:
     def __init__(self, database: Database, warehouse: Warehouse) -> None:
         self._database, self._warehouse, self._table = database, warehouse, warehouse.table
         self._table.metadata.properties.update(_WITHOUT_BOUNDS)
+        self._schema = columns.arrow_of(warehouse.stream)
         self.number = warehouse.newest_part + 1
         self.added: list[DataFile] = []
         self._removed: list[DataFile] = []
@@ -64,7 +65,7 @@ class Part:
         self._loosen([path])
         with (
             self._table.io.new_output(path).create(overwrite=True) as file,
-            pq.ParquetWriter(file, columns.ARROW, **_PARQUET) as writer,
+            pq.ParquetWriter(file, self._schema, **_PARQUET) as writer,
         ):
             while group is not None:
                 writer.write_table(group)
@@ -76,7 +77,7 @@ class Part:
     ) -> None:
         """Replace files of one day with one that has those of their rows which `keep` leaves."""
         kept = (keep(batch) for file in files for batch in batches(self._warehouse, file, None))
-        self.add(day_of(next(iter(files))), (batch.cast(columns.ARROW) for batch in kept))
+        self.add(day_of(next(iter(files))), (batch.cast(self._schema) for batch in kept))
         self.remove(files)
 
     def remove(self, files: Collection[DataFile]) -> None:
@@ -121,7 +122,7 @@ class Part:
 
     def _has_landed(self) -> bool:
         """Raises unless that is certain. A commit is out of the race once the table has changed."""
-        latest = self._warehouse.catalog.load_table(TABLE)
+        latest = self._warehouse.catalog.load_table(self._warehouse.name)
         if latest.metadata_location == self._table.metadata_location:
             raise CommitStateUnknownException
         return latest.snapshot_by_id(self._snapshot_id) is not None
@@ -133,7 +134,7 @@ class Part:
 
 def delete_loose_files(database: Database, warehouse: Warehouse) -> None:
     """No commit can add them any more, since their parts are settled."""
-    is_settled = loose_files.c.part <= warehouse.state.last_part
+    is_settled = (loose_files.c.part <= warehouse.state.last_part) & is_loose_in(warehouse)
     with database.transaction("read") as tx:
         paths = set(tx.execute(select(loose_files.c.path).where(is_settled)).scalars())
     if paths:
@@ -145,8 +146,14 @@ def delete_loose_files(database: Database, warehouse: Warehouse) -> None:
 
 def has_unsettled_files(database: Database, warehouse: Warehouse) -> bool:
     """Whether a run has begun a part that is not in the table. It may have been killed."""
+    is_unsettled = (loose_files.c.part > warehouse.newest_part) & is_loose_in(warehouse)
     with database.transaction("read") as tx:
-        return bool(tx.execute(select(1).where(loose_files.c.part > warehouse.newest_part)).first())
+        return bool(tx.execute(select(1).where(is_unsettled)).first())
+
+
+def is_loose_in(warehouse: Warehouse) -> ColumnElement[bool]:
+    """Each stream's table numbers its own parts."""
+    return loose_files.c.path.startswith(f"{warehouse.table.location()}/", autoescape=True)
 
 
 def tidy_metadata(warehouse: Warehouse) -> None:
@@ -163,7 +170,7 @@ def tidy_metadata(warehouse: Warehouse) -> None:
             warehouse.delete(snapshot.manifest_list)
     # With this, DuckDB finds the table without the catalog.
     version = table.metadata_location.rpartition("/")[2].removesuffix(".metadata.json")
-    warehouse.write("events/metadata/version-hint.text", version.encode())
+    warehouse.write(f"{warehouse.stream.name}/metadata/version-hint.text", version.encode())
 
 
 def _row_groups(events: Iterable[Batch]) -> Iterator[Batch]:

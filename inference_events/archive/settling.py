@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from itertools import repeat
 
 import pyarrow.compute as pc
 from pyiceberg.manifest import DataFile
-from sqlalchemy import ColumnElement, FromClause
+from sqlalchemy import select
 
 from inference_events.archive import columns
-from inference_events.archive.parts import Part
+from inference_events.archive.parts import Part, is_loose_in
 from inference_events.archive.reading import batches
 from inference_events.archive.warehouse import Warehouse, day_of
-from inference_events.store.catalog.tables import archive, archived_days, loose_files, redated
 from inference_events.store.database import Database, Transaction
+from inference_events.store.streams import counts
+from inference_events.store.streams.tables import REDATED, archive, loose_files, marks
 
-_READ = ["event_id", "occurred_at", "recorded_at", "part"]
+_READ = ["event_id", "occurred_at", "recorded_at", "setup_id", "part"]
 
 
 class _PrunedMeanwhileError(Exception):
@@ -32,8 +33,8 @@ def settle(database: Database, warehouse: Warehouse) -> int:
     try:
         with database.transaction("write") as tx:
             newest = warehouse.newest_part
-            turn = archive.update().where(archive.c.last_part == settled).values(last_part=newest)
-            if not tx.execute(turn).rowcount:
+            is_turn = (archive.c.kind == warehouse.state.kind) & (archive.c.last_part == settled)
+            if not tx.execute(archive.update().where(is_turn).values(last_part=newest)).rowcount:
                 return 0  # Another run was first.
             count = _delete_events(tx, warehouse, files)
             is_added = tx.among(loose_files.c.path, [file.file_path for file in files])
@@ -41,7 +42,7 @@ def settle(database: Database, warehouse: Warehouse) -> int:
             tx.wait_for_outside_readers()
         return count
     except _PrunedMeanwhileError:
-        if newest > settled + 1 or not _is_own(database, newest):
+        if newest > settled + 1 or not _is_own(database, warehouse):
             raise warehouse.damaged("has events that the store never had") from None
         part = Part(database, warehouse)
         for file in files:
@@ -50,16 +51,18 @@ def settle(database: Database, warehouse: Warehouse) -> int:
         return 0
 
 
-def _is_own(database: Database, part: int) -> bool:
+def _is_own(database: Database, warehouse: Warehouse) -> bool:
     """A store that was restored from a backup has no note of the parts that came after it."""
+    is_noted = (loose_files.c.part == warehouse.newest_part) & is_loose_in(warehouse)
     with database.transaction("read") as tx:
-        return not tx.absent(loose_files.c.part, [part])
+        return bool(tx.execute(select(1).where(is_noted)).first())
 
 
 def _delete_events(tx: Transaction, warehouse: Warehouse, files: Sequence[DataFile]) -> int:
-    days: Counter[str] = Counter()
-    last_seen = warehouse.state.last_seen or ""
-    has_redated = tx.execute(redated.select().limit(1)).first()
+    moved: Counter[tuple[str, int]] = Counter()
+    stream, last_seen = warehouse.stream, warehouse.state.last_seen or ""
+    redated = select(marks.c.event_id).where(marks.c.mark == REDATED, marks.c.kind == stream.kind)
+    has_redated = tx.execute(redated.limit(1)).first()
     for file in files:
         for batch in batches(warehouse, file, _READ):
             if not len(new := batch.filter(pc.field("part") > warehouse.state.last_part)):
@@ -70,15 +73,14 @@ def _delete_events(tx: Transaction, warehouse: Warehouse, files: Sequence[DataFi
             undated = new.filter(pc.field("occurred_at") == pc.field("recorded_at"))
             event_ids, kept_ids = columns.ids_in(new), columns.ids_in(undated)
             if has_redated:
-                kept_ids += set(event_ids) - tx.absent(redated.c.event_id, event_ids)
-            if tx.move_events(event_ids, first, last, kept_ids) < len(new):
+                kept_ids += tx.execute(
+                    redated.where(tx.among(marks.c.event_id, event_ids))
+                ).scalars()
+            if tx.remove_events(stream.rows, event_ids, (first, last), kept_ids) < len(new):
                 raise _PrunedMeanwhileError
-            days[day_of(file)] += len(new)
+            moved.update(zip(repeat(day_of(file)), new["setup_id"].to_pylist()))
             last_seen = max(last_seen, last)
-    tx.merge(archived_days, list(days.items()), _added_up)
-    tx.execute(archive.update().values(last_seen=last_seen or None))
-    return days.total()
-
-
-def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
-    return {"event_count": stored.c.event_count + new.c.event_count}
+    counts.note_archived(tx, stream, moved)
+    is_its = archive.c.kind == stream.kind
+    tx.execute(archive.update().where(is_its).values(last_seen=last_seen or None))
+    return moved.total()

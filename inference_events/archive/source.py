@@ -2,40 +2,24 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import (
-    ColumnElement,
-    Select,
-    Text,
-    cast,
-    column,
-    func,
-    select,
-    true,
-    tuple_,
-    type_coerce,
-)
+from sqlalchemy import ColumnElement, Select, Text, cast, column, func, select, true, tuple_
 
 from inference_events.archive import columns, parts
 from inference_events.archive.columns import Batch
 from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.records.times import format_time, parse_time
 from inference_events.store import views
-from inference_events.store.catalog.tables import occurrences
-from inference_events.store.database import Database, Row
+from inference_events.store.columns import TIME
+from inference_events.store.database import Database, Row, span_of
+from inference_events.store.streams.kinds import USES
+from inference_events.store.streams.stream import Stream
 
-_event, _setup = occurrences.c, views.setups.c
-# As text, a time and the labels pass through no Python.
-_ROW = [
-    _event.event_id,
-    *(cast(_event[name], Text).label(f"{name}_text") for name in ("occurred_at", "recorded_at")),
-    *(_event[name] for name in ("setup_id", "profile_id", "agent_count", "session_id")),
-    type_coerce(_event.labels, Text),
-]
+_setup = views.all_setups.c
 # What `ingest` finds on disk stays, since locations, findings and releases refer to it. With no
 # type, a column of JSON stays text.
 _SETUPS: Select[*Row] = (
     select(*(column(name) for name in ("setup_id", "labels_json", *columns.FACTS)))
-    .select_from(views.setups)
+    .select_from(views.all_setups)
     .where(_setup.origin.not_in(SCANNED_ORIGINS))
 )
 
@@ -43,8 +27,9 @@ _SETUPS: Select[*Row] = (
 class Source:
     """It goes on from where it stopped, in short transactions that hold up no one."""
 
-    def __init__(self, database: Database, before: str) -> None:
-        self._database, self._before = database, before
+    def __init__(self, database: Database, stream: Stream, before: str) -> None:
+        self._database, self._stream, self._before = database, stream, before
+        self._time = stream.rows.c.occurred_at
         self._is_next: ColumnElement[bool] = true()
         self._confirmed: int | None = None
 
@@ -52,32 +37,33 @@ class Source:
         """It starts anew, unless the events that it gave last are in the part before this one."""
         if self._confirmed != part - 1:
             # Only a clock that is behind can put an event there, and its row would not count.
-            self._is_next = _event.occurred_at >= pruned_before if pruned_before else true()
+            self._is_next = self._time >= pruned_before if pruned_before else true()
         self._confirmed = None
 
     def confirm(self, part: int) -> None:
         self._confirmed = part
 
     def next_day(self) -> str | None:
-        first = select(_event.occurred_at).where(self._is_next, _event.occurred_at < self._before)
+        first = select(self._time).where(self._is_next, self._time < self._before)
         with self._database.transaction("read") as tx:
-            time = tx.execute(first.order_by(_event.occurred_at).limit(1)).scalar()
+            time = tx.execute(first.order_by(self._time).limit(1)).scalar()
         return time and time[:10]
 
     def file_of(self, day: str, part: int) -> Iterator[Batch]:
         """As much of the day as fits into a file."""
-        size, end = parts.EVENTS_PER_ROW_GROUP, f"{day}T23:59:59.999999Z"
-        time, key = _event.occurred_at, (_event.occurred_at, _event.event_id)
-        of_day = select(*_ROW).where(
-            time.between(f"{day}T00:00:00.000000Z", end), time < self._before
-        )
+        size, (start, end) = parts.EVENTS_PER_ROW_GROUP, span_of(day)
+        time, (event_id, *others) = self._time, self._stream.rows.c
+        key = time, event_id
+        # As text, a time passes through no Python.
+        row = (cast(c, Text).label(f"{c.name}_text") if c.type is TIME else c for c in others)
+        of_day = select(event_id, *row).where(time.between(start, end), time < self._before)
         for _ in range(parts.EVENTS_PER_FILE // size):
             with self._database.transaction("read") as tx:
                 rows = tx.execute(of_day.where(self._is_next).order_by(*key).limit(size)).all()
                 asked = tx.among(_setup.setup_id, {row[3] for row in rows})
                 setups = tx.execute(_SETUPS.where(asked)).mappings().all()
             if rows:
-                yield columns.from_rows(rows, setups, part)
+                yield columns.from_rows(self._stream, rows, setups, part)
             if len(rows) < size:
                 self._is_next = time > end
                 return
@@ -88,6 +74,7 @@ class Source:
 def count_staying(database: Database, before: str) -> int:
     """The events from before the time that were found on disk."""
     scanned = select(_setup.setup_id).where(_setup.origin.in_(SCANNED_ORIGINS))
+    event = USES.rows.c
     with database.transaction("read") as tx:
-        old = select(func.count()).where(_event.occurred_at < before, _event.setup_id.in_(scanned))
+        old = select(func.count()).where(event.occurred_at < before, event.setup_id.in_(scanned))
         return int(tx.execute(old).scalar_one())

@@ -1,9 +1,9 @@
-"""The Iceberg table, its catalog, and the files beside it."""
+"""A stream's Iceberg table, its catalog, and the files beside it."""
 
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from functools import cached_property
@@ -18,12 +18,12 @@ from pyiceberg.table import Table
 from sqlalchemy.exc import DBAPIError
 
 from inference_events.archive.durable import DurableFileIO
-from inference_events.archive.state import State
 from inference_events.records.errors import ArchiveUnavailableError, StoreError
 from inference_events.store.database import Database
+from inference_events.store.streams.archived import ArchiveState
+from inference_events.store.streams.kinds import STREAMS
 
 NAMESPACE = CATALOG_NAME = "inference_events"
-TABLE = (NAMESPACE, "events")
 OWNER = "archive-id"  # A file beside the table.
 # The table's own properties.
 ARCHIVE_ID, LAST_PART = "inference-events.archive-id", "inference-events.last-part"
@@ -34,8 +34,10 @@ _EPOCH = date(1970, 1, 1)
 class Warehouse:
     """The table is loaded once, so it does not show what others commit afterwards."""
 
-    def __init__(self, database: Database, state: State) -> None:
+    def __init__(self, database: Database, state: ArchiveState) -> None:
         self.state, self._database = state, database
+        self.stream = STREAMS[state.kind]
+        self.name = NAMESPACE, self.stream.name
         self.folder = f"{state.warehouse}/{NAMESPACE}"
         self._properties = _file_properties(state)
         self.io = DurableFileIO(self._properties)
@@ -56,16 +58,15 @@ class Warehouse:
 
     @cached_property
     def table(self) -> Table:
-        _ = self.archived_days
         try:
             with self.decoding("its metadata"):
-                table = self.catalog.load_table(TABLE)
+                table = self.catalog.load_table(self.name)
         except exceptions.NoSuchTableError:
             raise self.damaged("is not in its catalog") from None
         if table.properties.get(ARCHIVE_ID) != self.state.archive_id:
             raise StoreError(
-                f"{self._database.name}: the catalog's table {'.'.join(TABLE)} is not this store's "
-                "archive. Give each store a catalog of its own."
+                f"{self._database.name}: the catalog's table {'.'.join(self.name)} is not this "
+                "store's archive. Give each store a catalog of its own."
             )
         if int(table.properties[LAST_PART]) < self.state.last_part:
             raise self.damaged("is older than the store")
@@ -76,22 +77,6 @@ class Warehouse:
         """The table's latest commit, which the store may not have settled yet."""
         return int(self.table.properties[LAST_PART])
 
-    @cached_property
-    def archived_days(self) -> dict[str, int]:
-        """The number of events on each day. It is asked before the table, which is never behind."""
-        with self._database.transaction("read") as tx:
-            return dict(
-                tx.connection.exec_driver_sql("SELECT day, events FROM archived_days").all()
-            )
-
-    def erased(self) -> dict[str, list[str]]:
-        """By day, the ids of rows that no longer count. They change while the state stays."""
-        found = defaultdict(list)
-        with self._database.transaction("read") as tx:
-            for event_id, day in tx.connection.exec_driver_sql("SELECT * FROM erased_events"):
-                found[day].append(event_id)
-        return found
-
     def files(self, condition: str = "true") -> list[DataFile]:
         """Those that may have rows which meet a condition."""
         scan = self.table.scan(parser.parse(condition))
@@ -101,16 +86,24 @@ class Warehouse:
             raise self.damaged("has rows that another program deleted")
         return [task.file for task in tasks]
 
-    def files_on(self, days: Collection[str]) -> dict[str, list[DataFile]]:
-        counts = self.archived_days
-        if new := set(days) - self._planned.keys():
+    def files_on(self, counts: Mapping[str, int]) -> dict[str, list[DataFile]]:
+        """The files of some days, on each of which the store has counted so many events."""
+        if self._lacking(counts):  # The store may have been asked after the table was loaded.
+            del self.table
+            self._planned.clear()
+            if day := self._lacking(counts):
+                raise FileNotFoundError(f"it lacks events of {day}")
+        return {day: self._planned[day] for day in sorted(counts)}
+
+    def _lacking(self, counts: Mapping[str, int]) -> str | None:
+        if new := counts.keys() - self._planned.keys():
             first, last = f"{min(new)}T00:00:00+00:00", f"{max(new)}T23:59:59.999999+00:00"
             found = by_day(self.files(f"occurred_at >= '{first}' AND occurred_at <= '{last}'"))
-            for day in new:
-                if sum(file.record_count for file in found[day]) < counts.get(day, 0):
-                    raise self.damaged(f"lacks events of {day}")
-            self._planned |= found
-        return {day: self._planned[day] for day in sorted(days)}
+            self._planned |= {day: found[day] for day in (*new, *found)}
+        for day, count in counts.items():
+            if sum(file.record_count for file in self._planned[day]) < count:
+                return day
+        return None
 
     def read(self, name: str) -> bytes:
         with self.io.new_input(f"{self.folder}/{name}").open() as file:
@@ -167,7 +160,7 @@ def by_day(files: Collection[DataFile]) -> dict[str, list[DataFile]]:
     return days
 
 
-def _file_properties(state: State) -> dict[str, str]:
+def _file_properties(state: ArchiveState) -> dict[str, str]:
     """Keys come from wherever the AWS tools find them, and are never stored."""
     properties = {
         PY_IO_IMPL: f"{DurableFileIO.__module__}.{DurableFileIO.__name__}",
@@ -179,7 +172,7 @@ def _file_properties(state: State) -> dict[str, str]:
     return {key: value for key, value in properties.items() if value}
 
 
-def s3_region(state: State) -> str | None:
+def s3_region(state: ArchiveState) -> str | None:
     """Without one, pyiceberg would ask Amazon about a bucket that is on another server."""
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     return region or ("us-east-1" if s3_endpoint() or state.s3_endpoint else None)
@@ -190,7 +183,7 @@ def s3_endpoint() -> str | None:
 
 
 @contextmanager
-def explaining(database: Database, state: State) -> Iterator[None]:
+def explaining(database: Database, state: ArchiveState) -> Iterator[None]:
     """Turn what can go wrong with a warehouse or a catalog into a `StoreError`."""
     try:
         yield
@@ -204,7 +197,7 @@ def explaining(database: Database, state: State) -> Iterator[None]:
         raise _unavailable(state, error.strerror or str(error).partition("\n")[0]) from error
 
 
-def _unavailable(state: State, cause: str) -> StoreError:
+def _unavailable(state: ArchiveState, cause: str) -> StoreError:
     return ArchiveUnavailableError(
         f"{state.warehouse}: the archive is not available ({cause}). Check that this machine can "
         "reach it, and that it has room. Nothing is lost, so try again later."

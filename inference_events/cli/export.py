@@ -2,27 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inference_events.cli.filters import (
-    BehaviorFilter,
-    DeviceFilter,
-    GameFilter,
-    LabelFilter,
-    ModelFilter,
-    OriginFilter,
-    PlatformFilter,
-    ReleaseFilter,
-    SinceFilter,
-    UntilFilter,
-    parse_filters,
-)
+from inference_events.cli.filters import with_filters
 from inference_events.cli.options import DbOption, open_store
 from inference_events.cli.render import tell
 
+if TYPE_CHECKING:
+    from inference_events.store.filters import Filters
 
+
+@with_filters
 def export(
     file: Annotated[
         str,
@@ -30,16 +22,8 @@ def export(
             metavar="FILE", help="A .jsonl, .jsonl.gz, .csv or .parquet; - is JSON Lines on stdout."
         ),
     ],
-    since: SinceFilter = None,
-    until: UntilFilter = None,
-    game: GameFilter = None,
-    release: ReleaseFilter = None,
-    platform: PlatformFilter = None,
-    device: DeviceFilter = None,
-    behavior: BehaviorFilter = None,
-    model: ModelFilter = None,
-    origin: OriginFilter = None,
-    label: LabelFilter = None,
+    *,
+    filters: "Filters",
     unity: Annotated[
         bool, typer.Option("--unity", help="Spell the JSON Lines as Unity's own event.")
     ] = False,
@@ -55,9 +39,6 @@ def export(
     from inference_events.export.files import choose_writer, export_file
     from inference_events.reports.display import many
 
-    filters = parse_filters(
-        since, until, behavior, model, origin, label, game, release, platform, device
-    )
     try:
         write = choose_writer(".jsonl" if file == "-" else file, unity=unity)
     except ValueError as error:

@@ -1,8 +1,10 @@
 """The filters that `report` and `export` share."""
 
+import inspect
 import os
 import re
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,16 +16,6 @@ if TYPE_CHECKING:
     from inference_events.store.filters import Filters
 
 
-SinceFilter = Annotated[
-    str | None,
-    typer.Option("--since", metavar="TIME", help="From this time (UTC), or an age such as 7d."),
-]
-UntilFilter = Annotated[
-    str | None,
-    typer.Option(
-        "--until", metavar="TIME", help="Before this time or age. A date includes that whole day."
-    ),
-]
 GameFilter = Annotated[
     str | None,
     typer.Option("--game", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."),
@@ -31,42 +23,65 @@ GameFilter = Annotated[
 ReleaseFilter = Annotated[
     str | None, typer.Option("--release", metavar="NAME", help="Events of this release.")
 ]
-PlatformFilter = Annotated[
-    str | None, typer.Option("--platform", metavar="NAME", help="Events from this platform.")
-]
-DeviceFilter = Annotated[
-    str | None, typer.Option("--device", metavar="NAME", help="Events with this inference device.")
-]
-BehaviorFilter = Annotated[
-    str | None,
-    typer.Option("--behavior", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."),
-]
-ModelFilter = Annotated[
-    str | None,
-    typer.Option(
-        "--model", metavar="HASH|FILE", help="The start of a hash, a model file, or REF:PATH."
-    ),
-]
-OriginFilter = Annotated[
-    Origin | None, typer.Option("--origin", case_sensitive=False, help="Where events came from.")
-]
 LabelFilter = Annotated[
     list[str] | None,
     typer.Option("--label", metavar="KEY=VALUE", help="Events with this label. Repeatable."),
 ]
 
 
-def parse_filters(
-    since: str | None,
-    until: str | None,
-    behavior: str | None,
-    model: str | None,
-    origin: Origin | None,
-    labels: list[str] | None,
-    game: str | None,
-    release: str | None,
-    platform: str | None,
-    device: str | None,
+def with_filters(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `_filters` in place of its parameter `filters`."""
+    options, own = inspect.signature(_filters).parameters, inspect.signature(command)
+
+    def run(**given: Any) -> None:
+        command(filters=_filters(**{name: given.pop(name) for name in options}), **given)
+
+    parts = (options.values() if p.name == "filters" else [p] for p in own.parameters.values())
+    named = [p.replace(kind=p.KEYWORD_ONLY) for part in parts for p in part]
+    run.__doc__, run.__annotations__ = command.__doc__, {p.name: p.annotation for p in named}
+    run.__signature__ = own.replace(parameters=named)  # type: ignore[attr-defined]
+    return run
+
+
+def _filters(
+    since: Annotated[
+        str | None,
+        typer.Option("--since", metavar="TIME", help="From this time (UTC), or an age such as 7d."),
+    ] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(
+            "--until",
+            metavar="TIME",
+            help="Before this time or age. A date includes that whole day.",
+        ),
+    ] = None,
+    game: GameFilter = None,
+    release: ReleaseFilter = None,
+    platform: Annotated[
+        str | None, typer.Option("--platform", metavar="NAME", help="Events from this platform.")
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option("--device", metavar="NAME", help="Events with this inference device."),
+    ] = None,
+    behavior: Annotated[
+        str | None,
+        typer.Option(
+            "--behavior", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="HASH|FILE", help="The start of a hash, a model file, or REF:PATH."
+        ),
+    ] = None,
+    origin: Annotated[
+        Origin | None,
+        typer.Option("--origin", case_sensitive=False, help="Where events came from."),
+    ] = None,
+    label: LabelFilter = None,
 ) -> "Filters":
     from inference_events.store.filters import Filters
 
@@ -79,7 +94,7 @@ def parse_filters(
         behavior=behavior,
         model=None if model is None else _model_prefix(model),
         origin=origin,
-        labels=parse_pairs("--label", labels),
+        labels=parse_pairs("--label", label),
         game=parse_name("--game", game),
         release=parse_name("--release", release),
         platform=parse_name("--platform", platform),

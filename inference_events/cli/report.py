@@ -2,23 +2,11 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inference_events.cli.filters import (
-    BehaviorFilter,
-    DeviceFilter,
-    GameFilter,
-    LabelFilter,
-    ModelFilter,
-    OriginFilter,
-    PlatformFilter,
-    ReleaseFilter,
-    SinceFilter,
-    UntilFilter,
-    parse_filters,
-)
+from inference_events.cli.filters import with_filters
 from inference_events.cli.options import (
     DbOption,
     FormatOption,
@@ -29,13 +17,21 @@ from inference_events.cli.options import (
 )
 from inference_events.cli.render import Format, print_rows, tell
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.request import ADOPTION_DIMENSIONS, DIMENSIONS, Period, Request
+from inference_events.reports.request import Period, Request
 
-_BY = "|".join(DIMENSIONS).replace("label", "label[:KEY]")
-_ADOPTION_BY = "|".join(ADOPTION_DIMENSIONS)
+if TYPE_CHECKING:
+    from inference_events.store.filters import Filters
+
+_SPLITS = {
+    name: "|".join(report.by).replace("label", "label[:KEY]")
+    for name, report in REPORTS.items()
+    if report.by
+}
+_BY = ", or ".join(f"`{name}` by {splits}" for name, splits in _SPLITS.items())
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
 
 
+@with_filters
 def report(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help=_NAMES)] = None,
     by: Annotated[
@@ -43,7 +39,7 @@ def report(
         typer.Option(
             "--by",
             metavar="WHAT",
-            help=f"Split `usage` by {_BY}, or `adoption` by {_ADOPTION_BY}. Repeatable.",
+            help=f"Split {_BY}. Repeatable.",
         ),
     ] = None,
     per: Annotated[
@@ -64,16 +60,8 @@ def report(
             "--to", metavar="RELEASE", help="For `changes`: the later one. [default: the latest]"
         ),
     ] = None,
-    since: SinceFilter = None,
-    until: UntilFilter = None,
-    game: GameFilter = None,
-    release: ReleaseFilter = None,
-    platform: PlatformFilter = None,
-    device: DeviceFilter = None,
-    behavior: BehaviorFilter = None,
-    model: ModelFilter = None,
-    origin: OriginFilter = None,
-    label: LabelFilter = None,
+    *,
+    filters: "Filters",
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", readable=False, help="Write the dashboard.")
     ] = None,
@@ -85,13 +73,7 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import (
-        STATEMENTS,
-        comparison_notes,
-        has_game,
-        is_empty,
-        stream,
-    )
+    from inference_events.reports.answers import comparison_notes, has_game, is_empty, stream
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -99,19 +81,18 @@ def report(
     name = (name or "overview").lower()
     if name not in REPORTS:
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
-    if name != "usage" and per:
-        raise typer.BadParameter("it is for `report usage`", param_hint="--per")
+    for option, value in {"--by": by, "--per": per, "--from": earlier, "--to": later}.items():
+        takers = [
+            n for n, r in REPORTS.items() if (r.by if option == "--by" else option in r.options)
+        ]
+        if value and name not in takers:
+            listed = "` and `".join(takers)
+            raise typer.BadParameter(f"it is for `report {listed}`", param_hint=option)
     splits = _splits(name, by or ())
     compared = parse_name("--from", earlier), parse_name("--to", later)
-    if name != "changes" and any(compared):
-        option = "--from" if earlier else "--to"
-        raise typer.BadParameter("it is for `report changes`", param_hint=option)
-    filters = parse_filters(
-        since, until, behavior, model, origin, label, game, release, platform, device
-    )
     request = Request(filters, splits, per or Period.DAY, compared)
     if show_sql:
-        print(readable(STATEMENTS[name](request)))
+        print(readable(REPORTS[name].statement(request)))
         return
     with open_store(db) as store:
         names = found_names(names_from, store)
@@ -124,7 +105,7 @@ def report(
             write_dashboard(store, request.filters, html, names)
             tell(f"Wrote {html}")
         elif output is not Format.TABLE:
-            with stream(store, STATEMENTS[name](request)) as (columns, rows):
+            with stream(store, REPORTS[name].statement(request)) as (columns, rows):
                 print_rows(columns, names.filled_values(columns, rows), output)
         else:
             from inference_events.cli.report_view import print_report
@@ -144,11 +125,8 @@ def _splits(name: str, given: Iterable[str]) -> tuple[str, ...]:
     for text in given:
         dimension, colon, key = text.partition(":")
         dimension, key = dimension.lower(), key.strip()
-        if name not in ("usage", "adoption"):
-            raise typer.BadParameter("it is for `report usage` and `adoption`", param_hint="--by")
-        known, shown = (DIMENSIONS, _BY) if name == "usage" else (ADOPTION_DIMENSIONS, _ADOPTION_BY)
-        if dimension not in known or (colon and dimension != "label"):
-            raise typer.BadParameter(f"{text!r} is not one of {shown}", param_hint="--by")
+        if dimension not in REPORTS[name].by or (colon and dimension != "label"):
+            raise typer.BadParameter(f"{text!r} is not one of {_SPLITS[name]}", param_hint="--by")
         splits[f"label:{key}" if key else dimension] = None
     if "label" in splits and any(split.startswith("label:") for split in splits):
         raise typer.BadParameter("`label` already splits by every key", param_hint="--by")

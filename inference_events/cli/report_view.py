@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from inference_events.cli.lineage_view import print_lineage
 from inference_events.cli.render import Format, print_fields, print_rows, say, tell
 from inference_events.reports import answers
-from inference_events.reports.answers import STATEMENTS
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
     HASHED,
@@ -25,7 +24,7 @@ from inference_events.reports.display import (
     size,
 )
 from inference_events.reports.names import Names
-from inference_events.reports.request import ADOPTION_DIMENSIONS, Request
+from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
 
 if TYPE_CHECKING:
@@ -48,14 +47,14 @@ def print_report(store: "EventStore", name: str, request: Request, names: Names)
     if name == "overview":
         _print_overview(ask, request)
     elif name == "lineage":
-        print_lineage(list(ask(STATEMENTS[name](request))))
+        print_lineage(list(ask(REPORTS[name].statement(request))))
     else:
         _print_table(ask, name, request)
 
 
 def _print_table(ask: _Ask, name: str, request: Request) -> None:
     report = REPORTS[name]
-    statement = STATEMENTS[name](request)
+    statement = REPORTS[name].statement(request)
     rows: Iterable[Row] = ask(statement)
     # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
     is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
@@ -63,8 +62,7 @@ def _print_table(ask: _Ask, name: str, request: Request) -> None:
         rows = list(rows)
         if name != "games":
             columns = _without_a_sole_game(columns, rows)
-        if name == "adoption":
-            columns = [c for c in columns if c not in ADOPTION_DIMENSIONS or c in request.by]
+        columns = [c for c in columns if c not in report.by or c in request.by]
         if all(row.get("is_certain", True) for row in rows):
             columns = [column for column in columns if column != "certain"]
     else:
@@ -107,7 +105,7 @@ def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
 
 def _print_overview(ask: _Ask, request: Request) -> None:
     overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
-    [row] = ask(STATEMENTS["overview"](request))
+    [row] = ask(REPORTS["overview"].statement(request))
     batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
     print_fields(
         {
@@ -124,7 +122,7 @@ def _print_overview(ask: _Ask, request: Request) -> None:
     if row["behaviors"]:
         say()
         say("Most used behaviors", color="cyan", bold=True)
-        rows = list(ask(STATEMENTS["behaviors"](request)))
+        rows = list(ask(REPORTS["behaviors"].statement(request)))
         columns = _without_a_sole_game(behaviors.columns(is_narrow=True), rows)
         del rows[_BEHAVIORS_IN_OVERVIEW:]
         _print_cells(columns, rows)

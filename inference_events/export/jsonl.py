@@ -13,7 +13,11 @@ from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.store.chunks import StoredEvent
 from inference_events.store.examples import Example
 from inference_events.store.filters import Filters
+from inference_events.store.streams.kinds import STREAMS, USES
+from inference_events.store.streams.stream import Stream
 from inference_events.wire.unity_write import unity_fields
+
+_SHORT_FIELDS = "origin", "hash_key_id", "behavior_hash", "file_sha256", "inference_device"
 
 
 class _Shared(NamedTuple):
@@ -36,7 +40,22 @@ def write(store: EventStore, filters: Filters, file: BinaryIO) -> int:
 
         count = _write(store, filters, file, _prepare, ending)
         file.writelines(f"{{{part}}}\n".encode("ascii") for part in rest)
-    return count
+    others = (stream for stream in STREAMS.values() if stream is not USES)
+    return count + sum(_write_short(store, filters, file, stream) for stream in others)
+
+
+def _write_short(store: EventStore, filters: Filters, file: BinaryIO, stream: Stream) -> int:
+    """Every other kind has the fields of a short event, and then its own."""
+
+    def prepare(example: Example) -> _Shared:
+        short = {name: example.columns[name] for name in _SHORT_FIELDS}
+        return _prepare(example)._replace(start=f'"kind":"{stream.kind}",', middle=_members(short))
+
+    def ending(event: StoredEvent[_Shared], _: object) -> str:
+        own = _members(dict(zip(stream.own_fields, event.own, strict=True)))
+        return _ending(event, None) + (f",{own}" if own else "")
+
+    return _write(store, filters, file, prepare, ending, stream)
 
 
 def write_unity(store: EventStore, filters: Filters, file: BinaryIO) -> int:
@@ -52,9 +71,10 @@ def _write(
     file: BinaryIO,
     prepare: Callable[[Example], _Shared],
     ending: Callable[[StoredEvent[_Shared], list[Location] | None], str],
+    stream: Stream = USES,
 ) -> int:
     count = 0
-    for chunk in chunks(store, filters, prepare):
+    for chunk in chunks(store, filters, prepare, stream):
         # Pydantic leaves out a fraction of zero.
         lines = (
             f'{{{event.setup.start}"event_id":"{event.event_id}",'
@@ -68,7 +88,7 @@ def _write(
 
 
 def _prepare(example: Example) -> _Shared:
-    event, names = example
+    event, names, _ = example
     fields = event.model_dump(mode="json", exclude=OWN_FIELDS)
     start = _members({"schema_version": fields.pop("schema_version")})
     end = _members({name: fields.pop(name) for name in ("game_hash", "release", "platform")})

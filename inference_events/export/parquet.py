@@ -9,14 +9,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from inference_events.event_store import EventStore
-from inference_events.export.rows import OWN_FIELDS, Location, Row, chunks
+from inference_events.export.rows import OWN_FIELDS, Location, Row, chunks, with_view_columns
 from inference_events.records import InferenceEvent
+from inference_events.store import views
+from inference_events.store.columns import as_json, type_name
 from inference_events.store.examples import Example
 from inference_events.store.filters import Filters
 
 _EVENTS_IN_ROW_GROUP = 20_000
 _TIME = pa.timestamp("us", tz="UTC")
 _SCALARS = {"string": pa.string(), "integer": pa.int64(), "number": pa.float64()}
+_OF_VIEW = {
+    "text": pa.string(),
+    "bigint": pa.int64(),
+    "double": pa.float64(),
+    "timestamptz": _TIME,
+    "date": pa.date32(),
+}
 _LOCATION = {
     "location_hash": pa.string(),
     "project_hash": pa.string(),
@@ -51,7 +60,9 @@ def _schema(*, with_names: bool) -> Any:
         fields += [pa.field(name, pa.string()) for name in ("behavior_name", "run_name")]
         later.append(pa.field("game_name", pa.string()))
         location |= {"location": pa.string(), "project": pa.string()}
-    return pa.schema([*fields, pa.field("locations", pa.list_(pa.struct(location))), *later])
+    own = pa.schema([*fields, pa.field("locations", pa.list_(pa.struct(location))), *later])
+    others = with_view_columns(own.names)[len(own) :]
+    return pa.schema([*own, *((n, _OF_VIEW[type_name(views.events.c[n])]) for n in others)])
 
 
 def _type(described: dict[str, Any], definitions: dict[str, Any]) -> Any:
@@ -72,7 +83,9 @@ def _type(described: dict[str, Any], definitions: dict[str, Any]) -> Any:
 
 
 def _prepare(example: Example) -> dict[str, Any]:
-    return example.event.model_dump(exclude=OWN_FIELDS) | example.names
+    flat = dict(example.columns)
+    flat |= {name: as_json(flat[name]) for name in ("branch_sizes", "labels_json")}
+    return flat | example.event.model_dump(exclude=OWN_FIELDS) | example.names
 
 
 def _table(rows: list[Row[dict[str, Any]]], schema: Any) -> Any:
@@ -82,9 +95,13 @@ def _table(rows: list[Row[dict[str, Any]]], schema: Any) -> Any:
     table = pa.Table.from_pylist(list(setups.values()), schema)
     table = table.take([places[id(event.setup)] for event in events])
     labels = {text: json.loads(text) for text in {event.labels_json for event in events}}
+    times = pa.array([event.occurred_at for event in events]).cast(_TIME)
     own = {
         "event_id": [event.event_id for event in events],
-        "occurred_at": [datetime.fromisoformat(event.occurred_at) for event in events],
+        "occurred_at": times,
+        "day": times.cast(pa.timestamp("us")).cast(pa.date32()),
+        "recorded_at": pa.array([event.recorded_at for event in events]).cast(_TIME),
+        "labels_json": [event.labels_json for event in events],
         "labels": [labels[event.labels_json] for event in events],
         "session_id": [event.session_id for event in events],
         "agent_count": [event.agent_count for event in events],

@@ -1,24 +1,11 @@
 """One behavior: its model now, its history, and what players run."""
 
-from datetime import datetime
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from inference_events.pages.address import PageError
 from inference_events.pages.page import Page, Table
 from inference_events.pages.timeline import timeline
 from inference_events.pages.trend import trend
-from inference_events.reports import adoption as field
-
-# Sessions cannot be added up by day, so each of these events is read.
-ADOPTION_EVENTS = 50_000
-
-
-class Adoption(NamedTuple):
-    """`since` is set where only the latest sessions are counted."""
-
-    table: Table
-    since: datetime | None
 
 
 def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
@@ -51,16 +38,11 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     }
 
 
-def adoption(page: Page) -> Adoption:
-    since = None
-    for row in page.rows(partial(field.start_of_latest, ADOPTION_EVENTS)):
-        since = datetime.fromisoformat(row["occurred_at"]).replace(microsecond=0)
-        since = max(since, page.filters.since or since)
-        page = page.about(since=since)
+def adoption(page: Page) -> Table:
     columns = "release model sessions share in_release last_seen"
     subject = "[game]" if page.filters.behavior else "[game] behavior"
     # The report has the oldest release first, and its most used model first.
     rows = page.rows("adoption")
     order = {key: n for n, key in enumerate((row["game_hash"], row["release"]) for row in rows)}
     newest_first = sorted(rows, key=lambda row: -order[row["game_hash"], row["release"]])
-    return Adoption(page.table("adoption", f"{subject} {columns}", newest_first), since)
+    return page.table("adoption", f"{subject} {columns}", newest_first)

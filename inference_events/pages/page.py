@@ -10,7 +10,7 @@ from inference_events.pages import html
 from inference_events.pages.address import Address
 from inference_events.pages.answers import Answers, Question
 from inference_events.pages.cells import Cells
-from inference_events.reports.answers import STATEMENTS
+from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row, has_several_games
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
@@ -69,7 +69,7 @@ class Page:
         return self.about(since=None, until=None)
 
     def question(self, report: Report, **options: Any) -> Question:
-        build = STATEMENTS[report] if isinstance(report, str) else report
+        build = REPORTS[report].statement if isinstance(report, str) else report
         return partial(build, Request(self.filters, **options))
 
     def rows(self, report: Report, **options: Any) -> list[Row]:

@@ -12,10 +12,12 @@ import msgspec
 
 from inference_events.records import InferenceEvent
 from inference_events.records.ids import digest, digest_json
+from inference_events.records.origins import USE
 from inference_events.records.times import format_time
 
 Spelling = Literal["whole", "short", "unity"]
 
+_VARYING = digest("labels vary")
 _SPEC_FIELDS = {"spec_origin", "action_spec", "observation_specs", "actuators"}
 
 
@@ -26,9 +28,13 @@ class Content:
     """
 
     def __init__(
-        self, event: InferenceEvent, game_hash: str | None = None, release: str | None = None
+        self,
+        event: InferenceEvent,
+        game_hash: str | None = None,
+        release: str | None = None,
+        kind: str = USE,
     ) -> None:
-        self.event = event
+        self.event, self.kind = event, kind
         self.names: tuple[str, ...] = ()  # Clear texts that came with it, behind its hashes.
         # Of its line: the event before this store's secret key and any defaults, its spelling,
         # and those of its keys that only another spelling has.
@@ -59,10 +65,12 @@ class Content:
             "platform": event.platform,
         }
         self.columns: dict[str, Any] = facts | shipping
-        # Format 0001 had the first kind of id alone, and its events must keep theirs.
+        # Format 0001 had only these facts, and its events must keep their ids.
         self.id = self.gameless_id = digest(*facts.values())
         if any(shipping.values()):
-            self.id = digest(self.gameless_id, *shipping.values())
+            self.id = digest(self.id, *shipping.values())
+        if kind != USE:
+            self.id = digest(self.id, kind)
 
     @cached_property
     def stated_id(self) -> int:
@@ -70,17 +78,18 @@ class Content:
         left_out = {"event_id", "occurred_at", "origin"}
         return digest(self.stated.model_dump_json(exclude=left_out, exclude_defaults=True))
 
-    def profile_id(self, labels: "LabelSet") -> int:
-        """The id in the `profiles` view of the events with this content and these labels."""
-        if self.id == self.gameless_id:
-            return digest_json(f"[{self.id}, {labels.ascii_text}]")
-        return self.id ^ labels.id  # Without format 0001 to follow, no event needs a digest.
+    def setup_id(self, labels: "LabelSet", *, labels_vary: bool) -> int:
+        """Of the events that have this content and share these labels. A stored format."""
+        if self.id != self.gameless_id:
+            return self.id ^ digest_json(labels.ascii_text) ^ (_VARYING if labels_vary else 0)
+        whole = digest_json(f"[{self.id}, {labels.ascii_text}]")
+        return digest(whole) if labels_vary else whole
 
 
 class LabelSet:
     """An event's labels. `stated` are its own, and `values` has the defaults too."""
 
-    __slots__ = ("ascii_text", "id", "stated", "text", "values")
+    __slots__ = ("ascii_text", "stated", "text", "values")
 
     def __init__(self, stated: Mapping[str, str], defaults: Mapping[str, str] | None = None):
         self.stated = stated
@@ -89,7 +98,6 @@ class LabelSet:
         self.text = msgspec.json.format(msgspec.json.encode(self.values), indent=0).decode()
         is_plain = self.text.isascii() and "\x7f" not in self.text
         self.ascii_text = self.text if is_plain else json.dumps(self.values)
-        self.id = digest_json(self.ascii_text)
 
 
 class Copy(msgspec.Struct, gc=False):
@@ -119,6 +127,8 @@ class Entry(msgspec.Struct, gc=False):
     copy: Copy | None = None
     # It is from another store or from the studio's own code, and keeps even a time to come.
     may_be_ahead: bool = False
+    # The values of the fields that only its kind has, in the order of its stream's row.
+    own: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls, event: InferenceEvent) -> Self:

@@ -19,6 +19,10 @@ def digest_json(parts: str) -> int:
     return int.from_bytes(blake3(parts.encode("ascii")).digest(8)) >> 1
 
 
+def digest_text(text: str) -> int:
+    return shorten(blake3(text.encode()).digest(8))
+
+
 def shorten(fingerprint: bytes) -> int:
     return int.from_bytes(fingerprint[:8]) >> 1
 

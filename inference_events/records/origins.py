@@ -4,6 +4,9 @@ from typing import Literal
 
 Origin = Literal["record", "file", "training", "unity-project", "godot-project", "log", "live"]
 
+# The kind of event that says "this model is here, or in use".
+USE = "use"
+
 # A model that only lies in a folder. Every other origin is a use.
 FILE_ORIGINS = ("file", "training")
 AGENT_ORIGINS = ("unity-project", "godot-project")

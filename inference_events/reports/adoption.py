@@ -2,9 +2,22 @@
 
 from dataclasses import replace
 
-from sqlalchemy import CTE, Float, FromClause, case, cast, func, literal, select, union
+from sqlalchemy import (
+    CTE,
+    Float,
+    FromClause,
+    case,
+    cast,
+    func,
+    literal,
+    not_,
+    select,
+    union,
+    union_all,
+)
 
 from inference_events.records.origins import FIELD_ORIGINS
+from inference_events.reports.days import is_whole_day, partial_days
 from inference_events.reports.request import DIMENSIONS, Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
@@ -15,21 +28,24 @@ from inference_events.reports.sql import (
     nulls_last,
     one_spelling,
     step,
-    sums,
     whole_span,
 )
 from inference_events.store import views
-from inference_events.store.filters import wanting
+from inference_events.store.filters import Filters
 from inference_events.store.portable import CrossJoin
+from inference_events.store.streams.sessions import NO_COHORT
+from inference_events.store.streams.tables import daily_sessions
 
 _BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
 
 
 def adoption(request: Request) -> Statement:
-    """Sessions cannot be added up by day, so this reads every event of the time that is asked."""
-    filters, events = request.filters, views.setup_events
     # The model is picked last. Its share is of all the behavior's sessions.
-    setup = Selection(replace(filters, model=None), uses_only=True).matching
+    filters, selection = (
+        request.filters,
+        Selection(replace(request.filters, model=None), uses_only=True),
+    )
+    setup = selection.matching
     split = [setup.c[source].label(n) for by in request.by for n, source in DIMENSIONS[by].items()]
     behavior = _BEHAVIOR.replace("release", "release_key")
     whole = [*columns(setup, behavior), in_editor(setup).label("in_editor"), *split]
@@ -46,84 +62,96 @@ def adoption(request: Request) -> Statement:
             func.min(setup.c.setup_id)
             .over(partition_by=[*whole, setup.c.model_hash])
             .label("part"),
+            # Only its events tell which of its sessions have a label that varies.
+            func.max(flag(not_(selection.shares_labels(setup))))
+            .over(partition_by=whole)
+            .label("is_read"),
         ).where(setup.c.origin.in_(FIELD_ORIGINS)),
     )
-    is_asked = filters.is_among(events.c, numbered) & filters.has_labels(events.c)
-    sessions = step(
-        "sessions",
-        select(
-            *columns(numbered, "whole part"),
-            events.c.session_id,
-            func.count().label("events"),
-            func.min(events.c.occurred_at).label("first_seen"),
-            func.max(events.c.occurred_at).label("last_seen"),
-        )
-        .select_from(CrossJoin(events, numbered))
-        .where(
-            is_asked,
-            numbered.c.setup_id == events.c.setup_id,
-            events.c.session_id.is_not(None) | (numbered.c.origin == "live"),
-        )
-        .group_by(*columns(numbered, "whole part"), events.c.session_id),
-    )
-    parts, wholes = _by_model(sessions), _by_behavior(sessions)
+    cohorts = _cohorts(filters, numbered)
+    parts, wholes = _sessions(cohorts, "part"), _sessions(cohorts, "whole")
+    seen, sessions = _events(selection, numbered), func.coalesce(parts.c.sessions, 0)
     named = columns(numbered, _BEHAVIOR) + [numbered.c[item.name] for item in split]
     return (
         select(
             *named,
             numbered.c.model_hash,
-            parts.c.sessions,
-            (cast(parts.c.sessions, Float) / func.nullif(wholes.c.sessions, 0)).label("share"),
+            sessions.label("sessions"),
+            (cast(sessions, Float) / func.nullif(wholes.c.sessions, 0)).label("share"),
             in_release(numbered, held_models()).label("in_release"),
-            *columns(parts, "events first_seen last_seen"),
+            *columns(seen, "events first_seen last_seen"),
             numbered.c.in_editor,
         )
-        .join_from(parts, numbered, numbered.c.setup_id == parts.c.part)
-        .join(wholes, wholes.c.whole == numbered.c.whole)
+        .join_from(seen, numbered, numbered.c.setup_id == seen.c.part)
+        .outerjoin(parts, parts.c.part == seen.c.part)
+        .outerjoin(wholes, wholes.c.whole == numbered.c.whole)
         .where(filters.is_model(numbered.c.model_hash))
         .order_by(
             *nulls_last(numbered, "game_name game_hash"),
             *nulls_last(numbered, "launched release in_editor behavior_name behavior_hash"),
             *(numbered.c[item.name].nulls_last() for item in split),
-            parts.c.sessions.desc(),
+            sessions.desc(),
             numbered.c.model_hash,
         )
         .execution_options(is_scan=True)
     )
 
 
-def start_of_latest(count: int, request: Request) -> Statement:
-    """The time from which `adoption` would pass `count` events. No row if it passes fewer."""
-    filters, time = request.filters, views.setup_events.c.occurred_at
-    setup = Selection(replace(filters, model=None), uses_only=True).matching.c
-    sent = select(setup.first_seen, setup.last_seen).where(setup.origin.in_(FIELD_ORIGINS))
-    span, usage = step("in_the_field", sent), views.daily_usage_by_setup.c
-    first, last = (select(end).scalar_subquery() for end in whole_span(span))
-    is_counted = (usage.last_seen >= first) & (usage.first_seen <= last)
-    is_counted &= filters.holds_latest(
-        count, (usage.first_seen >= first) & (usage.last_seen <= last)
+def _cohorts(filters: Filters, setups: CTE) -> CTE:
+    """The sessions of each model: by cohort from the counts, and else each by its id."""
+    counted, events = daily_sessions.c, views.setup_events.c
+    group, is_counted = columns(setups, "whole part"), setups.c.is_read == 0
+    from_counts = (
+        select(*group, counted.cohort_id, counted.session_id, counted.session_count)
+        .select_from(CrossJoin(daily_sessions, setups))
+        .where(
+            setups.c.setup_id == counted.setup_id, is_counted, is_whole_day(filters, counted.day)
+        )
     )
-    is_passed = filters.is_within(
-        wanting(time, filters.scope._replace(labels={}), is_counted), span
+    from_events = (
+        select(*group, literal(NO_COHORT), events.session_id, literal(1))
+        .select_from(CrossJoin(views.setup_events, setups))
+        .where(setups.c.setup_id == events.setup_id, events.session_id.is_not(None))
     )
-    return select(time).where(is_passed).order_by(time.desc()).limit(1).offset(count)
+    read = [cut_day & is_counted for cut_day in partial_days(filters, events.occurred_at)]
+    if filters.labels:
+        undecided = step("read_setups", select(setups).where(~is_counted))
+        read.append(filters.is_among(events, undecided) & filters.has_labels(events))
+    parts = map(from_events.where, read)
+    return step("cohorts", union(from_counts, *parts) if read else from_counts.distinct())
 
 
-def _by_model(sessions: CTE) -> CTE:
-    counts = select(
-        sessions.c.part,
-        func.count(sessions.c.session_id).label("sessions"),
-        *sums(sessions, "events"),
-        *whole_span(sessions),
-    )
-    return step("by_model", counts.group_by(sessions.c.part))
+def _sessions(cohorts: CTE, group: str) -> CTE:
+    """A cohort counts once in a group, however many of the group's models it has."""
+    rows = select(*columns(cohorts, f"{group} cohort_id session_id session_count"))
+    once = (rows if group == "part" else rows.distinct()).subquery("once").c
+    counts = select(once[group], func.sum(once.session_count).label("sessions"))
+    return step(f"sessions_of_{group}s", counts.group_by(once[group]))
 
 
-def _by_behavior(sessions: CTE) -> CTE:
-    counts = select(
-        sessions.c.whole, func.count(sessions.c.session_id.distinct()).label("sessions")
+def _events(selection: Selection, setups: CTE) -> CTE:
+    """The events of each model. One from a log counts only if it has a session."""
+    filters, totals, events = selection.filters, selection.totals, views.setup_events.c
+    every = views.all_setups.c
+    lacking = select(every.setup_id).where(every.origin == "log", every.lacks_sessions != 0)
+    has_sessions = setups.c.setup_id.in_(select(daily_sessions.c.setup_id))
+    mixed = step("mixed", select(setups).where(setups.c.setup_id.in_(lacking), has_sessions))
+    counts = union_all(
+        select(*columns(totals, "setup_id event_count first_seen last_seen")).where(
+            totals.c.setup_id.not_in(lacking)
+        ),
+        select(
+            events.setup_id, func.count(), *(f(events.occurred_at) for f in (func.min, func.max))
+        )
+        .where(filters.is_among(events, mixed), filters.has_labels(events))
+        .where(events.session_id.is_not(None))
+        .group_by(events.setup_id),
+    ).subquery("counts")
+    seen = select(
+        setups.c.part, func.sum(counts.c.event_count).label("events"), *whole_span(counts)
     )
-    return step("by_behavior", counts.group_by(sessions.c.whole))
+    seen = seen.join_from(counts, setups, setups.c.setup_id == counts.c.setup_id)
+    return step("seen", seen.group_by(setups.c.part))
 
 
 def in_editor(setup: FromClause) -> Column:

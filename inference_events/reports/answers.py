@@ -1,29 +1,14 @@
-"""Each report's statement, and its rows from a store."""
+"""A statement's rows from a store, and the notes that go with them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager
-from functools import partial
 
 from sqlalchemy import literal, select
 
-from inference_events.archive.access import reaches
-from inference_events.archive.state import State
-from inference_events.archive.wanted import Scope, Wanted
 from inference_events.event_store import EventStore
 from inference_events.records.errors import InputError, Reason
 from inference_events.reports import (
-    adoption,
-    files,
-    games,
-    history,
-    inventory,
-    lineage,
-    overview,
-    pipeline,
-    problems,
     releases,
-    usage,
 )
 from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
@@ -31,53 +16,14 @@ from inference_events.reports.sql import Statement
 from inference_events.store import views
 from inference_events.store.database import Rows
 from inference_events.store.filters import spellings_of
-from inference_events.store.portable import with_wanted
+from inference_events.store.portable import to_sql
 
 _RELEASES_SHOWN = 10
 
-STATEMENTS: dict[str, Callable[[Request], Statement]] = {
-    "overview": overview.overview,
-    "games": games.games,
-    "models": inventory.models,
-    "behaviors": inventory.behaviors,
-    "usage": usage.usage,
-    "history": history.history,
-    "releases": releases.releases,
-    "changes": releases.changes,
-    "adoption": adoption.adoption,
-    "training": inventory.training,
-    "runs": lineage.runs,
-    "lineage": lineage.lineage,
-    "files": files.files,
-    "unused": files.unused,
-    "duplicates": files.duplicates,
-    "problems": problems.problems,
-    "batches": pipeline.batches,
-    "recent": pipeline.recent,
-    "rejections": pipeline.rejections,
-}
-
 
 def stream(store: EventStore, statement: Statement) -> AbstractContextManager[Rows]:
-    """Run a statement on the store and its archive, with only the right to read the views."""
-    sql, wanted = with_wanted(statement)
     is_scan = statement.get_execution_options().get("is_scan", False)
-    scopes = partial(_scopes, store, wanted) if wanted else None
-    return store.select(*sql, scopes, is_scan=is_scan)
-
-
-def _scopes(store: EventStore, wanted: Sequence[Wanted], state: State) -> list[Scope]:
-    """The rollup, which archiving leaves whole, tells the days and setups that must be recalled."""
-    scopes = []
-    for scope, counts in wanted:
-        if state.last_seen and reaches(scope, state):
-            day, setups = counts.selected_columns.day, defaultdict(list)
-            is_archived = day.between((scope.since or "0001-01-01")[:10], state.last_seen[:10])
-            with stream(store, counts.where(is_archived)) as (_, found):
-                for key, setup_id in found:
-                    setups[key].append(setup_id)
-            scopes.append(scope._replace(setups=dict(setups)))
-    return scopes
+    return store.stream(*to_sql(statement), is_scan=is_scan)
 
 
 def rows(store: EventStore, statement: Statement) -> Generator[Row, None, None]:

@@ -1,23 +1,36 @@
-"""What each report is called and shows. `--help` lists them, so this imports no SQLAlchemy.
-
-A new report has an entry here, and one in `answers.py`.
-"""
+"""Every report, in one declaration each. `--help` lists them, so this imports no SQLAlchemy."""
 
 from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from inference_events.reports.request import DIMENSIONS, Request
+
+if TYPE_CHECKING:
+    from inference_events.reports.sql import Statement
 
 
 @dataclass(frozen=True)
 class Report:
-    """`counts` tells the reader what is counted.
+    """`function` is in this package, and gives its statement. `counts` says what is counted.
 
     `shown` are the table's columns, if not all. A narrow terminal goes without those in brackets.
-    `game` is left out unless the rows are of several games.
+    `game` is left out unless the rows are of several games. `by` is what `--by` may name, and
+    `options` are the others that only some reports take.
     """
 
+    function: str
     answers: str
     counts: str
     shown: str = ""
     if_empty: str = "No events"
+    by: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+
+    def statement(self, request: Request) -> "Statement":
+        module, name = self.function.split(".")
+        statement: Statement = getattr(import_module(f"{__package__}.{module}"), name)(request)
+        return statement
 
     def columns(self, *, is_narrow: bool = False) -> list[str]:
         return [name.strip("[]") for name in self.shown.split() if not is_narrow or name[0] != "["]
@@ -26,25 +39,35 @@ class Report:
 _BOTH = "Uses leave out files and checkpoints that only lie in a folder."
 
 REPORTS = {
-    "overview": Report("The headline figures", _BOTH),
+    "overview": Report("overview.overview", "The headline figures", _BOTH),
     "games": Report(
+        "games.games",
         "Each game's behaviors, models and releases",
         _BOTH,
         "game behaviors models uses releases latest_release [last_seen]",
         "No games",
     ),
     "models": Report(
+        "inventory.models",
         "Each model's uses, behaviors and size",
         _BOTH,
         "model status behavior [behaviors] events uses weights [first_day] last_day",
     ),
     "behaviors": Report(
+        "inventory.behaviors",
         "The current model of each behavior",
         f"{_BOTH} The model is that of the scanned agent, or else the latest known.",
         "game behavior model [status] [origin] [models] events uses last_seen",
     ),
-    "usage": Report("Events per day, with --by and --per", _BOTH),
+    "usage": Report(
+        "usage.usage",
+        "Events per day, with --by and --per",
+        _BOTH,
+        by=tuple(DIMENSIONS),
+        options=("--per",),
+    ),
     "history": Report(
+        "history.history",
         "Which model a behavior had when, and what changed",
         "Counts uses, and live ones only where there is no agent or record, unless --origin asks. "
         "A + marks a span that ran side by side with another.",
@@ -52,24 +75,30 @@ REPORTS = {
         "No uses",
     ),
     "releases": Report(
+        "releases.releases",
         "The model of each behavior in each release",
         "An agent count is blank where scripts spawn the agents or swap the model in.",
         "game release released [commit] behavior model agents verdict",
         "No releases",
     ),
     "changes": Report(
+        "releases.changes",
         "What differs between the releases --from and --to",
         "`diff` with two of these hashes tells more.",
         "game behavior change from_model to_model [agent_counts] verdicts",
         "No differences",
+        options=("--from", "--to"),
     ),
     "adoption": Report(
+        "adoption.adoption",
         "The share of each release's sessions that run each model",
         "Counts what running games sent or logged. A session that swaps models counts for each.",
         "game release behavior platform device model sessions share in_release [last_seen]",
         "No live events",
+        by=("platform", "device"),
     ),
     "training": Report(
+        "inventory.training",
         "Each run's checkpoints, and how many projects use them",
         "Counts checkpoints, which are no uses, and the projects that refer to each now. "
         "A ~ marks the nearest reward on the run's curve, where the trainer states none.",
@@ -77,52 +106,61 @@ REPORTS = {
         "No checkpoints of a training run",
     ),
     "runs": Report(
+        "lineage.runs",
         "Each training run, with its trainer and its last reward",
         "A run that trained several behaviors has a row for each.",
         "run behavior trainer [algorithm] started steps reward [checkpoints]",
         "No training runs",
     ),
     "lineage": Report(
+        "lineage.lineage",
         "The run, step, reward and settings behind --model, and its releases",
         "",
         if_empty="No such model is stored; ingest its file, its project or its run",
     ),
     "files": Report(
+        "files.files",
         "Where each model file lies, or lay",
         "Counts files, which are no uses.",
         "model status file_size game location [last_seen]",
         "No model files",
     ),
     "unused": Report(
+        "files.unused",
         "Models in a project that nothing refers to",
         "Counts files, which are no uses. A model that is loaded by a computed path may be listed.",
         "[model] file_size game project location certain",
         "No unused models in a project",
     ),
     "duplicates": Report(
+        "files.duplicates",
         "One model in several locations",
         "Counts files, which are no uses. Copies hold the same model, but their bytes may differ.",
         "model copies file_size game location",
         "No duplicates",
     ),
     "problems": Report(
+        "problems.problems",
         "Current findings and rejections",
         "Counts the errors, warnings and rejections that still stand.",
         "severity code game behavior location message",
         "No problems",
     ),
     "batches": Report(
+        "pipeline.batches",
         "Each run of ingest, and what it did",
         "Counts runs of ingest, to which only --since and --until apply.",
         "batch_id started_at status [read] stored duplicate rejected unchanged [waiting]",
         "No batches",
     ),
     "recent": Report(
+        "pipeline.recent",
         "The latest events that were sent, logged or recorded",
         "Leaves out the files and agents that ingest finds.",
         "occurred_at [origin] game release platform behavior model [device]",
     ),
     "rejections": Report(
+        "pipeline.rejections",
         "Each input that was not stored, and why",
         "Counts those that are resolved too. Only --since, --until and --game apply.",
         "rejected_at reason [resolved_at] game location detail",

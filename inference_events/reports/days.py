@@ -10,7 +10,7 @@ _LAST_MOMENT = "T23:59:59.999999Z"
 
 
 def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
-    since, until = filters.scope.since, filters.scope.until
+    since, until = filters.times
     conditions = []
     if since:
         conditions.append(day > since[:10] if _cuts_a_day(since) else day >= since[:10])
@@ -21,7 +21,7 @@ def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
 
 def partial_days(filters: Filters, time: ColumnElement[str]) -> list[Condition]:
     """A range of `time` for each day that the filters cut, so at most two."""
-    since, until = filters.scope.since, filters.scope.until
+    since, until = filters.times
     if since and until and since[:10] >= until[:10]:
         return [filters.in_time(time)]
     ranges: list[Condition] = []

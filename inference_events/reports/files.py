@@ -123,7 +123,7 @@ def _files(selection: Selection, is_wanted: Condition) -> CTE:
             filters.in_time(located.c.first_seen, located.c.last_seen),
             filters.is_game(game_hash),
             filters.is_content(setups.c),
-            filters.at_any_time.has_labels(located.c),
+            filters.at_any_time.locates_labelled(located.c),
         )
         .group_by(*file),
     )

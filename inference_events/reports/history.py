@@ -83,7 +83,7 @@ def _described(selection: Selection, known: Versions, spans: CTE) -> CTE:
             last_found.label("last_seen"),
         )
         .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
-        .where(filters.has_labels(located.c)),
+        .where(filters.locates_labelled(located.c)),
     )
     is_within = found.c.occurred_at.between(spans.c.first_seen, spans.c.last_seen)
     facts = [item for item in totals.c if item.name not in spans.c]

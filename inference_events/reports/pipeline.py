@@ -1,12 +1,13 @@
 """What came in: the runs of `ingest`, the latest events, and what was rejected."""
 
-from sqlalchemy import func, select
+from sqlalchemy import CTE, func, select, true
 
 from inference_events.records.origins import COLLECTOR, SCANNED_ORIGINS
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Statement, columns, nulls_last, step
+from inference_events.reports.sql import Column, Statement, columns, nulls_last, step
 from inference_events.store import views
+from inference_events.store.filters import Filters
 
 RECENT_EVENTS = 10
 
@@ -29,7 +30,8 @@ def recent(request: Request) -> Statement:
     latest = step(
         "latest",
         select(*columns(events, "event_id occurred_at recorded_at setup_id"))
-        .where(filters.is_among(events.c, sent, RECENT_EVENTS), filters.has_labels(events.c))
+        .where(filters.is_among(events.c, sent), filters.has_labels(events.c))
+        .where(true() if filters.labels else events.c.day >= _first_recent_day(filters, sent))
         .order_by(events.c.occurred_at.desc(), events.c.event_id.desc())
         .limit(RECENT_EVENTS),
     )
@@ -43,6 +45,20 @@ def recent(request: Request) -> Statement:
         .join_from(latest, sent, sent.c.setup_id == latest.c.setup_id)
         .order_by(latest.c.occurred_at.desc(), latest.c.event_id.desc())
     )
+
+
+def _first_recent_day(filters: Filters, setups: CTE) -> Column:
+    """From this day on there are enough events, so earlier days may stay in the archive."""
+    usage = views.daily_usage_by_setup.c
+    latest = select(usage.day, usage.event_count).where(
+        usage.setup_id.in_(select(setups.c.setup_id)),
+        filters.covers(usage.first_seen, usage.last_seen),
+    )
+    day, count = latest.order_by(usage.day.desc()).limit(RECENT_EVENTS).subquery("latest_days").c
+    so_far = select(day, func.sum(count).over(order_by=day.desc()).label("events"))
+    day, count = so_far.subquery("so_far").c
+    enough = select(func.max(day)).where(count >= RECENT_EVENTS).scalar_subquery()
+    return func.coalesce(enough, "0001-01-01")
 
 
 def rejections(request: Request) -> Statement:

@@ -16,7 +16,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS
+from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_ORIGINS
 from inference_events.reports.adoption import held_models, in_editor, in_release
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
@@ -63,7 +63,9 @@ def current_problems(selection: Selection) -> CTE:
 def _findings(filters: Filters) -> Statement:
     """A finding of severity `info` only says what could not be checked, and would bury the rest."""
     findings, events = views.findings, views.events
-    its_model = select(events.c.model_hash).where(events.c.event_id == findings.c.event_id)
+    its_model = select(events.c.model_hash).where(
+        events.c.event_id == findings.c.event_id, events.c.origin.in_(SCANNED_ORIGINS)
+    )
     own = "severity code behavior_hash behavior_name location_hash location message found_at"
     # An agent with no model has no event, so a finding has its own game and behavior.
     rows = _problem(

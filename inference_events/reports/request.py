@@ -19,8 +19,6 @@ DIMENSIONS = {
     "platform": {"platform": "platform"},
     "model": {"model_hash": "model_hash"},
 }
-# Those that `adoption` takes. It has the game, the release and the model anyway.
-ADOPTION_DIMENSIONS = ("platform", "device")
 
 
 class Period(StrEnum):

@@ -17,7 +17,6 @@ from inference_events.store.filters import (
     setups_leaving_open,
     setups_sharing,
     setups_with_games,
-    wanting,
 )
 from inference_events.store.portable import all_of
 
@@ -89,7 +88,7 @@ class Selection:
             return matching
         is_whole = all_of(
             filters.covers(matching.c.first_seen, matching.c.last_seen),
-            self._shares_labels(matching),
+            self.shares_labels(matching),
         )
         whole = select(*columns(matching, _COUNTS)).where(is_whole)
         days = self._days_of(not_(is_whole))
@@ -112,7 +111,9 @@ class Selection:
         found = step(
             "last_found",
             select(located.c.setup_id, func.max(located.c.last_seen).label("last_seen"))
-            .where(self.filters.in_time(located.c.last_seen), self.filters.has_labels(located.c))
+            .where(
+                self.filters.in_time(located.c.last_seen), self.filters.locates_labelled(located.c)
+            )
             .group_by(located.c.setup_id),
         )
         counted = select(
@@ -138,7 +139,7 @@ class Selection:
         ).select_from(source)
         return counted.cte("as_stored")
 
-    def _shares_labels(self, row: FromClause) -> Condition:
+    def shares_labels(self, row: FromClause) -> Condition:
         """All events of the row's setup have the labels that are asked for."""
         labels = self.filters.labels.items()
         return all_of(*(row.c.setup_id.in_(setups_sharing(*label)) for label in labels))
@@ -149,7 +150,7 @@ class Selection:
         parts = [
             select(*columns(rollup, f"day {_COUNTS}")).where(
                 is_whole_day(self.filters, rollup.c.day),
-                rollup.c.setup_id.in_(wanted.where(self._shares_labels(setups))),
+                rollup.c.setup_id.in_(wanted.where(self.shares_labels(setups))),
             )
         ]
         if read is not None:
@@ -160,16 +161,12 @@ class Selection:
     def _read(self) -> CTE | None:
         """The counts by day and setup that only the events can give."""
         filters, matching, events = self.filters, self.matching, views.setup_events.c
-        decided = select(matching.c.setup_id).where(self._shares_labels(matching))
-        usage = views.daily_usage_by_setup.c
-        is_cut = not_(is_whole_day(filters, usage.day)) & usage.setup_id.in_(decided)
-        time = wanting(events.occurred_at, filters.scope, is_cut)
-        conditions = [
-            in_range & events.setup_id.in_(decided) for in_range in partial_days(filters, time)
-        ]
+        decided = select(matching.c.setup_id).where(self.shares_labels(matching))
+        cut_days = partial_days(filters, events.occurred_at)
+        conditions = [in_range & events.setup_id.in_(decided) for in_range in cut_days]
         if filters.labels:
             spans = select(*columns(matching, "setup_id first_seen last_seen"))
-            undecided = step("undecided_setups", spans.where(not_(self._shares_labels(matching))))
+            undecided = step("undecided_setups", spans.where(not_(self.shares_labels(matching))))
             conditions.append(filters.is_among(events, undecided) & filters.has_labels(events))
         if not conditions:
             return None

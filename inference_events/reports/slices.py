@@ -15,7 +15,6 @@ from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Statement, columns, flag, step, sums, whole_span
 from inference_events.reports.versions import Versions, overlaps, versions_of
 from inference_events.store import views
-from inference_events.store.filters import wanting
 from inference_events.store.portable import CrossJoin
 
 # A version that comes back more often runs beside the others, and is shown as one span.
@@ -137,8 +136,6 @@ def _from_events(selection: Selection, versions: Versions, sliced: CTE, read: CT
         .join_from(sliced, setups, setups.c.version == sliced.c.version)
         .where(sliced.c.is_contested != 0),
     )
-    is_read = views.daily_usage_by_setup.c.day.in_(select(read.c.day))
-    time = wanting(events.c.occurred_at, selection.filters.scope, is_read)
     # The days' bounds come from events within the time filters, so those are met already.
     return (
         select(
@@ -149,7 +146,8 @@ def _from_events(selection: Selection, versions: Versions, sliced: CTE, read: CT
         )
         .select_from(CrossJoin(CrossJoin(read, events), contested))
         .where(
-            time.between(read.c.first_seen, read.c.last_seen),
+            events.c.occurred_at.between(read.c.first_seen, read.c.last_seen),
+            events.c.day.in_(select(read.c.day)),  # By this, other days may stay in the archive.
             contested.c.setup_id == events.c.setup_id,
             contested.c.day == read.c.day,
             selection.filters.has_labels(events.c),

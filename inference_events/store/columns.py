@@ -6,10 +6,25 @@ In Python, times, days and UUIDs are always text. SQLite stores that text, and P
 import json
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import BigInteger, Column, Date, DateTime, Dialect, Integer, Text, Time, Uuid
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Date,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Text,
+    Time,
+    Uuid,
+)
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
 T = TypeVar("T")
+
+# The tables that both databases have alike.
+metadata = MetaData()
 
 # Text sorts by code point on both.
 TEXT: TypeEngine[str] = Text().with_variant(Text(collation="C"), "postgresql")
@@ -51,9 +66,19 @@ def counter() -> Column[int]:
     return Column(INT, primary_key=True)
 
 
-def required(type_: TypeEngine[T]) -> Column[T]:
-    return Column(type_, nullable=False)
+def required(type_: TypeEngine[T], default: str | None = None) -> Column[T]:
+    """A column that came after its table has a default, which SQLite cannot take off again."""
+    return Column(type_, nullable=False, server_default=default)
 
 
 def optional(type_: TypeEngine[T]) -> Column[T | None]:
     return cast("Column[T | None]", Column(type_))
+
+
+def type_name(column: ColumnElement[Any]) -> str:
+    """`text`, `bigint`, `double`, `timestamptz`, `date` or `uuid`, as it is on Postgres."""
+    from sqlalchemy.dialects import postgresql
+
+    spelled = column.type.compile(postgresql.dialect()).split()[0].lower()  # type: ignore[no-untyped-call]
+    others = {"timestamp": "timestamptz", "integer": "bigint", "varchar": "text", "time": "text"}
+    return others.get(spelled, spelled)

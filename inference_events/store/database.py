@@ -4,13 +4,15 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache, cached_property, lru_cache
-from typing import Any, Literal
+from datetime import timedelta
+from functools import cache, lru_cache
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     CursorResult,
+    Delete,
     Dialect,
     Engine,
     Executable,
@@ -21,12 +23,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
-from inference_events.archive.access import Archive
-from inference_events.archive.state import State
 from inference_events.records.errors import StoreError
+from inference_events.records.rows import EventRow
 from inference_events.records.times import format_time, now
-from inference_events.store.catalog import tables
 from inference_events.store.columns import Json, as_json
+
+_T = TypeVar("_T")
 
 Row = tuple[Any, ...]
 Rows = tuple[list[str], Iterator[Row]]
@@ -35,8 +37,18 @@ Rows = tuple[list[str], Iterator[Row]]
 Mode = Literal["read", "write", "upkeep"]
 # From the row that is stored and the one that was offered, the values to keep.
 Update = Callable[[FromClause, FromClause], Mapping[str, ColumnElement[Any]]]
-# From the state that a statement sees, the archived rows of `tables.occurrences` that it needs.
-Recall = Callable[[State], Iterator[list[Row]]]
+# A first and a last time.
+Span = tuple[str, str]
+
+
+class View(NamedTuple):
+    definition: Select[*Row]
+    # By column.
+    comments: Mapping[str, str] = {}
+
+
+def span_of(first_day: str, last_day: str | None = None) -> Span:
+    return f"{first_day}T00:00:00.000000Z", f"{last_day or first_day}T23:59:59.999999Z"
 
 
 def busy_seconds() -> int:
@@ -47,7 +59,49 @@ def busy_seconds() -> int:
     return int(setting)
 
 
+class Archive(Protocol):
+    """What the store asks of the archive, which lies above it."""
+
+    def find(
+        self,
+        tx: "Transaction",
+        kind: str,
+        days: Collection[str],
+        *,
+        near: Collection[str] = (),
+        slack: timedelta = timedelta(),
+        **among: Collection[Any],
+    ) -> Iterator[list[EventRow]]:
+        """The archived events on these days whose fields have one of the values in `among`.
+
+        With times in `near`, events that are further than `slack` from them may be left out. The
+        store is asked at once, and the archive as the result is read.
+        """
+
+    def log_lines(self, tx: "Transaction", log_id: int, start: int, count: int) -> bytes:
+        """The marks and then the fingerprints of some lines of an old log."""
+
+
+class Reader(ABC):
+    """Runs statements so that they cannot write. All of them see the store at one moment."""
+
+    dialect: Literal["sqlite", "postgres"]
+
+    @abstractmethod
+    def select(self, sql: str, parameters: Mapping[str, object]) -> AbstractContextManager[Rows]:
+        """Raises `QueryError`."""
+
+    @abstractmethod
+    def columns(self, sql: str, parameters: Mapping[str, object]) -> list[str]:
+        """Of a query, which is not run. After a `QueryError` the reader can still be used."""
+
+    @abstractmethod
+    def definition(self, name: str) -> str | None:
+        """The statement that would create a view. None for anything else."""
+
+
 class Database(ABC):
+    archive: Archive
     name: str  # Safe to print.
     engine: Engine
     driver_error: type[Exception]
@@ -55,16 +109,13 @@ class Database(ABC):
     # Set by `select`, if the user's statement can do more than read the store.
     query_warning: str | None = None
 
-    @cached_property
-    def archive(self) -> Archive:
-        return Archive(self)
-
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator["Transaction"]:
         """Commits unless it raises. The database's failures become a `StoreError`."""
         try:
             with self.engine.connect() as connection:
                 tx = self.begin(connection, mode)
+                tx.archive, tx.mode = self.archive, mode
                 yield tx
                 tx.commit()
         except DBAPIError as error:
@@ -88,16 +139,17 @@ class Database(ABC):
         """The locks are the database's own, so a writer that dies holds nothing."""
 
     @abstractmethod
-    def select(
-        self, sql: str, parameters: Mapping[str, object], is_scan: bool, recall: Recall | None
-    ) -> AbstractContextManager[Rows]:
-        """Run one of the user's statements so that it cannot write. Raises `QueryError`."""
+    def reader(self, *, is_scan: bool, is_archiving: bool) -> AbstractContextManager[Reader]:
+        """`is_scan` says that its statements join many rows, and look up none.
+
+        `is_archiving` says that events may move to the archive meanwhile.
+        """
 
     @abstractmethod
-    def free_space(self, before: str, archived: int) -> None:
+    def free_space(self, streams: Collection[Table[Any]], before: str, archived: int) -> None:
         """Tidy up after events from before a time were archived. What cannot be done now waits."""
 
-    def scrub(self) -> None:
+    def scrub(self, streams: Collection[Table[Any]]) -> None:
         """After a prune, clear what the database's files still hold of the removed events."""
         return
 
@@ -105,9 +157,14 @@ class Database(ABC):
 class Transaction(ABC):
     """Everything that one transaction writes carries the same time, `now`."""
 
-    def __init__(self, connection: Connection, archive: Archive) -> None:
-        self.connection, self.archive = connection, archive
-        self.now = format_time(now())
+    archive: Archive
+    mode: Mode
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection, self.now = connection, format_time(now())
+        # Called as the database begins to take events, when Python has nothing to do for a while.
+        self.meanwhile: Callable[[], object] = lambda: None
+        self._gathered: dict[Callable[[Transaction, Any], None], Any] = {}
 
     def execute(self, statement: Executable) -> CursorResult[*Row]:
         return self.connection.execute(statement)
@@ -127,7 +184,19 @@ class Transaction(ABC):
         present = self.execute(select(column).distinct().where(self.among(column, values)))
         return set(values).difference(present.scalars())
 
+    def gathered(self, finish: Callable[["Transaction", _T], None], empty: Callable[[], _T]) -> _T:
+        """A collection to add to, which `finish` is given once, just before the commit."""
+        gathered: _T = self._gathered.setdefault(finish, empty())
+        return gathered
+
+    def flush(self) -> None:
+        """Do now what would wait for the commit."""
+        while self._gathered:
+            finish = next(iter(self._gathered))
+            finish(self, self._gathered.pop(finish))
+
     def commit(self) -> None:
+        self.flush()
         self.connection.commit()
 
     def on_conflict(self, table: Table[Any], update: Update | None) -> str:
@@ -140,8 +209,8 @@ class Transaction(ABC):
         """What a database needs before and after a migration of a store that has these views."""
         return nullcontext()
 
-    def share_new_tables(self, names: Collection[str], *, are_public: bool = False) -> None:
-        """Let the store's writers write to them, and if they are public, its readers read them."""
+    def share_new_tables(self, names: Collection[str], public: Collection[str] = ()) -> None:
+        """Let the store's writers write to them, and its readers read those that are `public`."""
         return
 
     def wait_for_outside_readers(self) -> None:
@@ -171,47 +240,54 @@ class Transaction(ABC):
         The rows may not be visible before the commit.
         """
 
-    @abstractmethod
-    def create_event_tables(self) -> None: ...
+    def delete_merged(self, statement: Delete) -> None:
+        """Delete rows as they are after the merges so far."""
+        self.execute(statement)
 
     @abstractmethod
-    def replace_views(self, definitions: Mapping[str, Select[*Row]]) -> None:
-        """Create `tables.occurrences` and the public views, in place of any earlier ones."""
+    def claim(self, table: Table[Any], rows: Sequence[Row]) -> set[Any]:
+        """Add the rows whose key, which comes first, is free. Returns the keys that were taken."""
 
     @abstractmethod
-    def add_events(self, rows: Sequence[Row], look_up: Callable[[set[str]], set[str]]) -> set[str]:
-        """Add rows of `tables.occurrences`, and return the ids that were taken already.
+    def replace_views(self, definitions: Mapping[str, View], earlier: Collection[str] = ()) -> None:
+        """Create views in place of the `earlier` ones."""
+
+    # In the rest, `rows` is a stream's view of that name.
+
+    @abstractmethod
+    def lay_out(self, rows: Table[Any]) -> Select[*Row]:
+        """Create a stream's tables unless they exist, and return the definition of `rows`."""
+
+    @abstractmethod
+    def add_events(
+        self, rows: Table[Any], events: Sequence[EventRow], look_up: Callable[[set[str]], set[str]]
+    ) -> set[str]:
+        """Add events, and return the ids that were taken already.
 
         A unique key decides that, and `look_up` gives the ids that are taken in the archive. It is
         called once none of the events can move there any more, with ids that it need not look up.
-        The rows may not be visible before the commit.
+        The events may not be visible before the commit.
         """
 
-    def find_events(self, event_ids: Collection[str]) -> Select[*Row]:
-        """The rows of `tables.occurrences` that have these ids."""
-        events = tables.occurrences
-        return select(events).where(self.among(events.c.event_id, event_ids))
+    def find_events(self, rows: Table[Any], event_ids: Collection[str]) -> Select[*Row]:
+        return select(rows).where(self.among(rows.c.event_id, event_ids))
 
     @abstractmethod
-    def taken_ids(self, event_ids: Collection[str]) -> set[str]:
+    def taken_ids(self, rows: Table[Any], event_ids: Collection[str]) -> set[str]:
         """Those that belong to an event, or to one that was pruned."""
 
     @abstractmethod
-    def withdraw_events(self, event_ids: Collection[str]) -> None:
-        """Remove events and free their ids."""
-
-    @abstractmethod
-    def move_events(
-        self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
+    def remove_events(
+        self, rows: Table[Any], event_ids: Collection[str], span: Span, kept_ids: Collection[str]
     ) -> int:
-        """Remove events from between two times, and count them. Only `kept_ids` stay taken."""
+        """Remove events that lie in a span of time, and count them. Only `kept_ids` stay taken."""
 
     @abstractmethod
     def keep_ids(self, event_ids: Collection[str]) -> None:
         """Let these ids stay taken, though the store has no such events."""
 
     @abstractmethod
-    def prune_events(self, before: str, kept_ids: Select[str]) -> None:
+    def prune_events(self, rows: Table[Any], before: str, spared_ids: Select[str]) -> None:
         """Remove the events from before a time, but for some. Their ids stay taken."""
 
 

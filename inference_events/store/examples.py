@@ -20,12 +20,14 @@ class Example(NamedTuple):
 
     event: InferenceEvent
     names: dict[str, str | None]
+    # Its row of `setups`.
+    columns: Mapping[Any, Any]
 
 
 def examples(tx: Transaction, setup_ids: Collection[int]) -> dict[int, Example]:
     """A short event comes with the model that it is joined to, if there is one by now."""
-    asked = tx.among(views.setups.c.setup_id, setup_ids)
-    rows = tx.execute(select(views.setups).where(asked)).mappings().all()
+    asked = tx.among(views.all_setups.c.setup_id, setup_ids)
+    rows = tx.execute(select(views.all_setups).where(asked)).mappings().all()
     spec_ids = {row["spec_id"] for row in rows} - {None}
     observations = _items(tx, views.spec_observations, spec_ids)
     actions = _items(tx, views.spec_actions, spec_ids)
@@ -33,6 +35,7 @@ def examples(tx: Transaction, setup_ids: Collection[int]) -> dict[int, Example]:
         row["setup_id"]: Example(
             _event(row, observations[row["spec_id"]], actions[row["spec_id"]]),
             {name: row[name] for name in ("game_name", "behavior_name", "run_name")},
+            row,
         )
         for row in rows
     }

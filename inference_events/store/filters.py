@@ -1,14 +1,15 @@
 """Which events a report or an export is about."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, Self
 
-from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, or_, select, true
 
-from inference_events.archive.wanted import Scope, Wanted, Wanting
+from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.records.times import format_time
 from inference_events.store import views
@@ -19,8 +20,6 @@ MIN_HASH_DIGITS = 6
 _HASH_PREFIX = re.compile(rf"[0-9a-fA-F]{{{MIN_HASH_DIGITS},64}}")
 
 Condition = ColumnElement[bool]
-
-_usage = views.daily_usage_by_setup.c
 
 
 class Columns(Protocol):
@@ -69,15 +68,10 @@ class Filters:
         return replace(self, since=None, until=None)
 
     @property
-    def scope(self) -> Scope:
-        """As much of the filters as the archive can apply."""
+    def times(self) -> tuple[str | None, str | None]:
+        """`since` and `until` as the store spells them."""
         since, until = (format_time(time) if time else None for time in (self.since, self.until))
-        return Scope(since, until, self.labels)
-
-    def within(self, scope: Scope) -> Self:
-        """With the times of a scope in place of its own."""
-        since, until = (datetime.fromisoformat(time) if time else None for time in scope[:2])
-        return replace(self, since=since, until=until)
+        return since, until
 
     def where(self) -> Sql:
         """All the filters, as a condition on the `events` view and its parameters."""
@@ -88,7 +82,7 @@ class Filters:
         if self.game is not None:
             setups = setups_with_games().subquery("with_games")
             of_game = select(setups.c.setup_id).where(self.is_game(setups.c.game_hash))
-            asked &= events["setup_id"].in_(of_game)
+            asked &= self.is_game(events["game_hash"]) | events["setup_id"].in_(of_game)
         return to_sql(asked)
 
     def in_time(
@@ -135,54 +129,43 @@ class Filters:
         )
 
     def has_labels(self, event: Columns) -> Condition:
-        """Each label is either shared by the event's setup, or is the event's own."""
-        own, conditions = views.setup_event_labels.c, []
+        """Each label is either shared by the event's setup, or is among the event's own."""
+        return all_of(
+            *(
+                event["setup_id"].in_(setups_sharing(*label))
+                | has_label(event["labels_json"], *label)
+                for label in self.labels.items()
+            )
+        )
+
+    def locates_labelled(self, location: Columns) -> Condition:
+        """`has_labels`, for the event of a row of `setup_locations`."""
+        events, conditions = views.setup_events.c, []
         for key, value in self.labels.items():
-            undecided = setups_leaving_open(key).subquery("undecided")
-            labelled = select(own.event_id).where(
-                own.key == given(key), own.value == given(value), self.is_among(own, undecided)
+            is_scanned = views.setups.c.origin.in_(SCANNED_ORIGINS)
+            undecided = setups_leaving_open(key).where(is_scanned).subquery("undecided")
+            labelled = select(events.event_id).where(
+                self.is_among(events, undecided), has_label(events.labels_json, key, value)
             )
-            is_undecided = event["setup_id"].in_(select(undecided.c.setup_id))
-            conditions.append(
-                event["setup_id"].in_(setups_sharing(key, value))
-                | (is_undecided & event["event_id"].in_(labelled))
-            )
+            is_shared = location["setup_id"].in_(setups_sharing(key, value))
+            conditions.append(is_shared | location["event_id"].in_(labelled))
         return all_of(*conditions)
 
-    def is_among(self, event: Columns, setups: FromClause, latest: int | None = None) -> Condition:
+    def is_among(self, event: Columns, setups: FromClause) -> Condition:
         """An event is in time and belongs to one of `setups`.
 
         Events are indexed by time and not by setup. Only the time that those setups span is read,
-        which is none at all if there are no such setups. The statement must also ask for
-        `has_labels`, and says with `latest` that it needs no more than so many events.
+        which is none at all if there are no such setups.
         """
-        ids = select(setups.c.setup_id)
-        is_counted: Condition = _usage.setup_id.in_(ids)
-        if latest and not self.labels:
-            is_counted &= self.holds_latest(latest, is_counted)
-        time = wanting(event["occurred_at"], self.scope, is_counted)
-        return self.is_within(time, setups) & event["setup_id"].in_(ids)
-
-    def holds_latest(self, count: int, is_counted: Condition) -> Condition:
-        """A row of the rollup is on a day from which on there are just over `count` events."""
-        so_far = func.sum(func.sum(_usage.event_count)).over(order_by=_usage.day.desc())
-        is_whole = is_counted & self.covers(_usage.first_seen, _usage.last_seen)
-        days = select(_usage.day, so_far.label("events")).where(is_whole).group_by(_usage.day)
-        day, events = days.subquery("latest_days").c
-        first_day = select(func.max(day)).where(events > count).scalar_subquery()
-        return _usage.day >= func.coalesce(first_day, _usage.day)
-
-    def is_within(self, time: ColumnElement[str], setups: FromClause) -> Condition:
-        """The time is within the filters, and within the time that `setups` span."""
+        time, (since, until) = event["occurred_at"], self.times
         first: ColumnElement[str] = func.min(setups.c.first_seen)
         last: ColumnElement[str] = func.max(setups.c.last_seen)
-        if self.since:
-            first = case((first < format_time(self.since), format_time(self.since)), else_=first)
-        if self.until:
-            last = case((last > format_time(self.until), format_time(self.until)), else_=last)
+        first = case((first < since, since), else_=first) if since else first
+        last = case((last > until, until), else_=last) if until else last
         return all_of(
             time.between(select(first).scalar_subquery(), select(last).scalar_subquery()),
-            time < format_time(self.until) if self.until else true(),
+            time < until if until else true(),
+            event["setup_id"].in_(select(setups.c.setup_id)),
         )
 
     def _is_named(self, hashed: ColumnElement[Any], name: str) -> Condition:
@@ -198,9 +181,16 @@ class Filters:
         )
 
 
-def wanting(time: ColumnElement[str], scope: Scope, is_counted: Condition) -> ColumnElement[str]:
-    """The time of events, where a statement reads those behind some rows of the rollup."""
-    return Wanting(time, Wanted(scope, select(_usage.day, _usage.setup_id).where(is_counted)))
+def has_label(labels: ColumnElement[Any], key: str, value: str) -> Condition:
+    texts = map(given, label_texts(key, value))
+    return or_(*(func.replace(labels, text, "") != labels for text in texts))
+
+
+def label_texts(key: str, value: str) -> list[str]:
+    """Labels are stored as `json.dumps` spells them, so any engine finds one by one of these."""
+    # Format 0001 escaped what is not ASCII.
+    pairs = {json.dumps({key: value}, ensure_ascii=escapes)[1:-1] for escapes in (False, True)}
+    return [start + pair for pair in sorted(pairs) for start in "{ "]
 
 
 def spellings_of(release: str) -> list[str]:

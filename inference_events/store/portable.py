@@ -20,8 +20,6 @@ from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
-from inference_events.archive.wanted import Wanted
-
 
 class Sql(NamedTuple):
     """What `EventStore.query` takes."""
@@ -56,15 +54,10 @@ def all_of(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 def to_sql(element: ClauseElement, *, inline: bool = False) -> Sql:
     """With `inline`, users' text is quoted in place, and there are no parameters."""
-    return with_wanted(element, inline=inline)[0]
-
-
-def with_wanted(element: ClauseElement, *, inline: bool = False) -> tuple[Sql, list[Wanted]]:
-    """Also the single events that the statement reads."""
     compiler = _Compiler(inline=inline)
     text = compiler.process(element, literal_binds=True)
     parameters: dict[str, object] = {n: value for value, n in compiler.parameter_names.items()}
-    return Sql(text, parameters), list(compiler.wanted.values())
+    return Sql(text, parameters)
 
 
 class _Compiler(SQLCompiler):
@@ -72,7 +65,6 @@ class _Compiler(SQLCompiler):
         super().__init__(DefaultDialect(paramstyle="named", supports_native_boolean=True), None)
         self._inline = inline
         self.parameter_names: dict[str, str] = {}
-        self.wanted: dict[int, Wanted] = {}
 
     def render_literal_value(self, value: Any, type_: TypeEngine[Any]) -> str:
         if self._inline or not isinstance(type_, _UsersText):

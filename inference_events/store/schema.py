@@ -1,28 +1,37 @@
 """Which release a store is from, and bringing it up to this one."""
 
+import tomllib
+from functools import reduce
+from importlib.resources import files
+from operator import xor
 from pathlib import Path
 
 from sqlalchemy import Column, MetaData, PrimaryKeyConstraint, String, Table, inspect, select
 
 from inference_events.records.errors import StoreError
 from inference_events.store.catalog import tables
-from inference_events.store.database import Database, Transaction
+from inference_events.store.columns import metadata
+from inference_events.store.database import Database, Transaction, View
+from inference_events.store.streams import counts
+from inference_events.store.streams.kinds import STREAMS, USES
 
-# The revisions in `migrations/`, oldest first, with the views that came with each. They are listed
-# here so that a current store does not pay for importing Alembic.
-_NEW_VIEWS = {
+# The revisions in `migrations/`, oldest first, with the views that came or went with each. They are
+# listed here so that a current store does not pay for importing Alembic.
+_VIEW_CHANGES = {
     "0001": """events occurrences profiles days models observations actions labels profile_labels
         locations findings batches rejections""",
     "0002": """setups setup_events setup_labels spec_observations spec_actions daily_usage
-        daily_usage_by_setup projects setup_event_labels""",
+        daily_usage_by_setup projects setup_event_labels store_occurrences""",
     "0003": """releases release_agents release_events runs run_rewards checkpoints
         checkpoint_biases model_biases hash_key""",
     "0004": "quotas",
     "0005": "file_names setup_locations",
     "0006": "archive_state archived_days",
     "0007": "erased_events redated_events",
+    "0008": """occurrences profiles profile_labels erased_events redated_events
+        store_occurrences store_events_rows store_all_setups""",
 }
-REVISIONS = tuple(_NEW_VIEWS)
+REVISIONS = tuple(_VIEW_CHANGES)
 
 # As Alembic makes it.
 _version = Table(
@@ -63,29 +72,45 @@ def upgrade(database: Database, tx: Transaction, revision: str | None) -> None:
     if clashes := present & DEFINITIONS.keys() - _views_of(revision):
         raise _foreign(database, min(clashes))
     if revision is None:
-        tables.metadata.create_all(tx.connection, checkfirst=False)
-        tx.create_event_tables()
+        metadata.create_all(tx.connection, checkfirst=False)
         _version.create(tx.connection)
         tx.execute(_version.insert().values(version_num=REVISIONS[-1]))
-        tx.replace_views(DEFINITIONS)
+        _lay_out(tx, set(), present)
         return
     try:
         with tx.upgrading(_views_of(revision)):
             _migrate(tx)
-            tx.share_new_tables(tables.metadata.tables.keys() - present)
-            tx.replace_views(DEFINITIONS)
+            _lay_out(tx, _views_of(revision), present)
+        if revision < "0008":  # A revision cannot do this, since it takes the archive.
+            counts.count_everything(tx, USES)
     except StoreError as error:
-        raise StoreError(f"{database.name}: was not upgraded, and is as it was. {error}") from error
+        message = f"{database.name}: was not upgraded, and is as it was. {error}"
+        raise type(error)(message) from error
     # A revision sets an old table aside, since Postgres cannot drop it while a view reads it.
     for name in inspect(tx.connection).get_table_names():
         if name.startswith("store_retired_") and name not in present:
             Table(name, MetaData()).drop(tx.connection)
 
 
+def _lay_out(tx: Transaction, earlier_views: set[str], present: set[str]) -> None:
+    """What follows from the streams' and the views' declarations, and so needs no revision."""
+    from inference_events.store import views
+
+    stated = tomllib.loads(files(views).joinpath("comments.toml").read_text("utf-8"))
+    comments = {name: text for names, text in stated["columns"].items() for name in names.split()}
+    made = {stream.rows.name: View(tx.lay_out(stream.rows)) for stream in STREAMS.values()}
+    for name, definition in views.DEFINITIONS.items():
+        columns = definition.selected_columns.keys() if name in stated["views"] else ()
+        made[name] = View(definition, {key: comments[key] for key in columns})
+    tx.replace_views(made, earlier_views)
+    readable = [*made.keys() - present, *(table.name for table in views.READABLE_TABLES)]
+    tx.share_new_tables(metadata.tables.keys() - present, readable)
+
+
 def _views_of(revision: str | None) -> set[str]:
     """Any other view by one of our names is the user's own, and must not be replaced."""
     revisions = REVISIONS[: REVISIONS.index(revision) + 1] if revision else ()
-    return {name for earlier in revisions for name in _NEW_VIEWS[earlier].split()}
+    return reduce(xor, (set(_VIEW_CHANGES[earlier].split()) for earlier in revisions), set())
 
 
 def _foreign(database: Database, name: str) -> StoreError:

@@ -1,4 +1,4 @@
-"""The few things that SQLite, Postgres and Trino spell differently, for use in SQLAlchemy Core."""
+"""The few things that the databases and engines spell differently, for SQLAlchemy Core."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.sql.selectable import TableValuedAlias
 
-from inference_events.store.columns import CLOCK, DAY, TEXT, TIME
+from inference_events.store.columns import CLOCK, DAY, TEXT, TIME, UUID
 
 
 class _Spelled(FunctionElement[Any]):
@@ -17,7 +17,9 @@ class _Spelled(FunctionElement[Any]):
     inherit_cache = True
     sqlite: str
     postgresql: str
-    trino: str  # Only for what the views of single events use.
+    # Only for what the views of single events use.
+    trino: str
+    duckdb: str
 
 
 @compiles(_Spelled)
@@ -32,6 +34,7 @@ class _Day(_Spelled):
     sqlite = "substr({}, 1, 10)"
     postgresql = "CAST({} AT TIME ZONE 'UTC' AS date)"
     trino = "CAST({} AS date)"
+    duckdb = "day_of({})"  # A macro, since its type is that of the store's own days.
 
 
 class _Clock(_Spelled):
@@ -60,6 +63,26 @@ class _Pairs(_Spelled):
     sqlite = "json_each({})"
     postgresql = "json_each_text(CAST({} AS json))"
     trino = "UNNEST(CAST(json_parse({}) AS map(varchar, varchar)))"
+    duckdb = "(SELECT unnest(map_entries(CAST(json({}) AS MAP(text, text))), recursive := true))"
+
+
+class _Items(_Spelled):
+    inherit_cache = True
+    sqlite = "json_each({})"
+    postgresql = "json_array_elements_text(CAST({} AS json))"
+
+
+class _Member(_Spelled):
+    inherit_cache = True
+    sqlite = "json_extract({}, '$.' || {})"
+    postgresql = "(CAST({} AS json) ->> {})"
+
+
+class _Uuid(_Spelled):
+    inherit_cache = True
+    type = UUID
+    sqlite = "CAST({} AS text)"
+    postgresql = "CAST({} AS uuid)"
 
 
 class _Text(_Spelled):
@@ -67,7 +90,7 @@ class _Text(_Spelled):
     type = TEXT
     sqlite = "CAST({} AS text)"
     postgresql = '({}) COLLATE "C"'
-    trino = "{}"
+    trino = duckdb = "{}"
 
 
 def day_of(time: ColumnElement[str]) -> ColumnElement[str]:
@@ -90,6 +113,20 @@ def time_of_event(event_id: ColumnElement[str]) -> ColumnElement[str]:
 def pairs_of(labels: ColumnElement[Any]) -> TableValuedAlias:
     """A `key` and a `value` for each member of a JSON object."""
     return _Pairs(labels).table_valued("key", "value", name="pairs", joins_implicitly=True)
+
+
+def items_of(array: ColumnElement[Any]) -> TableValuedAlias:
+    """A `value` for each item of a JSON array."""
+    return _Items(array).table_valued("value", name="items", joins_implicitly=True)
+
+
+def member_of(item: ColumnElement[Any], name: str) -> ColumnElement[Any]:
+    """A text or a number in a JSON object."""
+    return _Member(item, name)
+
+
+def as_uuid(text: ColumnElement[Any]) -> ColumnElement[str]:
+    return _Uuid(text)
 
 
 def as_text(value: ColumnElement[Any]) -> ColumnElement[str]:

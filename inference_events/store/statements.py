@@ -9,11 +9,6 @@ from inference_events.records.errors import QueryError
 from inference_events.records.text import for_database
 
 READ_ONLY = "A query can only read. Give one SELECT statement; `db prune` removes events."
-# The views that lack what is archived, in the order in which they can be created.
-EVENT_VIEWS = (
-    *("events", "occurrences", "setup_events", "profiles", "observations", "actions", "labels"),
-    *("profile_labels", "setup_event_labels"),
-)
 
 _COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
 # A colon inside a string, a quoted name, a comment or a cast starts no parameter.
@@ -23,7 +18,8 @@ _PARAMETER = re.compile(
 )
 # What Trino may take for a value: a parameter, or a string that has no type in front of it.
 _VALUE = re.compile(rf"(?i)\b(?:date|timestamp)\s*'[^']*+'|{_PARAMETER.pattern}", re.DOTALL)
-_TEXT = re.compile(rf"'[^']*+'|{_COMMENT}", re.DOTALL)
+_SEMICOLON = re.compile(rf"{_PARAMETER.pattern}|;", re.DOTALL)
+_NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,17}))|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 _FIRST_WORD = re.compile(rf"(?:[\s(]++|{_COMMENT})*+(\w*)", re.DOTALL)
 _READING_WORDS = {"select", "with", "values", "table", "explain", "show", "pragma"}
 
@@ -42,14 +38,20 @@ def replace_values(sql: str, replace: Callable[[str | None, str], str]) -> str:
     return _VALUE.sub(lambda match: replace(match["name"], match[0]), sql)
 
 
-def reads_single_events(sql: str) -> bool:
-    """Whether it names one of `EVENT_VIEWS`. `events` is also a column of two other views."""
-    sql = _TEXT.sub(" ", sql).lower()
-    if re.search(r"\b(daily_usage|archived_days)\b", sql):
-        sql = re.sub(r"\b(select|where|by|having)\b.*?(?=\bfrom\b|$)", " ", sql, flags=re.DOTALL)
-    before = r"\b(?:from|join|table)\b|,"
-    name = "|".join(EVENT_VIEWS)
-    return bool(re.search(rf'(?:{before})[\s(]*+(?:"?\w+"?\.)?["`\[]?(?:{name})\b', sql))
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def without_semicolon(sql: str) -> str:
+    return _SEMICOLON.sub(lambda match: "" if match[0] == ";" else match[0], sql)
+
+
+def as_number(value: object) -> object:
+    """A parameter's text as a number, if that would be written just so."""
+    if isinstance(value, str) and (match := _NUMBER.fullmatch(value)):
+        number = int(value) if match[1] else float(value)
+        return number if str(number) == value else value
+    return value
 
 
 def check_query(sql: str, parameters: Mapping[str, object]) -> None:

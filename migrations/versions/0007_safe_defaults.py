@@ -1,4 +1,4 @@
-"""Erasing from the archive, what tells copies of events, and partitions that follow volume."""
+"""Erasing from the archive, and what tells copies of events."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,7 +26,6 @@ def upgrade() -> None:
     op.execute("UPDATE store_files SET model_hash = '' WHERE is_hearsay IS NOT NULL")
     if op.get_context().dialect.name == "postgresql":
         op.drop_column("store_files", "is_hearsay")
-        op.get_bind().exec_driver_sql(_PARTITIONING, execution_options={"no_parameters": True})
     else:
         _drop_the_column_on_sqlite()
 
@@ -45,57 +44,3 @@ def _drop_the_column_on_sqlite() -> None:
     op.execute(
         f"INSERT INTO store_files SELECT {', '.join(files.c.keys())} FROM store_retired_files"
     )
-
-
-_PARTITIONING = """
-SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
-CREATE OR REPLACE FUNCTION store_add_partitions(days date[]) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
-DECLARE
-    wanted date;
-    month_name text;
-    known text[];
-    is_locked boolean := false;
-    first date;
-    length interval;
-    chosen text;
-BEGIN
-    SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
-        WHERE inhparent = 'store_events'::regclass;
-    FOR wanted IN
-        SELECT d FROM unnest(days) d WHERE d >= '2015-01-01' AND d < '2100-01-01' ORDER BY d
-    LOOP
-        month_name := to_char(wanted, '"store_events_"YYYY_MM');
-        chosen := month_name || to_char(wanted, '_DD');
-        CONTINUE WHEN known && ARRAY[month_name, chosen];
-        IF NOT is_locked THEN
-            IF NOT has_table_privilege(session_user, 'store_events', 'INSERT') THEN
-                RAISE insufficient_privilege USING MESSAGE = 'permission denied for store_events';
-            END IF;
-            -- This keeps out other makers of partitions, but no reader or writer of events.
-            LOCK TABLE ONLY store_events IN SHARE UPDATE EXCLUSIVE MODE;
-            is_locked := true;
-            SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
-                WHERE inhparent = 'store_events'::regclass;
-            CONTINUE WHEN known && ARRAY[month_name, chosen];
-        END IF;
-        IF EXISTS (SELECT FROM unnest(known) k WHERE starts_with(k, month_name)) OR EXISTS (
-            SELECT FROM store_daily_usage u WHERE u.day BETWEEN wanted - 7 AND wanted GROUP BY u.day
-            HAVING sum(u.event_count) >= 100000 + coalesce(
-                (SELECT a.event_count FROM store_archived_days a WHERE a.day = u.day), 0)
-        ) THEN
-            first := wanted;
-            length := '1 day';
-        ELSE
-            chosen := month_name;
-            first := date_trunc('month', wanted::timestamp);
-            length := '1 month';
-        END IF;
-        EXECUTE 'CREATE TABLE ' || chosen || ' (LIKE store_events)';
-        EXECUTE 'ALTER TABLE store_events ATTACH PARTITION ' || chosen || ' FOR VALUES FROM ('
-            || quote_literal(to_char(first, 'YYYY-MM-DD "00:00Z"')) || ') TO ('
-            || quote_literal(to_char(first + length, 'YYYY-MM-DD "00:00Z"')) || ')';
-        known := known || chosen;
-    END LOOP;
-END $$
-"""

@@ -6,10 +6,11 @@ from urllib.parse import quote
 
 import psycopg
 
-from inference_events.archive.state import State
+from inference_events.archive.access import Archive
 from inference_events.archive.warehouse import CATALOG_NAME, s3_region
 from inference_events.records.errors import StoreError
 from inference_events.store.postgres import Postgres
+from inference_events.store.streams.archived import ArchiveState
 
 STORE, ARCHIVE = "inference_store", "inference_archive"
 # Neither of those two connectors can keep a view.
@@ -24,13 +25,13 @@ _SCHEMA = """
 _Properties = dict[str, str]
 
 
-def catalog_files(database: Postgres, state: State) -> dict[str, str]:
+def catalog_files(database: Postgres, archive: Archive, state: ArchiveState) -> dict[str, str]:
     """The text of each file, by its name in Trino's `etc/catalog`."""
     store = _jdbc(connection_settings(database), "PGPASSWORD")
-    archive = {"connector.name": "iceberg"} | _catalog(database, state, store) | _file_system(state)
+    iceberg = {"connector.name": "iceberg"} | _catalog(archive, state, store) | _file_system(state)
     files = {
         STORE: {"connector.name": "postgresql", **store},
-        ARCHIVE: archive | {"iceberg.security": "READ_ONLY"},
+        ARCHIVE: iceberg | {"iceberg.security": "READ_ONLY"},
         VIEWS: {"connector.name": "memory"},
     }
     return {
@@ -66,10 +67,10 @@ def _jdbc(given: Mapping[str, str], password_variable: str) -> _Properties:
     return properties
 
 
-def _catalog(database: Postgres, state: State, connection: _Properties) -> _Properties:
+def _catalog(archive: Archive, state: ArchiveState, connection: _Properties) -> _Properties:
     name = state.catalog or CATALOG_NAME
     if state.catalog:
-        with database.archive.opened(state) as warehouse:
+        with archive.opened(state) as warehouse:
             kind, settings = type(warehouse.catalog).__name__, warehouse.catalog.properties
         if kind == "RestCatalog":
             return {"iceberg.catalog.type": "rest", "iceberg.rest-catalog.uri": _bare(settings)}
@@ -97,7 +98,7 @@ def _bare(settings: Mapping[str, str]) -> str:
     return f"{scheme}://{rest.rpartition('@')[2]}"
 
 
-def _file_system(state: State) -> _Properties:
+def _file_system(state: ArchiveState) -> _Properties:
     if not state.warehouse.startswith("s3:"):
         # Off by default since Trino 458. Older ones do not start with `fs.native-local.enabled`.
         return {"fs.hadoop.enabled": "true"}

@@ -13,6 +13,7 @@ import requests
 import trino
 from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError, TrinoUserError
 
+from inference_events.archive.access import Archive
 from inference_events.archive.trino import views
 from inference_events.archive.trino.catalogs import (
     ARCHIVE,
@@ -24,7 +25,7 @@ from inference_events.archive.trino.catalogs import (
 from inference_events.archive.trino.parameters import with_values
 from inference_events.records.errors import QueryError, StoreError, StoreUnavailableError
 from inference_events.records.times import format_time
-from inference_events.store.database import Database, Row, Rows
+from inference_events.store.database import Row, Rows
 from inference_events.store.postgres import Postgres
 from inference_events.store.postgres.transaction import OUTSIDE_READERS
 from inference_events.store.statements import READ_ONLY, first_word
@@ -37,18 +38,19 @@ _QUERY_WORDS = ("select", "with", "values", "table")
 class Trino:
     """`url` is like `https://user@host:8443`. Without one, it can only give the catalog files."""
 
-    def __init__(self, url: str | None, database: Database) -> None:
+    def __init__(self, url: str | None, archive: Archive) -> None:
+        database = archive.database
         if not isinstance(database, Postgres):
             raise StoreError(
-                f"{database.name}: Trino cannot read a SQLite store. Move it to Postgres with "
-                "`export`, or read its archive with DuckDB (docs/archive.md)."
+                f"{database.name}: Trino cannot read a SQLite store. `query` sees its archive "
+                "without --trino, and `export` moves it to Postgres."
             )
-        if not (state := database.archive.state()):
+        if not (state := archive.state()):
             raise StoreError(
                 f"{database.name}: has no archive for Trino yet. Run `inference-events db archive "
                 "--before TIME --to WAREHOUSE` first, even with a time before all events."
             )
-        self._database, self._state = database, state
+        self._database, self._archive, self._state = database, archive, state
         if url is not None:
             self._read_url(url)
 
@@ -71,7 +73,7 @@ class Trino:
             self._password = None
 
     def catalog_files(self) -> dict[str, str]:
-        return catalog_files(self._database, self._state)
+        return catalog_files(self._database, self._archive, self._state)
 
     def create_views(self) -> None:
         with self._connected() as cursor:
@@ -121,7 +123,7 @@ class Trino:
     def _has_views(self, cursor: Any) -> bool:
         with suppress(TrinoUserError):
             found = cursor.execute(f"SELECT mark FROM {views.MARK}").fetchall()
-            return bool(found == [[views.mark_of(self._state.archive_id)]])
+            return bool(found == [[views.mark_of(self._state.archive_id, self._archive.states())]])
         return False
 
     def _create_views(self, cursor: Any) -> None:
@@ -133,7 +135,7 @@ class Trino:
             raise StoreError(
                 f"{self.name}: reads another store than {self._database.name}. Give --db that one."
             )
-        for statement in views.statements(schema):
+        for statement in views.statements(schema, self._archive.states()):
             cursor.execute(statement).fetchall()
 
     @contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from inference_events.records.errors import QueryError
 from inference_events.records.times import format_time, parse_time
-from inference_events.store.statements import replace_values
+from inference_events.store.statements import quoted, replace_values
 
 # A time in quotes is treated like a parameter, unless it has a type in front of it.
 _TIME = re.compile(r"'(\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?)'")
@@ -38,10 +38,6 @@ def with_values(
     return replace_values(
         sql, lambda name, literal: next(typed) if name or _TIME.fullmatch(literal) else literal
     )
-
-
-def quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def _spelled(value: object, type_: str) -> str:

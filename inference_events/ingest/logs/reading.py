@@ -1,8 +1,9 @@
 """Event logs to the store, each from where the last run stopped."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
 
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.logs import ambiguity
@@ -89,8 +90,8 @@ class _Pass:
         parser = Parser(self._file, self._source.name, decoder, self._known, identity)
         try:
             with closing(_ahead(parser.chunks())) as chunks:
-                for chunk in chunks:
-                    self._commit(chunk, self._offer(chunk))
+                for chunk, parse_next in chunks:
+                    self._commit(chunk, self._offer(chunk), parse_next)
         except OvertakenError:
             self._batch.observer.advanced(-self._reported_bytes)
             return False
@@ -115,7 +116,7 @@ class _Pass:
             offer.hold_back(entry for entry, place in placed if entry.copy and place in reopened)
         return offer
 
-    def _commit(self, chunk: Chunk, offer: Offer) -> None:
+    def _commit(self, chunk: Chunk, offer: Offer, meanwhile: Callable[[], object]) -> None:
         batch, source, known = self._batch, self._source, self._known
         # A stream is never the same file again, so it has no state to guard or to keep.
         lock = ids.digest(batch.machine_id, source.hash) if source.stamps else None
@@ -126,6 +127,7 @@ class _Pass:
                 != self._state
             ):
                 raise OvertakenError
+            commit.tx.meanwhile = meanwhile
             if chunk.marks:
                 self._add(commit, chunk, offer)
             self._standing -= chunk.pardoned
@@ -248,12 +250,15 @@ class _Pass:
         return ambiguity.rejection(self._source, self._ambiguous, original)
 
 
-def _ahead(chunks: Iterator[Chunk]) -> Generator[Chunk, None, None]:
-    """Parse each chunk on a second core, while the database takes the one before it."""
+def _ahead(chunks: Iterator[Chunk]) -> Generator[tuple[Chunk, Callable[[], object]], None, None]:
+    """Each chunk, with a function that starts to parse the next on a second core.
+
+    That should wait until the database has the events, since until then both need Python's lock.
+    """
     chunk = next(chunks)
     with ThreadPoolExecutor(1) as thread:
         while not chunk.is_last:
-            coming = thread.submit(next, chunks)
-            yield chunk
-            chunk = coming.result()
-    yield chunk
+            coming = cache(lambda: thread.submit(next, chunks))
+            yield chunk, coming
+            chunk = coming().result()
+    yield chunk, lambda: None

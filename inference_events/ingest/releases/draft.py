@@ -21,7 +21,7 @@ from inference_events.records.rejection import Rejection
 from inference_events.records.release import Release, ReleaseAgent
 from inference_events.records.times import format_time
 from inference_events.store.catalog import releases, runs
-from inference_events.store.streams import writes
+from inference_events.store.streams import backfill_games, writes
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Draft:
             commit.counts["unchanged"] += is_wanted is not None and not project_hashes
             return
         tx, release = commit.tx, self._release(commit)
-        in_place = releases.events_in_place(tx, project_hashes)
+        in_place = backfill_games.events_in_place(tx, project_hashes)
         time, labels = format_time(self.released_at), LabelSet({}, batch.settings.labels)
         contents = self._contents()
         new = [
@@ -95,7 +95,7 @@ class Draft:
         event_ids = [in_place[item.id] for item in contents if item.id in in_place]
         stored = releases.load(tx, release.game_hash, self.name)
         outdated = set(map(str, stored.event_ids if stored else ())).difference(event_ids)
-        released = releases.withdraw_events(tx, outdated)
+        released = backfill_games.withdraw_events(tx, outdated)
         event_ids += (entry.event_id for entry in new)
         releases.save(tx, release.model_copy(update={"event_ids": tuple(map(UUID, event_ids))}))
         models = {

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select, text
 
-from inference_events.archive.state import archive_of
 from inference_events.records.ids import digest
 from inference_events.store.catalog.tables import bare_lines, log_parts, logs, names, sources
 from inference_events.store.columns import as_json
@@ -115,20 +114,12 @@ def load_logs(tx: Transaction, log_ids: Collection[int]) -> list[Log]:
     for part in parts:
         fingerprints, marks = found.setdefault((part.id, part.head), ([], []))
         pair = part.fingerprints, part.marks
-        if part.archived_lines:
-            pair = _from_archive(tx, part.id, part.start, part.archived_lines)
+        if count := part.archived_lines:
+            both = tx.archive.log_lines(tx, part.id, part.start, count)
+            pair = both[count:], both[:count]
         fingerprints.append(pair[0])
         marks.append(pair[1])
     return [Log(*key, *map(b"".join, lists)) for key, lists in found.items()]
-
-
-def _from_archive(tx: Transaction, log_id: int, start: int, count: int) -> tuple[bytes, bytes]:
-    archive = archive_of(tx)
-    assert archive
-    with tx.archive.opened(archive) as warehouse:
-        from inference_events.archive.logs import read_fingerprints
-
-        return read_fingerprints(warehouse, log_id, start, count)
 
 
 def free_log_number(tx: Transaction, head: int) -> int:

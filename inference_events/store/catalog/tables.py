@@ -1,14 +1,14 @@
-"""The private tables that both databases have. Each lays out the events themselves in its own way.
+"""The private tables of the catalog.
 
 An `id` that is not a counter is a digest of the row's content, so equal things are stored once.
 """
 
 from typing import TypeVar
 
-from sqlalchemy import Double, Index, LargeBinary, MetaData, Table, TypedColumns
+from sqlalchemy import Double, Index, LargeBinary, Table, TypedColumns
 
+from inference_events.records.origins import USE
 from inference_events.store.columns import (
-    CLOCK,
     DAY,
     INT,
     JSON,
@@ -17,6 +17,7 @@ from inference_events.store.columns import (
     UUID,
     counter,
     key,
+    metadata,
     optional,
     required,
 )
@@ -24,8 +25,6 @@ from inference_events.store.columns import (
 _Columns = TypeVar("_Columns", bound=TypedColumns)
 
 NO_BATCH = 0  # The `batch_id` of a collector's rejections.
-
-metadata = MetaData()
 
 
 def _table(name: str, columns: type[_Columns], *indexed: str) -> Table[_Columns]:
@@ -97,29 +96,13 @@ class _Specs(TypedColumns):
     total_branch_size = optional(INT)
     branch_sizes = optional(JSON)
     actuators = optional(JSON)
-
-
-class _Observations(TypedColumns):
-    spec_id = key(INT)
-    position = key(INT)
-    name = optional(TEXT)
-    shape = optional(JSON)
-    sensor_type = optional(TEXT)
-    compression = optional(TEXT)
-    observation_type = optional(TEXT)
-    dimension_flags = optional(JSON)
-
-
-class _Actions(TypedColumns):
-    spec_id = key(INT)
-    position = key(INT)
-    name = optional(TEXT)
-    kind = required(TEXT)
-    size = optional(INT)
+    # A list of the rows of `spec_observations`, and one of those of `spec_actions`.
+    observations = optional(JSON)
+    actions = optional(JSON)
 
 
 class _Setups(TypedColumns):
-    """What many events share: a content and the labels that have few values. See `setups.py`."""
+    """What many events share: a content and the labels that have few values. See `SetupChooser`."""
 
     id = key(INT)
     content_id = required(INT)
@@ -144,33 +127,9 @@ class _Setups(TypedColumns):
     event_count = required(INT)
     first_seen = required(TIME)
     last_seen = required(TIME)
-
-
-class _DailyUsage(TypedColumns):
-    """The rollup that reports read. It commits with the events that it counts.
-
-    A quiet store has a row for nearly every event. So the row has only the time of day of its
-    first and last event, and may leave the last null where it is the first.
-    """
-
-    day = key(DAY)
-    setup_id = key(INT)
-    event_count = required(INT)
-    first_clock = required(CLOCK)
-    last_clock = optional(CLOCK)
-
-
-class _Occurrences(TypedColumns):
-    """What is an event's own. `profile_id` and `labels` are null unless its labels vary."""
-
-    event_id = required(UUID)
-    occurred_at = required(TIME)
-    recorded_at = required(TIME)
-    setup_id = required(INT)
-    profile_id = optional(INT)
-    agent_count = optional(INT)
-    session_id = optional(TEXT)
-    labels = optional(JSON)
+    kind = required(TEXT, default=USE)
+    # 1 if it has had an event without a session.
+    lacks_sessions = required(INT, default="0")
 
 
 class _Batches(TypedColumns):
@@ -223,44 +182,6 @@ class _BareLines(TypedColumns):
 
     fingerprint = key(INT)
     log_id = required(INT)
-
-
-class _Redated(TypedColumns):
-    """Events whose time a collector has corrected. No search by time could find them again."""
-
-    event_id = key(UUID)
-
-
-class _Archive(TypedColumns):
-    """One row, or none. See `archive.state.State`."""
-
-    id = key(INT)
-    archive_id = required(TEXT)
-    warehouse = required(TEXT)
-    catalog = optional(TEXT)
-    s3_endpoint = optional(TEXT)
-    last_part = required(INT)
-    last_seen = optional(TIME)
-    pruned_before = optional(TIME)
-
-
-class _ArchivedDays(TypedColumns):
-    day = key(DAY)
-    event_count = required(INT)
-
-
-class _Erased(TypedColumns):
-    """Archived events that no longer count, until their files have been written anew."""
-
-    event_id = key(UUID)
-    day = required(DAY)
-
-
-class _LooseFiles(TypedColumns):
-    """See `archive/parts.py`."""
-
-    path = key(TEXT)
-    part = key(INT)
 
 
 class _Projects(TypedColumns):
@@ -343,6 +264,8 @@ class _Releases(TypedColumns):
     released_at = required(TIME)
     tree_id = optional(INT)
     unread_files = required(INT)
+    # Of its agents. Pruning spares these events.
+    event_ids = optional(JSON)
 
 
 class _ReleaseAgents(TypedColumns):
@@ -355,13 +278,6 @@ class _ReleaseAgents(TypedColumns):
     verdict = required(TEXT)
     is_compared = required(INT)
     is_swapped_in = required(INT)
-
-
-class _ReleaseEvents(TypedColumns):
-    """Pruning spares these."""
-
-    release_id = key(INT)
-    event_id = key(UUID)
 
 
 class _Runs(TypedColumns):
@@ -418,20 +334,12 @@ file_names = _table("store_file_names", _FileNames)
 models = _table("store_models", _Models)
 files = _table("store_files", _Files)
 specs = _table("store_specs", _Specs)
-observations = _table("store_observations", _Observations)
-actions = _table("store_actions", _Actions)
 setups = _table("store_setups", _Setups)
-daily_usage = Table("store_daily_usage", metadata, _DailyUsage, sqlite_with_rowid=False)
 batches = _table("store_batches", _Batches)
 sources = _table("store_sources", _Sources, "source_hash")
 logs = _table("store_logs", _Logs, "head")
 log_parts = _table("store_log_parts", _LogParts)
 bare_lines = _table("store_bare_lines", _BareLines)
-redated = _table("store_redated", _Redated)
-archive = _table("store_archive", _Archive)
-archived_days = _table("store_archived_days", _ArchivedDays)
-erased = _table("store_erased", _Erased)
-loose_files = _table("store_loose_files", _LooseFiles)
 projects = _table("store_projects", _Projects)
 project_models = _table("store_project_models", _ProjectModels)
 locations = _table("store_locations", _Locations, "event_id", "source_hash")
@@ -440,12 +348,8 @@ rejections = _table("store_rejections", _Rejections, "source_hash")
 quotas = _table("store_quotas", _Quotas)
 releases = _table("store_releases", _Releases)
 release_agents = _table("store_release_agents", _ReleaseAgents, "release_id")
-release_events = _table("store_release_events", _ReleaseEvents)
 runs = _table("store_runs", _Runs, "run_hash")
 run_rewards = _table("store_run_rewards", _RunRewards)
 checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash")
 checkpoint_biases = _table("store_checkpoint_biases", _CheckpointBiases, "run_id")
 model_biases = _table("store_model_biases", _ModelBiases)
-
-# A view, which each database defines over its own tables of events.
-occurrences = Table("store_occurrences", MetaData(), _Occurrences)

@@ -1,4 +1,4 @@
-"""Connecting to Postgres, and running the user's SQL on it. No message holds the password.
+"""Connecting to Postgres. No message holds the password.
 
 Nothing here outlasts a transaction, neither a setting nor a prepared statement. A pooler such as
 PgBouncer may give each transaction another connection.
@@ -6,7 +6,7 @@ PgBouncer may give each transaction another connection.
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from typing import Any
@@ -17,41 +17,21 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
-from sqlalchemy import Connection, create_engine
+from sqlalchemy import Connection, Table, create_engine
 from sqlalchemy.engine.interfaces import BindTyping
 
 from inference_events.records.errors import QueryError, StoreError, StoreUnavailableError
 from inference_events.records.times import format_time
-from inference_events.store.database import (
-    Database,
-    Mode,
-    Recall,
-    Row,
-    Rows,
-    Transaction,
-    busy_seconds,
-)
+from inference_events.store.database import Database, Mode, Reader, Transaction, busy_seconds
 from inference_events.store.postgres import space
-from inference_events.store.postgres.recall import recall_into
-from inference_events.store.postgres.transaction import (
-    STORE_LOCK,
-    PostgresTransaction,
-)
-from inference_events.store.statements import READ_ONLY, first_word, replace_parameters
+from inference_events.store.postgres.reader import PostgresReader
+from inference_events.store.postgres.transaction import STORE_LOCK, PostgresTransaction
+from inference_events.store.statements import READ_ONLY
+from inference_events.store.streams.kinds import STREAMS
 
 _SETTINGS = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL jit = off"
 # A server that lost power never closes its connections, and a collector must not wait for hours.
 _KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 60_000}
-_REACHES_THE_SERVER = """
-    SELECT bool_or(pg_has_role(oid, 'USAGE')), bool_or(rolname = current_user AND rolsuper)
-    FROM pg_roles WHERE rolname = current_user AND rolsuper OR rolname IN (
-        'pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')"""
-# The path is pinned first, since its "$user" would come to mean the other role.
-_BECOME_A_READER = """
-    SELECT set_config('search_path', coalesce((
-        SELECT string_agg(quote_ident(name), ',') FROM unnest(current_schemas(false)) name
-    ), ''), true), set_config('role', rolname, true)
-    FROM pg_roles WHERE rolname = 'pg_read_all_data'"""
 # A pasted password may hold `@` or `/`. Digits up to a slash and an `=` are a port and options.
 _URL_PASSWORD = re.compile(r"(\w+://[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[^@]*)", re.DOTALL)
 _NAMED_PASSWORD = re.compile(r"(?i)password\s*=\s*('(?:[^'\\]|\\.)*'|[^&\s]+)")
@@ -137,68 +117,39 @@ class Postgres(Database):
                 f"SELECT {lock}({STORE_LOCK})",
             ]
         connection.exec_driver_sql("; ".join(statements))
-        return PostgresTransaction(connection, self.archive)
+        return PostgresTransaction(connection)
 
     @contextmanager
-    def select(
-        self, sql: str, parameters: Mapping[str, object], is_scan: bool, recall: Recall | None
-    ) -> Iterator[Rows]:
-        values: list[object] = []
-
-        def bind(name: str) -> str:
-            # Each use is a parameter of its own, so that each takes its type from its place.
-            values.append(parameters[name])
-            return f"${len(values)}"
-
-        sql = replace_parameters(sql, bind)
+    def reader(self, *, is_scan: bool, is_archiving: bool) -> Iterator[Reader]:
+        settings = f"{_SETTINGS}; SET LOCAL cursor_tuple_fraction = 1"
+        settings += "; SET LOCAL standard_conforming_strings = on"  # As we read and write SQL.
+        if is_scan:
+            # Postgres takes a filtered step for a row or two, however many it has, and would then
+            # compare each of its rows with every event.
+            settings += "; SET LOCAL enable_nestloop = off"
+        if is_archiving:
+            # This comes before the moment that the reader sees, since a partition that is dropped
+            # later would be gone from that moment too.
+            settings += f"; LOCK TABLE {', '.join(stream.name for stream in STREAMS.values())}"
+            settings += " IN ACCESS SHARE MODE"
         try:
             # Closing without a commit rolls back whatever a function in the query did.
             with closing(self._open()) as connection:
-                connection.execute(f"{_SETTINGS}; SET LOCAL cursor_tuple_fraction = 1")
-                if recall:
-                    recall_into(connection, self, recall)
-                connection.execute("SET TRANSACTION READ ONLY")
-                if is_scan:
-                    # Postgres takes a filtered step for a row or two, however many it has, and
-                    # would then compare each of its rows with every event.
-                    connection.execute("SET LOCAL enable_nestloop = off")
-                self._give_up_rights(connection)
-                with _run(connection, sql, values) as cursor:
-                    yield [column.name for column in cursor.description or ()], iter(cursor)
-        except psycopg.errors.ReadOnlySqlTransaction as error:
-            raise QueryError(READ_ONLY) from error
+                reader = PostgresReader(connection, settings, self._refusal)
+                self.query_warning = reader.warning
+                yield reader
         except psycopg.Error as error:
-            # Classes 54 and 55 are operational to psycopg, but the statement's own fault.
-            is_own = (error.sqlstate or "").startswith(("54", "55"))
-            if isinstance(error, psycopg.OperationalError) and not is_own:
-                raise self.explain(error) from None
-            cause = error.diag.message_primary or error
-            raise QueryError(f"Postgres refused the query: {cause}") from error
+            raise self._refusal(error) from None
 
-    def free_space(self, before: str, archived: int) -> None:
+    def _refusal(self, error: psycopg.Error) -> Exception:
+        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+            return QueryError(READ_ONLY)
+        # Classes 54 and 55 are operational to psycopg, but the statement's own fault.
+        is_own = (error.sqlstate or "").startswith(("54", "55"))
+        if isinstance(error, psycopg.OperationalError) and not is_own:
+            return self.explain(error)
+        return QueryError(f"Postgres refused the query: {error.diag.message_primary or error}")
+
+    def free_space(self, streams: Collection[Table[Any]], before: str, archived: int) -> None:
         with suppress(StoreUnavailableError), self.transaction("read") as tx:
-            space.free_space(tx, before, archived)
-
-    def _give_up_rights(self, connection: psycopg.Connection[Any]) -> None:
-        """A query could take the rights back with `set_config`, so the user is warned as well."""
-        [(reaches_files, is_superuser)] = connection.execute(_REACHES_THE_SERVER)
-        if is_superuser:
-            connection.execute(_BECOME_A_READER)
-        if reaches_files:
-            self.query_warning = (
-                "this Postgres role can reach the server's files, and a query cannot be kept "
-                "from that for certain. Run SQL that you did not write as a role that may only "
-                "read the views (docs/store.md has the grants)."
-            )
-
-
-def _run(
-    connection: psycopg.Connection[Any], sql: str, values: list[object]
-) -> psycopg.Cursor[Row]:
-    """A cursor on the server streams its rows, but takes queries alone."""
-    if first_word(sql) in ("explain", "show"):
-        with connection.pipeline():  # In a pipeline, the text cannot hold a second statement.
-            return psycopg.RawCursor(connection).execute(sql, values)
-    cursor = psycopg.RawServerCursor(connection, "query")
-    cursor.itersize = 5000
-    return cursor.execute(sql, values, binary=False)
+            space.free_space(tx, streams, before, archived)

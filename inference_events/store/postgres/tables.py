@@ -7,10 +7,11 @@ the ids have their own table.
 
 import re
 from datetime import date, timedelta
+from functools import cache
+from typing import Any
 
-from sqlalchemy import Connection, Index, MetaData, Table, TypedColumns, select, text
+from sqlalchemy import Connection, Index, MetaData, Table, TypedColumns, text
 
-from inference_events.store.catalog import tables
 from inference_events.store.columns import TIME, UUID, key, optional
 
 BUSY_EVENTS_A_DAY = 100_000
@@ -26,29 +27,23 @@ class _EventIds(TypedColumns):
 
 
 event_ids = Table("store_event_ids", metadata, _EventIds)
-events = tables.occurrences.to_metadata(metadata, name="store_events")
-events.dialect_options["postgresql"]["partition_by"] = "RANGE (occurred_at)"
-Index("store_events_by_event_id", events.c.event_id)
-Index("store_events_by_occurred_at", events.c.occurred_at)
 
-OCCURRENCES = select(events)
 # Only its owner can drop a partition. Any other role prunes row by row.
-OWN_PARTITIONS = text("""
+_OWN_PARTITIONS = text("""
     SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid
-    WHERE inhparent = CAST('store_events' AS regclass) AND pg_has_role(relowner, 'USAGE')""")
-_PARTITION = re.compile(r"store_events_(\d{4})_(\d\d)(?:_(\d\d))?")
+    WHERE inhparent = CAST(:table AS regclass) AND pg_has_role(relowner, 'USAGE')""")
+_PARTITION = re.compile(r"\w+?_(\d{4})_(\d\d)(?:_(\d\d))?")
 
-# Two fixed partitions take the times of broken clocks, which would otherwise make thousands.
+# These take the times of broken clocks, which would otherwise make thousands of partitions.
+OUTER_PARTITIONS = """
+CREATE TABLE {0}_early PARTITION OF {0} FOR VALUES FROM (MINVALUE) TO ('2015-01-01 00:00Z');
+CREATE TABLE {0}_late PARTITION OF {0} FOR VALUES FROM ('2100-01-01 00:00Z') TO (MAXVALUE)"""
+
 # The function runs as the store's owner, so any role that may add events can add partitions.
 # Its path therefore has the store's schema alone, ahead of the caller's temporary tables.
 PARTITIONING = f"""
-CREATE TABLE store_events_early PARTITION OF store_events
-    FOR VALUES FROM (MINVALUE) TO ('2015-01-01 00:00Z');
-CREATE TABLE store_events_late PARTITION OF store_events
-    FOR VALUES FROM ('2100-01-01 00:00Z') TO (MAXVALUE);
-
 SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
-CREATE FUNCTION store_add_partitions(days date[]) RETURNS void
+CREATE OR REPLACE FUNCTION store_add_partitions(stream text, days date[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
     wanted date;
@@ -60,28 +55,28 @@ DECLARE
     chosen text;
 BEGIN
     SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
-        WHERE inhparent = 'store_events'::regclass;
+        WHERE inhparent = stream::regclass;
     FOR wanted IN
         SELECT d FROM unnest(days) d WHERE d >= '2015-01-01' AND d < '2100-01-01' ORDER BY d
     LOOP
-        month_name := to_char(wanted, '"store_events_"YYYY_MM');
+        month_name := stream || to_char(wanted, '_YYYY_MM');
         chosen := month_name || to_char(wanted, '_DD');
         CONTINUE WHEN known && ARRAY[month_name, chosen];
         IF NOT is_locked THEN
-            IF NOT has_table_privilege(session_user, 'store_events', 'INSERT') THEN
-                RAISE insufficient_privilege USING MESSAGE = 'permission denied for store_events';
+            IF stream !~ '^store_[a-z_]+$'
+                OR NOT has_table_privilege(session_user, stream, 'INSERT') THEN
+                RAISE insufficient_privilege USING MESSAGE = 'permission denied for ' || stream;
             END IF;
             -- This keeps out other makers of partitions, but no reader or writer of events.
-            LOCK TABLE ONLY store_events IN SHARE UPDATE EXCLUSIVE MODE;
+            EXECUTE 'LOCK TABLE ONLY ' || stream || ' IN SHARE UPDATE EXCLUSIVE MODE';
             is_locked := true;
             SELECT array_agg(relname) INTO known FROM pg_inherits JOIN pg_class ON oid = inhrelid
-                WHERE inhparent = 'store_events'::regclass;
+                WHERE inhparent = stream::regclass;
             CONTINUE WHEN known && ARRAY[month_name, chosen];
         END IF;
         IF EXISTS (SELECT FROM unnest(known) k WHERE starts_with(k, month_name)) OR EXISTS (
             SELECT FROM store_daily_usage u WHERE u.day BETWEEN wanted - 7 AND wanted GROUP BY u.day
-            HAVING sum(u.event_count) >= {BUSY_EVENTS_A_DAY} + coalesce(
-                (SELECT a.event_count FROM store_archived_days a WHERE a.day = u.day), 0)
+            HAVING sum(u.event_count - u.archived_count) >= {BUSY_EVENTS_A_DAY}
         ) THEN
             first := wanted;
             length := '1 day';
@@ -90,8 +85,8 @@ BEGIN
             first := date_trunc('month', wanted::timestamp);
             length := '1 month';
         END IF;
-        EXECUTE 'CREATE TABLE ' || chosen || ' (LIKE store_events)';
-        EXECUTE 'ALTER TABLE store_events ATTACH PARTITION ' || chosen || ' FOR VALUES FROM ('
+        EXECUTE 'CREATE TABLE ' || chosen || ' (LIKE ' || stream || ')';
+        EXECUTE 'ALTER TABLE ' || stream || ' ATTACH PARTITION ' || chosen || ' FOR VALUES FROM ('
             || quote_literal(to_char(first, 'YYYY-MM-DD "00:00Z"')) || ') TO ('
             || quote_literal(to_char(first + length, 'YYYY-MM-DD "00:00Z"')) || ')';
         known := known || chosen;
@@ -100,9 +95,22 @@ END $$
 """
 
 
-def partitions_before(connection: Connection, time: str) -> list[str]:
+@cache
+def table_of(rows: Table[Any]) -> Table[Any]:
+    table = rows.to_metadata(metadata, name=rows.info["table"])
+    table.dialect_options["postgresql"]["partition_by"] = "RANGE (occurred_at)"
+    for name in ("event_id", "occurred_at"):
+        Index(f"{table.name}_by_{name}", table.c[name])
+    return table
+
+
+def own_partitions(connection: Connection, rows: Table[Any]) -> list[str]:
+    return list(connection.execute(_OWN_PARTITIONS, {"table": rows.info["table"]}).scalars())
+
+
+def partitions_before(connection: Connection, rows: Table[Any], time: str) -> list[str]:
     """Those that end by then, and that this role can drop."""
-    names = connection.execute(OWN_PARTITIONS).scalars()
+    names = own_partitions(connection, rows)
     return [name for name in names if (end := _end_of(name)) and end.isoformat() <= time[:10]]
 
 

@@ -1,21 +1,20 @@
-"""Opening a SQLite file, and running the user's SQL on it."""
+"""Opening a SQLite file, and saying what its errors mean."""
 
 import os
-import re
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, QueuePool, create_engine, select
+from sqlalchemy import Connection, QueuePool, Table, create_engine, select
 from sqlalchemy.exc import OperationalError
 
-from inference_events.archive.state import STATE_SQL, State
 from inference_events.records.errors import QueryError, StoreError, StoreUnavailableError
-from inference_events.store.database import Database, Mode, Recall, Rows, Transaction, busy_seconds
-from inference_events.store.sqlite.tables import details, events
+from inference_events.store.database import Database, Mode, Reader, Transaction, busy_seconds
+from inference_events.store.sqlite.reader import SqliteReader
+from inference_events.store.sqlite.tables import details, table_of
 from inference_events.store.sqlite.transaction import SqliteTransaction
 from inference_events.store.statements import READ_ONLY
 
@@ -25,9 +24,6 @@ _CACHE_KIB = 32 * 1024
 _PAGE_BYTES = 8192
 # Writers wait while the file is made smaller. A larger one only reuses its free pages.
 _MOST_BYTES_REWRITTEN = 10**9
-_NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,17}))|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
-_DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
-_DESCRIBING_PRAGMAS |= {"integrity_check", "quick_check"}
 
 _BUSY = "is busy with another writer. Try again later."
 _NOT_WRITABLE = "cannot be opened or written. Check that its folder exists and is writable."
@@ -99,7 +95,7 @@ class Sqlite(Database):
         else:
             _become_the_writer(connection)
             self._check_still_there(connection)
-        return SqliteTransaction(connection, self.archive)
+        return SqliteTransaction(connection)
 
     def _check_still_there(self, connection: Connection) -> None:
         """Outside Windows, a connection goes on writing to a file that has been deleted."""
@@ -110,14 +106,15 @@ class Sqlite(Database):
         connection.invalidate()
         raise StoreUnavailableError(f"{self.name}: was moved or deleted while it was in use.")
 
-    def scrub(self) -> None:
+    def scrub(self, streams: Collection[Table[Any]]) -> None:
+        unused = (details.c.id.not_in(select(table_of(rows).c.details_id)) for rows in streams)
         with self.transaction("write") as tx:
-            tx.execute(details.delete().where(details.c.id.not_in(select(events.c.details_id))))
+            tx.execute(details.delete().where(*unused))
         with suppress(sqlite3.Error), closing(self._open()) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def free_space(self, before: str, archived: int) -> None:
-        self.scrub()
+    def free_space(self, streams: Collection[Table[Any]], before: str, archived: int) -> None:
+        self.scrub(streams)
         with suppress(sqlite3.Error), closing(self._open()) as connection:
             pages, free, size = (
                 connection.execute(f"PRAGMA {name}").fetchone()[0]
@@ -126,42 +123,23 @@ class Sqlite(Database):
             if free > pages / 4 and (pages - free) * size < _MOST_BYTES_REWRITTEN:
                 connection.execute("VACUUM")
 
-    def _recall(self, connection: sqlite3.Connection, recall: Recall) -> None:
-        from inference_events.store import recalled
-
-        connection.execute("BEGIN")  # The state and the events must be those of one moment.
-        rows = chain.from_iterable(recall(State(*connection.execute(STATE_SQL).fetchone())))
-        if first := next(rows, None):
-            connection.execute(recalled.create_table(self.engine.dialect))
-            insertion = f"INSERT INTO {recalled.TABLE} VALUES ({', '.join('?' * len(first))})"
-            connection.executemany(insertion, chain([first], rows))
-            for statement in recalled.create_views(self.engine.dialect, "main"):
-                connection.execute(statement)
-
     @contextmanager
-    def select(
-        self, sql: str, parameters: Mapping[str, object], is_scan: bool, recall: Recall | None
-    ) -> Iterator[Rows]:
+    def reader(self, *, is_scan: bool, is_archiving: bool) -> Iterator[Reader]:
         try:
             with closing(self._open()) as connection:
-                if recall:
-                    self._recall(connection, recall)
-                connection.execute("PRAGMA query_only = ON")
-                connection.execute("PRAGMA threads = 2")
-                connection.set_authorizer(_authorize)
-                # Without a call into Python now and then, Ctrl-C would wait for the query.
-                connection.set_progress_handler(lambda: None, 1_000_000)
-                cursor = connection.execute(sql, {k: _typed(v) for k, v in parameters.items()})
-                yield [column[0] for column in cursor.description or ()], cursor
+                yield SqliteReader(connection, self._refusal)
         except sqlite3.Error as error:
-            code = _code(error)
-            if code == sqlite3.SQLITE_INTERRUPT:
-                raise KeyboardInterrupt from None
-            if code == sqlite3.SQLITE_AUTH or "readonly" in str(error):
-                raise QueryError(READ_ONLY) from error
-            if code in _TRY_LATER or code in _FINAL:
-                raise self.explain(error) from error
-            raise QueryError(f"SQLite refused the query: {error}") from error
+            raise self._refusal(error) from error
+
+    def _refusal(self, error: sqlite3.Error) -> BaseException:
+        code = _code(error)
+        if code == sqlite3.SQLITE_INTERRUPT:
+            return KeyboardInterrupt()
+        if code == sqlite3.SQLITE_AUTH or "readonly" in str(error):
+            return QueryError(READ_ONLY)
+        if code in _TRY_LATER or code in _FINAL:
+            return self.explain(error)
+        return QueryError(f"SQLite refused the query: {error}")
 
 
 def _become_the_writer(connection: Connection) -> None:
@@ -180,19 +158,3 @@ def _become_the_writer(connection: Connection) -> None:
 
 def _code(error: BaseException | None) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-def _authorize(action: int, subject: str | None, *_: str | None) -> int:
-    """Deny what `query_only` lets through: making other files, and undoing `query_only`."""
-    is_setting = action == sqlite3.SQLITE_PRAGMA and str(subject).lower() not in _DESCRIBING_PRAGMAS
-    return (
-        sqlite3.SQLITE_DENY if is_setting or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
-    )
-
-
-def _typed(value: object) -> object:
-    """Postgres reads `5` as the context asks, but in SQLite `count(*) > '5'` is never true."""
-    if isinstance(value, str) and (match := _NUMBER.fullmatch(value)):
-        number = int(value) if match[1] else float(value)
-        return number if str(number) == value else value
-    return value

@@ -1,18 +1,14 @@
 """How SQLite lays out events: in order of time, so that a day is one run of pages."""
 
-from sqlalchemy import Index, MetaData, Table, TypedColumns, select
+from functools import cache
+from typing import Any
 
-from inference_events.store.columns import INT, JSON, TEXT, TIME, UUID, key, optional, required
+from sqlalchemy import Column, Index, MetaData, Select, Table, TypedColumns, select
+
+from inference_events.store.columns import INT, TEXT, TIME, UUID, key, optional, required
+from inference_events.store.database import Row
 
 metadata = MetaData()
-
-
-class _Events(TypedColumns):
-    occurred_at = key(TIME)
-    event_id = key(UUID)
-    setup_id = required(INT)
-    agent_count = optional(INT)
-    details_id = required(INT)
 
 
 class _Details(TypedColumns):
@@ -21,9 +17,7 @@ class _Details(TypedColumns):
     id = key(INT)
     recorded_at = required(TIME)
     session_id = optional(TEXT)
-    labels = optional(JSON)
-    # An event's `profile_id` XOR its `setup_id`, which depends on the labels alone.
-    profile_mask = optional(INT)
+    labels = optional(TEXT)
 
 
 class _Pruned(TypedColumns):
@@ -32,20 +26,24 @@ class _Pruned(TypedColumns):
     event_id = key(UUID)
 
 
-events = Table("store_events", metadata, _Events, sqlite_with_rowid=False)
-Index("store_events_by_event_id", events.c.event_id, unique=True)
 details = Table("store_details", metadata, _Details)
 pruned = Table("store_pruned", metadata, _Pruned, sqlite_with_rowid=False)
 
-_setup_id, _mask = events.c.setup_id, details.c.profile_mask
-# An outer join is skipped by a query that asks for none of its columns.
-OCCURRENCES = select(
-    events.c.event_id,
-    events.c.occurred_at,
-    details.c.recorded_at,
-    events.c.setup_id,
-    (_setup_id.bitwise_or(_mask) - _setup_id.bitwise_and(_mask)).label("profile_id"),
-    events.c.agent_count,
-    details.c.session_id,
-    details.c.labels,
-).outerjoin_from(events, details, details.c.id == events.c.details_id)
+
+@cache
+def table_of(rows: Table[Any]) -> Table[Any]:
+    keys = [rows.c.occurred_at, rows.c.event_id]
+    others = [c for c in list(rows.c)[len(keys) :] if c.name not in details.c]
+    columns = [Column(c.name, c.type, primary_key=True) for c in keys]
+    columns += [Column(c.name, c.type, nullable=c.nullable) for c in others]
+    columns.insert(4, Column("details_id", INT, nullable=False))
+    table = Table(rows.info["table"], metadata, *columns, sqlite_with_rowid=False)
+    Index(f"{table.name}_by_event_id", table.c.event_id, unique=True)
+    return table
+
+
+def definition_of(rows: Table[Any]) -> Select[*Row]:
+    events = table_of(rows)
+    columns = (events.c.get(name, details.c.get(name)) for name in rows.c.keys())  # noqa: SIM118
+    # An outer join is skipped by a query that asks for none of its columns.
+    return select(*columns).outerjoin_from(events, details, details.c.id == events.c.details_id)

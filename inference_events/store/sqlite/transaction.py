@@ -8,22 +8,25 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import Any, cast
 
+from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
-from sqlalchemy.schema import CreateView
 
-from inference_events.archive.access import Archive
-from inference_events.store.catalog import tables as shared
-from inference_events.store.database import Row, Transaction, Update, given_columns
-from inference_events.store.sqlite.tables import OCCURRENCES, details, events, metadata, pruned
+from inference_events.records.rows import EventRow
+from inference_events.store.database import Row, Span, Transaction, Update, View, given_columns
+from inference_events.store.sqlite.tables import definition_of, details, metadata, pruned, table_of
 
-_VALUES_AT_ONCE = 6000
+_SIZES, _MAX_VALUES = (4096, 512, 64, 16), 30_000
+# Every commit of events asks these, and building a statement takes longer than running it.
+_LAST_DETAILS = f"SELECT max(id) FROM {details.name}"
+_ANY_PRUNED = f"SELECT 1 FROM {pruned.name} LIMIT 1"
 
 
 class SqliteTransaction(Transaction):
-    def __init__(self, connection: Connection, archive: Archive) -> None:
-        super().__init__(connection, archive)
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
         self._driver = cast("sqlite3.Connection", connection.connection.driver_connection)
 
     def _wait_for(self, subject: int) -> None:
@@ -49,75 +52,91 @@ class SqliteTransaction(Transaction):
         sql = f"INSERT OR FAIL INTO {table.name} ({', '.join(names)}) VALUES {values} {ending}"
         return self._driver.execute(sql, list(chain.from_iterable(rows)))
 
-    def create_event_tables(self) -> None:
-        metadata.create_all(self.connection, checkfirst=False)
+    def claim(self, table: Table[Any], rows: Sequence[Row]) -> set[Any]:
+        return self._claim(table, rows, 0)
 
-    def replace_views(self, definitions: Mapping[str, Select[*Row]]) -> None:
-        for name, definition in {shared.occurrences.name: OCCURRENCES, **definitions}.items():
+    def _claim(self, table: Table[Any], rows: Sequence[Row], key: int) -> set[Any]:
+        taken: set[Any] = set()
+        for part in _parts(rows):
+            before = self._driver.total_changes
+            try:
+                self._insert(table, part)
+            except sqlite3.IntegrityError:  # Asking for the keys is slower, and seldom needed.
+                rest = part[self._driver.total_changes - before :]
+                ending = f"ON CONFLICT DO NOTHING RETURNING {table.c[key].name}"
+                added = self._insert(table, rest, ending)
+                taken |= {row[key] for row in rest}.difference(row[0] for row in added)
+        return taken
+
+    def replace_views(self, definitions: Mapping[str, View], earlier: Collection[str] = ()) -> None:
+        for name in (*earlier, *definitions):
             self.connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
-            self.connection.execute(CreateView(definition, name))
+        for name, (definition, comments) in definitions.items():
+            query = definition.compile(self.connection, compile_kwargs={"literal_binds": True})
+            # SQLite keeps a comment that is within the statement, and `.schema` shows it.
+            notes = "".join(f"\n-- {column}: {text}" for column, text in comments.items())
+            self.connection.exec_driver_sql(f"CREATE VIEW {name}{notes}\nAS {query}")
 
-    def add_events(self, rows: Sequence[Row], look_up: Callable[[set[str]], set[str]]) -> set[str]:
-        taken = self._pruned_ids(row[0] for row in rows)
+    def lay_out(self, rows: Table[Any]) -> Select[*Row]:
+        metadata.create_all(self.connection, [details, pruned, table_of(rows)])
+        return definition_of(rows)
+
+    def add_events(
+        self, rows: Table[Any], events: Sequence[EventRow], look_up: Callable[[set[str]], set[str]]
+    ) -> set[str]:
+        taken = self._pruned_ids(event.event_id for event in events)
         taken |= look_up(taken)
-        first_id = (self.execute(select(func.max(details.c.id))).scalar() or 0) + 1
+        first_id = (self._driver.execute(_LAST_DETAILS).fetchone()[0] or 0) + 1
         ids: dict[Row, int] = {}
         new = []
-        for event_id, time, recorded_at, setup_id, profile_id, agents, session_id, labels in rows:
+        for row in map(astuple, events):
+            event_id, time, recorded_at, setup_id, agent_count, session_id, labels = row[:7]
             if event_id not in taken:
-                shared = recorded_at, session_id, labels, profile_id and profile_id ^ setup_id
-                if (details_id := ids.get(shared)) is None:
-                    details_id = ids[shared] = first_id + len(ids)
-                new.append((time, event_id, setup_id, agents, details_id))
-        for part in _parts(new):
-            taken |= self._add_part(part)
-        used = {row[-1] for row in new if row[1] not in taken} if taken else None
+                details_id = ids.setdefault((recorded_at, session_id, labels), first_id + len(ids))
+                new.append((time, event_id, setup_id, agent_count, details_id) + row[7:])  # noqa: RUF005
+        new.sort(key=itemgetter(1))  # Each page of the index of ids is then written once.
+        self.meanwhile()
+        taken |= self._claim(table_of(rows), new, 1)
+        used = {row[4] for row in new if row[1] not in taken} if taken else None
         self.insert(details, [(n, *row) for row, n in ids.items() if used is None or n in used])
         return taken
 
-    def _add_part(self, rows: Sequence[Row]) -> set[str]:
-        before = self._driver.total_changes
-        try:
-            self._insert(events, rows)
-        except sqlite3.IntegrityError:  # Asking for the ids is slower, and seldom needed.
-            rest = rows[self._driver.total_changes - before :]
-            added = self._insert(events, rest, "ON CONFLICT DO NOTHING RETURNING event_id")
-            return {row[1] for row in rest}.difference(row[0] for row in added)
-        return set()
-
-    def taken_ids(self, event_ids: Collection[str]) -> set[str]:
-        free = self.absent(events.c.event_id, event_ids)
+    def taken_ids(self, rows: Table[Any], event_ids: Collection[str]) -> set[str]:
+        free = self.absent(table_of(rows).c.event_id, event_ids)
         return set(event_ids) - free | self._pruned_ids(iter(free))
 
     def _pruned_ids(self, event_ids: Iterator[str]) -> set[str]:
-        if not self.execute(select(pruned).limit(1)).first():
+        if not self._driver.execute(_ANY_PRUNED).fetchone():
             return set()
         asked = self.among(pruned.c.event_id, sorted(event_ids))
         return set(self.execute(select(pruned.c.event_id).where(asked)).scalars())
 
-    def withdraw_events(self, event_ids: Collection[str]) -> None:
-        self.delete(events.c.event_id, event_ids)
-
-    def move_events(
-        self, event_ids: Sequence[str], first: str, last: str, kept_ids: Collection[str]
+    def remove_events(
+        self, rows: Table[Any], event_ids: Collection[str], span: Span, kept_ids: Collection[str]
     ) -> int:
         self.keep_ids(kept_ids)
+        events = table_of(rows)
         # As an expression, the id cannot lead SQLite to its index, where rows lie far apart.
         is_it = self.among(events.c.event_id.concat(""), event_ids)
-        goes = events.c.occurred_at.between(first, last) & is_it
+        goes = events.c.occurred_at.between(*span) & is_it
         return self.execute(events.delete().where(goes)).rowcount
 
     def keep_ids(self, event_ids: Collection[str]) -> None:
         self.merge(pruned, [(event_id,) for event_id in event_ids])
 
-    def prune_events(self, before: str, kept_ids: Select[str]) -> None:
-        goes = (events.c.occurred_at < before) & events.c.event_id.not_in(kept_ids)
-        self.execute(
-            pruned.insert().from_select(["event_id"], select(events.c.event_id).where(goes))
-        )
+    def prune_events(self, rows: Table[Any], before: str, spared_ids: Select[str]) -> None:
+        events = table_of(rows)
+        goes = (events.c.occurred_at < before) & events.c.event_id.not_in(spared_ids)
+        ids = select(events.c.event_id).where(goes)
+        self.execute(pruned.insert().prefix_with("OR IGNORE").from_select(["event_id"], ids))
         self.execute(events.delete().where(goes))
 
 
 def _parts(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
-    size = _VALUES_AT_ONCE // len(rows[0]) if rows else 1
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    """They have few sizes, since to compile a long statement takes longer than to run it."""
+    start = 0
+    for size in _SIZES:
+        while start + size <= len(rows) and size * len(rows[0]) <= _MAX_VALUES:
+            yield rows[start : (start := start + size)]
+    if start < len(rows):
+        yield rows[start:]

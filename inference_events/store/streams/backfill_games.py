@@ -1,4 +1,4 @@
-"""Giving a game to events that were stored without one.
+"""Changing the game or the release of events that `ingest` has found.
 
 Format 0001 knew no games, and a model file may be found alone before it is found in a project.
 """
@@ -79,3 +79,26 @@ def adopt_agents(tx: Transaction, project_hash: str, game_hash: str, agents: set
     projects.add_earlier(tx, dict.fromkeys(checkouts, (game_hash, tx.now)))
     adopted = ours.union(*(by_folder[folder] for folder in checkouts)) & gameless
     add_entries(tx, [with_game(entry, game_hash) for entry in take_out(tx, adopted).values()])
+
+
+def withdraw_events(tx: Transaction, event_ids: set[str]) -> list[Entry]:
+    """Take events out of a release that is replaced, and return those that must be added again.
+
+    One that has a location is also part of the game's own history, and only loses the release.
+    """
+    own = tx.absent(tables.locations.c.event_id, event_ids)
+    removal.withdraw(tx, {k: v for k, v in known(tx, own).items() if not v.is_pruned})
+    return [
+        replace(entry, content=Content(entry.content.event.model_copy(update={"release": None})))
+        for entry in take_out(tx, event_ids - own).values()
+    ]
+
+
+def events_in_place(tx: Transaction, project_hashes: Collection[str]) -> dict[int, str]:
+    """By the id of its content, the event of each agent that these projects have now."""
+    locations = tables.locations.c
+    placed = select(locations.event_id).where(
+        tx.among(locations.source_hash, project_hashes), locations.ended_at.is_(None)
+    )
+    events = known(tx, set(tx.execute(placed).scalars()))
+    return {event.facts["content_id"]: key for key, event in events.items() if event.setup_id}

@@ -14,10 +14,12 @@ from msgspec.structs import replace
 from sqlalchemy import Text, cast, func, select
 
 from inference_events.records.entry import Entry
-from inference_events.store.catalog.tables import occurrences
+from inference_events.records.origins import USE
+from inference_events.records.rows import EventRow
 from inference_events.store.database import Transaction
 from inference_events.store.streams import known, writes
-from inference_events.store.streams.late import LateEvents, archived_at
+from inference_events.store.streams.kinds import STREAMS, USES
+from inference_events.store.streams.late import LateEvents
 from inference_events.store.streams.setups import SetupChooser
 
 Outcome = writes.Outcome | Literal["ambiguous"]
@@ -45,7 +47,9 @@ class Offer:
     def look(self, tx: Transaction) -> None:
         """All that is slow and only reads, so that it can be done before writers are kept out."""
         self._take_stated_ids(tx, [entry for entry in self._renamed if entry.stated_id])
-        _take_earlier_ids(tx, [entry for entry in self._renamed if entry.copy])
+        _take_earlier_ids(
+            tx, [entry for entry in self._renamed if entry.copy and entry.content.kind == USE]
+        )
         for group in self._groups if self._renamed else ():
             self._hold_back_extras(tx, group)
         self._late.look_up(tx, self.entries)
@@ -56,7 +60,10 @@ class Offer:
 
     def taken(self, tx: Transaction, entries: Sequence[Entry]) -> set[str]:
         """Those of their ids that belong to an event, be it stored, archived or pruned."""
-        taken = tx.taken_ids({entry.event_id for entry in entries})
+        taken = set()
+        for kind in {entry.content.kind for entry in entries}:
+            own = {entry.event_id for entry in entries if entry.content.kind == kind}
+            taken |= tx.taken_ids(STREAMS[kind].rows, own)
         return taken | self._late.look_up(tx, entries, taken)
 
     def add(self, tx: Transaction, chooser: SetupChooser | None = None) -> list[Outcome]:
@@ -103,15 +110,17 @@ def _take_earlier_ids(tx: Transaction, entries: Sequence[Entry]) -> None:
     """Format 0006 made an id from a line's place in its log. Such an event is found by its time."""
     if not (times := {time for entry in entries if (time := _stated_time(entry))}):
         return
-    event = occurrences.c
+    event = USES.rows.c
     is_earlier = func.substr(cast(event.event_id, Text), _VERSION + 1, 1) == "5"
-    asked = select(occurrences).where(tx.among(event.occurred_at, times), is_earlier)
-    stored = tx.execute(asked).all()
-    archived = [row for row in archived_at(tx, times) if row[0][_VERSION] == "5"]
-    if not (stored or archived):
+    asked = select(USES.rows).where(tx.among(event.occurred_at, times), is_earlier)
+    rows = [EventRow(*row) for row in tx.execute(asked)]
+    days = {time[:10] for time in times}
+    for archived in tx.archive.find(tx, USE, days, near=times, occurred_at=times):
+        rows += (row for row in archived if row.event_id[_VERSION] == "5")
+    if not rows:
         return
     alike = defaultdict(list)
-    for event_id, found in sorted(known.of_rows(tx, stored, archived).items()):
+    for event_id, found in sorted(known.of_rows(tx, rows).items()):
         key = found.occurred_at, found.session_id, found.agent_count, found.facts["platform"]
         if not found.is_scanned:
             alike[key].append((event_id, found))
@@ -154,7 +163,7 @@ def prove_a_copy(entries: Sequence[Entry]) -> bool:
 
     A session is proof, unless it says the same twice, and so may well say it a third time.
     """
-    said = [(e.session_id, e.content.id, e.labels.id) for e in entries if e.session_id]
+    said = [(e.session_id, e.content.id, e.labels.text) for e in entries if e.session_id]
     return (
         any(map(is_unmistakable, entries))
         or len(occasions(entries)) > 1

@@ -3,41 +3,72 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from operator import itemgetter
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, case, func, select
+from sqlalchemy import ColumnElement, FromClause, case, func, literal, select
 
-from inference_events.store.catalog.tables import daily_usage, occurrences, setups
-from inference_events.store.database import Row, Transaction
+from inference_events.records.rows import EventRow
+from inference_events.store.catalog.tables import setups
+from inference_events.store.database import Row, Transaction, span_of
 from inference_events.store.sql import clock_of, day_of, time_at
+from inference_events.store.streams.stream import Stream
+from inference_events.store.streams.tables import daily_usage
 
 # For each setup: a number of events, and their first and last time.
 Totals = dict[int, tuple[int, str, str]]
 
 _TOTALS = ("event_count", "first_seen", "last_seen")
+_EVENTS_AT_ONCE = 50_000
+
+_usage = daily_usage.c
+_time, _setup_id = attrgetter("occurred_at"), attrgetter("setup_id")
 
 
-def add(tx: Transaction, events: Sequence[Row]) -> Totals:
-    """Count new rows of `tables.occurrences` by day, and return each setup's share of them."""
-    events = sorted(events, key=itemgetter(1))
-    times, setup_ids = list(map(itemgetter(1), events)), list(map(itemgetter(3), events))
+def add(tx: Transaction, stream: Stream, events: Sequence[EventRow]) -> Totals:
+    """Count new events, and return each setup's share of them."""
+    for count in stream.counts:
+        count.add(tx, events)
+    return _add_days(tx, stream, events, are_archived=False)
+
+
+def _add_days(
+    tx: Transaction, stream: Stream, events: Sequence[EventRow], *, are_archived: bool
+) -> Totals:
+    events = sorted(events, key=_time)
+    times, setup_ids = list(map(_time, events)), list(map(_setup_id, events))
     rows: list[Row] = []
     start = 0
     while start < len(times):
         day = times[start][:10]
         end = bisect(times, f"{day}U", start)  # The next letter after a time's T.
-        rows += _rows_of(day, _totals(setup_ids[start:end], times[start:end]))
+        totals = sorted(_totals(setup_ids[start:end], times[start:end]).items())
+        rows += [
+            (
+                day,
+                key,
+                n,
+                first[11:-1],
+                last[11:-1] if n > 1 else None,
+                stream.kind,
+                n * are_archived,
+            )
+            for key, (n, first, last) in totals
+        ]
         start = end
     tx.merge(daily_usage, rows, _days_added_up)
     return _totals(setup_ids, times)
 
 
-def _rows_of(day: str, totals: Totals) -> list[Row]:
-    return [
-        (day, setup_id, count, first[11:-1], last[11:-1] if count > 1 else None)
-        for setup_id, (count, first, last) in sorted(totals.items())
-    ]
+def lacking_sessions(events: Sequence[EventRow]) -> set[int]:
+    return {event.setup_id for event in events if not event.session_id}
+
+
+def note_archived(tx: Transaction, stream: Stream, counts: Counter[tuple[str, int]]) -> None:
+    """So many events of each day and setup have moved to the archive."""
+    rows = [(*key, 0, "00:00:00", None, stream.kind, n) for key, n in counts.items()]
+    tx.merge(daily_usage, rows, _more_archived)
 
 
 def _totals(setup_ids: list[int], times: list[str]) -> Totals:
@@ -54,15 +85,21 @@ def added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any
         "event_count": stored.c.event_count + new.c.event_count,
         "first_seen": _earlier(stored.c.first_seen, new.c.first_seen),
         "last_seen": _later(stored.c.last_seen, new.c.last_seen),
+        "lacks_sessions": stored.c.lacks_sessions.bitwise_or(new.c.lacks_sessions),
     }
 
 
 def _days_added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
     return {
         "event_count": stored.c.event_count + new.c.event_count,
+        **_more_archived(stored, new),
         "first_clock": _earlier(stored.c.first_clock, new.c.first_clock),
         "last_clock": _later(_last_clock(stored), _last_clock(new)),
     }
+
+
+def _more_archived(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    return {"archived_count": stored.c.archived_count + new.c.archived_count}
 
 
 def _last_clock(usage: FromClause) -> ColumnElement[Any]:
@@ -77,54 +114,62 @@ def _later(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[
     return case((other > one, other), else_=one)
 
 
-def count_again(tx: Transaction, first_day: str, last_day: str, setup_ids: Collection[int]) -> None:
-    """Make these setups' counts true again, after some of their events on these days have gone."""
-    tx.execute(
-        daily_usage.delete().where(
-            daily_usage.c.day.between(first_day, last_day),
-            tx.among(daily_usage.c.setup_id, setup_ids),
-        )
-    )
-    time, day = occurrences.c.occurred_at, day_of(occurrences.c.occurred_at)
-    ends = func.min(time), func.max(time)
+def count_again(
+    tx: Transaction,
+    stream: Stream,
+    days: tuple[str, str],
+    setup_ids: Collection[int],
+    archived: Iterable[Sequence[EventRow]] = (),
+) -> None:
+    """Make these setups' counts true again, after some of their events on these days have gone.
+
+    `archived` are those that the archive still has.
+    """
+    is_asked = _usage.day.between(*days) & tx.among(_usage.setup_id, setup_ids)
+    tx.execute(daily_usage.delete().where(is_asked, _usage.kind == stream.kind))
+    event = stream.rows.c
+    group = day_of(event.occurred_at), event.setup_id
+    ends = (clock_of(end(event.occurred_at)) for end in (func.min, func.max))
     left = (
-        select(day, occurrences.c.setup_id, func.count(), *map(clock_of, ends))
-        .where(time.between(f"{first_day}T00:00:00.000000Z", f"{last_day}T23:59:59.999999Z"))
-        .where(tx.among(occurrences.c.setup_id, setup_ids))
-        .group_by(day, occurrences.c.setup_id)
+        select(*group, func.count(), *ends, literal(stream.kind), literal(0))
+        .where(event.occurred_at.between(*span_of(*days)), tx.among(event.setup_id, setup_ids))
+        .group_by(*group)
     )
-    tx.execute(daily_usage.insert().from_select(daily_usage.c.keys(), left))
+    tx.execute(daily_usage.insert().from_select(_usage.keys(), left))
+    for events in archived:
+        _add_days(tx, stream, events, are_archived=True)
+        tx.flush()
 
 
-def count_archived(tx: Transaction, day: str, events: Iterable[Sequence[Row]]) -> None:
-    """After `count_again`, which sees only the store, add a day's events that are archived."""
-    usage = daily_usage.c
-    stored = select(usage.setup_id, usage.event_count, *_span(daily_usage)).where(usage.day == day)
-    totals: Totals = {row[0]: (row[1], row[2], row[3]) for row in tx.execute(stored)}
-    for rows in events:
-        for row in rows:
-            count, first, last = totals.get(row[3], (0, row[1], row[1]))
-            totals[row[3]] = count + 1, min(first, row[1]), max(last, row[1])
-    tx.execute(daily_usage.delete().where(usage.day == day))
-    tx.insert(daily_usage, _rows_of(day, totals))
-
-
-def _span(usage: FromClause) -> tuple[ColumnElement[str], ColumnElement[str]]:
-    return time_at(usage.c.day, usage.c.first_clock), time_at(usage.c.day, _last_clock(usage))
+def count_everything(tx: Transaction, stream: Stream) -> None:
+    """Count what format 0007 did not, from all of a stream's events."""
+    days = select(_usage.day).where(_usage.kind == stream.kind).distinct().order_by(_usage.day)
+    lacking: set[int] = set()
+    for day in tx.execute(days).scalars().all():
+        of_day = select(stream.rows).where(stream.rows.c.occurred_at.between(*span_of(day)))
+        stored = tx.execute(of_day.execution_options(yield_per=_EVENTS_AT_ONCE)).partitions()
+        rows = ([stream.row(*row) for row in part] for part in stored)
+        for events in chain(tx.archive.find(tx, stream.kind, [day]), rows):
+            for count in stream.counts:
+                count.add(tx, events)
+            tx.flush()
+            lacking |= lacking_sessions(events)
+    tx.execute(setups.update().where(tx.among(setups.c.id, lacking)).values(lacks_sessions=1))
 
 
 def total_again(tx: Transaction, setup_ids: Collection[int]) -> None:
     """Add these setups' days up again. One that has no events left is removed."""
-    first_seen, last_seen = _span(daily_usage)
+    first_seen = time_at(_usage.day, _usage.first_clock)
+    last_seen = time_at(_usage.day, _last_clock(daily_usage))
     left = (
         select(
-            daily_usage.c.setup_id,
-            func.sum(daily_usage.c.event_count).label("event_count"),
+            _usage.setup_id,
+            func.sum(_usage.event_count).label("event_count"),
             func.min(first_seen).label("first_seen"),
             func.max(last_seen).label("last_seen"),
         )
-        .where(tx.among(daily_usage.c.setup_id, setup_ids))
-        .group_by(daily_usage.c.setup_id)
+        .where(tx.among(_usage.setup_id, setup_ids))
+        .group_by(_usage.setup_id)
         .subquery()
     )
     asked = tx.among(setups.c.id, setup_ids)

@@ -1,24 +1,23 @@
 """Which events a prune removes, and how many those are."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, exists, func, select, true, union
+from sqlalchemy import ColumnElement, Select, Text, and_, func, select, true, type_coerce, union
 
-from inference_events.archive.state import archive_of
-from inference_events.archive.wanted import Scope
 from inference_events.records.errors import InputError, Reason
-from inference_events.store.catalog import tables
-from inference_events.store.catalog.tables import daily_usage, locations, occurrences, setups
-from inference_events.store.database import Row, Transaction
-from inference_events.store.filters import Filters, setups_leaving_open, setups_sharing
-from inference_events.store.sql import day_of, pairs_of
-
-_event = occurrences.c
+from inference_events.records.rows import EventRow
+from inference_events.store import views
+from inference_events.store.catalog.tables import locations, setups
+from inference_events.store.database import Transaction
+from inference_events.store.filters import Filters, has_label, label_texts
+from inference_events.store.sql import day_of
+from inference_events.store.streams.kinds import STREAMS
+from inference_events.store.streams.stream import Stream
+from inference_events.store.streams.tables import daily_usage
 
 
 @dataclass(frozen=True)
@@ -33,50 +32,46 @@ class Cut:
 
     @cached_property
     def before(self) -> str | None:
-        return self.filters.scope.until
+        return self.filters.times[1]
 
     @property
     def is_by_time_alone(self) -> bool:
         return self.session is None and self.filters.at_any_time.is_empty
 
-    def has(self, row: Row) -> bool:
-        """For an archived row of one of its `setups`. A row without labels has its setup's."""
-        _, time, *_, session_id, labels = row
-        wanted = self.filters.labels.items()
-        return (
-            (self.before is None or time < self.before)
-            and self.session in (None, session_id)
-            and not (labels and wanted and wanted - json.loads(labels).items())
-        )
-
-    def setups(self) -> Select[int]:
+    def setups(self, stream: Stream) -> Select[int]:
         """Those that may have such events."""
-        filters = self.filters
-        may_have_labels = (
-            setups.c.id.in_(setups_sharing(key, value))
-            | setups.c.id.in_(select(setups_leaving_open(key).subquery().c.setup_id))
-            for key, value in filters.labels.items()
-        )
+        filters, shared = self.filters, type_coerce(setups.c.labels, Text)
+        may_vary = setups.c.labels_vary != 0
         return select(setups.c.id).where(
+            setups.c.kind == stream.kind,
             filters.in_time(setups.c.first_seen),
             filters.is_game(setups.c.game_hash),
             filters.is_release(setups.c.release),
-            *may_have_labels,
+            *(may_vary | has_label(shared, *label) for label in filters.labels.items()),
         )
 
-    def condition(self) -> ColumnElement[bool]:
-        """On `tables.occurrences`. It also holds for the events that a prune spares."""
-        pairs = pairs_of(_event.labels)
-        has_labels = (
-            _event.labels.is_(None) | exists().where(pairs.c.key == key, pairs.c.value == value)
-            for key, value in self.filters.labels.items()
-        )
+    def condition(self, stream: Stream) -> ColumnElement[bool]:
+        """On the stream's `rows`. It also holds for the events that a prune spares."""
+        event, labels = stream.rows.c, self.filters.labels.items()
         return and_(
-            self.filters.in_time(_event.occurred_at),
-            true() if self.session is None else _event.session_id == self.session,
-            _event.setup_id.in_(self.setups()),
-            *has_labels,
+            self.filters.in_time(event.occurred_at),
+            true() if self.session is None else event.session_id == self.session,
+            event.setup_id.in_(self.setups(stream)),
+            *(event.labels.is_(None) | has_label(event.labels, *label) for label in labels),
         )
+
+    def archived(
+        self, tx: Transaction, stream: Stream, day: str, setup_ids: Collection[int]
+    ) -> Iterator[EventRow]:
+        """Its archived events on a day, among those of some of its `setups`."""
+        among: dict[str, Any] = {} if self.session is None else {"session_id": [self.session]}
+        labels = [label_texts(*label) for label in self.filters.labels.items()]
+        for rows in tx.archive.find(tx, stream.kind, [day], setup_id=setup_ids, **among):
+            for row in rows:
+                own = row.labels
+                has_labels = not own or all(any(map(own.__contains__, texts)) for texts in labels)
+                if has_labels and row.occurred_at < (self.before or "~"):
+                    yield row
 
 
 class Preview(NamedTuple):
@@ -102,7 +97,7 @@ class Found:
 def spared_ids() -> Select[str]:
     """The events of releases, and of the files and agents that are in place."""
     in_place = select(locations.c.event_id).where(locations.c.ended_at.is_(None))
-    return select(union(in_place, select(tables.release_events.c.event_id)).subquery())
+    return select(union(in_place, select(views.release_events.c.event_id)).subquery())
 
 
 def total_events(tx: Transaction) -> int:
@@ -122,48 +117,37 @@ def check(tx: Transaction, cut: Cut) -> None:
 
 
 def preview(tx: Transaction, cut: Cut) -> Preview:
-    found = find(tx, cut)
-    spared = select(func.count()).where(cut.condition(), _event.event_id.in_(spared_ids()))
-    return Preview(
-        found.stored + found.archived,
-        found.archived,
-        tx.execute(spared).scalar_one(),
-        total_events(tx),
-        min(found.days, default=None),
-        max(found.days, default=None),
-    )
+    found, spared = [find(tx, stream, cut) for stream in STREAMS.values()], 0
+    for stream in STREAMS.values():
+        is_spared = cut.condition(stream) & stream.rows.c.event_id.in_(spared_ids())
+        spared += tx.execute(select(func.count()).where(is_spared)).scalar_one()
+    days = sorted(day for part in found for day in part.days)
+    archived = sum(part.archived for part in found)
+    events = sum(part.stored for part in found) + archived
+    first, last = (days[0], days[-1]) if days else (None, None)
+    return Preview(events, archived, spared, total_events(tx), first, last)
 
 
-def find(tx: Transaction, cut: Cut) -> Found:
-    found, group = Found(), (day_of(_event.occurred_at), _event.setup_id)
-    goes = cut.condition() & _event.event_id.not_in(spared_ids())
-    for day, setup_id, count in tx.execute(
-        select(*group, func.count()).where(goes).group_by(*group)
-    ):
+def find(tx: Transaction, stream: Stream, cut: Cut) -> Found:
+    found, event, usage = Found(), stream.rows.c, daily_usage.c
+    group = day_of(event.occurred_at), event.setup_id
+    goes = cut.condition(stream) & event.event_id.not_in(spared_ids())
+    for day, setup_id, n in tx.execute(select(*group, func.count()).where(goes).group_by(*group)):
         found.days[day].add(setup_id)
-        found.stored += count
-    for day, setup_ids, count in _in_archive(tx, cut):
-        found.days[day] |= setup_ids
-        found.archived += count
-    return found
-
-
-def _in_archive(tx: Transaction, cut: Cut) -> Iterator[tuple[str, set[int], int]]:
-    if not (state := archive_of(tx)):
-        return
-    days, candidates = tables.archived_days.c, defaultdict(set)
-    counts: Mapping[str, int] = dict(tx.execute(select(days.day, days.event_count)).all())
-    usage = daily_usage.c
-    for day, setup_id in tx.execute(
-        select(usage.day, usage.setup_id).where(
-            usage.setup_id.in_(cut.setups()), usage.day.in_(select(days.day))
+        found.stored += n
+    archived: dict[str, dict[int, int]] = defaultdict(dict)
+    for day, setup_id, n in tx.execute(
+        select(usage.day, usage.setup_id, usage.archived_count).where(
+            usage.setup_id.in_(cut.setups(stream)),
+            usage.archived_count > 0,
+            usage.day <= cut.before[:10] if cut.before else true(),
         )
     ):
-        candidates[day].add(setup_id)
-    if cut.is_by_time_alone:  # Whole days need not be read.
-        for day in [day for day in candidates if day < (cut.before or "")[:10]]:
-            yield day, candidates.pop(day), counts[day]
-    scope = Scope(None, cut.before, cut.filters.labels, None, dict(candidates), cut.session)
-    for rows in tx.archive.rows(state, [scope]):
-        if rows := list(filter(cut.has, rows)):
-            yield rows[0][1][:10], {row[3] for row in rows}, len(rows)
+        archived[day][setup_id] = n
+    for day, counts in archived.items():
+        if not (cut.is_by_time_alone and day < (cut.before or "")[:10]):  # Else all of them go.
+            counts = Counter(row.setup_id for row in cut.archived(tx, stream, day, counts))
+        if counts:
+            found.days[day].update(counts)
+            found.archived += sum(counts.values())
+    return found

@@ -1,15 +1,19 @@
 """What the store has under an id, and whether a second event with that id is the same one."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+from msgspec.structs import astuple
 from sqlalchemy import func, select
 
 from inference_events.records.entry import Content, Entry
 from inference_events.records.origins import FIELD_ORIGINS, SCANNED_ORIGINS
+from inference_events.records.rows import EventRow
 from inference_events.store.catalog.tables import models, setups
 from inference_events.store.database import Row, Transaction
+from inference_events.store.streams.kinds import USES
+from inference_events.store.streams.stream import Stream
 
 # All that a short event and a full one can be compared by.
 _SHORT_FACTS = ("file_sha256", "behavior_hash", "inference_device")
@@ -30,6 +34,7 @@ class Known(NamedTuple):
     labels: Mapping[str, str] = {}
     session_id: str | None = None
     agent_count: int | None = None
+    own: Row = ()
 
     @classmethod
     def of(cls, entry: Entry, now: str) -> Self:
@@ -40,6 +45,7 @@ class Known(NamedTuple):
             labels=entry.labels.values,
             session_id=entry.session_id,
             agent_count=entry.agent_count,
+            own=entry.own,
         )
 
     @property
@@ -68,6 +74,7 @@ class Known(NamedTuple):
             (time, entry.stated_at or entry.occurred_at),
             (self.session_id, entry.session_id),
             (self.agent_count, entry.agent_count),
+            (self.own, entry.own),
         ]
         return (
             any(stored[name] != offered[name] for name in (_SHORT_FACTS if is_short else _FACTS))
@@ -77,31 +84,30 @@ class Known(NamedTuple):
 
 
 def known(
-    tx: Transaction, event_ids: Collection[str], archived: Mapping[str, Row] = {}
+    tx: Transaction,
+    event_ids: Collection[str],
+    archived: Mapping[str, EventRow] = {},
+    stream: Stream = USES,
 ) -> dict[str, Known]:
-    """`archived` has the rows of those that were found in the archive."""
+    """`archived` has those that were found in the archive."""
     if not event_ids:
         return {}
     # In this order, each page of the index is read once.
-    stored = tx.execute(tx.find_events(sorted(event_ids)))
-    found = of_rows(tx, stored, [archived[key] for key in event_ids if key in archived])
-    return found | dict.fromkeys(tx.taken_ids(set(event_ids) - found.keys()), Known())
+    rows = [stream.row(*row) for row in tx.execute(tx.find_events(stream.rows, sorted(event_ids)))]
+    found = of_rows(tx, rows + [archived[key] for key in event_ids if key in archived])
+    return found | dict.fromkeys(tx.taken_ids(stream.rows, set(event_ids) - found.keys()), Known())
 
 
-def of_rows(
-    tx: Transaction, stored: Iterable[Iterable[Any]], archived: Iterable[Row]
-) -> dict[str, Known]:
-    """Each is a row of `tables.occurrences`. An archived one has its labels as text."""
-    rows: list[Row] = [*map(tuple, stored)]
-    rows += [(*row[:-1], row[-1] and json.loads(row[-1])) for row in archived]
-    facts = _stored_facts(tx, {row[3] for row in rows})
+def of_rows(tx: Transaction, rows: Sequence[EventRow]) -> dict[str, Known]:
+    facts = _stored_facts(tx, {row.setup_id for row in rows})
     return {
-        event_id: Known(
-            *(time, recorded_at, setup_id, facts[setup_id]),
-            *(labels or facts[setup_id]["labels"], session_id, agent_count),
+        row.event_id: Known(
+            *(row.occurred_at, row.recorded_at, row.setup_id, facts[row.setup_id]),
+            json.loads(row.labels) if row.labels else facts[row.setup_id]["labels"],
+            *(row.session_id, row.agent_count, astuple(row)[len(EventRow.__struct_fields__) :]),
         )
-        for event_id, time, recorded_at, setup_id, _, agent_count, session_id, labels in rows
-        if setup_id in facts  # Unless it was pruned meanwhile.
+        for row in rows
+        if row.setup_id in facts  # Unless it was pruned meanwhile.
     }
 
 

@@ -8,8 +8,6 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, FromClause
 
-from inference_events.archive.state import archive_of
-from inference_events.event_store import EventStore
 from inference_events.records import ids
 from inference_events.records.entry import Entry
 from inference_events.records.errors import InputError, Reason, StoreError
@@ -20,7 +18,9 @@ from inference_events.store.catalog import batches
 from inference_events.store.catalog.names import add_names
 from inference_events.store.catalog.tables import NO_BATCH, quotas, setups
 from inference_events.store.database import Transaction
+from inference_events.store.store import Store
 from inference_events.store.streams import writes
+from inference_events.store.streams.archived import ArchiveState, archive_states
 from inference_events.store.streams.copies import Offer, Outcome
 from inference_events.store.streams.late import late_ones
 from inference_events.store.streams.setups import SetupChooser
@@ -65,10 +65,10 @@ class Delivery:
 
 
 class LiveWriter:
-    def __init__(self, store: EventStore) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         self._tidied_on = self._looked_at = ""
-        self._last_archived: str | None = None
+        self._archive_states: dict[str, ArchiveState] = {}
         self._forget()
 
     def write(self, deliveries: Sequence[Delivery]) -> list[list[Result]]:
@@ -83,7 +83,7 @@ class LiveWriter:
 
     def late_ones(self, items: Sequence[Item]) -> list[Entry]:
         """Those that would be looked up in the archive, as far as this writer knows."""
-        return late_ones(_entries(items), self._last_archived) if self._last_archived else []
+        return late_ones(_entries(items), self._archive_states) if self._archive_states else []
 
     def _forget(self) -> None:
         self._stored_contents: set[int] = set()
@@ -126,8 +126,7 @@ class LiveWriter:
 
     def _tidy(self, tx: Transaction) -> None:
         if tx.now[:19] != self._looked_at:  # Once a second.
-            state = archive_of(tx)
-            self._looked_at, self._last_archived = tx.now[:19], state and state.last_seen
+            self._looked_at, self._archive_states = tx.now[:19], archive_states(tx)
         if tx.now[:10] != self._tidied_on:
             batches.resolve_before(tx, COLLECTOR, format_time(now() - REJECTIONS_STAND))
 

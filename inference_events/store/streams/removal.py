@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, Select, exists, select, union
 
 from inference_events.store.catalog import tables
 from inference_events.store.catalog.tables import files, findings, locations, models, setups
-from inference_events.store.database import Transaction
-from inference_events.store.streams import counts as rollup
+from inference_events.store.database import Transaction, span_of
+from inference_events.store.streams import counts
+from inference_events.store.streams.kinds import USES
 from inference_events.store.streams.known import Known
 
 
@@ -17,19 +18,20 @@ def withdraw(tx: Transaction, events: Mapping[str, Known]) -> None:
     """Free the ids of stored events, so that fuller versions of them can be added."""
     if not events:
         return
-    by_day = defaultdict(set)
-    for event in events.values():
+    by_day: dict[str, dict[str, int]] = defaultdict(dict)
+    for event_id, event in events.items():
         assert event.occurred_at, "a pruned event cannot be withdrawn"
-        by_day[event.occurred_at[:10]].add(event.setup_id)
-    tx.withdraw_events(events)
-    for day, setup_ids in by_day.items():
-        rollup.count_again(tx, day, day, setup_ids)
-    rollup.total_again(tx, set().union(*by_day.values()))
+        by_day[event.occurred_at[:10]][event_id] = event.setup_id
+    for day, of_day in by_day.items():
+        tx.remove_events(USES.rows, of_day, span_of(day), kept_ids=())
+        setup_ids = set(of_day.values())
+        counts.count_again(tx, USES, (day, day), setup_ids)
+    counts.total_again(tx, {event.setup_id for event in events.values()})
 
 
 def forget_unused(tx: Transaction) -> None:
     """Remove what only events that are gone needed."""
-    has_event = exists().where(tables.occurrences.c.event_id == locations.c.event_id)
+    has_event = exists().where(USES.rows.c.event_id == locations.c.event_id)
     tx.execute(locations.delete().where(locations.c.ended_at.is_not(None), ~has_event))
     projects = tables.projects
     has_agents = projects.c.project_hash.in_(select(locations.c.source_hash))
@@ -54,8 +56,7 @@ def _forget_unused_models(tx: Transaction) -> None:
     _keep_only(tx, models.c.id, select(setups.c.model_id), select(files.c.model_id))
     held = select(tables.release_agents.c.model_hash)
     _keep_only(tx, tables.file_names.c.model_hash, select(models.c.hash), held)
-    for column in (tables.specs.c.id, tables.observations.c.spec_id, tables.actions.c.spec_id):
-        _keep_only(tx, column, select(setups.c.spec_id), select(files.c.spec_id))
+    _keep_only(tx, tables.specs.c.id, select(setups.c.spec_id), select(files.c.spec_id))
 
 
 def _forget_unused_names(tx: Transaction) -> None:

@@ -3,6 +3,9 @@
 A *setup* is a content with the labels that have few values, such as a track. Reports and the
 rollup count by setup, so there must be few. A label with many values, such as a match id, would
 make a setup of every event. It is stored with its event instead.
+
+A key's first values are shared, since nothing tells beforehand how many will follow. To take them
+back later would mean rewriting stored and archived events.
 """
 
 from collections import Counter
@@ -13,7 +16,6 @@ import msgspec
 from sqlalchemy import func, select
 
 from inference_events.records.entry import Content, Entry, LabelSet
-from inference_events.records.ids import digest
 from inference_events.store.catalog.tables import setups
 from inference_events.store.database import Transaction
 
@@ -21,8 +23,6 @@ MAX_SHARED_KEYS = 256
 MAX_SHARED_VALUES = 32
 # Several labels of few values each can still multiply. This bounds the setups that they add.
 MAX_EXTRA_SETUPS = 4096
-
-_VARYING = digest("labels vary")
 
 
 class Setup(msgspec.Struct):
@@ -39,10 +39,7 @@ class _Shared:
         self.labels, self.labels_vary = labels, labels_vary
 
     def setup(self, content: Content) -> Setup:
-        setup_id = content.profile_id(self.labels)
-        if self.labels_vary:
-            is_as_in_0001 = content.id == content.gameless_id
-            setup_id = digest(setup_id) if is_as_in_0001 else setup_id ^ _VARYING
+        setup_id = content.setup_id(self.labels, labels_vary=self.labels_vary)
         return Setup(setup_id, content, self.labels, self.labels_vary)
 
 

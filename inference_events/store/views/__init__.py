@@ -1,92 +1,27 @@
-"""The public views, which docs/sql.md describes. Reports and exports read nothing else.
+"""The views, each under its name. docs/sql.md and docs/views.md describe them.
 
-A released column keeps its name, place and type, so a new one goes at the end of its view.
+A released column keeps its name and type, and a new one goes at the end of its view. A view that
+only this package needs is named `store_…`, and is no promise.
 """
 
-from inference_events.store.views.of_archive import (
-    archive_state,
-    archived_days,
-    erased_events,
-    redated_events,
-)
-from inference_events.store.views.of_events import (
-    actions,
-    daily_usage,
-    daily_usage_by_setup,
-    days,
-    events,
-    labels,
-    models,
-    observations,
-    occurrences,
-    profile_labels,
-    profiles,
-    setup_event_labels,
-    setup_events,
-    setup_labels,
-    setups,
-    spec_actions,
-    spec_observations,
-)
-from inference_events.store.views.of_releases import release_agents, release_events, releases
-from inference_events.store.views.of_runs import (
-    checkpoint_biases,
-    checkpoints,
-    model_biases,
-    run_rewards,
-    runs,
-)
-from inference_events.store.views.of_scans import (
-    batches,
-    file_names,
-    findings,
-    hash_key,
-    locations,
-    projects,
-    quotas,
-    rejections,
-    setup_locations,
-)
-from inference_events.store.views.parts import DEFINITIONS
+from sqlalchemy import TableClause
 
-__all__ = [
-    "DEFINITIONS",
-    "actions",
-    "archive_state",
-    "archived_days",
-    "batches",
-    "checkpoint_biases",
-    "checkpoints",
-    "daily_usage",
-    "daily_usage_by_setup",
-    "days",
-    "erased_events",
-    "events",
-    "file_names",
-    "findings",
-    "hash_key",
-    "labels",
-    "locations",
-    "model_biases",
-    "models",
-    "observations",
-    "occurrences",
-    "profile_labels",
-    "profiles",
-    "projects",
-    "quotas",
-    "redated_events",
-    "rejections",
-    "release_agents",
-    "release_events",
-    "releases",
-    "run_rewards",
-    "runs",
-    "setup_event_labels",
-    "setup_events",
-    "setup_labels",
-    "setup_locations",
-    "setups",
-    "spec_actions",
-    "spec_observations",
-]
+from inference_events.store.streams import tables
+from inference_events.store.streams.kinds import STREAMS
+from inference_events.store.views import of_counts, of_events, of_releases, of_runs, of_scans
+from inference_events.store.views.of_setups import all_setups
+from inference_events.store.views.parts import DEFINITIONS, EVENT_VIEWS, VIEWS
+
+# What reports, exports and queries of the archive read beside the views.
+READABLE_TABLES = (tables.daily_usage, tables.daily_sessions, tables.marks, tables.archive)
+# Of all that a reader may read.
+COLUMNS = {
+    **{table.name: table.c for table in (*READABLE_TABLES, *(s.rows for s in STREAMS.values()))},
+    **{name: definition.selected_columns for name, definition in DEFINITIONS.items()},
+}
+
+
+def __getattr__(name: str) -> TableClause:
+    if name not in VIEWS:
+        raise AttributeError(name)
+    return VIEWS[name]

@@ -2,22 +2,18 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    Select,
-    func,
-    select,
-)
+from sqlalchemy import Select, func, select, true
 
 from inference_events.store.catalog import tables
-from inference_events.store.sql import as_text
+from inference_events.store.sql import as_text, as_uuid, items_of
 from inference_events.store.views.parts import key_of, named, of, view
 
-_releases, _agents, _events = tables.releases, tables.release_agents, tables.release_events
+_releases, _agents = tables.releases, tables.release_agents
 _RELEASE = [*named(_releases.c.game_hash, "game"), *of(_releases, "release commit_id released_at")]
 
 _KEY = key_of(_releases.c.release)
 
-releases = view("releases", select(*_RELEASE, *of(_releases, "unread_files tree_id"), _KEY))
+view("releases", select(*_RELEASE, *of(_releases, "unread_files tree_id"), _KEY))
 
 
 def _release_agents() -> Select[*tuple[Any, ...]]:
@@ -43,10 +39,11 @@ def _release_agents() -> Select[*tuple[Any, ...]]:
     )
 
 
-release_agents = view("release_agents", _release_agents())
-release_events = view(
+view("release_agents", _release_agents())
+_ids = items_of(_releases.c.event_ids)
+view(
     "release_events",
-    select(*of(_releases, "game_hash release"), _events.c.event_id, _KEY).join_from(
-        _events, _releases, _releases.c.id == _events.c.release_id
-    ),
+    select(
+        *of(_releases, "game_hash release"), as_uuid(_ids.c.value).label("event_id"), _KEY
+    ).join_from(_releases, _ids, true()),
 )

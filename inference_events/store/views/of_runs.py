@@ -2,12 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    Select,
-    case,
-    func,
-    select,
-)
+from sqlalchemy import Select, case, func, select
 
 from inference_events.store.catalog import tables
 from inference_events.store.sql import as_text
@@ -32,8 +27,8 @@ def _described_runs() -> Select[*tuple[Any, ...]]:
     )
 
 
-runs = view("runs", _described_runs())
-run_rewards = view(
+view("runs", _described_runs())
+view(
     "run_rewards",
     select(*of(_runs, "run_hash behavior_hash"), *of(_rewards, "step reward run_id")).join_from(
         _rewards, _runs, _runs.c.id == _rewards.c.run_id
@@ -69,6 +64,6 @@ def _with_exports() -> Select[*tuple[Any, ...]]:
     )
 
 
-checkpoints = view("checkpoints", _with_exports())
-checkpoint_biases = view("checkpoint_biases", select(tables.checkpoint_biases))
-model_biases = view("model_biases", select(tables.model_biases))
+view("checkpoints", _with_exports())
+view("checkpoint_biases", select(tables.checkpoint_biases))
+view("model_biases", select(tables.model_biases))

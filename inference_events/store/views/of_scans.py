@@ -2,16 +2,11 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    Select,
-    exists,
-    func,
-    select,
-)
+from sqlalchemy import ColumnElement, Select, exists, func, select
 
 from inference_events.store.catalog import tables
 from inference_events.store.sql import as_text, time_of_event
+from inference_events.store.streams.kinds import USES
 from inference_events.store.views.parts import key_of, named, of, total, view
 
 
@@ -30,7 +25,7 @@ def _locations() -> Select[*tuple[Any, ...]]:
 
 def _setup_locations() -> Select[*tuple[Any, ...]]:
     """For a join, Postgres would rather read all events than look up a few thousand."""
-    events, event_id = tables.occurrences.c, tables.locations.c.event_id
+    events, event_id = USES.rows.c, tables.locations.c.event_id
     time = time_of_event(event_id)
     # With `=`, it would take the index by time, in which all files of one commit have one key.
     is_it = (events.event_id == event_id) & events.occurred_at.between(time, time)
@@ -48,23 +43,23 @@ def _game_of(source_hash: ColumnElement[str]) -> ColumnElement[str]:
     return game.correlate_except(folders).scalar_subquery()
 
 
-hash_key = view(
+view(
     "hash_key",
     select(tables.settings.c.value.label("hash_key_id")).where(
         tables.settings.c.key == "hash_key_id"
     ),
 )
-_HAS_EVENT = exists().where(tables.occurrences.c.event_id == tables.locations.c.event_id)
-locations = view("locations", _locations().where(_HAS_EVENT))
-setup_locations = view("setup_locations", _setup_locations())
-file_names = view(
+_HAS_EVENT = exists().where(USES.rows.c.event_id == tables.locations.c.event_id)
+view("locations", _locations().where(_HAS_EVENT), is_whole=True)
+view("setup_locations", _setup_locations(), is_whole=True)
+view(
     "file_names",
     select(
         tables.file_names.c.model_hash,
         *named(tables.file_names.c.file_name_hash, "file_name", "file_name"),
     ),
 )
-projects = view(
+view(
     "projects",
     select(
         *named(tables.projects.c.project_hash, "project", "project"),
@@ -72,7 +67,7 @@ projects = view(
         *of(tables.projects, "is_current last_seen"),
     ),
 )
-findings = view(
+view(
     "findings",
     select(
         tables.findings.c.event_id,
@@ -84,7 +79,7 @@ findings = view(
         *named(tables.findings.c.culprit_hash, "culprit", "culprit"),
     ),
 )
-batches = view(
+view(
     "batches",
     select(
         tables.batches.c.id.label("batch_id"),
@@ -95,7 +90,7 @@ batches = view(
         *of(tables.batches, "stored duplicate rejected unchanged waiting text_lines"),
     ),
 )
-rejections = view(
+view(
     "rejections",
     select(
         total(func.nullif(tables.rejections.c.batch_id, tables.NO_BATCH)).label("batch_id"),
@@ -114,4 +109,4 @@ rejections = view(
         key_of(tables.rejections.c.release),
     ),
 )
-quotas = view("quotas", select(tables.quotas))
+view("quotas", select(tables.quotas))

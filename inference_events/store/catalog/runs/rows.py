@@ -14,6 +14,7 @@ from inference_events.store import views
 from inference_events.store.catalog import tables
 from inference_events.store.catalog.runs.joining import checkpoint_order, covers, join
 from inference_events.store.database import Row, Transaction, row_of
+from inference_events.store.streams.kinds import USES
 
 
 def save(tx: Transaction, run: Run) -> bool:
@@ -41,7 +42,7 @@ def models_at(tx: Transaction, location_hashes: Collection[str]) -> dict[str, st
         tx.among(locations.source_hash, location_hashes), locations.ended_at.is_(None)
     )
     rows = tx.execute(placed).all()
-    events = tx.find_events({event_id for event_id, _ in rows}).subquery()
+    events = tx.find_events(USES.rows, {event_id for event_id, _ in rows}).subquery()
     setups = views.setups.c
     hashes = select(events.c.event_id, setups.model_hash).where(
         setups.setup_id == events.c.setup_id

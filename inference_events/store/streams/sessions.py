@@ -1,0 +1,142 @@
+"""Counting sessions exactly, without reading their events.
+
+Numbers of sessions cannot be added up, since one session has several setups. But a *cohort*, which
+is the sessions that had just the same setups on one day, is in a selection whole or not at all. So
+the store counts each cohort, and a report adds up those that meet its filters.
+
+A session of several days, or of very many setups, is in no cohort and is listed by its id.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, FromClause, literal, select
+
+from inference_events.records.ids import digest, digest_text
+from inference_events.records.rows import EventRow
+from inference_events.store.database import Transaction, replaced
+from inference_events.store.streams.tables import daily_sessions, sessions
+
+# A session that gets another setup moves to another cohort, which rewrites a row for each setup.
+MAX_COHORT_SETUPS = 32
+NO_COHORT = 0
+
+# Each is a day and a setup's id.
+_Setups = frozenset[tuple[str, int]]
+
+_counted = daily_sessions.c
+_time, _setup_id = attrgetter("occurred_at"), attrgetter("setup_id")
+
+
+class _Cohort(NamedTuple):
+    last_day: str
+    id: int
+    setups: _Setups
+
+
+def add(tx: Transaction, events: Sequence[EventRow]) -> None:
+    """They are counted just before the commit, so another writer seldom waits for a session."""
+    by_session: dict[str, list[EventRow]] = tx.gathered(_count, dict)
+    for name, run in groupby(events, attrgetter("session_id")):
+        if name:
+            by_session.setdefault(name, []).extend(run)
+
+
+def remove(tx: Transaction, gone: Sequence[EventRow], left: Sequence[EventRow]) -> None:
+    names = {digest_text(name): name for event in gone if (name := event.session_id)}
+    cohorts = {key: cohort for key, (_, cohort) in _stored(tx, names).items()}
+    _change(tx, {cohort: -n for cohort, n in Counter(filter(None, cohorts.values())).items()})
+    if listed := [names[key] for key, cohort in cohorts.items() if not cohort]:
+        is_listed = (_counted.day == gone[0].day) & tx.among(_counted.session_id, listed)
+        tx.execute(daily_sessions.delete().where(is_listed))
+    ended = tx.absent(_counted.session_id, listed)
+    tx.delete(sessions.c.id, [key for key in cohorts if cohorts[key] or names[key] in ended])
+    add(tx, left)
+
+
+def drop(tx: Transaction, before: str) -> None:
+    for table in (sessions, daily_sessions):
+        tx.execute(table.delete().where(table.c.day < before))
+
+
+def _count(tx: Transaction, by_session: Mapping[str, list[EventRow]]) -> None:
+    names = {digest_text(name): name for name in by_session}
+    new = {key: _cohort_of(by_session[name]) for key, name in names.items()}
+    stored = _stored(tx, tx.claim(sessions, [(key, *new[key][:2]) for key in sorted(new)]))
+    changes: Counter[_Setups] = Counter()
+    listed, moved = [], []
+    for key, (day, cohort_id, setups) in new.items():
+        if key in stored:
+            last_day, earlier = stored[key]
+            if setups <= earlier:
+                continue
+            setups |= earlier
+            changes[earlier] -= 1
+            cohort_id = _cohort(setups).id if earlier else NO_COHORT
+            moved.append((key, max(day, last_day), cohort_id))
+        if cohort_id == NO_COHORT:
+            listed += [(day, NO_COHORT, names[key], setup_id, 1) for day, setup_id in setups]
+        else:
+            changes[setups] += 1
+    tx.merge(sessions, moved, replaced)
+    tx.merge(daily_sessions, listed)
+    _change(tx, changes)
+
+
+def _cohort_of(events: Sequence[EventRow]) -> _Cohort:
+    times = list(map(_time, events))
+    if (day := min(times)[:10]) == max(times)[:10]:
+        return _cohort_on(day, tuple(map(_setup_id, events)))
+    return _cohort(frozenset((event.day, event.setup_id) for event in events))
+
+
+@lru_cache(4096)
+def _cohort_on(day: str, setup_ids: tuple[int, ...]) -> _Cohort:
+    return _cohort(frozenset((day, setup_id) for setup_id in setup_ids))
+
+
+@lru_cache(4096)
+def _cohort(setups: _Setups) -> _Cohort:
+    first, last = min(setups)[0], max(setups)[0]
+    is_cohort = first == last and len(setups) <= MAX_COHORT_SETUPS
+    return _Cohort(last, digest(*sorted(setups)) if is_cohort else NO_COHORT, setups)
+
+
+def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, tuple[str, _Setups]]:
+    """Each session's latest day, and its cohort's setups if it has one. Other writers now wait."""
+    if not keys:
+        return {}
+    asked = select(sessions).where(tx.among(sessions.c.id, keys)).order_by(sessions.c.id)
+    rows = tx.execute(asked.with_for_update()).all()
+    by_day, setups = defaultdict(set), defaultdict(set)
+    for _, day, cohort_id in rows:
+        if cohort_id != NO_COHORT:
+            by_day[day].add(cohort_id)
+    for day, cohort_ids in by_day.items():
+        members = select(_counted.cohort_id, _counted.setup_id).where(
+            _counted.day == day, tx.among(_counted.cohort_id, cohort_ids)
+        )
+        for cohort_id, setup_id in tx.execute(members):
+            setups[cohort_id].add((day, setup_id))
+    return {key: (day, frozenset(setups[cohort_id])) for key, day, cohort_id in rows}
+
+
+def _change(tx: Transaction, changes: Mapping[_Setups, int]) -> None:
+    rows = [
+        (*_cohort(cohort)[:2], "", setup_id, change)
+        for cohort, change in changes.items()
+        for _, setup_id in (cohort if change else ())
+    ]
+    tx.merge(daily_sessions, sorted(rows), _added_up)
+    if shrunk := {row[:2] for row in rows if row[-1] < 0}:
+        days, cohort_ids = map(set, zip(*shrunk, strict=True))
+        is_shrunk = _counted.day.in_(map(literal, days)) & _counted.cohort_id.in_(cohort_ids)
+        tx.delete_merged(daily_sessions.delete().where(is_shrunk, _counted.session_count == 0))
+
+
+def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    return {"session_count": stored.c.session_count + new.c.session_count}

@@ -1,0 +1,58 @@
+"""What a kind of event declares. The store, the archive and `export` work from that alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, get_args
+
+from msgspec.structs import fields
+from sqlalchemy import Column, Double, MetaData, Table
+from sqlalchemy.types import TypeEngine
+
+from inference_events.records.rows import EventRow
+from inference_events.store.columns import INT, TEXT, TIME, UUID
+from inference_events.store.database import Transaction
+
+_BY_NAME = {"event_id": UUID, "occurred_at": TIME, "recorded_at": TIME}
+_BY_TYPE: dict[type, TypeEngine[Any]] = {int: INT, float: Double(), str: TEXT}
+
+
+class Count(Protocol):
+    """Something that is counted in the transaction which adds or removes the events."""
+
+    def add(self, tx: Transaction, events: Sequence[Any]) -> None: ...
+
+    def remove(self, tx: Transaction, gone: Sequence[Any], left: Sequence[Any]) -> None:
+        """`gone` are of one day. `left` is what their sessions still have on that day."""
+
+    def drop(self, tx: Transaction, before: str) -> None:
+        """All events from before this day are gone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """`name` is that of its view and of its table in the archive.
+
+    A field of `row` is an `int`, a `float` or a `str`, and may be optional. Every stream is counted
+    by day and setup, and `counts` are what it counts beside that.
+    """
+
+    kind: str
+    name: str
+    row: type[EventRow]
+    counts: tuple[Count, ...] = ()
+
+    @cached_property
+    def rows(self) -> Table[Any]:
+        """A private view with a column for each field, over each database's own layout."""
+        columns = []
+        for field in fields(self.row):
+            type_, *optional = get_args(field.type) or [field.type]
+            stored = _BY_NAME.get(field.name, _BY_TYPE[type_])
+            columns.append(Column(field.name, stored, nullable=bool(optional)))
+        table = f"store_{self.name}"
+        return Table(f"{table}_rows", MetaData(), *columns, info={"table": table})
+
+    @property
+    def own_fields(self) -> tuple[str, ...]:
+        return self.row.__struct_fields__[len(EventRow.__struct_fields__) :]
