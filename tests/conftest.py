@@ -17,6 +17,30 @@ CORPUS = Path(os.environ.get("INFERENCE_EVENTS_TEST_CORPUS", ROOT.parent / "shar
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
+# Hundreds of tests start the program, and each would otherwise compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# Each needs more than Python, or much time to start.
+_SLOW_FIXTURES = {
+    "postgres_server",
+    "s3_server",
+    "browser",
+    "corpus",
+    "dotnet",
+    "godot",
+    "godot_build",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The README's command leaves out what is `slow`, and `.ci/run` then runs that."""
+    for item in items:
+        variants = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = {*item.fixturenames, *(value for value in variants if isinstance(value, str))}
+        if names & {"postgres", *_SLOW_FIXTURES}:
+            item.add_marker(pytest.mark.slow)
+
 
 def skip_outside_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -13,7 +13,7 @@ SMALL_PARTS = {
     "archive.parts.EVENTS_PER_ROW_GROUP": 20,
     "archive.parts.EVENTS_PER_FILE": 40,
     "archive.moving.EVENTS_PER_PART": 100,
-    "chunks._EVENTS_PER_WINDOW": 45,
+    "export.rows._ARCHIVED_AT_ONCE": 45,
 }
 # The same for a command in a process of its own.
 WITH_SMALL_PARTS = "".join(
@@ -74,7 +74,7 @@ def assert_whole(db, event_ids):
         [counts] = store.query(
             """SELECT (SELECT coalesce(sum(events), 0) FROM daily_usage) AS by_day,
                 (SELECT coalesce(sum(event_count), 0) FROM setups) AS by_setup,
-                (SELECT count(*) FROM store_occurrences)
+                (SELECT count(*) FROM store_events)
                     + (SELECT coalesce(sum(events), 0) FROM archived_days) AS by_place"""
         )
     assert set(counts.values()) == {len(event_ids)}

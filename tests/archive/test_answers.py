@@ -1,4 +1,4 @@
-"""With no cluster, every answer but that of a plain query is the same after archiving."""
+"""With no cluster, every answer is the same after archiving."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from inference_events.reports.catalog import REPORTS
-from inference_events.store.statements import EVENT_VIEWS, reads_single_events
-from inference_events.store.views import DEFINITIONS
-from tests.archive.support import CUT, fleet
+from tests.archive.support import fleet
 from tests.conftest import SAMPLES
 from tests.reports.stores import game, hash_of
 from tests.server.support import Server
@@ -29,7 +27,9 @@ def match(cli, db, sql):
     return f"match={sql(f'{first} ORDER BY occurred_at LIMIT 1 OFFSET 70')[0][0]}"
 
 
-@pytest.mark.parametrize("before", ["2026-03-05T12:00", "9000-01-01"])
+@pytest.mark.parametrize(
+    "before", ["2026-03-05T12:00", pytest.param("9000-01-01", marks=pytest.mark.slow)]
+)
 def test_reports_exports_and_diff(cli, match, before):
     splits = "usage --by label", "usage --by label:match", "adoption --by platform"
     reading = "overview", "behaviors", "usage", "history", "adoption", "recent", *splits
@@ -52,6 +52,7 @@ def test_reports_exports_and_diff(cli, match, before):
     assert answers() == expected
 
 
+@pytest.mark.slow
 def test_pages(cli, match):
     asked = "", "?since=2026-03-02T09:30", "?until=2026-03-05T15:00&game=Kart"
     paths = [
@@ -73,35 +74,3 @@ def test_pages(cli, match):
     expected = pages()
     cli("db", "archive", "--before", "9000-01-01", "--to", "warehouse")
     assert pages() == expected
-
-
-def test_a_plain_query_says_what_it_does_not_see(cli, db):
-    cli("ingest", fleet())
-    assert "archive" not in cli("query", "SELECT count(*) FROM events").err
-    cli("db", "archive", "--before", CUT, "--to", "warehouse")
-    outcome = cli("query", "SELECT count(*) AS n FROM events", "--format", "json")
-    assert outcome.json == [{"n": 200}]
-    assert "has 300 of the events from 2026-03-01 to 2026-03-06" in outcome.err
-    assert "archive" not in cli("query", "SELECT day, events FROM daily_usage").err
-
-
-@pytest.mark.parametrize(
-    ("sql", "reads"),
-    [
-        ('select 1 from main."EVENTS"', True),
-        ("SELECT 1 FROM models m, events e", True),
-        ("SELECT 1 FROM setups JOIN/**/labels ON 1", True),
-        ("SELECT 1 FROM daily_usage d JOIN (\nevents) e", True),
-        ("SELECT 1 FROM daily_usage d, setup_events e", True),
-        ("SELECT 1 FROM daily_usage d, events e", True),
-        ("SELECT 1 FROM release_events -- from events", False),
-        ("SELECT 'from events', events FROM daily_usage", False),
-    ],
-)
-def test_which_statements_read_single_events(sql, reads):
-    assert reads_single_events(sql) is reads
-
-
-def test_every_view_of_single_events_is_listed():
-    reading = {name for name, view in DEFINITIONS.items() if "store_occurrences" in str(view)}
-    assert reading - {"locations", "setup_locations"} == set(EVENT_VIEWS)

@@ -35,7 +35,7 @@ from tests.store.support import execute
 
 pytestmark = pytest.mark.usefixtures("small_parts")
 KILL = """
-import os, inference_events.store.{module} as module
+import os, inference_events.{module} as module
 original = module.{name}
 def end(*arguments):
     original(*arguments)
@@ -55,6 +55,7 @@ module.{name} = end
         ("archive.moving", "settle"),
     ],
 )
+@pytest.mark.slow
 def test_a_kill_after_any_step(cli, db, log, module, name):
     finish(start(*ARCHIVE, before=WITH_SMALL_PARTS + KILL.format(module=module, name=name)), 9)
     assert_whole(db, ids_of(log))
@@ -149,6 +150,7 @@ def test_s3_that_goes_away_and_comes_back(cli, db, log, s3, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["*.parquet", "*.metadata.json", "snap-*.avro", "*-m0.avro"])
+@pytest.mark.slow
 def test_a_file_that_is_gone_or_damaged_is_an_error_and_no_shorter_answer(cli, kind):
     cli("ingest", fleet())
     cli(*ARCHIVE)

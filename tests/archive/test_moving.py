@@ -12,11 +12,12 @@ import pytest
 from benchmarks import data
 from inference_events import EventStore, build_event
 from inference_events.archive import reading
-from inference_events.archive.columns import SCHEMA
+from inference_events.archive.columns import schema_of
 from inference_events.records.times import format_time, now
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
+from inference_events.store.streams.kinds import USES
 from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.archive.support import (
     ARCHIVE,
@@ -84,9 +85,10 @@ def test_duckdb_reads_the_columns_of_the_events_view_and_no_clear_name(cli, db, 
 
 def test_the_columns_keep_their_ids_and_are_in_the_manual():
     page = (ROOT / "docs" / "archive.md").read_text("utf-8")
-    assert [field.name for field in SCHEMA.fields if f"`{field.name}`" not in page] == []
+    schema = schema_of(USES)
+    assert [field.name for field in schema.fields if f"`{field.name}`" not in page] == []
     ids = {"event_id": 1, "occurred_at": 2, "origin": 8, "setup_id": 28, "part": 30}
-    assert {name: SCHEMA.find_field(name).field_id for name in ids} == ids
+    assert {name: schema.find_field(name).field_id for name in ids} == ids
 
 
 def test_what_was_found_on_disk_stays_with_its_locations(cli, db, sql):
@@ -95,7 +97,7 @@ def test_what_was_found_on_disk_stays_with_its_locations(cli, db, sql):
     outcome = cli("db", "archive", "--before", "9999-12-31T23:59", "--to", "warehouse")
     assert "Archived 500 events" in outcome.out
     assert "Kept 1 event of model files and projects" in outcome.out
-    assert sql("SELECT origin FROM events") == [("file",)]
+    assert execute(db, "SELECT origin FROM events") == [("file",)]
     assert sql("SELECT * FROM setup_locations") == locations
 
 
@@ -104,10 +106,11 @@ def test_the_store_keeps_nothing_for_each_archived_event(cli, db):
     for seed in range(2):
         cli("ingest", fleet(f"{seed}.jsonl", 3000, seed))
         cli("db", "archive", "--before", "2027-01-01", "--to", "warehouse")
-        sizes.append(
-            len(everything_in(db)) - len(repr(execute(db, "SELECT * FROM store_daily_usage")))
-        )
+        counts = ("store_daily_usage", "store_daily_sessions", "store_sessions")
+        counted = sum(len(repr(execute(db, f"SELECT * FROM {name}"))) for name in counts)
+        sizes.append(len(everything_in(db)) - counted)
     assert sizes[1] - sizes[0] < 3000
+    assert execute(db, "SELECT count(*) FROM store_sessions") == [(1200,)]
     private = (
         ["store_event_ids"] if db.startswith("postgres") else ["store_pruned", "store_details"]
     )
@@ -243,14 +246,14 @@ def test_an_event_with_a_wrong_clock_is_known_after_it_was_archived(cli, db, sql
 def test_no_writer_waits_while_the_archive_is_searched(cli, db, log, monkeypatch):
     cli(*ARCHIVE)
     monkeypatch.setenv("INFERENCE_EVENTS_BUSY_SECONDS", "0")
-    find, searches = reading.find, []
+    find, searches = reading.events, []
 
-    def write_meanwhile(*arguments):
+    def write_meanwhile(*arguments, **options):
         with EventStore(db) as other:
             searches.append(other.add(build_event(SAMPLES / "Godot.onnx")))
-        return find(*arguments)
+        return find(*arguments, **options)
 
-    monkeypatch.setattr(reading, "find", write_meanwhile)
+    monkeypatch.setattr(reading, "events", write_meanwhile)
     assert counts(cli, respelled(log)) == (0, 500, 0)
     with EventStore(db) as store:
         texts, writer = log.read_bytes().splitlines(), LiveWriter(store)
@@ -274,7 +277,7 @@ def test_the_python_api_reads_archived_events(db):
         assert store.archive(datetime(2026, 4, 1, tzinfo=UTC), Path("warehouse")).archived == 1
         assert store.get(stored.event_id) == stored
         assert list(store.events("origin = :o", {"o": "record"})) == [stored]
-        for view in ("labels", "observations", "actions", "occurrences"):
+        for view in ("labels", "observations", "actions", "setup_events"):
             assert list(store.events(f"event_id IN (SELECT event_id FROM {view})")) == [stored]
         assert store.get("00000000-0000-0000-0000-000000000000") is None
         assert store.add(stored) is False

@@ -102,7 +102,7 @@ def test_erased_events_are_gone_before_their_files_are_written_anew(
     cli("db", "archive", "--before", CUT, "--to", "warehouse")
     monkeypatch.setattr("inference_events.archive.moving.erase_pruned", lambda database: None)
     left = 500 - cli("db", "prune", "--game", "Kart", "--yes", "--format", "json").json["pruned"]
-    assert sql("SELECT count(*) FROM erased_events") != [(0,)]
+    assert sql("SELECT count(*) FROM store_marks") != [(0,)]
     assert sql("SELECT count(*) FROM events", "--trino", cluster.url) == [(left,)]
 
 

@@ -38,6 +38,7 @@ def printed(cli, form, *options, status=1):
 
 
 @pytest.mark.parametrize("options", [[], ["--against", "main", "--complete"], [SAMPLES]])
+@pytest.mark.slow
 def test_sarif_is_valid(broken, cli, options):
     schema = os.environ.get("INFERENCE_EVENTS_TEST_SARIF_SCHEMA")
     if not schema:

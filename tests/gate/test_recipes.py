@@ -63,6 +63,7 @@ def test_the_action_and_the_gitlab_job_follow_their_schemas():
     assert_valid("vendor.gitlab-ci", write(".gitlab-ci.yml", GITLAB))
 
 
+@pytest.mark.slow
 def test_actionlint_accepts_the_workflow_and_the_actions_own_steps(repo):
     tool("shellcheck")
     shutil.copy(ROOT / "action.yml", "repo")
@@ -78,6 +79,7 @@ def test_actionlint_accepts_the_workflow_and_the_actions_own_steps(repo):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+@pytest.mark.slow
 def test_the_actions_steps_annotate_and_summarize_a_pull_request(game, product, tmp_path):
     clone = game.clone("clone")
     for name in ("pip", "venv", "inference_events"):
@@ -125,6 +127,7 @@ def test_the_gitlab_job_stops_a_merge_request(game):
     assert "model-missing" in Path("repo/agents.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_pre_commit_stops_a_commit_that_only_deletes_a_model(game, product, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "cache"))
     config = re.sub("https://.*", product.path.as_uri(), PRE_COMMIT).replace("main", "v1")

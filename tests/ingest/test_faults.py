@@ -37,13 +37,13 @@ for name in ("before_cursor_execute", "commit"):
 # Waits for a line on stdin in the middle of the sixth transaction that adds events.
 PAUSE = """
 import itertools
-from inference_events.store.streams import counts as rollup
-calls, add = itertools.count(1), rollup.add
+from inference_events.store.streams import counts
+calls, add = itertools.count(1), counts.add
 def pause_and_add(*arguments):
     if next(calls) == 6:
         print(flush=True); input()
     return add(*arguments)
-rollup.add = pause_and_add
+counts.add = pause_and_add
 """
 TOTALS = """
     SELECT (SELECT count(*) FROM events), (SELECT sum(event_count) FROM models),
@@ -67,6 +67,7 @@ def ingest_until(n, fault, **options):
     return start("ingest", "studio", before=before, **options)
 
 
+@pytest.mark.slow
 def test_killed_at_many_points_and_rerun(db, sql):
     statuses = []
     for n in range(20, 1000, 7):

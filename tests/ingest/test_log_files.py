@@ -43,8 +43,8 @@ def test_every_spelling_gives_the_same_events(cli, ingest, sql, spelling):
     cli("ingest", "clean.txt", "--db", "clean.db")
     put("a é/Events.JSON", SPELLINGS[spelling])
     assert ingest("a é")["stored"] == 2
-    profiles = "SELECT profile_id FROM events ORDER BY 1"
-    assert sql(profiles) == sql(profiles, "--db", "clean.db")
+    stored = "SELECT setup_id, labels_json FROM events ORDER BY 1, 2"
+    assert sql(stored) == sql(stored, "--db", "clean.db")
 
 
 def test_what_inspect_prints_is_an_event(cli, ingest, sql):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from inference_events.pages import behavior, freshness, site
+from inference_events.pages import freshness, site
 from tests.conftest import SAMPLES
 from tests.ingest.support import line, put
 from tests.pages import hostile
@@ -155,15 +155,9 @@ def test_a_behavior_whose_model_is_missing_has_a_page_too(studio):
     assert "model-missing" in text
 
 
-def test_adoption_says_when_it_counts_only_the_latest_sessions(cli, studio, monkeypatch):
-    assert "counts only" not in Visitor(studio).text("/behaviors/Goalie", "adoption")
-    monkeypatch.setattr(behavior, "ADOPTION_EVENTS", 100)
-    visitor = Visitor(studio)
-    text = visitor.text("/behaviors/Goalie", "adoption")
-    since = re.search(r"counts only the sessions since ([\d :-]+)\.", text)[1]
-    rows = report(cli, studio, "adoption", "--behavior", "Goalie", "--since", since)
-    assert same(visitor.csv("/behaviors/Goalie?csv=adoption"), rows)
-    assert 25 < sum(int(row["sessions"]) for row in rows) < 40
+def test_adoption_counts_every_session(cli, studio):
+    rows = report(cli, studio, "adoption", "--behavior", "Goalie")
+    assert same(Visitor(studio).csv("/behaviors/Goalie?csv=adoption"), rows)
 
 
 def test_a_model_has_its_specs_files_releases_and_its_place_on_the_curve(studio):

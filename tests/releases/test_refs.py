@@ -173,6 +173,7 @@ def test_an_absent_lfs_object_is_named_and_a_later_run_completes_the_release(ing
     assert ingest("repo", "--ref", "v*", NAMES) == {"unchanged": 2}
 
 
+@pytest.mark.slow
 def test_the_advice_works_with_git_lfs_itself(ingest, sql, repo):
     if not shutil.which("git-lfs"):
         skip_outside_ci("no git-lfs")

@@ -7,8 +7,8 @@ import pytest
 from onnx import TensorProto
 
 from inference_events import EventStore, build_event, diff
-from inference_events.checks import check_model
 from inference_events.checks.diff.sides import from_store
+from inference_events.checks.fit import check_model
 from inference_events.checks.replacement import objections
 from inference_events.files.folders import walk
 from inference_events.models.builder import load_model

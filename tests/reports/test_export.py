@@ -9,6 +9,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks import data
 from inference_events import EventStore, InferenceEvent
 from inference_events.export import jsonl as export_jsonl
 from inference_events.export import rows as export_rows
@@ -22,7 +23,7 @@ NAME = '=cmd|"Händler",\n\u2028'
 
 @pytest.fixture
 def events(cli, db):
-    """Three events, oldest first, of which the last two share a profile."""
+    """Three events, oldest first, of which the last two share a setup."""
     agent = ["--agent", SAMPLES / "Hybrid.yaml", "--behavior", NAME, "--label", "team=Zoë"]
     calls = [
         [SAMPLES / "Hybrid.onnx", *agent, "--at", "2026-03-03T10:00:00.12Z"],
@@ -170,3 +171,18 @@ def test_parquet_without_pyarrow_names_the_extra(cli, monkeypatch):
     monkeypatch.delitem(sys.modules, "inference_events.export.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "inference-events[parquet]" in cli("export", "e.parquet", status=1).err
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.parquet"])
+def test_a_table_has_each_column_of_the_events_view_with_its_values(cli, name):
+    duckdb = pytest.importorskip("duckdb")
+    cli("ingest", data.write_fleet_log(Path("a.jsonl"), 50), SAMPLES, "--keep-names")
+    cli("export", name, "--keep-names")
+    expected = cli("query", "SELECT * FROM events ORDER BY event_id", "--format", "json").json
+    time = "strftime(CAST({0} AS timestamptz) AT TIME ZONE 'UTC', '%Y-%m-%dT%H:%M:%S.%fZ')"
+    columns = [time.format(key) if key.endswith("_at") else key for key in expected[0]]
+    source = f"read_csv('{name}', all_varchar = true)" if name.endswith("csv") else f"'{name}'"
+    found = duckdb.sql(f"SELECT {', '.join(columns)} FROM {source} ORDER BY event_id").fetchall()
+    assert [list(map(str, row)) for row in found] == [
+        list(map(str, row.values())) for row in expected
+    ]

@@ -123,9 +123,9 @@ def test_tables_fit_a_terminal_of_80_columns_and_the_overview_its_24_lines(cli, 
 
 def test_a_plain_report_imports_nothing_heavy(cli):
     cli("record", SAMPLES / "Godot.onnx")
-    heavy = {"inference_events.records", "onnx", "jinja2"}
+    heavy = {"inference_events.records.base", "sqlglot", "onnx", "jinja2"}
     assert not heavy & modules_imported_by("report")
-    heavy = {"inference_events.records", "sqlalchemy.dialects.postgresql"}
+    heavy = {"inference_events.records.base", "sqlglot", "sqlalchemy.dialects.postgresql"}
     assert not heavy & modules_imported_by("report", "--html", "page.html")
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import func
 from inference_events import EventStore, Privacy
 from inference_events.records.times import format_time, now
 from inference_events.reports import answers
+from inference_events.reports.catalog import REPORTS
 from inference_events.reports.request import Request
 from inference_events.store.filters import Filters
 from inference_events.store.views import DEFINITIONS
@@ -128,7 +129,7 @@ def test_postgres_may_not_compare_every_event_with_every_setup(postgres_db, cli)
         loops = {
             name: row["loops"]
             for name in ("adoption", "models")
-            for row in answers.rows(store, answers.STATEMENTS[name](request).add_columns(setting))
+            for row in answers.rows(store, REPORTS[name].statement(request).add_columns(setting))
         }
     assert loops == {"adoption": "off", "models": "on"}
 
@@ -169,7 +170,7 @@ def test_each_view_with_a_release_has_its_key():
     with_release = [
         v.selected_columns for v in DEFINITIONS.values() if "release" in v.selected_columns
     ]
-    assert len(with_release) == 7
+    assert len(with_release) == 8
     assert all("release_key" in columns for columns in with_release)
 
 

@@ -81,7 +81,7 @@ def plain(store, filters, select, group):
 
 
 def report(store, name, columns, filters, **options):
-    rows = answers.rows(store, answers.STATEMENTS[name](Request(filters, **options)))
+    rows = answers.rows(store, REPORTS[name].statement(Request(filters, **options)))
     return Counter(tuple(row[column] for column in columns.split()) for row in rows)
 
 

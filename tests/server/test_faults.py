@@ -136,6 +136,7 @@ def test_kills_lose_and_double_nothing(db):
     fleet.check(db)
 
 
+@pytest.mark.slow
 def test_two_collectors_start_without_their_postgres_and_outlast_its_restart():
     try:
         cluster = Cluster()

@@ -46,6 +46,7 @@ def test_every_metric_is_in_the_manual(server):
     assert [name for name in names if f"`{name}`" not in PAGES] == []
 
 
+@pytest.mark.slow
 def test_the_proxy_carries_events_over_tls(cli, sql, monkeypatch):
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not nginx or not shutil.which("openssl"):

@@ -76,6 +76,7 @@ def test_names_from_a_path_reach_the_pages(cli):
         assert b"Hybrid.onnx" in server.get("/models", READ_KEY).body
 
 
+@pytest.mark.slow
 def test_a_store_that_is_down_says_so_without_its_password_and_comes_back():
     try:
         cluster = Cluster()

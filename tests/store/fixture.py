@@ -1,4 +1,4 @@
-"""Keep a store of the current revision: `python -m tests.store.fixture`. Never rewrite one."""
+"""Keep a store of a format at its release: `python -m tests.store.fixture`. Never rewrite one."""
 
 import json
 import shutil

@@ -22,6 +22,7 @@ from tests.store.fixture import FIXTURES
 COMMIT = "7816e02"
 VIEWS = """events occurrences profiles days models observations actions labels profile_labels
     locations findings batches rejections"""
+REMOVED_VIEWS = "occurrences", "profiles", "profile_labels"
 
 _PRELUDE = """
 import json, os, inference_events
@@ -116,8 +117,10 @@ def released_views(db, like=None):
     """Each view's columns and rows. With `like`, only as many columns as it had then."""
     content = {}
     with connect(db) as connection:
-        for name in VIEWS.split():
-            cursor = connection.execute(f"SELECT * FROM {name}")
+        for name in set(VIEWS.split()).difference(REMOVED_VIEWS):
+            every = connection.execute(f"SELECT * FROM {name} LIMIT 0").description
+            kept = ", ".join(f'"{column[0]}"' for column in every if column[0] != "profile_id")
+            cursor = connection.execute(f"SELECT {kept} FROM {name}")
             width = len(like[name][0]) if like else None
             columns = [(column[0], column[1]) for column in cursor.description][:width]
             content[name] = columns, sorted(repr(row[:width]) for row in cursor)
@@ -143,7 +146,8 @@ _POSTGRES_SCHEMA = [
         pg_get_partkeydef(oid), pg_get_expr(relpartbound, oid), pg_get_indexdef(oid),
         pg_get_viewdef(oid)
     FROM pg_class WHERE {_OURS}""",
-    f"""SELECT relname, attnum, attname, format_type(atttypid, atttypmod), attcollation, attnotnull,
+    f"""SELECT relname, rank() OVER (PARTITION BY relname ORDER BY attnum), attname,
+        format_type(atttypid, atttypmod), attcollation, attnotnull,
         pg_get_expr(adbin, adrelid)
     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) WHERE {_OURS}""",

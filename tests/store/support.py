@@ -3,7 +3,7 @@ from contextlib import closing
 
 import psycopg
 
-from inference_events.store.catalog import tables
+from inference_events.store.schema import STREAMS, metadata
 
 
 def execute(db, statement):
@@ -18,5 +18,5 @@ def execute(db, statement):
 
 def everything_in(db):
     """Every row of every table, as text."""
-    names = [*tables.metadata.tables, tables.occurrences.name]
+    names = [*metadata.tables, *(stream.rows.name for stream in STREAMS.values())]
     return repr([execute(db, f"SELECT * FROM {name}") for name in names])

@@ -20,7 +20,6 @@ GRAIN = "day, game_hash, release, platform, behavior_hash, model_hash, inference
 AGREEING = {
     f"SELECT day, setup_id, {TOTALS} FROM daily_usage_by_setup": f"day, setup_id, {FROM_EVENTS}",
     f"SELECT setup_id, {TOTALS} FROM setups": f"setup_id, {FROM_EVENTS}",
-    f"SELECT profile_id, {TOTALS} FROM profiles": f"profile_id, {FROM_EVENTS}",
     f"SELECT {GRAIN}, events FROM daily_usage": f"{GRAIN}, count(*)",
     "SELECT * FROM days": "day, min(occurred_at), max(occurred_at)",
 }
@@ -87,7 +86,9 @@ def test_sessions_and_labels_with_many_values_make_no_setups(store, game_hash):
         ("track", "a"): 1,
         ("track", "b"): 1,
     }
-    assert rows(store, "SELECT count(*), sum(event_count) FROM profiles") == {(200, 500): 1}
+    assert rows(store, "SELECT count(DISTINCT labels_json), count(*) FROM events") == {
+        (200, 500): 1
+    }
 
 
 def test_labels_that_multiply_stop_making_setups(store, monkeypatch):
@@ -127,9 +128,3 @@ def test_the_views_agree_through_random_batches_and_prunes(store, monkeypatch):
         (str(key), *pair) for key, item in kept.items() for pair in item.labels.items()
     )
     assert rows(store, "SELECT * FROM labels") == labels
-    by_profile = (
-        "SELECT event_id, key, value FROM occurrences JOIN profile_labels USING (profile_id)"
-    )
-    assert rows(store, by_profile) == labels
-    profiles = {(item.release, str(item.labels)) for item in kept.values()}
-    assert rows(store, "SELECT count(*) FROM profiles") == {(len(profiles),): 1}

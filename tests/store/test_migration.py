@@ -273,7 +273,7 @@ def kill(connection, cursor, statement, *_):
 KILL_POINTS = [
     "RENAME TO store_retired_profiles",
     "INSERT INTO store_events ",
-    "VIEW profiles",
+    "DROP TABLE store_observations",
     "DROP TABLE store_retired_events",
 ]
 

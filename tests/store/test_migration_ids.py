@@ -21,7 +21,7 @@ import time
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
-from inference_events.store.streams.live import LiveWriter
+from inference_events.store.live import LiveWriter
 with EventStore() as store:
     texts = open("forged.txt", "rb").readlines()
     items = Intake(store.privacy, Limits()).read(texts, Clock(time.time(), "", 9))

@@ -55,7 +55,7 @@ def test_an_upgraded_postgres_store_has_the_schema_of_a_new_one(cli, postgres_db
 def test_the_users_own_views_and_tables_survive(cli, db):
     copy_kept_store(db)
     own = {
-        "mine": "SELECT event_id, model_hash, profile_id FROM events",
+        "mine": "SELECT event_id, model_hash FROM events",
         "runs_of_mine": "SELECT id, stored FROM store_batches",
     }
     for name, query in own.items():
@@ -106,7 +106,7 @@ def test_a_reader_keeps_its_grants_and_gets_the_new_views(cli, sql, postgres_db,
     cli("db", "upgrade", "--db", postgres_db)
     assert sql("SELECT count(*) FROM events", "--db", url) == COUNT
     assert sql("SELECT sum(events) FROM daily_usage", "--db", url) == COUNT
-    for private in ("store_setups", "store_occurrences"):
+    for private in ("store_setups", "store_names"):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             execute(url, f"SELECT * FROM {private}")
 

@@ -164,7 +164,7 @@ def test_what_is_erased_is_as_if_it_had_never_come(cli, db, sql, name):
             view == "daily_usage"
         )
         assert sql(question) == sql(question, "--db", "twin.db")
-    assert sql("SELECT count(*) FROM erased_events") == [(0,)]
+    assert sql("SELECT count(*) FROM store_marks") == [(0,)]
     assert "0 stored, 500 duplicate" in cli("ingest", respelled(log)).out
 
 

@@ -7,18 +7,21 @@ from collections import defaultdict
 import pytest
 
 from inference_events import EventStore
-from inference_events.store.schema import REVISIONS
 from tests.store.fixture import FIXTURES, content_of, holds, write_field_sources, write_sources
+from tests.store.released import REMOVED_VIEWS
+
+RELEASED = sorted(path.stem for path in FIXTURES.glob("*.db"))
 
 
-@pytest.fixture(params=REVISIONS)
+@pytest.fixture(params=RELEASED)
 def kept(request, cli):
     shutil.copy(FIXTURES / f"{request.param}.db", "inference-events.db")
     cli("db", "upgrade")
     content = defaultdict(list)
     for line in (FIXTURES / f"{request.param}.jsonl").read_text("utf-8").splitlines():
         name, row = json.loads(line)
-        content[name].append(row)
+        if name not in REMOVED_VIEWS:
+            content[name].append({key: row[key] for key in row if key != "profile_id"})
     return content
 
 

@@ -3,8 +3,10 @@ import re
 from inference_events import EventStore
 from inference_events.records.errors import Reason
 from tests.conftest import ROOT, SAMPLES
+from tests.store.support import execute
 
-PAGE = (ROOT / "docs" / "sql.md").read_text("utf-8")
+PAGES = [(ROOT / "docs" / name).read_text("utf-8") for name in ("sql.md", "views.md")]
+PAGE = "".join(PAGES)
 
 
 def documented_views():
@@ -26,6 +28,19 @@ def test_the_reference_lists_every_view_and_column_in_order(db):
             with store.stream(f"SELECT * FROM {row['name']}") as (columns, _):
                 views[row["name"]] = columns
     assert documented_views() == views
+
+
+def test_each_column_of_the_main_views_has_a_comment_in_the_database(cli, db):
+    cli("db", "upgrade")
+    for name in re.findall(r"^### `(\w+)`", PAGES[0], re.M):
+        if db.startswith("postgres"):
+            asked = f"""SELECT attname FROM pg_attribute WHERE attrelid = '{name}'::regclass
+                AND col_description(attrelid, attnum) <> '' ORDER BY attnum"""
+            commented = [column for (column,) in execute(db, asked)]
+        else:
+            [(text,)] = execute(db, f"SELECT sql FROM sqlite_master WHERE name = '{name}'")
+            commented = re.findall(r"^-- (\w+): \S", text, re.M)
+        assert commented == documented_views()[name]
 
 
 def test_the_reference_lists_every_reason_for_a_rejection():

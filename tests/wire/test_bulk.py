@@ -68,4 +68,4 @@ def test_labels_are_spelled_and_hashed_as_in_the_first_format(labels):
         Decoder(Privacy(), {}).read(line().encode())[0].content,
     )
     assert LabelSet(labels).text == json.dumps(ordered, ensure_ascii=False)
-    assert content.profile_id(LabelSet(labels)) == digest(content.id, ordered)
+    assert content.setup_id(LabelSet(labels), labels_vary=False) == digest(content.id, ordered)
