@@ -23,13 +23,14 @@ from tests.postgres import Cluster, create_database
 
 _KILLS = 200
 _SUMS = """
-    SELECT (SELECT count(*) FROM occurrences) AS events,
+    SELECT (SELECT count(*) FROM setup_events) AS events,
         (SELECT coalesce(sum(event_count), 0) FROM setups) AS counted,
         (SELECT coalesce(sum(event_count), 0) FROM daily_usage_by_setup) AS rolled_up,
         (SELECT coalesce(sum(stored), 0) FROM batches) AS stored"""
 _CONTENT = [
     _SUMS,
-    "SELECT event_id, profile_id FROM occurrences ORDER BY 1",
+    "SELECT event_id, labels_json FROM events ORDER BY 1",
+    "SELECT day, sum(session_count) FROM store_daily_sessions GROUP BY 1 ORDER BY 1",
     # Only the fleet's events have a game, and all of those state their time.
     "SELECT * FROM daily_usage WHERE game_hash IS NOT NULL ORDER BY 1, 2, 4, 5, 6, 8, 9",
     "SELECT event_id, location_hash, ended_at FROM locations ORDER BY 1, 2",

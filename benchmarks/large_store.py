@@ -12,9 +12,8 @@ SETTINGS = "shared_buffers = 2GB\nmax_wal_size = 4GB\n"
 
 # Each copy has its own ids, sessions and matches, so it compresses no better than the original.
 _COPY = """
-    SELECT gen_random_uuid(), occurred_at, recorded_at, setup_id,
-        CASE WHEN profile_id IS NOT NULL THEN profile_id # abs(hashtextextended(session_id, n)) END,
-        agent_count, md5(session_id || n),
+    SELECT gen_random_uuid(), occurred_at, recorded_at, setup_id, agent_count,
+        md5(session_id || n),
         overlay(labels PLACING left(md5(n || session_id), 16) FROM length('{"match": "') + 1)
     FROM store_events, generate_series(2, %s) n"""
 _INDEXED = ("event_id", "occurred_at")
@@ -44,5 +43,7 @@ def multiply(db: str, times: int) -> None:
         )
         for table in ("store_setups", "store_daily_usage"):
             connection.execute(f"UPDATE {table} SET event_count = event_count * %s", [times])
+        counts = "UPDATE store_daily_sessions SET session_count = session_count * %s"
+        connection.execute(counts, [times])
     with psycopg.connect(db, autocommit=True) as connection:
         connection.execute("VACUUM ANALYZE")
