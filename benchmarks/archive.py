@@ -27,7 +27,7 @@ _VALUES = {
     "day": "2026-07-01",
 }
 _QUESTIONS = (
-    "How many sessions did each release have?",
+    "How many sessions did each release have, and from which commit was it made?",
     "Which model had a behavior last used by a past day?",
     "When did a behavior change its model, and was it only retrained?",
 )

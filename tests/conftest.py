@@ -24,6 +24,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 _SLOW_FIXTURES = {
     "postgres_server",
     "s3_server",
+    "own_server",
     "browser",
     "corpus",
     "dotnet",

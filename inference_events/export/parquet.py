@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from inference_events.event_store import EventStore
-from inference_events.export.rows import OWN_FIELDS, Location, Row, chunks, with_view_columns
+from inference_events.export.rows import OWN_FIELDS, Located, Location, chunks, with_view_columns
 from inference_events.records import InferenceEvent
 from inference_events.store import views
 from inference_events.store.columns import as_json, type_name
@@ -88,7 +88,7 @@ def _prepare(example: Example) -> dict[str, Any]:
     return flat | example.event.model_dump(exclude=OWN_FIELDS) | example.names
 
 
-def _table(rows: list[Row[dict[str, Any]]], schema: Any) -> Any:
+def _table(rows: list[Located[dict[str, Any]]], schema: Any) -> Any:
     events = [event for event, _ in rows]
     setups = {id(event.setup): event.setup for event in events}
     places = {key: place for place, key in enumerate(setups)}

@@ -26,7 +26,7 @@ from inference_events.store.streams.stream import Stream
 T = TypeVar("T")
 # It also has `location` and `project`, in clear text, if names are asked for.
 Location = dict[str, Any]
-Row = tuple[StoredEvent[T], list[Location] | None]
+Located = tuple[StoredEvent[T], list[Location] | None]
 
 # About so many archived events are sorted at a time.
 _ARCHIVED_AT_ONCE = 500_000
@@ -50,7 +50,7 @@ def with_view_columns(names: Iterable[str]) -> list[str]:
 
 def chunks(
     store: EventStore, filters: Filters, prepare: Callable[[Example], T], stream: Stream = USES
-) -> Iterator[list[Row[T]]]:
+) -> Iterator[list[Located[T]]]:
     """The events with their locations, oldest first. Names are None unless they are asked for."""
 
     def prepare_setup(example: Example) -> T:

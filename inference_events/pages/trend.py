@@ -16,7 +16,7 @@ from inference_events.reports.display import Row
 from inference_events.reports.request import Period
 from inference_events.store.filters import Filters
 
-# Of the rollup. Thousands of models in use at once would make millions of them in a year.
+# Daily counts. Thousands of models in use at once would make millions of them in a year.
 MAX_COUNTS = 150_000
 
 _MAX_BARS = 120

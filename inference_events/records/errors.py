@@ -91,7 +91,7 @@ class StoreUnavailableError(StoreError):
 
 
 class ArchiveUnavailableError(StoreUnavailableError):
-    """Only the archive is. What needs no archived event still works."""
+    """The archive is unavailable. What needs no archived event still works."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A time filter as the whole days that the rollup answers, and the parts of days that it cannot."""
+"""A time filter as whole days, which have counts, and the parts of days that it cuts."""
 
 from sqlalchemy import ColumnElement
 

@@ -1,7 +1,7 @@
 """The events that meet the filters, counted without reading them wherever that is exact.
 
-A setup knows its own total, and the rollup knows its days. Events are read only on a day that a
-time filter cuts, and where a label that is asked for lies with each event.
+The store counts each setup in all and by day. Events are read only on a day that a time filter
+cuts, and where a label that is asked for lies with each event.
 """
 
 from functools import cached_property
@@ -145,12 +145,12 @@ class Selection:
         return all_of(*(row.c.setup_id.in_(setups_sharing(*label)) for label in labels))
 
     def _days_of(self, is_wanted: Condition) -> FromClause:
-        rollup, read, setups = views.daily_usage_by_setup, self._read, self.matching
+        counted, read, setups = views.daily_usage_by_setup, self._read, self.matching
         wanted = select(setups.c.setup_id).where(is_wanted)
         parts = [
-            select(*columns(rollup, f"day {_COUNTS}")).where(
-                is_whole_day(self.filters, rollup.c.day),
-                rollup.c.setup_id.in_(wanted.where(self.shares_labels(setups))),
+            select(*columns(counted, f"day {_COUNTS}")).where(
+                is_whole_day(self.filters, counted.c.day),
+                counted.c.setup_id.in_(wanted.where(self.shares_labels(setups))),
             )
         ]
         if read is not None:

@@ -3,7 +3,7 @@
 Sorting every event would take minutes, so each slice is as wide as it can be:
 
 - A version that overlaps no other is one slice, and so is one that keeps taking turns with others.
-- Any other has a slice for each day, from the rollup.
+- Any other has a slice for each day, from the daily counts.
 - On a *contested* day, where such slices overlap, the events themselves are read.
 - Players' builds have one slice for each version and release. In the order of slices it is only the
   moment when that release first had the version, so players who stay behind are no swap back.
@@ -106,8 +106,8 @@ def _days_to_read(sliced: CTE) -> CTE:
 
     `width` is how many characters of their time the events of one slice share.
     """
-    rollup = views.daily_usage_by_setup.c
-    all_events = select(func.sum(rollup.event_count)).where(rollup.day == sliced.c.day)
+    counted = views.daily_usage_by_setup.c
+    all_events = select(func.sum(counted.event_count)).where(counted.day == sliced.c.day)
     days = step(
         "contested_days",
         select(

@@ -71,11 +71,11 @@ def uses_by_series(values: Sequence[str | None], request: Request) -> Statement:
 def reach(counts: int, request: Request) -> Statement:
     """The first use, and the `last_unread` day if only so many daily counts are read."""
     setup = Selection(request.filters, uses_only=True).matching.c
-    rollup = views.daily_usage_by_setup.c
-    latest = select(rollup.day).where(
-        rollup.setup_id.in_(select(setup.setup_id)), is_whole_day(request.filters, rollup.day)
+    counted = views.daily_usage_by_setup.c
+    latest = select(counted.day).where(
+        counted.setup_id.in_(select(setup.setup_id)), is_whole_day(request.filters, counted.day)
     )
-    unread = latest.order_by(rollup.day.desc()).limit(1).offset(counts)
+    unread = latest.order_by(counted.day.desc()).limit(1).offset(counts)
     return select(
         select(func.min(setup.first_seen)).label("first_seen"), unread.label("last_unread")
     )

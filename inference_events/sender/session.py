@@ -1,4 +1,4 @@
-"""Which uses of a model are news."""
+"""Sends each model use once per session, and again after a swap."""
 
 from collections import Counter, defaultdict
 

@@ -1,7 +1,7 @@
 """Which labels events share, and which each keeps for itself.
 
-A *setup* is a content with the labels that have few values, such as a track. Reports and the
-rollup count by setup, so there must be few. A label with many values, such as a match id, would
+A *setup* is a content with the labels that have few values, such as a track. Events are counted
+by setup, so there must be few. A label with many values, such as a match id, would
 make a setup of every event. It is stored with its event instead.
 
 A key's first values are shared, since nothing tells beforehand how many will follow. To take them
