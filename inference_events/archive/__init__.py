@@ -7,5 +7,5 @@ transaction that deletes the event from the store. So every event counts in exac
 A row also stops counting before its file is written anew: once the store's `pruned_before` has
 passed it, or the store lists it as erased.
 
-Only `access.py`, `queries.py` and `reach.py` can be imported without the extra.
+Only `access`, `queries`, `parsing` and `reach` can be imported without the extra.
 """

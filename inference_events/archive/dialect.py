@@ -10,7 +10,7 @@ from string import ascii_lowercase, ascii_uppercase
 import sqlglot
 from sqlglot import exp
 
-from inference_events.archive.reach import literal
+from inference_events.archive.parsing import STEP, literal, name_of
 from inference_events.records.errors import QueryError
 from inference_events.store import views
 from inference_events.store.columns import type_name
@@ -18,21 +18,32 @@ from inference_events.store.database import Reader
 
 _ON_BOTH = """and or case if exists coalesce nullif greatest least count sum avg min max groupconcat
     rownumber rank denserank percentrank cumedist ntile lag lead firstvalue lastvalue nthvalue abs
-    round floor ceil sqrt ln exp pow sign length substring strposition replace trim"""
+    sqrt ln exp pow sign length substring strposition replace trim"""
 _ALIKE = {
     "sqlite": set(f"{_ON_BOTH} tsordstotimestamp".split()),
     "postgres": set(
-        f"""{_ON_BOTH} currenttimestamp currentdate left right concat concatws splitpart startswith
-        logicalor logicaland stddev stddevpop stddevsamp variance variancepop percentilecont
-        percentiledisc arrayagg array md5 regexplike jsonextractscalar""".split()
+        f"""{_ON_BOTH} floor ceil currenttimestamp currentdate left right concat concatws splitpart
+        startswith logicalor logicaland stddev stddevpop stddevsamp variance variancepop
+        percentilecont percentiledisc arrayagg array md5 regexplike jsonextractscalar""".split()
     ),
 }
 _CASTS = {
     "sqlite": {"TEXT", "VARCHAR", "DOUBLE", "FLOAT"},
-    "postgres": {"TEXT", "VARCHAR", "DOUBLE", "SMALLINT", "INT", "BIGINT", "BOOLEAN", "UUID"}
-    | {"DATE", "TIMESTAMP", "TIMESTAMPTZ", "INTERVAL", "DECIMAL", "JSON", "JSONB"},
+    "postgres": {
+        "TEXT",
+        "VARCHAR",
+        "DOUBLE",
+        "FLOAT",
+        "SMALLINT",
+        "INT",
+        "BIGINT",
+        "BOOLEAN",
+        "UUID",
+    }
+    | {"DATE", "TIMESTAMP", "TIMESTAMPTZ", "INTERVAL"},
 }
 _TIME_FORMAT = re.compile(r"(?:%[YmdHMS]|[-:/. T])*")
+_NUMBER = re.compile(r"-?[\d.]+")
 _TIME_UNITS = {"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DOW", "DOY", "HOUR", "MINUTE", "EPOCH"}
 _TEXT_COLUMNS = {
     column.name
@@ -44,7 +55,9 @@ _TEXT_COLUMNS = {
 # Both stores change the case of ASCII letters alone.
 _MACROS = f"""
     CREATE MACRO ascii_lower(t) AS translate(t, '{ascii_uppercase}', '{ascii_lowercase}');
-    CREATE MACRO ascii_upper(t) AS translate(t, '{ascii_lowercase}', '{ascii_uppercase}');"""
+    CREATE MACRO ascii_upper(t) AS translate(t, '{ascii_lowercase}', '{ascii_uppercase}');
+    CREATE MACRO unless_type(x, pattern, cause) AS
+        CASE WHEN regexp_matches(typeof(x), pattern) THEN error(cause) ELSE x END;"""
 MACROS = {
     "sqlite": f"""{_MACROS}
         CREATE MACRO day_of(t) AS substr(t, 1, 10);
@@ -63,17 +76,21 @@ MACROS = {
 def for_duckdb(tree: exp.Expr, reader: Reader) -> str:
     """Raises `QueryError` where DuckDB might give another answer than the store."""
     top = exp.Paren(this=tree.copy())
-    steps = {step.alias.lower() for step in top.find_all(exp.CTE)}
+    aliases = {item.alias.lower() for item in top.find_all(exp.Alias)}
+    aliases.update(
+        *(alias.parent.alias_column_names for alias in top.find_all(exp.TableAlias) if alias.parent)
+    )
     for node in list(top.walk()):  # From the outside in, so that a constant is taken whole.
         if reader.dialect == "sqlite" and _is_constant_call(node) and node.root() is top:
             with reader.select(f"SELECT {node.sql('sqlite')}", {}) as (_, rows):
                 [(value,)] = rows
             node.replace(sqlglot.parse_one(literal(value, ""), read="sqlite"))
+    for node in list(top.walk()) if reader.dialect == "sqlite" else ():
+        _compare_as_sqlite(node, _TEXT_COLUMNS - aliases)
     for node in reversed(list(top.this.walk())):
         if isinstance(node, exp.Table):
-            if node.name.lower() not in views.COLUMNS.keys() | steps:
-                raise refusal(f"it reads {node.this.sql()}, which is none of the store's views")
-            node.set("db", None)
+            if name_of(node) not in views.COLUMNS and not node.name.startswith(STEP):
+                raise refusal(f"it reads {node.sql()[:80]}, which is none of the store's views")
             continue
         same = (_from_sqlite if reader.dialect == "sqlite" else _from_postgres)(node)
         if same := same or _from_both(node, reader.dialect):
@@ -103,7 +120,17 @@ def _from_both(node: exp.Expr, dialect: str) -> exp.Expr | None:
             is_plain = node.args["format"].is_string and _TIME_FORMAT.fullmatch(node.text("format"))
             return node if is_plain else None
         case exp.Cast():
-            return node if node.to.this.name in _CASTS[dialect] else None
+            return (
+                node if node.to.this.name in _CASTS[dialect] and not node.to.expressions else None
+            )
+        case exp.Select() if dialect == "postgres" and _has_another_order(node):
+            return None
+        case exp.Fetch() if "TIES" in node.sql():
+            return None
+        case exp.Substring() if dialect == "postgres" and node.args["start"].find(exp.Neg):
+            return None
+        case exp.Anonymous() if node.meta.get("is_macro"):
+            return node
         case exp.Func():
             return node if node.key in _ALIKE[dialect] else None
     return node
@@ -111,8 +138,14 @@ def _from_both(node: exp.Expr, dialect: str) -> exp.Expr | None:
 
 def _from_sqlite(node: exp.Expr) -> exp.Expr | None:
     match node:
-        case exp.Literal() if node.is_number and _is_compared_with_text(node):
-            return exp.Literal.string(node.name)
+        case exp.Round():
+            return _call("round", exp.cast(node.this, "double"), *_decimals(node))
+        case exp.Mod():
+            return exp.Mod(
+                this=_call("whole", node.this), expression=_call("whole", node.expression)
+            )
+        case exp.DPipe():
+            return exp.DPipe(this=_no_truth(node.this), expression=_no_truth(node.expression))
         case exp.Literal() if node.is_number and not node.is_int:
             return exp.cast(node, "double")
         case exp.Like():
@@ -135,8 +168,21 @@ def _from_postgres(node: exp.Expr) -> exp.Expr | None:
             if isinstance(node.parent, exp.Escape):
                 return like
             return exp.Escape(this=like, expression=exp.Literal.string("\\"))
-        case exp.Cast() if node.is_type("decimal") and not node.to.expressions:
-            return exp.cast(node.this, "double")
+        case exp.Cast() if node.is_type("decimal"):
+            return node if node.to.expressions else exp.cast(node.this, "double")
+        case exp.Cast() if node.is_type("double", "float"):
+            node.meta["is_float"] = True
+        case exp.Cast() if node.is_type("json", "jsonb"):
+            return node if isinstance(node.parent, exp.JSONExtractScalar) else None
+        case exp.Cast() if node.is_type(*exp.DataType.INTEGER_TYPES):
+            return exp.Cast(this=_rounded(node.this), to=node.to)
+        case exp.Round():
+            digits = _decimals(node)
+            return (
+                _rounded(node.this, *digits) if digits else exp.cast(_rounded(node.this), "double")
+            )
+        case exp.Concat():
+            node.set("expressions", list(map(_no_truth, node.expressions)))
         case exp.Extract() if node.name.upper() in _TIME_UNITS:
             return exp.cast(node, "double")
         case exp.TimestampTrunc():
@@ -147,17 +193,53 @@ def _from_postgres(node: exp.Expr) -> exp.Expr | None:
 
 
 def _call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=name, expressions=list(arguments))
+    call = exp.Anonymous(this=name, expressions=list(arguments))
+    call.meta["is_macro"] = True
+    return call
+
+
+def _unless(value: exp.Expr, types: str, cause: str) -> exp.Expr:
+    """Only DuckDB knows the value's type, so it is DuckDB that refuses."""
+    return _call("unless_type", value, exp.Literal.string(types), exp.Literal.string(cause))
+
+
+def _no_truth(value: exp.Expr) -> exp.Expr:
+    return _unless(value, "BOOLEAN", "it takes a truth value for text")
+
+
+def _decimals(rounding: exp.Expr) -> list[exp.Expr]:
+    return [digits] if (digits := rounding.args.get("decimals")) else []
+
+
+def _rounded(value: exp.Expr, *digits: exp.Expr) -> exp.Expr:
+    """Postgres rounds a float's half to even, and a decimal's away from zero."""
+    if not digits and any(
+        node.name.endswith("reward") or node.meta.get("is_float") for node in value.walk()
+    ):
+        return _call("round_even", value, exp.Literal.number(0))
+    return _call("round", exp.cast(value, "decimal(38, 12)"), *digits)
 
 
 def _as_time(value: exp.Expr) -> exp.Expr:
-    """Postgres makes a day a time with a zone, and leaves other types as they are."""
-    return exp.cast(value, "timestamptz") if value.name == "day" or value.is_type("date") else value
+    """Postgres makes a day a time with a zone, and leaves one without a zone as it is."""
+    has_no_zone = value.find(exp.AtTimeZone) or value.is_type("timestamp")
+    return value if has_no_zone else exp.cast(value, "timestamptz")
 
 
 def _without_case(like: exp.Expr) -> exp.Expr:
     sides = {side: _call("ascii_lower", like.args[side]) for side in ("this", "expression")}
     return exp.Like(**like.args | sides)
+
+
+def _has_another_order(query: exp.Select) -> bool:
+    """Under `*`, Postgres puts the columns of USING first. `event_id` is mostly first anyway."""
+    joins = [
+        join for join in query.args.get("joins") or () if join.args.get("using") or join.method
+    ]
+    if not joins or not any(isinstance(item, exp.Star) for item in query.expressions):
+        return False
+    first = views.COLUMNS.get(query.args["from_"].this.name.lower(), {}).keys()
+    return any([key.name for key in j.args.get("using") or ()] != list(first)[:1] for j in joins)
 
 
 def _is_constant_call(node: exp.Expr) -> bool:
@@ -167,10 +249,27 @@ def _is_constant_call(node: exp.Expr) -> bool:
     return isinstance(node, calls) and not is_source and not node.find(exp.Column, exp.Query)
 
 
-def _is_compared_with_text(number: exp.Expr) -> bool:
-    """SQLite then takes the number for text, so the release 1.1 is not the release 1.10."""
-    comparison = number.parent.parent if isinstance(number.parent, exp.Paren) else number.parent
-    return isinstance(comparison, exp.Predicate) and any(
-        isinstance(side, exp.Column) and side.name.lower() in _TEXT_COLUMNS
-        for side in comparison.iter_expressions()
-    )
+def _compare_as_sqlite(node: exp.Expr, text_columns: set[str]) -> None:
+    """SQLite takes a number beside a column of text for text, so the release 1.1 is not 1.10.
+
+    DuckDB would convert either side of any such comparison, so the others are refused.
+    """
+    if isinstance(node, exp.Case) and node.this:
+        sides = [node.this, *(branch.this for branch in node.args["ifs"])]
+    elif isinstance(node, exp.Predicate) and not isinstance(node, exp.Like | exp.Is | exp.Exists):
+        sides = [side for side in node.iter_expressions() if side.arg_key != "query"]
+    else:
+        return
+    values = [value for side in sides if isinstance(value := side.unnest(), exp.Literal)]
+    numbers = [value for value in values if value.is_number]
+    texts = [value for value in values if value.is_string and _NUMBER.fullmatch(value.name)]
+    subject = next((side for side in sides if not isinstance(side.unnest(), exp.Literal)), None)
+    if not subject or not (numbers or texts):
+        return
+    if isinstance(subject, exp.Column) and subject.name.lower() in text_columns:
+        for number in numbers:
+            number.replace(exp.Literal.string(number.name if number.is_int else float(number.name)))
+    else:
+        wrong = "VARCHAR" if numbers else "INT|DOUBLE|DECIMAL"
+        subject.replace(guard := _unless(exp.Null(), wrong, "it compares text with a number"))
+        guard.expressions[0].replace(subject)

@@ -5,6 +5,7 @@ as Arrow batches: the columns that it asks for, of the days that the statement r
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from itertools import chain, islice
@@ -23,6 +24,7 @@ from sqlglot import exp
 from inference_events.archive import columns, dialect, reading
 from inference_events.archive.access import Archive, erased_ids
 from inference_events.archive.columns import Batch
+from inference_events.archive.parsing import name_of
 from inference_events.archive.reach import Reach
 from inference_events.store import views
 from inference_events.store.columns import type_name
@@ -93,7 +95,7 @@ def select(archive: Archive, reader: Reader, reach: Reach, names: list[str]) -> 
         connection.execute(f"{_PREPARATION}; {dialect.MACROS[reader.dialect]}")
         session = _Session(connection, archive, reader, reach.setups())
         for table in reach.tree.find_all(exp.Table):
-            session.provide(table.name.lower())
+            session.provide(name_of(table))
         with closing(session):
             rows = session.rows(sql, names)
             first = list(islice(rows, 1))  # Most failures come before any output.
@@ -122,17 +124,31 @@ class _Session:
     def rows(self, sql: str, names: list[str]) -> Iterator[Row]:
         try:
             described = self._connection.execute(f"DESCRIBE {sql}").fetchall()
+            if len(described) != len(names):
+                raise dialect.refusal("DuckDB gives other columns")
             shown = (
-                (_TIME_AS_TEXT if "TIME ZONE" in described[n][1] else "{}").format(f"#{n + 1}")
-                for n in _places([row[0] for row in described], names)
+                (_TIME_AS_TEXT if "TIME ZONE" in type_ else "{}").format(f"#{number}")
+                for number, (_, type_, *_) in enumerate(described, 1)
             )
-            result = self._connection.execute(f"SELECT {', '.join(shown)} FROM ({sql})")
-            while rows := result.fetchmany(_ROWS_AT_ONCE):
+            self._wait_for(self._connection.execute, f"SELECT {', '.join(shown)} FROM ({sql})")
+            while rows := self._wait_for(self._connection.fetchmany, _ROWS_AT_ONCE):
                 yield from rows
         except (duckdb.Error, OSError) as error:
             if self._failures:
                 raise self._failures[0] from None
             raise dialect.refusal(str(error).partition("\n")[0].rstrip(".")) from None
+
+    def _wait_for(self, work: Callable[[Any], Any], argument: object) -> Any:
+        """In this thread, DuckDB would not always notice Ctrl-C."""
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(work, argument)
+            try:
+                while not wait([result], timeout=0.2).done:
+                    pass
+            except KeyboardInterrupt:
+                self._connection.interrupt()
+                raise
+        return result.result()
 
     def provide(self, name: str) -> None:
         """Create a view of that name, with all that it reads."""
@@ -217,14 +233,3 @@ class _Session:
         self._connection.register(name, _Source(schema, self._guarded(scan), self._failures))
         typed = (shown.get(type_, "{}").format(f'"{key}"') for key, type_ in types.items())
         return [f"SELECT {', '.join(typed)} FROM {name}"]
-
-
-def _places(found: list[str], wanted: list[str]) -> list[int]:
-    """Where each wanted column is. Under `*`, Postgres puts those of USING first."""
-    if len(found) != len(wanted):
-        raise dialect.refusal("DuckDB gives other columns")
-    places: list[int] = []
-    for name in wanted:
-        free = [n for n in range(len(found)) if n not in places]
-        places.append(next((n for n in free if found[n] == name), free[0]))
-    return places

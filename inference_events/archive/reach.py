@@ -4,34 +4,28 @@ Wherever it reads single events, its conditions on their time and their setup ar
 counts instead. A condition that is not understood is left out, so the answer is never too narrow.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 
-import sqlglot
 from sqlglot import exp
 
+from inference_events.archive.parsing import name_of, parse
 from inference_events.records.errors import QueryError
 from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.store import views
 from inference_events.store.database import Reader, Rows
-from inference_events.store.statements import as_number, quoted, replace_parameters
+from inference_events.store.statements import quoted
 from inference_events.store.streams.tables import daily_usage
 
 # The views whose `event_id` is always that of an event which `ingest` found.
 _OF_SCANS = {"locations", "setup_locations", "findings", "release_events"}
 # `labels_json` is the only name that means something else for an event.
 _OF_SETUPS = set(views.all_setups.c.keys()) - {"labels_json"}
-_MAX_VIEWS_EXPANDED = 200
-
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 class Reach:
-    """`tree` is the statement, with its parameters and the user's own views written out."""
-
     def __init__(
         self,
         reader: Reader,
@@ -40,16 +34,7 @@ class Reach:
         select: Callable[[str], AbstractContextManager[Rows]],
     ) -> None:
         self._reader, self._select = reader, select
-        try:
-            text = replace_parameters(sql, lambda name: literal(parameters[name], reader.dialect))
-            self.tree = self._parse(text)
-            self._expand_views()
-        except (sqlglot.errors.SqlglotError, RecursionError):
-            reader.columns(sql, parameters)  # The store names a mistake better.
-            raise QueryError(
-                "The query's syntax is too unusual to tell whether it reads archived events. "
-                "Write it as a plain SELECT."
-            ) from None
+        self.tree = parse(reader, sql, parameters)
 
     def has_archived_events(self) -> bool:
         for _, asked in self._questions:
@@ -67,40 +52,12 @@ class Reach:
                     found[kind][str(day)].add(setup_id)
         return found
 
-    def _parse(self, sql: str) -> exp.Expr:
-        statements = list(filter(None, sqlglot.parse(sql, read=self._reader.dialect)))
-        if len(trees := [s for s in statements if not isinstance(s, exp.Semicolon)]) == 1:
-            tree: exp.Expr = trees[0].expression if isinstance(trees[0], exp.Create) else trees[0]
-            if isinstance(tree, exp.Query | exp.Values):
-                if isinstance(named := trees[0].this, exp.Schema):  # A view that names its columns.
-                    tree.meta["columns"] = named.expressions
-                return tree
-        raise sqlglot.errors.ParseError("not one query")
-
-    def _expand_views(self) -> None:
-        known = views.COLUMNS.keys() | {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
-        waiting = list(self.tree.find_all(exp.Table))
-        for number, table in enumerate(waiting):
-            if not table.name or table.name.lower() in known:
-                continue
-            name = table.name
-            if self._reader.dialect == "postgres":
-                name = ".".join(part.sql("postgres") for part in table.parts)
-            if definition := self._reader.definition(name):
-                if number > _MAX_VIEWS_EXPANDED:
-                    raise RecursionError
-                query = self._parse(definition)
-                alias = table.args.get("alias") or exp.TableAlias(this=table.this)
-                alias.set("columns", alias.columns or query.meta.get("columns"))
-                table.replace(exp.Subquery(this=query, alias=alias, joins=table.args.get("joins")))
-                waiting += query.find_all(exp.Table)
-
     @cached_property
     def _questions(self) -> set[tuple[str, str]]:
         """For each place that reads events, their kind and a query of the counts behind them."""
         questions = set()
         for table in self.tree.find_all(exp.Table):
-            if not (stream := views.EVENT_VIEWS.get(table.name.lower())):
+            if not (stream := views.EVENT_VIEWS.get(name_of(table))):
                 continue
             conditions, partners = _conditions(table)
             if any(
@@ -110,7 +67,7 @@ class Reach:
             ):
                 continue  # It has only what belongs to that one's events.
             kept = [c for part in conditions if (c := self._on_counts(part, table))]
-            if any(partner.name.lower() in _OF_SCANS for partner in partners):
+            if any(name_of(partner) in _OF_SCANS for partner in partners):
                 kept.append(exp.column("origin").isin(*SCANNED_ORIGINS))
             plain = [condition for condition in kept if not condition.find(exp.Query)]
             for attempt in (kept, plain, []):
@@ -121,7 +78,7 @@ class Reach:
 
     def _on_counts(self, condition: exp.Expr, table: exp.Table) -> exp.Expr | None:
         """A condition that holds for the day and setup of each event which meets this one."""
-        if any("rand" in _name_of(call) for call in condition.find_all(exp.Func)):
+        if any("rand" in _function_name(call) for call in condition.find_all(exp.Func)):
             return None
         names = _names_in(condition, table)
         if names and names <= (_OF_SETUPS | {"day"}):
@@ -153,7 +110,7 @@ class Reach:
     def _question(self, table: exp.Table, kind: str, conditions: list[exp.Expr]) -> str | None:
         """None if the conditions cannot stand without the rest of the statement."""
         steps = self._steps_for(conditions)
-        if any(table.find_ancestor(exp.CTE) is step for step in steps):
+        if any(other is table for step in steps for other in step.find_all(exp.Table)):
             return None
         dialect = self._reader.dialect
         names = {c.name.lower() for item in conditions for c in _own_columns(item)} & _OF_SETUPS
@@ -167,9 +124,6 @@ class Reach:
         if steps:
             recursive = "RECURSIVE " if self.tree.args["with_"].args.get("recursive") else ""
             asked = f"WITH {recursive}{', '.join(step.sql(dialect) for step in steps)} {asked}"
-        has_queries = any(item.find(exp.Query) for item in conditions)
-        if has_queries and any(w.parent is not self.tree for w in self.tree.find_all(exp.With)):
-            return None  # A name may mean something else there.
         try:
             return asked if not conditions or self._reader.columns(asked, {}) else None
         except QueryError:
@@ -177,22 +131,15 @@ class Reach:
 
     def _steps_for(self, conditions: list[exp.Expr]) -> list[exp.CTE]:
         """The parts of the statement's WITH clause that they read, in their order."""
-        steps = {step.alias.lower(): step for step in getattr(self.tree, "ctes", ())}
+        steps = {step.alias: step for step in getattr(self.tree, "ctes", ())}
         needed: set[str] = set()
         waiting = list(conditions)
         for part in waiting:
-            for name in {table.name.lower() for table in part.find_all(exp.Table)} - needed:
+            for name in {table.name for table in part.find_all(exp.Table)} - needed:
                 if name in steps:
                     needed.add(name)
                     waiting.append(steps[name])
         return [step for name, step in steps.items() if name in needed]
-
-
-def literal(value: object, dialect: str) -> str:
-    value = as_number(value) if dialect == "sqlite" else value
-    if value is None or isinstance(value, int | float):
-        return f"({'NULL' if value is None else value})"
-    return quoted(str(value))
 
 
 def _conditions(table: exp.Table) -> tuple[list[exp.Expr], list[exp.Table]]:
@@ -223,7 +170,6 @@ def _conditions(table: exp.Table) -> tuple[list[exp.Expr], list[exp.Table]]:
         if isinstance(other, exp.Table)
         and other is not table
         and {other.alias_or_name.lower(), table.alias_or_name.lower()} in pairs
-        and not any(s.alias.lower() == other.name.lower() for s in table.root().find_all(exp.CTE))
     ]
     return conditions, partners
 
@@ -256,12 +202,12 @@ def _columns(table: exp.Table) -> set[str]:
 
 
 def _is_of_one_stream(other: exp.Table, table: exp.Table) -> bool:
-    return views.EVENT_VIEWS.get(other.name.lower()) is views.EVENT_VIEWS[table.name.lower()]
+    return views.EVENT_VIEWS.get(name_of(other)) is views.EVENT_VIEWS[table.name.lower()]
 
 
 def _is_event_id(node: exp.Expr) -> bool:
     return isinstance(node, exp.Column | exp.Identifier) and node.name.lower() == "event_id"
 
 
-def _name_of(call: exp.Func) -> str:
+def _function_name(call: exp.Func) -> str:
     return (call.name if isinstance(call, exp.Anonymous) else call.key).lower()

@@ -103,7 +103,11 @@ def _lay_out(tx: Transaction, earlier_views: set[str], present: set[str]) -> Non
         columns = definition.selected_columns.keys() if name in stated["views"] else ()
         made[name] = View(definition, {key: comments[key] for key in columns})
     tx.replace_views(made, earlier_views)
-    readable = [*made.keys() - present, *(table.name for table in views.READABLE_TABLES)]
+    readable = [
+        *made.keys() - present,
+        "archive_state",
+        *(table.name for table in views.READABLE_TABLES),
+    ]
     tx.share_new_tables(metadata.tables.keys() - present, readable)
 
 

@@ -14,6 +14,7 @@ from inference_events.store.columns import type_name
 from tests.archive.support import ARCHIVE, CUT, fleet
 from tests.conftest import SAMPLES
 from tests.ingest.support import put
+from tests.processes import finish, start
 from tests.reports.stores import game, short_event
 from tests.reports.test_cookbook import QUERIES
 from tests.store.support import execute
@@ -58,17 +59,26 @@ ON_BOTH = [
     """SELECT count(*) FROM labels l LEFT JOIN events e
         ON e.event_id = l.event_id AND e.occurred_at >= '2026-03-09'""",
     "SELECT count(*) FROM labels JOIN events USING (event_id) WHERE occurred_at < '2026-03-03'",
-    "WITH days AS (SELECT min(day) AS day FROM events) SELECT * FROM events NATURAL JOIN days",
+    "WITH days AS (SELECT min(day) AS day FROM events) SELECT day FROM events NATURAL JOIN days",
+    "SELECT * FROM events JOIN labels USING (event_id)",
     """WITH t AS (SELECT max(day) AS day FROM days) SELECT * FROM (
         WITH t AS (SELECT min(day) AS day FROM days)
         SELECT count(*) FROM events WHERE day = (SELECT day FROM t)) AS counted""",
     "SELECT labels_json FROM setup_events EXCEPT SELECT labels_json FROM setups",
     "SELECT event_id, rank() OVER (PARTITION BY platform ORDER BY occurred_at) FROM events",
     "SELECT count(*) FILTER (WHERE is_use = 1), count(DISTINCT session_id) FROM mine",
+    "WITH events AS (SELECT 1 AS n) SELECT count(*), sum(n) FROM mine, events",
+    "WITH mine AS (SELECT 1 AS n) SELECT count(*) FROM of_mine, mine",
+    "SELECT count(DISTINCT session_id), count(*) AS count FROM events",
+    """SELECT count(*) FROM (SELECT count(*) AS value FROM events GROUP BY session_id) AS counts
+        WHERE value > 4.5""",
+    "SELECT round(count(*)) / 8, round(count(*) * 201.0 / 41400, 1) || '%' FROM events",
     *QUERIES.values(),
 ]
 ON_ONE = {
     "sqlite": [
+        "SELECT count(*) FROM days WHERE 1 IN uses",
+        "SELECT CASE release WHEN 1.10 THEN 1 END, agent_count * 1.5 % 2 FROM events",
         """SELECT date(occurred_at), strftime('%Y-%m %H', occurred_at), count(*)
             FROM events GROUP BY 1, 2""",
         "SELECT count(*) FROM main.EVENTS WHERE occurred_at >= date('2026-03-09', '-7 days')",
@@ -89,11 +99,18 @@ ON_ONE = {
             FROM events""",
         "SELECT DISTINCT ON (platform) platform, event_id FROM events ORDER BY 1, occurred_at, 2",
         "TABLE setup_events",
+        "WITH mine AS (SELECT * FROM mine WHERE is_use = 1) SELECT count(*) FROM mine",
+        "SELECT * FROM own.events",
+        "SELECT (agent_count / 2.0)::int, round(agent_count::float / 2), spec_id::int8 FROM events",
+        "SELECT occurred_at::date, occurred_at, round(agent_count::numeric * 1.005, 2) FROM events",
     ],
 }
 REFUSED = {
     "sqlite": [
         "SELECT release, platform FROM events GROUP BY release",
+        "SELECT count(*) FROM events WHERE agent_count > '2.5'",
+        "SELECT count(*) FROM events WHERE strftime('%Y', occurred_at) = 2026",
+        "SELECT (agent_count > 3) || 'x' FROM events",
         "SELECT julianday(occurred_at) FROM events",
         "SELECT strftime('%s', occurred_at) FROM events",
         "SELECT CAST(occurred_at AS date) FROM events",
@@ -101,6 +118,12 @@ REFUSED = {
     ],
     "postgres": [
         "SELECT sum(agent_count) / count(*) FROM events",
+        "SELECT day FROM events ORDER BY day FETCH FIRST 1 ROWS WITH TIES",
+        "SELECT * FROM events JOIN setups USING (setup_id)",
+        "SELECT platform::varchar(3) FROM events",
+        "SELECT substr(release, -1) FROM events",
+        "SELECT labels_json::jsonb FROM events",
+        "SELECT count(*) FROM events, own.models",
         "SELECT count(*) / 0 FROM events",
         "SELECT current_setting('port') FROM events",
         "SELECT n FROM events, generate_series(1, 2) n",
@@ -119,6 +142,15 @@ def store(cli, db):
     cli("ingest", fleet(count=200), put("odd.jsonl", "".join(lines)), game(), "--keep-names")
     cli("record", SAMPLES / "Visual.onnx", "--at", "2026-03-03T09:00:00.25")
     execute(db, "CREATE VIEW mine AS SELECT is_use, session_id FROM events")
+    execute(db, "CREATE VIEW of_mine AS SELECT * FROM mine")
+    execute(db, "CREATE VIEW uses AS SELECT DISTINCT 1 FROM events WHERE agent_count = 99")
+    if kind_of(db) == "postgres":
+        execute(
+            db,
+            """CREATE SCHEMA own; CREATE TABLE own.models AS SELECT 1 AS n;
+            CREATE VIEW own.events AS SELECT date_trunc('month', min(day)),
+                to_char(min(occurred_at), 'YYYY-MM') FROM public.events WHERE platform = 'ios'""",
+        )
     with EventStore() as store:
         yield store
 
@@ -190,6 +222,29 @@ def test_duckdb_opens_no_file_even_if_a_statement_got_that_far(cli, monkeypatch,
     monkeypatch.setattr(dialect, "for_duckdb", lambda *_: sql)
     outcome = cli("query", "SELECT day FROM events", status=1)
     assert "disabled by configuration" in outcome.err or "not in the catalog" in outcome.err
+
+
+def test_a_function_of_the_users_is_not_left_with_a_part(cli, postgres_db):
+    on = "--db", postgres_db
+    cli("ingest", fleet(count=20), *on)
+    cli(*ARCHIVE, *on)
+    body = "RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM events'"
+    execute(postgres_db, f"CREATE FUNCTION all_events() {body}")
+    assert "your function all_events" in cli("query", "SELECT all_events()", *on, status=1).err
+
+
+def test_ctrl_c_ends_a_statement_on_duckdb(cli):
+    cli("ingest", fleet(count=20))
+    cli(*ARCHIVE)
+    endless = """WITH RECURSIVE n AS (
+        SELECT count(*) AS i FROM events UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"""
+    press = """if True:
+        import _thread, threading, inference_events.archive.dialect as dialect
+        def translate(*given, first=dialect.for_duckdb):
+            threading.Timer(1.5, _thread.interrupt_main).start()
+            return first(*given)
+        dialect.for_duckdb = translate"""
+    finish(start("query", endless, before=press), 130)
 
 
 def test_it_reads_s3(cli, store, s3):
