@@ -76,17 +76,12 @@ MACROS = {
 def for_duckdb(tree: exp.Expr, reader: Reader) -> str:
     """Raises `QueryError` where DuckDB might give another answer than the store."""
     top = exp.Paren(this=tree.copy())
-    aliases = {item.alias.lower() for item in top.find_all(exp.Alias)}
-    aliases.update(
-        *(alias.parent.alias_column_names for alias in top.find_all(exp.TableAlias) if alias.parent)
-    )
-    for node in list(top.walk()):  # From the outside in, so that a constant is taken whole.
-        if reader.dialect == "sqlite" and _is_constant_call(node) and node.root() is top:
-            with reader.select(f"SELECT {node.sql('sqlite')}", {}) as (_, rows):
-                [(value,)] = rows
-            node.replace(sqlglot.parse_one(literal(value, ""), read="sqlite"))
-    for node in list(top.walk()) if reader.dialect == "sqlite" else ():
-        _compare_as_sqlite(node, _TEXT_COLUMNS - aliases)
+    if reader.dialect == "sqlite":
+        _work_out_constants(top, reader)
+        named = (name for item in top.find_all(exp.TableAlias) for name in item.columns)
+        aliases = {item.alias_or_name.lower() for item in (*top.find_all(exp.Alias), *named)}
+        for node in list(top.walk()):
+            _compare_as_sqlite(node, _TEXT_COLUMNS - aliases)
     for node in reversed(list(top.this.walk())):
         if isinstance(node, exp.Table):
             if name_of(node) not in views.COLUMNS and not node.name.startswith(STEP):
@@ -112,6 +107,8 @@ def refusal(cause: str) -> QueryError:
 
 def _from_both(node: exp.Expr, dialect: str) -> exp.Expr | None:
     match node:
+        case exp.Div() if dialect == "sqlite" and any(map(_may_be_whole, node.iter_expressions())):
+            return None
         case exp.Div():
             return _call("quotient", node.this, node.expression)
         case exp.Lower() | exp.Upper():
@@ -120,9 +117,8 @@ def _from_both(node: exp.Expr, dialect: str) -> exp.Expr | None:
             is_plain = node.args["format"].is_string and _TIME_FORMAT.fullmatch(node.text("format"))
             return node if is_plain else None
         case exp.Cast():
-            return (
-                node if node.to.this.name in _CASTS[dialect] and not node.to.expressions else None
-            )
+            is_plain = node.to.this.name in _CASTS[dialect] and not node.to.expressions
+            return node if is_plain else None
         case exp.Select() if dialect == "postgres" and _has_another_order(node):
             return None
         case exp.Fetch() if "TIES" in node.sql():
@@ -141,9 +137,7 @@ def _from_sqlite(node: exp.Expr) -> exp.Expr | None:
         case exp.Round():
             return _call("round", exp.cast(node.this, "double"), *_decimals(node))
         case exp.Mod():
-            return exp.Mod(
-                this=_call("whole", node.this), expression=_call("whole", node.expression)
-            )
+            return _call("whole", node.this) % _call("whole", node.expression)
         case exp.DPipe():
             return exp.DPipe(this=_no_truth(node.this), expression=_no_truth(node.expression))
         case exp.Literal() if node.is_number and not node.is_int:
@@ -177,10 +171,8 @@ def _from_postgres(node: exp.Expr) -> exp.Expr | None:
         case exp.Cast() if node.is_type(*exp.DataType.INTEGER_TYPES):
             return exp.Cast(this=_rounded(node.this), to=node.to)
         case exp.Round():
-            digits = _decimals(node)
-            return (
-                _rounded(node.this, *digits) if digits else exp.cast(_rounded(node.this), "double")
-            )
+            rounded = _rounded(node.this, *_decimals(node))
+            return rounded if _decimals(node) else exp.cast(rounded, "double")
         case exp.Concat():
             node.set("expressions", list(map(_no_truth, node.expressions)))
         case exp.Extract() if node.name.upper() in _TIME_UNITS:
@@ -204,6 +196,8 @@ def _unless(value: exp.Expr, types: str, cause: str) -> exp.Expr:
 
 
 def _no_truth(value: exp.Expr) -> exp.Expr:
+    if isinstance(value, exp.DPipe | exp.Literal):  # A macro repeats what it is given.
+        return value
     return _unless(value, "BOOLEAN", "it takes a truth value for text")
 
 
@@ -242,11 +236,22 @@ def _has_another_order(query: exp.Select) -> bool:
     return any([key.name for key in j.args.get("using") or ()] != list(first)[:1] for j in joins)
 
 
-def _is_constant_call(node: exp.Expr) -> bool:
-    """Such as `date('now', '-7 days')`, which SQLite can work out itself."""
+def _may_be_whole(value: exp.Expr) -> bool:
+    """In SQLite a choice between a whole number and a fraction keeps the type of each."""
+    choice = value.unnest()
+    fractions = (cast for cast in choice.find_all(exp.Cast) if cast.this.is_number)
+    return isinstance(choice, exp.Coalesce | exp.Case | exp.If) and any(fractions)
+
+
+def _work_out_constants(top: exp.Expr, reader: Reader) -> None:
+    """Such as `date('now', '-7 days')`. It goes from the outside in, and so takes each whole."""
     calls = exp.Anonymous, exp.Date, exp.TimeToStr, exp.CurrentDate, exp.CurrentTimestamp
-    is_source = isinstance(node.parent, exp.Table | exp.Window)
-    return isinstance(node, calls) and not is_source and not node.find(exp.Column, exp.Query)
+    for call in list(top.find_all(*calls)):
+        is_source = isinstance(call.parent, exp.Table | exp.Window)
+        if call.root() is top and not is_source and not call.find(exp.Column, exp.Query):
+            with reader.select(f"SELECT {call.sql('sqlite')}", {}) as (_, rows):
+                [(value,)] = rows
+            call.replace(sqlglot.parse_one(literal(value, ""), read="sqlite"))
 
 
 def _compare_as_sqlite(node: exp.Expr, text_columns: set[str]) -> None:

@@ -111,6 +111,7 @@ REFUSED = {
         "SELECT count(*) FROM events WHERE agent_count > '2.5'",
         "SELECT count(*) FROM events WHERE strftime('%Y', occurred_at) = 2026",
         "SELECT (agent_count > 3) || 'x' FROM events",
+        "SELECT coalesce(agent_count, 0.5) / 2 FROM events",
         "SELECT julianday(occurred_at) FROM events",
         "SELECT strftime('%s', occurred_at) FROM events",
         "SELECT CAST(occurred_at AS date) FROM events",
