@@ -101,7 +101,7 @@ class Reader(ABC):
 
 
 class Database(ABC):
-    archive: Archive
+    archive: Archive  # Its store sets this.
     name: str  # Safe to print.
     engine: Engine
     driver_error: type[Exception]
@@ -115,7 +115,7 @@ class Database(ABC):
         try:
             with self.engine.connect() as connection:
                 tx = self.begin(connection, mode)
-                tx.archive, tx.mode = self.archive, mode
+                tx.database, tx.mode = self, mode
                 yield tx
                 tx.commit()
         except DBAPIError as error:
@@ -157,7 +157,7 @@ class Database(ABC):
 class Transaction(ABC):
     """Everything that one transaction writes carries the same time, `now`."""
 
-    archive: Archive
+    database: Database
     mode: Mode
 
     def __init__(self, connection: Connection) -> None:
@@ -165,6 +165,10 @@ class Transaction(ABC):
         # Called as the database begins to take events, when Python has nothing to do for a while.
         self.meanwhile: Callable[[], object] = lambda: None
         self._gathered: dict[Callable[[Transaction, Any], None], Any] = {}
+
+    @property
+    def archive(self) -> Archive:
+        return self.database.archive
 
     def execute(self, statement: Executable) -> CursorResult[*Row]:
         return self.connection.execute(statement)

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.data import write_unity_log
 from inference_events.reports.catalog import REPORTS
-from inference_events.store.views import DEFINITIONS
+from inference_events.store.views import COLUMNS
 from tests.conftest import ROOT, SAMPLES
 from tests.processes import modules_imported_by
 from tests.projects import unity_project as unity
@@ -154,7 +154,7 @@ def test_a_role_that_may_only_read_the_views_gets_every_report(cli, postgres_db)
     cli("ingest", game(), "--db", postgres_db)
     role = f"reader_{uuid4().hex}"
     execute(postgres_db, f"CREATE ROLE {role} LOGIN")
-    execute(postgres_db, f"GRANT SELECT ON {', '.join(DEFINITIONS)} TO {role}")
+    execute(postgres_db, f"GRANT SELECT ON {', '.join(COLUMNS)} TO {role}")
     reader = postgres_db.replace(f"//{urlsplit(postgres_db).username}", f"//{role}", 1)
     filters = ["--since", "2026-01-01T12:00", "--label", "a=b", "--game", "Game"]
     for arguments in [*REPORTS, "usage --by label", "--html page.html"]:

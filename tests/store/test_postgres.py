@@ -103,7 +103,9 @@ def test_partitions_follow_volume_and_not_the_dates_that_events_claim(cli, db):
     assert "3,000 stored" in cli("ingest", log_of("b.jsonl", *map(str, days))).out
     assert len(partitions(db)) == 100
     cli("db", "archive", "--before", "2026-02-01", "--to", "warehouse")
-    execute(db, "UPDATE store_archived_days SET event_count = 100000 WHERE day = '2026-01-30'")
+    execute(
+        db, "UPDATE store_daily_usage SET archived_count = event_count WHERE day = '2026-01-30'"
+    )
     cli("ingest", log_of("c.jsonl", "2026-02-02"))  # The busy day has left the store.
     assert partitions(db) == {"2026_02"}
 
