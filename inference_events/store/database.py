@@ -12,7 +12,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     CursorResult,
-    Delete,
     Dialect,
     Engine,
     Executable,
@@ -185,8 +184,15 @@ class Transaction(ABC):
         """Those of `values` that no row has."""
         if not values:
             return set()
-        present = self.execute(select(column).distinct().where(self.among(column, values)))
-        return set(values).difference(present.scalars())
+        asked = f"SELECT DISTINCT {column.name} FROM {column.table.name} WHERE {column.name} {{}}"
+        return set(values).difference(value for (value,) in self.ask(asked, values))
+
+    @abstractmethod
+    def ask(self, sql: str, *lists: Collection[Any], is_locking: bool = False) -> list[Row]:
+        """For what each commit asks, where building a statement takes longer than running it.
+
+        Each `{}` stands for `IN` and one of the lists. `is_locking` keeps writers from the rows.
+        """
 
     def gathered(self, finish: Callable[["Transaction", _T], None], empty: Callable[[], _T]) -> _T:
         """A collection to add to, which `finish` is given once, just before the commit."""
@@ -244,9 +250,9 @@ class Transaction(ABC):
         The rows may not be visible before the commit.
         """
 
-    def delete_merged(self, statement: Delete) -> None:
+    def delete_merged(self, table: Table[Any], condition: str) -> None:
         """Delete rows as they are after the merges so far."""
-        self.execute(statement)
+        self.connection.exec_driver_sql(f"DELETE FROM {table.name} WHERE {condition}")
 
     @abstractmethod
     def claim(self, table: Table[Any], rows: Sequence[Row]) -> set[Any]:

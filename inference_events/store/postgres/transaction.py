@@ -16,7 +16,6 @@ from psycopg.sql import quote
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Delete,
     Select,
     Table,
     any_,
@@ -63,8 +62,11 @@ class PostgresTransaction(Transaction):
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         # Left untyped, the array takes the column's type.
-        array = literal(f"{{{','.join(map(_element, values))}}}")
-        return (column == any_(array)).self_group()
+        return (column == any_(literal(_array(values)))).self_group()
+
+    def ask(self, sql: str, *lists: Collection[Any], is_locking: bool = False) -> list[Row]:
+        sql = sql.replace("{}", "= ANY (%s)") + " FOR UPDATE" * is_locking
+        return self._driver.execute(sql, list(map(_array, lists))).fetchall()
 
     def insert(self, table: Table[Any], rows: Sequence[Row]) -> None:
         if not rows:
@@ -82,9 +84,8 @@ class PostgresTransaction(Transaction):
             sql = f"{self._insertion(table, keyed)} {self.on_conflict(table, update)}"
             self._waiting.append((table.name, sql))
 
-    def delete_merged(self, statement: Delete) -> None:
-        sql = statement.compile(self.connection, compile_kwargs={"literal_binds": True})
-        self._waiting.append((cast("Table[Any]", statement.table).name, str(sql)))
+    def delete_merged(self, table: Table[Any], condition: str) -> None:
+        self._waiting.append((table.name, f"DELETE FROM {table.name} WHERE {condition}"))
 
     def claim(self, table: Table[Any], rows: Sequence[Row]) -> set[Any]:
         """A key that another writer has claimed waits for that writer, and only that key does."""
@@ -180,6 +181,6 @@ class PostgresTransaction(Transaction):
         self.execute(events.delete().where(goes))
 
 
-def _element(value: object) -> str:
-    """As it stands in an array's literal."""
-    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+def _array(values: Collection[Any]) -> str:
+    escaped = (str(value).replace("\\", "\\\\").replace('"', '\\"') for value in values)
+    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"

@@ -19,9 +19,6 @@ from inference_events.store.database import Row, Span, Transaction, Update, View
 from inference_events.store.sqlite.tables import definition_of, details, metadata, pruned, table_of
 
 _SIZES, _MAX_VALUES = (4096, 512, 64, 16), 30_000
-# Every commit of events asks these, and building a statement takes longer than running it.
-_LAST_DETAILS = f"SELECT max(id) FROM {details.name}"
-_ANY_PRUNED = f"SELECT 1 FROM {pruned.name} LIMIT 1"
 
 
 class SqliteTransaction(Transaction):
@@ -35,6 +32,10 @@ class SqliteTransaction(Transaction):
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         items = func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(select(items.c.value))
+
+    def ask(self, sql: str, *lists: Collection[Any], is_locking: bool = False) -> list[Row]:
+        sql = sql.replace("{}", "IN (SELECT value FROM json_each(?))")
+        return self._driver.execute(sql, [json.dumps(list(values)) for values in lists]).fetchall()
 
     def insert(self, table: Table[Any], rows: Sequence[Row]) -> None:
         for part in _parts(rows):
@@ -86,7 +87,7 @@ class SqliteTransaction(Transaction):
     ) -> set[str]:
         taken = self._pruned_ids(event.event_id for event in events)
         taken |= look_up(taken)
-        first_id = (self._driver.execute(_LAST_DETAILS).fetchone()[0] or 0) + 1
+        first_id = (self.ask(f"SELECT max(id) FROM {details.name}")[0][0] or 0) + 1
         ids: dict[Row, int] = {}
         new = []
         for row in map(astuple, events):
@@ -106,10 +107,10 @@ class SqliteTransaction(Transaction):
         return set(event_ids) - free | self._pruned_ids(iter(free))
 
     def _pruned_ids(self, event_ids: Iterator[str]) -> set[str]:
-        if not self._driver.execute(_ANY_PRUNED).fetchone():
+        if not self.ask(f"SELECT 1 FROM {pruned.name} LIMIT 1"):
             return set()
-        asked = self.among(pruned.c.event_id, sorted(event_ids))
-        return set(self.execute(select(pruned.c.event_id).where(asked)).scalars())
+        asked = f"SELECT event_id FROM {pruned.name} WHERE event_id {{}}"
+        return {event_id for (event_id,) in self.ask(asked, sorted(event_ids))}
 
     def remove_events(
         self, rows: Table[Any], event_ids: Collection[str], span: Span, kept_ids: Collection[str]

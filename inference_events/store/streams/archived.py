@@ -29,7 +29,8 @@ class ArchiveState(NamedTuple):
 
 
 def archive_states(tx: Transaction) -> dict[str, ArchiveState]:
-    return {row.kind: ArchiveState._make(row) for row in tx.execute(_STATES)}
+    rows = tx.ask(f"SELECT {', '.join(ArchiveState._fields)} FROM {archive.name}")
+    return {state.kind: state for state in map(ArchiveState._make, rows)}
 
 
 def archived_days(tx: Transaction, kind: str, days: Collection[str]) -> dict[str, int]:
@@ -41,6 +42,3 @@ def archived_days(tx: Transaction, kind: str, days: Collection[str]) -> dict[str
 def count_archived(kind: str) -> Select[str, int]:
     counts = select(_usage.day, func.sum(_usage.archived_count)).group_by(_usage.day)
     return counts.where(_usage.kind == kind, _usage.archived_count > 0)
-
-
-_STATES = select(archive)

@@ -11,10 +11,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, FromClause, literal, select
+from sqlalchemy import ColumnElement, FromClause
 
 from inference_events.records.ids import digest, digest_text
 from inference_events.records.rows import EventRow
@@ -110,17 +110,17 @@ def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, tuple[str, _Set
     """Each session's latest day, and its cohort's setups if it has one. Other writers now wait."""
     if not keys:
         return {}
-    asked = select(sessions).where(tx.among(sessions.c.id, keys)).order_by(sessions.c.id)
-    rows = tx.execute(asked.with_for_update()).all()
+    asked = f"SELECT id, day, cohort_id FROM {sessions.name} WHERE id {{}} ORDER BY id"
+    rows = tx.ask(asked, keys, is_locking=True)
     by_day, setups = defaultdict(set), defaultdict(set)
     for _, day, cohort_id in rows:
         if cohort_id != NO_COHORT:
             by_day[day].add(cohort_id)
+    asked = (
+        f"SELECT cohort_id, setup_id FROM {daily_sessions.name} WHERE day {{}} AND cohort_id {{}}"
+    )
     for day, cohort_ids in by_day.items():
-        members = select(_counted.cohort_id, _counted.setup_id).where(
-            _counted.day == day, tx.among(_counted.cohort_id, cohort_ids)
-        )
-        for cohort_id, setup_id in tx.execute(members):
+        for cohort_id, setup_id in tx.ask(asked, [day], cohort_ids):
             setups[cohort_id].add((day, setup_id))
     return {key: (day, frozenset(setups[cohort_id])) for key, day, cohort_id in rows}
 
@@ -132,10 +132,10 @@ def _change(tx: Transaction, changes: Mapping[_Setups, int]) -> None:
         for _, setup_id in (cohort if change else ())
     ]
     tx.merge(daily_sessions, sorted(rows), _added_up)
-    if shrunk := {row[:2] for row in rows if row[-1] < 0}:
-        days, cohort_ids = map(set, zip(*shrunk, strict=True))
-        is_shrunk = _counted.day.in_(map(literal, days)) & _counted.cohort_id.in_(cohort_ids)
-        tx.delete_merged(daily_sessions.delete().where(is_shrunk, _counted.session_count == 0))
+    shrunk = sorted(_cohort(cohort)[:2] for cohort, n in changes.items() if cohort and n < 0)
+    for day, of_day in groupby(shrunk, itemgetter(0)):
+        is_shrunk = f"day = '{day}' AND cohort_id IN ({', '.join(str(key) for _, key in of_day)})"
+        tx.delete_merged(daily_sessions, f"{is_shrunk} AND session_count = 0")
 
 
 def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
