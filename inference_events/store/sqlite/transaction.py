@@ -7,11 +7,10 @@ Python's global lock, and a log's next lines are parsed meanwhile.
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, count
+from operator import attrgetter, itemgetter
 from typing import Any, cast
 
-from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 
 from inference_events.records.rows import EventRow
@@ -88,18 +87,23 @@ class SqliteTransaction(Transaction):
         taken = self._pruned_ids(event.event_id for event in events)
         taken |= look_up(taken)
         first_id = (self.ask(f"SELECT max(id) FROM {details.name}")[0][0] or 0) + 1
-        ids: dict[Row, int] = {}
-        new = []
-        for row in map(astuple, events):
-            event_id, time, recorded_at, setup_id, agent_count, session_id, labels = row[:7]
-            if event_id not in taken:
-                details_id = ids.setdefault((recorded_at, session_id, labels), first_id + len(ids))
-                new.append((time, event_id, setup_id, agent_count, details_id) + row[7:])  # noqa: RUF005
-        new.sort(key=itemgetter(1))  # Each page of the index of ids is then written once.
+        events = [event for event in events if event.event_id not in taken] if taken else events
+        shared = list(map(attrgetter(*details.c.keys()[1:]), events))
+        ids = dict(zip(dict.fromkeys(shared), count(first_id)))
+        table = table_of(rows)
+        columns = (
+            map(ids.get, shared) if name == "details_id" else map(attrgetter(name), events)
+            for name in table.c.keys()  # noqa: SIM118
+        )
+        # In the order of their ids, each page of that index is written once.
+        new = sorted(zip(*columns, strict=True), key=itemgetter(1))
         self.meanwhile()
-        taken |= self._claim(table_of(rows), new, 1)
-        used = {row[4] for row in new if row[1] not in taken} if taken else None
-        self.insert(details, [(n, *row) for row, n in ids.items() if used is None or n in used])
+        refused = self._claim(table, new, 1)
+        if refused:
+            kept = (row for row, e in zip(shared, events, strict=True) if e.event_id not in refused)
+            ids = {row: ids[row] for row in kept}
+        self.insert(details, [(number, *row) for row, number in ids.items()])
+        taken |= refused
         return taken
 
     def taken_ids(self, rows: Table[Any], event_ids: Collection[str]) -> set[str]:
