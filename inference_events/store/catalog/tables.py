@@ -246,7 +246,7 @@ class _Rejections(TypedColumns):
 
 
 class _Quotas(TypedColumns):
-    """What collectors have let players add, and refused them. See `live.py`."""
+    """What collectors have let players add, and refused them. See `streams/live.py`."""
 
     day = key(DAY)
     quota = key(TEXT)
