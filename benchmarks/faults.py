@@ -30,7 +30,7 @@ _SUMS = """
 _CONTENT = [
     _SUMS,
     "SELECT event_id, labels_json FROM events ORDER BY 1",
-    "SELECT day, sum(session_count) FROM store_daily_sessions GROUP BY 1 ORDER BY 1",
+    "SELECT day, sum(session_count) AS n FROM store_daily_sessions GROUP BY 1 ORDER BY 1",
     # Only the fleet's events have a game, and all of those state their time.
     "SELECT * FROM daily_usage WHERE game_hash IS NOT NULL ORDER BY 1, 2, 4, 5, 6, 8, 9",
     "SELECT event_id, location_hash, ended_at FROM locations ORDER BY 1, 2",
