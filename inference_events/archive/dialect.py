@@ -52,12 +52,15 @@ _TEXT_COLUMNS = {
     if type_name(column) not in ("bigint", "double")
 }
 
-# Both stores change the case of ASCII letters alone.
+# Both stores change the case of ASCII letters alone. `fails` raises by a cast, since DuckDB allows
+# no `error()` in the order of a window.
 _MACROS = f"""
     CREATE MACRO ascii_lower(t) AS translate(t, '{ascii_uppercase}', '{ascii_lowercase}');
     CREATE MACRO ascii_upper(t) AS translate(t, '{ascii_lowercase}', '{ascii_uppercase}');
+    CREATE MACRO fails(is_wrong, cause) AS
+        CAST(CASE WHEN is_wrong THEN cause ELSE 'false' END AS boolean);
     CREATE MACRO unless_type(x, pattern, cause) AS
-        CASE WHEN regexp_matches(typeof(x), pattern) THEN error(cause) ELSE x END;"""
+        CASE WHEN fails(regexp_matches(typeof(x), pattern), cause) THEN NULL ELSE x END;"""
 MACROS = {
     "sqlite": f"""{_MACROS}
         CREATE MACRO day_of(t) AS substr(t, 1, 10);
@@ -67,8 +70,8 @@ MACROS = {
     # There a sum may be a decimal, and its quotient then has a fraction.
     "postgres": f"""{_MACROS}
         CREATE MACRO day_of(t) AS CAST(t AS date);
-        CREATE MACRO quotient(a, b) AS CASE WHEN b = 0 THEN error('division by zero')
-            WHEN typeof(a // b) = 'HUGEINT' THEN error('multiply a sum by 1.0 before you divide')
+        CREATE MACRO quotient(a, b) AS CASE WHEN fails(b = 0, 'it divides by zero')
+            OR fails(typeof(a // b) = 'HUGEINT', 'a sum needs `* 1.0` before a division') THEN NULL
             ELSE a // b END""",
 }
 
@@ -99,6 +102,7 @@ def for_duckdb(tree: exp.Expr, reader: Reader) -> str:
 
 
 def refusal(cause: str) -> QueryError:
+    cause = re.sub(r".*Could not convert string '(.*)' to BOOL.*", r"\1", cause)
     return QueryError(
         f"The query reaches archived days, so it runs on DuckDB, and cannot: {cause}. Rewrite "
         "that part, or keep to later days with `occurred_at >= …`. `archived_days` lists the days."

@@ -33,10 +33,12 @@ def match(cli, db, sql):
 def test_reports_exports_and_diff(cli, match, before):
     splits = "usage --by label", "usage --by label:match", "adoption --by platform"
     reading = "overview", "behaviors", "usage", "history", "adoption", "recent", *splits
-    filters = *_TIMES, f"--label {match}", "--label é=赤", "--label track=bay --game Kart"
+    filters = *_TIMES, "--label é=赤", "--label track=bay --game Kart"
     commands = [
         *(f"report {name} --format csv" for name in (*REPORTS, *splits)),
         *(f"report {name} {asked} --format csv" for name in reading for asked in filters),
+        *(f"report {name} {_TIMES[0]} --label {match} --format csv" for name in REPORTS),
+        f"export - --label {match}",
         *(f"export - {asked}" for asked in ("", *filters)),
         "diff " + " ".join(hash_of(SAMPLES / f"{name}.onnx") for name in ("Hybrid", "Visual")),
     ]

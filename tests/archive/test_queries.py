@@ -66,6 +66,8 @@ ON_BOTH = [
         SELECT count(*) FROM events WHERE day = (SELECT day FROM t)) AS counted""",
     "SELECT labels_json FROM setup_events EXCEPT SELECT labels_json FROM setups",
     "SELECT event_id, rank() OVER (PARTITION BY platform ORDER BY occurred_at) FROM events",
+    """SELECT event_id, rank() OVER (ORDER BY CASE WHEN is_use = 1 THEN agent_count / 2 END)
+        FROM events""",
     "SELECT count(*) FILTER (WHERE is_use = 1), count(DISTINCT session_id) FROM mine",
     "WITH events AS (SELECT 1 AS n) SELECT count(*), sum(n) FROM mine, events",
     "WITH mine AS (SELECT 1 AS n) SELECT count(*) FROM of_mine, mine",
