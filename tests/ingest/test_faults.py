@@ -67,18 +67,31 @@ def ingest_until(n, fault, **options):
     return start("ingest", "studio", before=before, **options)
 
 
-@pytest.mark.slow
-def test_killed_at_many_points_and_rerun(db, sql):
-    statuses = []
-    for n in range(20, 1000, 7):
+def kills_until_a_run_ends(steps):
+    """How many runs were killed, each at the next of `steps`, before one got to its end."""
+    for kills, n in enumerate(steps):
         with ingest_until(n, "psutil.Process().kill()") as process:
-            out, _ = process.communicate()
-        statuses.append(process.returncode)
+            out, err = process.communicate()
+        assert "Traceback" not in err, err
         if out:
-            break
-    assert len(statuses) > 8
+            return kills
+    raise AssertionError("no run got to its end")
+
+
+@pytest.mark.slow
+def test_killed_at_many_points_of_making_the_store(db, sql):
+    assert kills_until_a_run_ends(range(5, 2000, 23)) > 3
     assert sql(TOTALS) == EACH_ONCE
-    assert ("unfinished",) in sql("SELECT status FROM batches")
+
+
+@pytest.mark.slow
+def test_killed_at_many_points_of_a_batch(cli, db, sql):
+    # Making the store takes more statements than the batch, and would draw all the kills.
+    cli("db", "upgrade")
+    assert kills_until_a_run_ends(range(10, 2000, 4)) > 8
+    assert sql(TOTALS) == EACH_ONCE
+    cut_short = "SELECT count(*) FROM batches WHERE status = 'unfinished' AND stored > 0"
+    assert sql(cut_short)[0][0] > 2
 
 
 def test_eight_writers_on_overlapping_sources_with_a_reader_throughout(cli, db, sql):
