@@ -128,3 +128,12 @@ def test_the_views_agree_through_random_batches_and_prunes(store, monkeypatch):
         (str(key), *pair) for key, item in kept.items() for pair in item.labels.items()
     )
     assert rows(store, "SELECT * FROM labels") == labels
+
+
+@pytest.mark.parametrize(
+    "text", ["NULL", "null", "a\nb\t\x01", '"{,}"', "\\n\\", "it's 100%s", "é🎮"]
+)
+def test_text_is_stored_as_it_is(store, text):
+    written = event(1, release=text, session_id=text, labels={text: text}, agent_count=None)
+    store.add(written)
+    assert list(store.events()) == [written]

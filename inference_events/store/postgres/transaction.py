@@ -100,13 +100,16 @@ class PostgresTransaction(Transaction):
     def _insertion(self, table: Table[Any], rows: Sequence[Row]) -> str:
         """An INSERT that holds its own rows, since a message of several statements binds none."""
         columns = given_columns(table)
-        types = [
-            item.type.compile(self.connection.dialect).split(" COLLATE")[0] for item in columns
-        ]
-        values = ", ".join(f"CAST(item ->> {n} AS {type_})" for n, type_ in enumerate(types))
-        array = quote(msgspec.json.encode(rows).decode(), self._driver)
-        target = f"{table.name} ({', '.join(item.name for item in columns)})"
-        return f"INSERT INTO {target} SELECT {values} FROM jsonb_array_elements({array}) item"
+        values = ", ".join(map(self._unnested, columns, zip(*rows, strict=True)))
+        return f"INSERT INTO {table.name} ({', '.join(c.name for c in columns)}) SELECT {values}"
+
+    def _unnested(self, column: ColumnElement[Any], values: Sequence[Any]) -> str:
+        """Postgres reads an array faster than JSON. The two differ only in how text is escaped."""
+        listed = msgspec.json.encode(values).decode()
+        type_ = column.type.compile(self.connection.dialect)
+        if type_.startswith("TEXT"):
+            return f"json_array_elements_text({quote(listed, self._driver)})"
+        return f"unnest(CAST({quote(f'{{{listed[1:-1]}}}', self._driver)} AS {type_}[]))"
 
     def upgrading(self, views: Collection[str]) -> AbstractContextManager[None]:
         return upgrade.upgrading(self._driver, views)
