@@ -16,7 +16,7 @@ from inference_events.records.errors import StoreError
 from inference_events.records.privacy import Privacy
 from inference_events.records.times import format_time
 from inference_events.store.catalog.names import add_file_names, add_names
-from inference_events.store.database import Database, Rows
+from inference_events.store.database import Rows
 from inference_events.store.statements import check_query, distinct_names, plain
 from inference_events.store.store import Store
 
@@ -41,11 +41,8 @@ class EventStore(Store):
         self, db: str | os.PathLike[str] | None = None, *, privacy: Privacy | None = None
     ) -> None:
         target = os.fspath(db or os.environ.get("INFERENCE_EVENTS_DB") or DEFAULT_PATH)
-        super().__init__(target, privacy or Privacy.from_environment(), self._attach)
-
-    def _attach(self, database: Database) -> Archive:
-        self._archive = Archive(database)
-        return self._archive
+        super().__init__(target, privacy or Privacy.from_environment())
+        self.database.archive = self._archive = Archive(self.database)
 
     def __reduce__(self) -> tuple[Callable[[], "EventStore"], tuple[()]]:
         """Another process gets the same store, with connections of its own."""
@@ -95,7 +92,7 @@ class EventStore(Store):
         values = {"id": (key := str(UUID(str(event_id))))}
         with self.reading() as tx:
             stored = tx.execute(USES.rows.select().where(USES.rows.c.event_id == key)).first()
-        if stored:
+        if stored:  # Its time spares the search of the archive.
             values["time"] = stored.occurred_at
         found = self.events("event_id = :id" + " AND occurred_at = :time" * bool(stored), values)
         return next(iter(list(found)), None)

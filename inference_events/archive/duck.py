@@ -73,7 +73,8 @@ class _Source(ds.Dataset):  # type: ignore[misc]
         return SimpleNamespace(to_reader=lambda: pa.RecordBatchReader.from_batches(schema, batches))
 
     def _batches(self, names: list[str], condition: Any) -> Iterator[Any]:
-        read = [name for name in self._schema.names if name in names or name in str(condition)]
+        asked = str(condition)
+        read = [name for name in self._schema.names if name in names or name in asked]
         try:
             for batch in self._scan(read):
                 typed = batch.cast(pa.schema(map(self._schema.field, read)))

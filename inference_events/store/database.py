@@ -100,7 +100,7 @@ class Reader(ABC):
 
 
 class Database(ABC):
-    archive: Archive  # Its store sets this.
+    archive: Archive  # `EventStore` sets this.
     name: str  # Safe to print.
     engine: Engine
     driver_error: type[Exception]

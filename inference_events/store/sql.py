@@ -83,3 +83,12 @@ def release_key(release: ColumnElement[Any]) -> ColumnElement[str]:
     start = func.substr(release, 1, 2)
     has_v = start.between("v0", "v9") | start.between("V0", "V9")
     return case((has_v, func.substr(release, 2, type_=Text)), else_=release)
+
+
+def earlier(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
+    """Of two times, of which `other` may be null."""
+    return case((other < one, other), else_=one)
+
+
+def later(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
+    return case((other > one, other), else_=one)

@@ -1,7 +1,6 @@
 """Opening a store, and its transactions."""
 
 import re
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Self
 
@@ -9,18 +8,15 @@ from inference_events.records.errors import StoreError
 from inference_events.records.privacy import Privacy
 from inference_events.store import schema
 from inference_events.store.catalog import tables
-from inference_events.store.database import Archive, Database, Transaction
+from inference_events.store.database import Database, Transaction
 
 
 class Store:
-    """`EventStore` adds what users call."""
+    """`EventStore` adds the archive, and what users call."""
 
-    def __init__(
-        self, target: str, privacy: Privacy, archive: Callable[[Database], Archive]
-    ) -> None:
+    def __init__(self, target: str, privacy: Privacy) -> None:
         self.privacy, self.target = privacy, target.strip()
         self.database = _database_at(self.target)
-        self.database.archive = archive(self.database)
         self._is_current = self._is_writable = False
 
     def __enter__(self) -> Self:

@@ -7,14 +7,14 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, case, func, literal, select
+from sqlalchemy import ColumnElement, FromClause, func, literal, select
 
 from inference_events.records.rows import EventRow
 from inference_events.store.catalog.tables import setups
 from inference_events.store.database import Row, Transaction, span_of
-from inference_events.store.sql import clock_of, day_of, time_at
+from inference_events.store.sql import clock_of, day_of, earlier, later, time_at
 from inference_events.store.streams.stream import Stream
-from inference_events.store.streams.tables import daily_usage
+from inference_events.store.streams.tables import daily_usage, last_clock
 
 # For each setup: a number of events, and their first and last time.
 Totals = dict[int, tuple[int, str, str]]
@@ -30,35 +30,25 @@ def add(tx: Transaction, stream: Stream, events: Sequence[EventRow]) -> Totals:
     """Count new events, and return each setup's share of them."""
     for count in stream.counts:
         count.add(tx, events)
-    return _add_days(tx, stream, events, are_archived=False)
+    events = sorted(events, key=_time)
+    _add_days(tx, stream, events, are_archived=False)
+    return _totals(events)
 
 
 def _add_days(
     tx: Transaction, stream: Stream, events: Sequence[EventRow], *, are_archived: bool
-) -> Totals:
-    events = sorted(events, key=_time)
-    times, setup_ids = list(map(_time, events)), list(map(_setup_id, events))
+) -> None:
+    """The events are in order of time."""
     rows: list[Row] = []
     start = 0
-    while start < len(times):
-        day = times[start][:10]
-        end = bisect(times, f"{day}U", start)  # The next letter after a time's T.
-        totals = sorted(_totals(setup_ids[start:end], times[start:end]).items())
-        rows += [
-            (
-                day,
-                key,
-                n,
-                first[11:-1],
-                last[11:-1] if n > 1 else None,
-                stream.kind,
-                n * are_archived,
-            )
-            for key, (n, first, last) in totals
-        ]
+    while start < len(events):
+        day = events[start].day
+        end = bisect(events, span_of(day)[1], start, key=_time)
+        for key, (n, first, last) in sorted(_totals(events[start:end]).items()):
+            clocks = first[11:-1], last[11:-1] if n > 1 else None
+            rows.append((day, key, n, *clocks, stream.kind, n * are_archived))
         start = end
     tx.merge(daily_usage, rows, _days_added_up)
-    return _totals(setup_ids, times)
 
 
 def lacking_sessions(events: Sequence[EventRow]) -> set[int]:
@@ -71,8 +61,9 @@ def note_archived(tx: Transaction, stream: Stream, counts: Counter[tuple[str, in
     tx.merge(daily_usage, rows, _more_archived)
 
 
-def _totals(setup_ids: list[int], times: list[str]) -> Totals:
-    """`times` are in order, and a dictionary keeps the last value that it is given for a key."""
+def _totals(events: Sequence[EventRow]) -> Totals:
+    """They are in order of time, and a dictionary keeps the last value that a key is given."""
+    setup_ids, times = list(map(_setup_id, events)), list(map(_time, events))
     counts = Counter(setup_ids)
     firsts = dict(zip(reversed(setup_ids), reversed(times), strict=True))
     lasts = dict(zip(setup_ids, times, strict=True))
@@ -83,8 +74,8 @@ def added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any
     """The `Update` of a setup's totals."""
     return {
         "event_count": stored.c.event_count + new.c.event_count,
-        "first_seen": _earlier(stored.c.first_seen, new.c.first_seen),
-        "last_seen": _later(stored.c.last_seen, new.c.last_seen),
+        "first_seen": earlier(stored.c.first_seen, new.c.first_seen),
+        "last_seen": later(stored.c.last_seen, new.c.last_seen),
         "lacks_sessions": stored.c.lacks_sessions.bitwise_or(new.c.lacks_sessions),
     }
 
@@ -93,25 +84,13 @@ def _days_added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnEleme
     return {
         "event_count": stored.c.event_count + new.c.event_count,
         **_more_archived(stored, new),
-        "first_clock": _earlier(stored.c.first_clock, new.c.first_clock),
-        "last_clock": _later(_last_clock(stored), _last_clock(new)),
+        "first_clock": earlier(stored.c.first_clock, new.c.first_clock),
+        "last_clock": later(last_clock(stored), last_clock(new)),
     }
 
 
 def _more_archived(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
     return {"archived_count": stored.c.archived_count + new.c.archived_count}
-
-
-def _last_clock(usage: FromClause) -> ColumnElement[Any]:
-    return func.coalesce(usage.c.last_clock, usage.c.first_clock)
-
-
-def _earlier(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
-    return case((other < one, other), else_=one)
-
-
-def _later(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
-    return case((other > one, other), else_=one)
 
 
 def count_again(
@@ -137,7 +116,7 @@ def count_again(
     )
     tx.execute(daily_usage.insert().from_select(_usage.keys(), left))
     for events in archived:
-        _add_days(tx, stream, events, are_archived=True)
+        _add_days(tx, stream, sorted(events, key=_time), are_archived=True)
         tx.flush()
 
 
@@ -160,7 +139,7 @@ def count_everything(tx: Transaction, stream: Stream) -> None:
 def total_again(tx: Transaction, setup_ids: Collection[int]) -> None:
     """Add these setups' days up again. One that has no events left is removed."""
     first_seen = time_at(_usage.day, _usage.first_clock)
-    last_seen = time_at(_usage.day, _last_clock(daily_usage))
+    last_seen = time_at(_usage.day, last_clock())
     left = (
         select(
             _usage.setup_id,

@@ -1,6 +1,6 @@
 """The private tables that streams share. Each database lays out a stream's events itself."""
 
-from sqlalchemy import Table, TypedColumns
+from sqlalchemy import ColumnElement, FromClause, Table, TypedColumns, func
 
 from inference_events.records.origins import USE
 from inference_events.store.columns import (
@@ -90,3 +90,7 @@ daily_sessions = Table("store_daily_sessions", metadata, _DailySessions, sqlite_
 marks = Table("store_marks", metadata, _Marks, sqlite_with_rowid=False)
 archive = Table("store_archive", metadata, _Archive)
 loose_files = Table("store_loose_files", metadata, _LooseFiles)
+
+
+def last_clock(usage: FromClause = daily_usage) -> ColumnElement[str]:
+    return func.coalesce(usage.c.last_clock, usage.c.first_clock)

@@ -12,14 +12,13 @@ from inference_events.store.views.parts import key_of, named, of, total, view
 
 _usage = tables.daily_usage
 _IS_USE = _usage.c.kind == USE
-_LAST_CLOCK = func.coalesce(_usage.c.last_clock, _usage.c.first_clock)
 
 view(
     "daily_usage_by_setup",
     select(
         *of(_usage, "day setup_id event_count"),
         time_at(_usage.c.day, _usage.c.first_clock).label("first_seen"),
-        time_at(_usage.c.day, _LAST_CLOCK).label("last_seen"),
+        time_at(_usage.c.day, tables.last_clock()).label("last_seen"),
     ).where(_IS_USE),
 )
 view(
@@ -27,7 +26,7 @@ view(
     select(
         _usage.c.day,
         time_at(_usage.c.day, func.min(_usage.c.first_clock)).label("first_seen"),
-        time_at(_usage.c.day, func.max(_LAST_CLOCK)).label("last_seen"),
+        time_at(_usage.c.day, func.max(tables.last_clock())).label("last_seen"),
     )
     .where(_IS_USE)
     .group_by(_usage.c.day),
