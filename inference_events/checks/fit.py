@@ -15,34 +15,35 @@ from inference_events.checks.unity import package as unity_package
 from inference_events.checks.unity import runtime as unity_runtime
 from inference_events.checks.unity import tensors as unity_tensors
 from inference_events.models.builder import LoadedModel
-from inference_events.records import Agent, Finding, Runtime
+from inference_events.records import Agent, Finding, Framework, Runtime
 
-_CHECKS: list[Callable[[Case], Iterable[Finding]]] = [
-    general.check_convention,
-    weights.check_weights,
-    unity_package.check_package,
-    unity_package.check_api_version,
-    unity_devices.check_device,
-    unity_tensors.check_tensors,
-    unity_tensors.check_outputs,
-    unity_tensors.check_deterministic,
-    unity_tensors.check_inputs,
-    unity_tensors.check_memory,
-    unity_observations.check_observations,
-    unity_actions.check_action_outputs,
-    unity_actions.check_actions,
-    unity_actions.check_previous_action,
-    unity_runtime.check_extension,
-    unity_runtime.check_runtime,
-    godot_tensors.check_tensors,
-    godot_tensors.check_inputs,
-    godot_tensors.check_types,
-    godot_actions.check_actions,
-    godot_observations.check_observations,
-    godot_runtime.check_runtime,
-    general.check_batch,
-    coverage.check_coverage,
-]
+# Each check, with the framework that both model and agent must follow for it to apply, if any.
+_CHECKS: dict[Callable[[Case], Iterable[Finding]], Framework | None] = {
+    general.check_convention: None,
+    weights.check_weights: None,
+    unity_package.check_package: None,
+    unity_package.check_api_version: "ml-agents",
+    unity_devices.check_device: None,
+    unity_tensors.check_tensors: None,
+    unity_tensors.check_outputs: "ml-agents",
+    unity_tensors.check_deterministic: "ml-agents",
+    unity_tensors.check_inputs: "ml-agents",
+    unity_tensors.check_memory: "ml-agents",
+    unity_observations.check_observations: "ml-agents",
+    unity_actions.check_action_outputs: "ml-agents",
+    unity_actions.check_actions: "ml-agents",
+    unity_actions.check_previous_action: "ml-agents",
+    unity_runtime.check_extension: None,
+    unity_runtime.check_runtime: None,
+    godot_tensors.check_tensors: None,
+    godot_tensors.check_inputs: "godot-rl",
+    godot_tensors.check_types: "godot-rl",
+    godot_actions.check_actions: None,
+    godot_observations.check_observations: "godot-rl",
+    godot_runtime.check_runtime: None,
+    general.check_batch: None,
+    coverage.check_coverage: None,
+}
 _SEVERITIES = ("error", "warning", "info")
 
 
@@ -58,7 +59,8 @@ def check_model(
 
 
 def check_case(case: Case, *, run: bool = False) -> list[Finding]:
-    findings = [item for check in _CHECKS for item in check(case)]
+    checks = (check for check, needed in _CHECKS.items() if not needed or case.follows(needed))
+    findings = [item for check in checks for item in check(case)]
     if run:
         from inference_events.checks.run import check_run  # Needs the optional extra.
 

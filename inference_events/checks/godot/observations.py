@@ -10,7 +10,7 @@ from inference_events.records import Finding, ObservationSpec
 
 def check_observations(case: Case) -> Iterator[Finding]:
     agent, ports = case.agent, case.model.interface.observation_specs
-    if not case.follows("godot-rl") or agent is None or not ports:
+    if agent is None or not ports:
         return
     sensors, at = agent.observation_specs, agent.observations_line
     keys = agent.observation_keys if sensors is None else [sensor.name for sensor in sensors]

@@ -43,8 +43,6 @@ def check_tensors(case: Case) -> Iterator[Finding]:
 
 
 def check_inputs(case: Case) -> Iterator[Finding]:
-    if not case.follows("godot-rl"):
-        return
     ports = observation_ports(case.graph)
     for port in ports:
         is_flat, is_float = not port.shape or len(port.shape) == 2, port.dtype in (None, "float32")
@@ -68,8 +66,6 @@ def check_inputs(case: Case) -> Iterator[Finding]:
 
 
 def check_types(case: Case) -> Iterator[Finding]:
-    if not case.follows("godot-rl"):
-        return
     ports = [case.graph.input("state_ins"), *map(case.graph.output, _OUTPUTS)]
     if wrong := [f"{p.name} is {p.dtype}" for p in ports if p and p.dtype not in (None, "float32")]:
         problem = f"The model's {listed(wrong)}, but the plugin sends and reads only float32"

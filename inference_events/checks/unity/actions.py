@@ -14,7 +14,7 @@ _LIST_THEM = "To be sure, list the actions in a spec file and check the model wi
 
 
 def check_actions(case: Case) -> Iterator[Finding]:
-    if not case.follows("ml-agents") or case.agent is None or case.agent.action_spec is None:
+    if case.agent is None or case.agent.action_spec is None:
         return
     given, taken = case.agent.action_spec, case.model.interface.action_spec
     is_open = case.agent.may_have_more_actions
@@ -41,8 +41,6 @@ def check_actions(case: Case) -> Iterator[Finding]:
 
 
 def check_action_outputs(case: Case) -> Iterator[Finding]:
-    if not case.follows("ml-agents"):
-        return
     graph = case.graph
     for kind in ("continuous", "discrete"):
         if has(graph, f"{kind}_actions") and constant(graph, f"{kind}_action_output_shape") == 0:
@@ -53,12 +51,11 @@ def check_action_outputs(case: Case) -> Iterator[Finding]:
 def check_previous_action(case: Case) -> Iterator[Finding]:
     port = case.graph.input(spelled(case.graph, "prev_action"))
     agent = case.agent
-    if not (case.follows("ml-agents") and port and port.shape and agent and agent.action_spec):
+    if not (port and port.shape and agent and agent.action_spec):
         return
     count = len(_branches(agent.action_spec))
-    if not (agent.may_have_more_actions or "actions" in agent.resized) and not same_size(
-        count, port.shape[-1]
-    ):
+    may_change = agent.may_have_more_actions or "actions" in agent.resized
+    if not may_change and not same_size(count, port.shape[-1]):
         problem = (
             f"The agent's number of discrete branches is {count}, "
             f"but the model's prev_action takes {port.shape[-1]}"

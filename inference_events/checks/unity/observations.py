@@ -34,7 +34,7 @@ _RANKS: dict[SensorType | None, int] = {
 
 def check_observations(case: Case) -> Iterator[Finding]:
     agent, interface = case.agent, case.model.interface
-    if not case.follows("ml-agents") or agent is None or agent.observation_specs is None:
+    if agent is None or agent.observation_specs is None:
         return
     sensors, ports, at = (
         agent.observation_specs,

@@ -19,7 +19,7 @@ _TRAIN_AGAIN = "Train it with the mlagents release that matches the project's pa
 
 def check_api_version(case: Case) -> Iterator[Finding]:
     api, major = case.model.interface.api_version, _major(case)
-    if not case.follows("ml-agents") or api is None:
+    if api is None:
         return
     if api > 3:
         problem = f"The model has API version {api}, but no ML-Agents reads more than version 3"

@@ -50,7 +50,7 @@ def check_tensors(case: Case) -> Iterator[Finding]:
 def check_outputs(case: Case) -> Iterator[Finding]:
     """ML-Agents can fetch only what the model declares, whatever else it computes."""
     graph, kind = case.graph, case.model.file.format
-    if not case.follows("ml-agents") or not kind.declares_outputs:
+    if not kind.declares_outputs:
         return
     prefix = "deterministic_" if case.agent and case.agent.deterministic else ""
     names = [prefix + name for name in ACTION_OUTPUTS if has(graph, prefix + name)]
@@ -64,7 +64,7 @@ def check_outputs(case: Case) -> Iterator[Finding]:
 
 
 def check_deterministic(case: Case) -> Iterator[Finding]:
-    if case.follows("ml-agents") and case.agent and case.agent.deterministic:
+    if case.agent and case.agent.deterministic:
         twins = [f"deterministic_{name}" for name in ACTION_OUTPUTS if has(case.graph, name)]
         advice = "Turn it off, or export the model with the trainer of ML-Agents 2.2 or later."
         if absent := [name for name in twins if not has(case.graph, name)]:
@@ -76,7 +76,7 @@ def check_deterministic(case: Case) -> Iterator[Finding]:
 
 
 def check_inputs(case: Case) -> Iterator[Finding]:
-    if not case.follows("ml-agents") or names_its_own_tensors(case):
+    if names_its_own_tensors(case):
         return
     expected = _OTHER_INPUTS | set(case.model.file.memories)
     others = [
@@ -103,8 +103,6 @@ def _remedy(case: Case, name: str, is_state: bool) -> str:
 
 
 def check_memory(case: Case) -> Iterator[Finding]:
-    if not case.follows("ml-agents"):
-        return
     stated = case.graph.integers(spelled(case.graph, "memory_size"))
     state = case.graph.input(spelled(case.graph, "recurrent_in"))
     width = state.shape[-1] if state and state.shape else None
