@@ -1,15 +1,16 @@
 """What Barracuda, Sentis and Inference Engine can import."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from inference_events.checks.case import Case
-from inference_events.checks.findings import error, finding, info, listed, warning
+from inference_events.checks.findings import error, info, listed, softened, warning
 from inference_events.checks.unity import storage
-from inference_events.checks.unity.conversion import check_conversion, operator_counts
-from inference_events.models.formats.graph import Node
+from inference_events.models.formats.graph import Graph, ModelFile, Node
 from inference_events.models.formats.kinds import UNITY_SUFFIXES
 from inference_events.models.runtimes import (
+    Converter,
     UnityImporter,
     converter_for,
     highest_opset,
@@ -19,7 +20,7 @@ from inference_events.models.runtimes import (
     runtime_of,
     unity_importers,
 )
-from inference_events.records import Finding, Runtime, Severity
+from inference_events.records import Finding, Runtime
 
 
 def check_runtime(case: Case) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def check_runtime(case: Case) -> Iterator[Finding]:
     importer, version = nearest
     file = case.model.file
     if converter := converter_for(importer, file.format.name):
-        yield from check_conversion(file, converter, runtime)
+        yield from _check_conversion(file, converter, runtime)
     elif file.format.name not in importer.formats:
         problem = f"The model is {file.format.title}, which {runtime} cannot import"
         yield error("format-unsupported", problem, file.format.way_to_onnx or "")
@@ -37,17 +38,17 @@ def check_runtime(case: Case) -> Iterator[Finding]:
         return
     name = str(runtime) if is_listed(runtime, version) else f"{importer.name}-{version}"
     doubt = _doubt(case, runtime, version, name)
-    # A neighbouring version's facts are no reason to stop a build.
-    severity: Severity = "warning" if doubt else "error"
+    if not storage.finds_weights(file, importer):
+        problem = f"The model keeps its weights in another file, which {runtime} cannot read"
+        yield error("external-weights", problem, storage.ONE_FILE)
     for check in (storage.check_weights, storage.check_lookups, _check_operators):
-        yield from check(case, importer, name, severity)
+        found = check(case, importer, name)
+        # A neighbouring version's facts are no reason to stop a build.
+        yield from map(softened, found) if doubt else found
     yield from _check_opset(case, runtime, importer)
     if doubt:
-        yield info(
-            "runtime-unlisted",
-            doubt,
-            "Since the two may differ, an import problem is only a warning.",
-        )
+        advice = "Since the two may differ, an import problem is only a warning."
+        yield info("runtime-unlisted", doubt, advice)
 
 
 def check_extension(case: Case) -> Iterator[Finding]:
@@ -70,9 +71,7 @@ def _doubt(case: Case, runtime: Runtime, version: str, name: str) -> str | None:
     return None
 
 
-def _check_operators(
-    case: Case, importer: UnityImporter, name: str, severity: Severity
-) -> Iterator[Finding]:
+def _check_operators(case: Case, importer: UnityImporter, name: str) -> Iterator[Finding]:
     unsupported, forms = _unsupported(case, importer), _refused_forms(case, importer)
     if not unsupported and not forms:
         return
@@ -85,15 +84,15 @@ def _check_operators(
             advice += "those layers."
         elif nowhere:
             advice = f"No listed Unity runtime has {listed(sorted(nowhere))}. {advice}"
-        problem = f"The model uses {operator_counts(unsupported)}, which {name} cannot import"
-        yield finding(severity, "operator-unsupported", problem, advice)
+        problem = f"The model uses {_operator_counts(unsupported)}, which {name} cannot import"
+        yield error("operator-unsupported", problem, advice)
     if forms:
         move = f", or move to {working}" if working else ""
         problem = f"The model uses {listed(forms)}, which {name} cannot import"
         remedies = dict.fromkeys(_remedy(case, form) for form in forms)
         advice = f"{', and '.join(remedies)}{move}."
         advice = advice[0].upper() + advice[1:]
-        yield finding(severity, "operator-form", problem, advice)
+        yield error("operator-form", problem, advice)
 
 
 def _remedy(case: Case, form: str) -> str:
@@ -146,7 +145,40 @@ def _nearest_working(case: Case, current: UnityImporter) -> UnityImporter | None
     importers = unity_importers()
     index = importers.index(current)
     for importer in [*importers[index + 1 :], *reversed(importers[:index])]:
-        reads_weights = importer.reads_external_weights or not case.model.file.external_files
-        if reads_weights and not (_unsupported(case, importer) or _refused_forms(case, importer)):
+        is_refused = _unsupported(case, importer) or _refused_forms(case, importer)
+        if storage.finds_weights(case.model.file, importer) and not is_refused:
             return importer
     return None
+
+
+def _check_conversion(file: ModelFile, converter: Converter, runtime: Runtime) -> Iterator[Finding]:
+    """A TensorFlow graph on its way into Barracuda, after `tensorflow_to_barracuda.py`."""
+    graph = file.graph
+    lacking = Counter(node.operator for node in graph.nodes if _is_lacking(node, graph, converter))
+    if lacking:
+        yield error(
+            "operator-unsupported",
+            f"The model uses {_operator_counts(lacking)}, which Barracuda's converter "
+            f"{converter.script} lacks",
+            "It skips such nodes, so the result would compute something else. Rewrite those "
+            f"layers, or go by way of ONNX. {file.format.way_to_onnx}",
+        )
+    yield warning(
+        "format-unsupported",
+        f"The model is {file.format.title}, which {runtime} imports only once it is converted",
+        f"Give the agent the .nn file that {converter.script} makes of it. ML-Agents' trainer "
+        f"writes one by itself, and Barracuda has the script in Tools up to {converter.last_in}.",
+    )
+
+
+def _operator_counts(counts: Counter[str]) -> str:
+    """`Erf (2 nodes) and If`."""
+    return listed(op if n == 1 else f"{op} ({n} nodes)" for op, n in sorted(counts.items()))
+
+
+def _is_lacking(node: Node, graph: Graph, converter: Converter) -> bool:
+    name = node.outputs[0]
+    if node.operator in converter.operators or re.match(converter.replaced_scope, name):
+        return False
+    readers = {reader.operator for reader, _ in graph.readers.get(name, ())}
+    return not readers or not readers.issubset(converter.only_before.get(node.operator, ()))
