@@ -9,7 +9,6 @@ from inference_events.checks.godot import observations as godot_observations
 from inference_events.checks.godot import runtime as godot_runtime
 from inference_events.checks.godot import tensors as godot_tensors
 from inference_events.checks.unity import actions as unity_actions
-from inference_events.checks.unity import devices as unity_devices
 from inference_events.checks.unity import observations as unity_observations
 from inference_events.checks.unity import package as unity_package
 from inference_events.checks.unity import runtime as unity_runtime
@@ -23,7 +22,7 @@ _CHECKS: dict[Callable[[Case], Iterable[Finding]], Framework | None] = {
     weights.check_weights: None,
     unity_package.check_package: None,
     unity_package.check_api_version: "ml-agents",
-    unity_devices.check_device: None,
+    unity_package.check_device: None,
     unity_tensors.check_tensors: None,
     unity_tensors.check_outputs: "ml-agents",
     unity_tensors.check_deterministic: "ml-agents",

@@ -10,7 +10,7 @@ from inference_events.checks.gate.findings import split
 from inference_events.checks.gate.model_changes import model_changes
 from inference_events.checks.gate.step import Step
 from inference_events.checks.located import Outcome
-from inference_events.checks.unity.devices import device_change, saved_number
+from inference_events.checks.unity.package import device_change, saved_number
 from inference_events.files import DISK
 from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding
