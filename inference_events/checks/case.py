@@ -74,6 +74,11 @@ class Case:
         return self.framework == self.model.interface.framework == framework
 
     @property
+    def action_prefix(self) -> str:
+        """What ML-Agents puts before the names of the action outputs that it reads."""
+        return "deterministic_" if self.agent and self.agent.deterministic else ""
+
+    @property
     def ml_agents_version(self) -> str | None:
         """`0.x` stands for an SDK from before 1.0 that a project holds as its own scripts."""
         return self.agent.ml_agents_version if self.agent else self.project_version
@@ -81,11 +86,6 @@ class Case:
     @property
     def ml_agents_major(self) -> int | None:
         return ml_agents_major(self.runtime, self.ml_agents_version)
-
-    @property
-    def producer(self) -> str:
-        file = self.model.file
-        return " ".join(filter(None, (file.producer, file.producer_version))) or "an unnamed tool"
 
 
 def _upgraded(agent: Agent, version: str) -> Agent:

@@ -1,7 +1,7 @@
 """How to tell a user that a sensor and an input differ."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import prod
 
 from inference_events.checks.findings import counted, error, listed, sizes
@@ -24,6 +24,11 @@ def length(sensor: ObservationSpec) -> int | None:
     return prod(size for size in sensor.shape if size is not None)
 
 
+def total_length(sensors: Iterable[ObservationSpec]) -> int:
+    """The number of values, of those sensors whose sizes are known."""
+    return sum(length(sensor) or 0 for sensor in sensors)
+
+
 def label(sensor: ObservationSpec) -> str:
     return _unstacked(sensor)[0] or _UNNAMED.get(sensor.sensor_type, "an unnamed sensor")
 
@@ -34,12 +39,11 @@ def described(sensors: Sequence[ObservationSpec]) -> str:
 
 def width_differs(sensors: Sequence[ObservationSpec], name: str | None, width: int) -> Finding:
     """Sensors of known length feed one flat input of another width."""
-    total = sum(length(sensor) or 0 for sensor in sensors)
     terms = f" ({' + '.join(map(_term, sensors))})" if sensors else ""
     if [sensor.name for sensor in sensors] == [name]:
         terms = ""
     taken = f"the model's {name} takes {width}" if width else f"the model has no {name}"
-    problem = f"The agent gives {counted(total, 'value')}{terms}, but {taken}"
+    problem = f"The agent gives {counted(total_length(sensors), 'value')}{terms}, but {taken}"
     return error("observation-shape", problem, RETRAIN)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import counted, error, info, placed, warning
-from inference_events.checks.godot.columns import expects_log_stds, spans, table
+from inference_events.checks.godot.columns import expects_log_stds, table
 from inference_events.checks.sensors import RETRAIN
 from inference_events.models.formats.graph import ModelFile
 from inference_events.models.formats.onnx import inferred_outputs
@@ -44,7 +44,7 @@ def check_actions(case: Case) -> Iterator[Finding]:
     elif fault := (_old_fault if agent.has_old_addon else _fault)(case, actions, width):
         yield placed(fault, agent.actions_line)
     else:
-        layout = table(spans(actions, has_log_stds=has_log_stds))
+        layout = table(actions, has_log_stds=has_log_stds)
         problem = f"The plugin reads the output columns as {layout}"
         yield info("action-columns", problem, "Keep the keys in the order that was trained.")
     is_means_only = _exporter(case) not in (None, "RLlib")
@@ -61,7 +61,8 @@ def _fault(case: Case, actions: Sequence[Action], width: int) -> Finding | None:
             return None
         problem = f"{outputs}, half of them RLlib's log-stds, but the agent takes {width} means"
         return error("action-size", problem, RETRAIN)
-    if width == discrete + 2 * continuous:
+    needed = discrete + 2 * continuous
+    if width == needed:
         if not continuous or exporter in (None, "RLlib"):
             return None
         problem = (
@@ -69,17 +70,16 @@ def _fault(case: Case, actions: Sequence[Action], width: int) -> Finding | None:
             f"{continuous} as such, since the agent takes {counted(continuous, 'continuous value')}"
         )
         return error("action-size", problem, RETRAIN)
-    needed = discrete + 2 * continuous
     if _has_float_per_binary_key(actions, width):
         return error(
             "action-size",
             f"{outputs}, one float for each binary key, and the plugin will misread them: it "
-            f"expects {needed}, as {table(spans(actions, has_log_stds=True))}",
+            f"expects {needed}, as {table(actions, has_log_stds=True)}",
             "Declare each binary key as continuous of size 1 and treat values above 0 as on, "
             "or train with RLlib.",
         )
     wanted = needed if discrete else f"{continuous} (or {needed} with log-stds)"
-    layout = table(spans(actions, has_log_stds=bool(discrete)))
+    layout = table(actions, has_log_stds=bool(discrete))
     return error("action-size", f"{outputs}, but the agent takes {wanted}: {layout}", RETRAIN)
 
 
@@ -108,7 +108,7 @@ def _check_order(actions: Sequence[Action], has_log_stds: bool) -> Iterator[Find
     by_name = sorted(actions, key=lambda action: action.name or "")
     if all(action.name for action in actions) and by_name != list(actions):
         declared, alphabetical = (
-            table(spans(order, has_log_stds=has_log_stds)) for order in (actions, by_name)
+            table(order, has_log_stds=has_log_stds) for order in (actions, by_name)
         )
         yield warning(
             "action-order",

@@ -1,6 +1,6 @@
 """Which columns of `output` the plugin gives to which action, after its `sync.gd`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from inference_events.records import Action
@@ -14,31 +14,26 @@ class Span(NamedTuple):
     size: int
     skipped: int
 
-    @property
-    def end(self) -> int:
-        return self.start + self.size + self.skipped
 
-
-def spans(actions: Iterable[Action], *, has_log_stds: bool) -> list[Span]:
-    result: list[Span] = []
+def spans(actions: Iterable[Action], *, has_log_stds: bool) -> Iterator[Span]:
+    start = 0
     for action in actions:
         size = action.size or 0
         skipped = size if has_log_stds and action.kind == "continuous" else 0
-        result.append(Span(action, result[-1].end if result else 0, size, skipped))
-    return result
+        yield Span(action, start, size, skipped)
+        start += size + skipped
 
 
-def expects_log_stds(actions: Iterable[Action], width: int | None, *, is_old: bool) -> bool:
+def expects_log_stds(actions: Sequence[Action], width: int | None, *, is_old: bool) -> bool:
     """The plugin assumes log-stds unless all keys are continuous and they fill the output."""
-    actions = list(actions)
     is_continuous = all(action.kind == "continuous" for action in actions)
     return not is_old and not (is_continuous and sum(a.size or 0 for a in actions) == width)
 
 
-def table(layout: Iterable[Span]) -> str:
+def table(actions: Iterable[Action], *, has_log_stds: bool) -> str:
     """`0-2 move (logits), 3 turn (mean), 4 unused (log-std)`."""
     cells = []
-    for action, start, size, skipped in layout:
+    for action, start, size, skipped in spans(actions, has_log_stds=has_log_stds):
         plural = "" if size == 1 else "s"
         what = "mean" if action.kind == "continuous" else "logit"
         cells.append(f"{_columns(start, size)} {action.name or action.kind} ({what}{plural})")

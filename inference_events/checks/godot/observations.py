@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import Code, error, info, listed, placed
-from inference_events.checks.sensors import described, length, width_differs
+from inference_events.checks.sensors import described, length, total_length, width_differs
 from inference_events.records import Finding, ObservationSpec
 
 
@@ -43,7 +43,7 @@ def _compare(
     for port in ports:
         feeding = [sensor for sensor in sensors if not is_by_name or sensor.name == port.name]
         known = [sensor for sensor in feeding if length(sensor) is not None]
-        total, width = sum(length(sensor) or 0 for sensor in known), length(port)
+        total, width = total_length(known), length(port)
         if width is None or total == width:
             continue
         if total < width and len(known) < len(feeding):

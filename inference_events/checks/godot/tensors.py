@@ -17,7 +17,7 @@ _TO_FLOAT = (
 
 
 def check_tensors(case: Case) -> Iterator[Finding]:
-    graph = case.graph
+    graph, file = case.graph, case.model.file
     if case.framework != "godot-rl" or not (names := missing(graph)):
         return
     if case.agent and (at := case.agent.plugin_line):
@@ -33,10 +33,11 @@ def check_tensors(case: Case) -> Iterator[Finding]:
             "The exporter merged state_ins into state_outs. "
             "Export again with dynamo=False, or with an older PyTorch."
         )
+    producer = " ".join(filter(None, (file.producer, file.producer_version))) or "an unnamed tool"
     yield error(
         "tensor-missing",
         f"The model lacks {listed(names)}, which the Godot plugin looks up by name; it was made "
-        f"by {case.producer}, with the inputs {listed(port.name for port in graph.inputs)} "
+        f"by {producer}, with the inputs {listed(port.name for port in graph.inputs)} "
         f"and the outputs {listed(port.name for port in graph.outputs)}",
         advice,
     )

@@ -8,7 +8,7 @@ from inference_events.checks.fit import check_case
 from inference_events.checks.replacement import callers
 from inference_events.checks.replacement.agents import implied_cases
 from inference_events.checks.replacement.objections import Answer, Objection, Topic
-from inference_events.checks.sensors import length
+from inference_events.checks.sensors import length, total_length
 from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding
 
@@ -124,7 +124,7 @@ def _beyond_checks(a: LoadedModel, b: LoadedModel) -> Iterator[Objection]:
 
 def _may_join_sensors(a: LoadedModel, b: LoadedModel) -> bool:
     """Unity's event lists the sensors that B had, but not whether B took them as one input."""
-    old, new = (sum(length(s) or 0 for s in m.interface.observation_specs) for m in (a, b))
+    old, new = (total_length(m.interface.observation_specs) for m in (a, b))
     return b.record.inputs is None and b.interface.api_version != 3 and old == new
 
 

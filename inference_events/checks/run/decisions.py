@@ -20,12 +20,9 @@ _ROUNDING = 1e-4
 
 def action_outputs(case: Case, outputs: Tensors) -> list[str]:
     """The outputs that the engine reads, each with a row per agent."""
-    match case.model.interface.framework:
-        case "ml-agents":
-            return list(_unity_outputs(case, outputs).values())
-        case "godot-rl":
-            return ["output"] if "output" in outputs else []
-    return []
+    if case.model.interface.framework == "godot-rl":
+        return ["output"] if "output" in outputs else []
+    return list(_unity_outputs(case, outputs).values())
 
 
 def non_finite(case: Case, steps: list[Tensors]) -> list[str]:
@@ -102,7 +99,7 @@ def _unity_outputs(case: Case, outputs: Tensors) -> dict[str, str]:
     """The output that holds each kind of action."""
     if case.model.interface.framework != "ml-agents":
         return {}
-    prefix = "deterministic_" if case.agent and case.agent.deterministic else ""
+    prefix = case.action_prefix
     names = {
         name.removesuffix("_actions"): prefix + name if prefix + name in outputs else name
         for name in ACTION_OUTPUTS
@@ -119,11 +116,8 @@ def _godot_decision(case: Case, outputs: Tensors) -> Tensors:
     agent = case.agent
     if not (case.follows("godot-rl") and agent and agent.action_spec and "output" in outputs):
         return {}
-    row, actions, is_old = (
-        _rows(outputs["output"])[0],
-        agent.action_spec.actions,
-        agent.has_old_addon,
-    )
+    row = _rows(outputs["output"])[0]
+    actions, is_old = agent.action_spec.actions, agent.has_old_addon
     parts: Tensors = {}
     layout = spans(actions, has_log_stds=expects_log_stds(actions, len(row), is_old=is_old))
     for index, (action, start, size, _) in enumerate(layout):
@@ -131,9 +125,8 @@ def _godot_decision(case: Case, outputs: Tensors) -> Tensors:
         if action.kind == "continuous":
             values = values if is_old else values.clip(-1, 1)
         elif values.size:
-            values = np.array(
-                [np.nan_to_num(values[0]).round() if is_old else values.argmax()], int
-            )
+            choice = np.nan_to_num(values[0]).round() if is_old else values.argmax()
+            values = np.array([choice], int)
         parts[action.name or f"action {index}"] = values
     return parts
 

@@ -12,6 +12,7 @@ from inference_events.checks.sensors import (
     label,
     length,
     shape_differs,
+    total_length,
     width_differs,
 )
 from inference_events.records import Finding, ObservationSpec, SensorType
@@ -33,14 +34,10 @@ _RANKS: dict[SensorType | None, int] = {
 
 
 def check_observations(case: Case) -> Iterator[Finding]:
-    agent, interface = case.agent, case.model.interface
+    agent, ports = case.agent, case.model.interface.observation_specs
     if agent is None or agent.observation_specs is None:
         return
-    sensors, ports, at = (
-        agent.observation_specs,
-        interface.observation_specs,
-        agent.observations_line,
-    )
+    sensors, at = agent.observation_specs, agent.observations_line
     errors, is_open = _differences(case, sensors, agent.may_have_more_sensors)
     if "observations" in agent.resized:
         yield from map(softened, errors)
@@ -94,7 +91,7 @@ def _compare_api_2(sensors: _Specs, ports: _Specs, is_open: bool) -> Iterator[Fi
     """API 2 joins all flat sensors into one input, and numbers the images apart."""
     flat = [sensor for sensor in sensors if _rank(sensor) == 1]
     known = [sensor for sensor in flat if length(sensor) is not None]
-    total = sum(length(sensor) or 0 for sensor in known)
+    total = total_length(known)
     width = next((length(port) for port in ports if port.name == _VECTOR), 0)
     may_grow = is_open or len(known) < len(flat)
     if width is not None and (total > width or (total < width and not may_grow)):
@@ -140,7 +137,7 @@ def _unexplained(sensors: _Specs, ports: _Specs) -> list[ObservationSpec]:
     known = [sensor for sensor in sensors if length(sensor) is not None]
     rest = []
     if vector := next((port for port in ports if port.name == _VECTOR), None):
-        width = (length(vector) or 0) - sum(length(s) or 0 for s in known if _rank(s) == 1)
+        width = (length(vector) or 0) - total_length(s for s in known if _rank(s) == 1)
         rest = [ObservationSpec(name=f"part of {_VECTOR}", shape=(width,))] if width > 0 else []
         known = [sensor for sensor in known if _rank(sensor) != 1]
     return rest + (left_over(known, [port for port in ports if port != vector], _fits) or [])

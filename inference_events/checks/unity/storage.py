@@ -63,7 +63,7 @@ def check_lookups(case: Case, importer: UnityImporter, name: str) -> Iterator[Fi
     if importer.keeps_integers:
         is_float = {key: key not in _OLD_CONSTANTS for key in constants}
         yield from _check_types(graph, is_float, name)
-        prefix = "deterministic_" if case.agent and case.agent.deterministic else ""
+        prefix = case.action_prefix
         is_float = {f"{prefix}continuous_actions": True}
         if case.model.interface.api_version == 3:
             is_float[f"{prefix}discrete_actions"] = False

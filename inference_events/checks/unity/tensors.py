@@ -52,7 +52,7 @@ def check_outputs(case: Case) -> Iterator[Finding]:
     graph, kind = case.graph, case.model.file.format
     if not kind.declares_outputs:
         return
-    prefix = "deterministic_" if case.agent and case.agent.deterministic else ""
+    prefix = case.action_prefix
     names = [prefix + name for name in ACTION_OUTPUTS if has(graph, prefix + name)]
     if has(graph, "action") and not any(_is_output(graph, name) for name in names):
         names = ["action"] if not names or _is_output(graph, "action") else names
@@ -121,7 +121,7 @@ def missing(case: Case) -> list[str]:
     constants = ["version_number", "memory_size"]
     tensors = _memory_tensors(case)
     kinds = _action_kinds(case)
-    if has(graph, "action") and _is_old_style(case):
+    if _is_old_style(case):
         constants += ["is_continuous_control", "action_output_shape"]
     else:
         tensors += [f"{kind}_actions" for kind in kinds]
@@ -138,7 +138,8 @@ def missing(case: Case) -> list[str]:
 
 def _is_old_style(case: Case) -> bool:
     is_new = any(has(case.graph, name) for name in ACTION_OUTPUTS)
-    return case.model.interface.framework == "ml-agents" and not is_new
+    is_unity = case.model.interface.framework == "ml-agents"
+    return is_unity and has(case.graph, "action") and not is_new
 
 
 def _action_kinds(case: Case) -> list[str]:
@@ -146,7 +147,7 @@ def _action_kinds(case: Case) -> list[str]:
     kinds = ("continuous", "discrete")
     if found := [kind for kind in kinds if has(case.graph, f"{kind}_actions")]:
         return found
-    if has(case.graph, "action") and _is_old_style(case):
+    if _is_old_style(case):
         return ["discrete"] if constant(case.graph, "is_continuous_control") == 0 else []
     spec = case.agent and case.agent.action_spec
     return [kind for kind in kinds if spec and any(item.kind == kind for item in spec.actions)]
