@@ -29,6 +29,10 @@ class Outcome(NamedTuple):
         return is_complete(self.compared)
 
     @property
+    def has_errors(self) -> bool:
+        return any(item.severity == "error" for item in self.findings)
+
+    @property
     def is_softened(self) -> bool:
         """Whether it has errors that count as warnings."""
         return any(item.code == "model-unused" for item in (*self.findings, *self.old_findings))
@@ -49,7 +53,7 @@ def outcome_of(
         return None
     outcome = Outcome.of(Case.of(model, agent, runtime, located.agent_count), run=run)
     findings = outcome.findings
-    if not (located.is_use and located.is_certain) and any(f.severity == "error" for f in findings):
+    if not (located.is_use and located.is_certain) and outcome.has_errors:
         findings = (*map(softened, findings), _not_run(located))
     if located.is_ambiguous:
         problem = "The object has several Behavior Parameters, and Unity uses only the first"

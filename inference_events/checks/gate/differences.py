@@ -114,7 +114,7 @@ def _paired(
     return pairs, old, new
 
 
-def _of_settings(old: Block, new: Block) -> Iterator[tuple[str, bool]]:
+def _of_settings(old: Block, new: Block) -> list[tuple[str, bool]]:
     """Only what is known on both sides is compared."""
     lists = _changed(old.lists, new.lists)
     found = [_of_list(f"{name} of {new.name}", before, after) for name, before, after in lists]
@@ -123,7 +123,7 @@ def _of_settings(old: Block, new: Block) -> Iterator[tuple[str, bool]]:
             # The shape follows from the settings, and is named only where none of those says why.
             if name != SHAPE or not any(breaks for _, breaks in found):
                 found.append((f"{name} of {new.name} went from {was} to {now}", is_breaking))
-    yield from found
+    return found
 
 
 def _changed(

@@ -3,7 +3,7 @@
 from inference_events.checks.checker import CheckedModel, Checker
 from inference_events.checks.findings import listed, warning
 from inference_events.checks.gate.base import Base
-from inference_events.checks.gate.findings import split
+from inference_events.checks.gate.judge import split
 from inference_events.checks.gate.models import change_of, hash_of
 
 

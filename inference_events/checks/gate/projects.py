@@ -8,11 +8,10 @@ from inference_events.checks.checker import CheckedAgent, Checker
 from inference_events.checks.findings import error, warning
 from inference_events.checks.gate.base import Base
 from inference_events.checks.gate.held_models import held_models
-from inference_events.checks.gate.judge import judge
+from inference_events.checks.gate.judge import Step, judge
 from inference_events.checks.gate.losses import losses
 from inference_events.checks.gate.models import change_of
 from inference_events.checks.gate.pairs import Pair, Version, paired
-from inference_events.checks.gate.step import Step
 from inference_events.checks.groups import results_of_project
 from inference_events.checks.located import Outcome
 from inference_events.checks.paths import results_of
@@ -71,9 +70,10 @@ class _Comparison:
     def judged(self, pair: Pair) -> CheckedAgent:
         new, old = pair.new, pair.old
         if old and not (pair.is_added and old.model_id != new.model_id):
-            step = Step(old, new, self.base, matters=self._matters(new) and not pair.is_added)
+            matters = self._matters(new) and not pair.is_added
+            step = Step(old, new, self.base, self.checker, matters)
             others = self._users.get(new.model_id, set()) - {old.behavior or ""}
-            outcome = judge(step, self.checker, sorted(others))
+            outcome = judge(step, sorted(others))
         else:
             outcome = new.outcome
         if self._matters(new):
