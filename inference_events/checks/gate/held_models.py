@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from inference_events.checks.checker import CheckedAgent, CheckedModel, Checker
-from inference_events.checks.gate import lone_models
 from inference_events.checks.gate.base import Base
+from inference_events.checks.gate.models import judge_alone
 from inference_events.checks.gate.pairs import Pair, Version
 from inference_events.checks.located import Outcome
 from inference_events.checks.results import is_failure
@@ -54,7 +54,7 @@ def held_models(
                 yield best
         elif not source:
             alone = checker.model(path, name.as_posix(), new.project.tree)
-            yield lone_models.judged(alone, base, checker)
+            yield judge_alone(alone, base, checker)
 
 
 def _with_model(version: Version, path: Path, project: Project, checker: Checker) -> Version:

@@ -1,8 +1,8 @@
 """One project's agents against those of its merge base."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 from inference_events.checks.checker import CheckedAgent, Checker
 from inference_events.checks.findings import error, warning
@@ -26,53 +26,48 @@ _UNNAMED = warning(
 )
 
 
-def compare_projects(
-    new: CheckedProject,
-    old: CheckedProject | None,
-    base: Base,
-    checker: Checker,
-    behavior: str | None,
-) -> Iterator[CheckResult]:
-    comparison = _Comparison(new, old, base, checker)
-    judged = list(map(comparison.judged, comparison.pairs))
-    count = len(new.agents)
-    agents, guesses = judged[:count], judged[count:]
-    if old and not behavior:
-        for held in held_models(new, old, comparison.pairs, comparison.judged, base, checker):
-            if isinstance(held, CheckedAgent):
-                agents.append(held)
-            else:
-                yield from results_of(held, None)
-    if not (new.within or behavior or new.errors):
-        agents += comparison.unswapped()
-        yield from comparison.removed()
-    yield from results_of_project(new._replace(agents=agents, guesses=guesses))
-    if old:
-        yield from losses(new, old, base, behavior)
+class Comparison:
+    def __init__(
+        self, new: CheckedProject, old: CheckedProject | None, base: Base, checker: Checker
+    ) -> None:
+        self.new, self.old, self.base, self.checker = new, old, base, checker
+        self._earlier, current = _versions(old) if old else [], _versions(new)
+        self.pairs = paired(self._earlier, current)
+        self._old_models = {item.model_id for item in self._earlier}
+        self._new_models = {item.model_id for item in current}
+        running = (item for item in current if item.located.is_use and item.located.model_path)
+        self._run = {(item.behavior, item.layout.script) for item in running}
+        # The behaviors that each model had at the merge base.
+        self._users: dict[str, set[str]] = defaultdict(set)
+        for item in self._earlier:
+            if item.located.model_path:
+                self._users[item.model_id].add(item.behavior or "")
+        self._changes: dict[object, ModelChange] = {}
 
+    def results(self, behavior: str | None) -> Iterator[CheckResult]:
+        new, old = self.new, self.old
+        judged = list(map(self._judged, self.pairs))
+        count = len(new.agents)
+        agents, guesses = judged[:count], judged[count:]
+        if old and not behavior:
+            for held in held_models(new, old, self.pairs, self._judged, self.base, self.checker):
+                if isinstance(held, CheckedAgent):
+                    agents.append(held)
+                else:
+                    yield from results_of(held, None)
+        if not (new.within or behavior or new.errors):
+            agents += self._unswapped()
+            yield from self._removed()
+        yield from results_of_project(new._replace(agents=agents, guesses=guesses))
+        if old:
+            yield from losses(new, old, self.base, behavior)
 
-@dataclass
-class _Comparison:
-    new: CheckedProject
-    old: CheckedProject | None
-    base: Base
-    checker: Checker
-    _changes: dict[object, ModelChange] = field(default_factory=dict)
-
-    @cached_property
-    def pairs(self) -> list[Pair]:
-        return paired(self._earlier, _versions(self.new))
-
-    @cached_property
-    def _earlier(self) -> list[Version]:
-        return _versions(self.old) if self.old else []
-
-    def judged(self, pair: Pair) -> CheckedAgent:
+    def _judged(self, pair: Pair) -> CheckedAgent:
         new, old = pair.new, pair.old
         if old and not (pair.is_added and old.model_id != new.model_id):
             matters = self._matters(new) and not pair.is_added
             step = Step(old, new, self.base, self.checker, matters)
-            others = self._users.get(new.model_id, set()) - {old.behavior or ""}
+            others = self._users[new.model_id] - {old.behavior or ""}
             outcome = judge(step, sorted(others))
         else:
             outcome = new.outcome
@@ -81,7 +76,7 @@ class _Comparison:
         outcome = outcome._replace(model_change=self._change(pair))
         return new.checked._replace(outcome=outcome if outcome != Outcome() else None)
 
-    def unswapped(self) -> Iterator[CheckedAgent]:
+    def _unswapped(self) -> Iterator[CheckedAgent]:
         """The models that a script still sets from a field, which no longer holds them."""
         partners = {pair.old for pair in self.pairs}
         hosts = {pair.old.file: pair.new for pair in self.pairs if pair.old and not pair.is_added}
@@ -97,7 +92,7 @@ class _Comparison:
                 )
                 yield CheckedAgent(lacking, None, Outcome((found,)))
 
-    def removed(self) -> Iterator[CheckResult]:
+    def _removed(self) -> Iterator[CheckResult]:
         """The behaviors that had a model, and that no agent has any more."""
         left = {pair.old.behavior for pair in self.pairs if pair.old}
         left |= {pair.new.behavior for pair in self.pairs}
@@ -120,7 +115,7 @@ class _Comparison:
         new, old = pair.new, None if pair.is_added else pair.old
         is_beside = old and self.new.guesses and old.model_id in self._new_models
         old = old if old and old.located.model_path and not is_beside else None
-        had_it = (new.behavior or "") in self._users.get(new.model_id, ())
+        had_it = (new.behavior or "") in self._users[new.model_id]
         is_same = old.model_id == new.model_id if old else had_it
         if is_same or not (new.located.model_path or (old and not new.located.is_base)):
             return None
@@ -129,29 +124,6 @@ class _Comparison:
             before = (old.checked.model, old.located.model_path) if old else (None, None)
             self._changes[key] = change_of(*before, new.checked.model)
         return self._changes[key]
-
-    @cached_property
-    def _old_models(self) -> set[str]:
-        return {item.model_id for item in self._earlier}
-
-    @cached_property
-    def _new_models(self) -> set[str]:
-        return {pair.new.model_id for pair in self.pairs}
-
-    @cached_property
-    def _run(self) -> set[tuple[str | None, str]]:
-        versions = (pair.new for pair in self.pairs)
-        running = (v for v in versions if v.located.is_use and v.located.model_path)
-        return {(item.behavior, item.layout.script) for item in running}
-
-    @cached_property
-    def _users(self) -> dict[str, set[str]]:
-        """The behaviors that each model had at the merge base."""
-        users: dict[str, set[str]] = {}
-        for item in self._earlier:
-            if item.located.model_path:
-                users.setdefault(item.model_id, set()).add(item.behavior or "")
-        return users
 
 
 def _versions(checked: CheckedProject) -> list[Version]:
