@@ -55,6 +55,15 @@ class LoadedModel:
                 return again if again.sha256 == self.file.sha256 else self.file
         return self.file
 
+    @property
+    def has_ports(self) -> bool:
+        """Whether its inputs and outputs are known. Unity's own event lists none."""
+        return self.record.inputs is not None and self.record.outputs is not None
+
+    def has_network_of(self, other: "LoadedModel") -> bool:
+        architecture = self.record.architecture_hash
+        return architecture is not None and architecture == other.record.architecture_hash
+
 
 def build_event(
     path: str | PathLike[str],

@@ -16,8 +16,8 @@ from inference_events.checks.diff.sides import (
     side_of,
 )
 from inference_events.checks.diff.tensors import compare_tensors
-from inference_events.checks.replacement.callers import port_text
-from inference_events.checks.replacement.objections import Objection
+from inference_events.checks.replacement import Objection, port_text
+from inference_events.models.builder import LoadedModel
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
@@ -68,7 +68,7 @@ def diff(
 
 def compare(a: Side, b: Side) -> dict[str, Any]:
     """The diff as JSON. `can_replace` is None where only the agent can tell."""
-    objections = [*replacement.objections(*as_checked(a, b)), *_runtime_notes(a, b)]
+    objections = [*replacement.objections(*as_checked(a, b)), *_runtime_notes(a.loaded, b.loaded)]
     answers = {objection.answer for objection in objections}
     relation = _relation(a, b, objections)
     tensors = None
@@ -86,28 +86,21 @@ def compare(a: Side, b: Side) -> dict[str, Any]:
     }
 
 
-def _runtime_notes(a: Side, b: Side) -> Iterator[Objection]:
+def _runtime_notes(a: LoadedModel, b: LoadedModel) -> Iterator[Objection]:
     """The agent may stay as it is, and its runtime still not load B."""
-    if not (a.has_graph and b.has_graph) or a.model.framework != b.model.framework:
+    old, new = a.record, b.record
+    if not (a.has_ports and b.has_ports) or old.framework != new.framework:
         return
-    kind = b.loaded.file.format
-    if kind != a.loaded.file.format:
-        message = f"B is {kind.title}, and A is not. `check --runtime` tells whether it loads."
-        yield Objection("note", "runtime", message)
-    else:
-        news = sorted((b.model.operators or {}).keys() - (a.model.operators or {}).keys())
-        if (b.model.opset or 0) > (a.model.opset or 0):
-            news.insert(0, f"opset {b.model.opset}")
-        if _ir_version(b) > _ir_version(a):
-            news.insert(0, f"IR version {_ir_version(b)}")
-        if news:
-            message = f"New in B: {', '.join(news)}. `check --runtime` tells whether it loads."
-            yield Objection("note", "runtime", message)
-
-
-def _ir_version(side: Side) -> int:
-    file = side.loaded.file
-    return int(file.source_version or 0) if file.format.is_onnx else 0
+    news = sorted((new.operators or {}).keys() - (old.operators or {}).keys())
+    if (new.opset or 0) > (old.opset or 0):
+        news.insert(0, f"opset {new.opset}")
+    if b.file.ir_version > a.file.ir_version:
+        news.insert(0, f"IR version {b.file.ir_version}")
+    advice = "`check --runtime` tells whether it loads."
+    if b.file.format != a.file.format:
+        yield Objection("note", "runtime", f"B is {b.file.format.title}, and A is not. {advice}")
+    elif news:
+        yield Objection("note", "runtime", f"New in B: {', '.join(news)}. {advice}")
 
 
 def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
@@ -149,14 +142,12 @@ def _facts(side: Side, other: Side) -> dict[str, Any]:
     facts: dict[str, Any] = {"framework": model["framework"]}
     if side.model.framework == other.model.framework == "ml-agents":
         if side.model.hash != other.model.hash:
-            sensors, actions = (
-                side.loaded.interface.observation_specs,
-                side.loaded.interface.action_spec,
-            )
+            interface = side.loaded.interface
+            sensors, actions = interface.observation_specs, interface.action_spec
             if shapes := [item.model_dump(mode="json")["shape"] for item in sensors]:
                 facts["observations"] = shapes
             facts |= actions.model_dump(mode="json", include=_ACTION_FACTS, exclude_none=True)
-    elif side.has_graph:
+    elif side.loaded.has_ports:
         for field, items in (("inputs", side.model.inputs), ("outputs", side.model.outputs)):
             facts[field] = [f"{p.name} {port_text(p)}" for p in items or ()]
     if model["memory_size"] is not None:

@@ -42,24 +42,16 @@ class Side:
     def is_unity_hash(self) -> bool:
         return self.model.hash.startswith("unity:")
 
-    @property
-    def has_graph(self) -> bool:
-        return self.model.inputs is not None and self.model.outputs is not None
-
 
 def is_hash_prefix(text: str) -> bool:
     """A file wins over a prefix of the same spelling."""
     return bool(_PREFIX.fullmatch(text)) and not Path(text).is_file()
 
 
-def is_in_git(text: str) -> bool:
-    """Whether it is a `REF:PATH`. A file wins here too, and so does a Windows drive."""
-    return bool(_REF_AND_PATH.match(text)) and not os.path.lexists(text)
-
-
 def load_named(text: str) -> LoadedModel:
     """The model in a file, or at a `REF:PATH` of the current folder's repository."""
-    if not is_in_git(text):
+    # A file wins over a ref of the same spelling, and so does a Windows drive.
+    if not _REF_AND_PATH.match(text) or os.path.lexists(text):
         return load_model(Path(text))
     from inference_events.files.git import Repository
 
@@ -91,18 +83,16 @@ def from_store(store: "EventStore", prefix: str) -> Side:
         raise InputError(Reason.MODEL_MISSING, problem, advice).at(prefix)
     actions, origin = event.action_spec, event.spec_origin
     if origin == "agent" and model.inputs is not None:
-        is_unity = model.framework == "ml-agents"  # For any other, its inputs and outputs decide.
-        actions, origin = (
-            (_actions(model, actions), origin) if is_unity else (ActionSpec(), "model")
-        )
+        if model.framework == "ml-agents":
+            actions = _actions(model, actions)
+        else:  # Its inputs and outputs decide.
+            actions, origin = ActionSpec(), "model"
     return Side(outline(model, event.observation_specs, actions), origin)
 
 
 def as_checked(a: Side, b: Side) -> tuple[LoadedModel, LoadedModel]:
     """One network gives the same actions, even where the store has only an agent's word."""
-    architecture = a.model.architecture_hash
-    is_one_network = architecture and architecture == b.model.architecture_hash
-    if not is_one_network or a.spec_origin == b.spec_origin == "model":
+    if not a.loaded.has_network_of(b.loaded) or a.spec_origin == b.spec_origin == "model":
         return a.loaded, b.loaded
     actions = (b if b.spec_origin == "model" else a).loaded.interface.action_spec
     old, new = (
@@ -167,5 +157,4 @@ def _actions(model: Model, agent: ActionSpec) -> ActionSpec:
 
 
 def _by_name(ports: tuple[Port, ...] | None) -> dict[str, Port]:
-    renamed = (port.model_copy(update={"name": bare(port.name)}) for port in ports or ())
-    return {port.name: port for port in renamed}
+    return {bare(port.name): port for port in ports or ()}

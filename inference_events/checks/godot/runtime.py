@@ -37,7 +37,7 @@ def _check_limits(case: Case) -> Iterator[Finding]:
     pinned = case.runtime and case.runtime.version
     runtime = Runtime(name=GODOT_RUNTIME, version=pinned or next(iter(known)))
     nearest = known[nearest_version(runtime.version, known)]
-    ir_version, opset = int(case.model.file.source_version or 0), case.model.record.opset or 0
+    ir_version, opset = case.model.file.ir_version, case.model.record.opset or 0
     working = [
         version
         for version, limits in known.items()

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from inference_events.checks.findings import Code
+from inference_events.checks.findings import Code, listed, sizes
 from inference_events.checks.fit import check_case
-from inference_events.checks.replacement import callers
+from inference_events.checks.matching import same_sizes
 from inference_events.checks.replacement.agents import implied_cases
-from inference_events.checks.replacement.objections import Answer, Objection, Topic
 from inference_events.checks.sensors import length, total_length
 from inference_events.models.builder import LoadedModel
-from inference_events.records import Finding
+from inference_events.records import Finding, Port
+
+Answer = Literal["no", "unknown", "note"]
+Topic = Literal[
+    "framework", "observations", "actions", "inputs", "outputs", "batch", "weights", "runtime"
+]
 
 # A Godot file does not say what its inputs and outputs mean, so its topics are those.
 _TOPICS: dict[str, tuple[Topic, Topic]] = {
@@ -27,6 +32,14 @@ _OPEN: set[Code] = {"observation-unknown", "action-unknown", "action-order", "fi
 _OPEN |= {"tensor-missing"}
 
 
+class Objection(NamedTuple):
+    """`no` rules a replacement out, `unknown` leaves it open, and a `note` does neither."""
+
+    answer: Answer
+    topic: Topic
+    message: str
+
+
 def objections(a: LoadedModel, b: LoadedModel) -> list[Objection]:
     """What speaks against B. Either model may be an outline."""
     old, new = a.interface.framework, b.interface.framework
@@ -34,17 +47,16 @@ def objections(a: LoadedModel, b: LoadedModel) -> list[Objection]:
         return [Objection("no", "framework", f"A follows the convention {old}, and B {new}.")]
     if a.record.hash == b.record.hash:
         return []
-    if old != "ml-agents" and any(None in (m.record.inputs, m.record.outputs) for m in (a, b)):
-        return [
-            Objection("unknown", "inputs", "The store lacks the inputs and outputs of a model.")
-        ]
+    if old != "ml-agents" and not (a.has_ports and b.has_ports):
+        message = "The store lacks the inputs and outputs of a model."
+        return [Objection("unknown", "inputs", message)]
     found = _from_checks(a, b)
     if _may_join_sensors(a, b):
         found = [o._replace(answer="unknown") if o.topic == "observations" else o for o in found]
-    if not _is_one_network(a, b):
+    if not a.has_network_of(b):
         asked = {item.topic for item in found if item.answer != "note"}
         found += (item for item in _beyond_checks(a, b) if item.topic not in asked)
-    if not found and old != "ml-agents" and not _is_one_network(a, b):
+    if not found and old != "ml-agents" and not a.has_network_of(b):
         message = "The inputs and outputs agree, but a file does not say what its columns mean."
         found.append(Objection("note", "outputs", message))
     return found
@@ -104,7 +116,7 @@ def _beyond_checks(a: LoadedModel, b: LoadedModel) -> Iterator[Objection]:
     """What no agent can stand for: sizes that a model does not state, and a generic caller."""
     framework = a.interface.framework
     if framework == "generic":
-        yield from callers.objections(a, b)
+        yield from _of_caller(a, b)
         return
     is_unity = framework == "ml-agents"
     for name, model in (("A", a), ("B", b)):
@@ -128,6 +140,36 @@ def _may_join_sensors(a: LoadedModel, b: LoadedModel) -> bool:
     return b.record.inputs is None and b.interface.api_version != 3 and old == new
 
 
-def _is_one_network(a: LoadedModel, b: LoadedModel) -> bool:
-    architecture = a.record.architecture_hash
-    return architecture is not None and architecture == b.record.architecture_hash
+def _of_caller(a: LoadedModel, b: LoadedModel) -> Iterator[Objection]:
+    """A model of no framework has no agent. Its caller is taken to use each input and output."""
+    old, new = ({port.name: port for port in model.record.inputs or ()} for model in (a, b))
+    if old.keys() != new.keys():
+        message = f"A takes {listed(old)} and B {listed(new)}, and inputs are fed by name."
+        yield Objection("no", "inputs", message)
+    for name in (name for name in old if name in new):
+        yield from _compare("inputs", old[name], new[name])
+    outputs = {port.name: port for port in b.record.outputs or ()}
+    for port in a.record.outputs or ():
+        if port.name in outputs:
+            yield from _compare("outputs", port, outputs[port.name])
+        else:
+            yield Objection("no", "outputs", f"B lacks the output {port.name}.")
+
+
+def port_text(port: Port) -> str:
+    return f"{port.dtype or '?'} {'?' if port.shape is None else sizes(port.shape)}"
+
+
+def _compare(topic: Literal["inputs", "outputs"], old: Port, new: Port) -> Iterator[Objection]:
+    both = f"{old.name} is {port_text(old)} in A and {port_text(new)} in B"
+    if len({old.dtype, new.dtype} - {None}) == 2 or not same_sizes(old.shape, new.shape):
+        yield Objection("no", topic, f"{both}.")
+    elif old.shape is None or new.shape is None:
+        yield Objection("unknown", topic, f"{both}: its shape is not stated.")
+    # The last axis is a width even where it is left free.
+    elif len(old.shape) > 1 and None in (old.shape[-1], new.shape[-1]):
+        yield Objection("unknown", topic, f"{both}: its width is not stated.")
+    elif topic == "inputs" and any(
+        x is None and y for x, y in zip(old.shape, new.shape, strict=True)
+    ):
+        yield Objection("unknown", topic, f"{both}: B fixes a size that A leaves free.")

@@ -11,7 +11,7 @@ from blake3 import blake3
 
 from inference_events.files import DISK, FileTree
 from inference_events.models.formats.floats import NonFinite, non_finite
-from inference_events.models.formats.kinds import ONNX, Format, is_channels_last
+from inference_events.models.formats.kinds import ONNX, Format
 from inference_events.records import Port
 from inference_events.records.errors import InputError, Reason
 
@@ -170,7 +170,13 @@ class ModelFile:
 
     @property
     def channels_last(self) -> bool:
-        return is_channels_last(self.format, self.producer)
+        """TensorFlow's order, N, H, W, C, outlives a conversion."""
+        return not self.format.is_onnx or self.producer == "tf2onnx"
+
+    @property
+    def ir_version(self) -> int:
+        """That of ONNX, or 0 if there is none."""
+        return int(self.source_version or 0) if self.format.is_onnx else 0
 
     @cached_property
     def graphs(self) -> list[Graph]:

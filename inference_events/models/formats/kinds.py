@@ -61,8 +61,3 @@ def format_of(model: Model) -> Format:
     outputs = model.outputs or ()
     is_nn = outputs and model.opset is None and not any(port.dtype for port in outputs)
     return BARRACUDA if is_nn else ONNX
-
-
-def is_channels_last(kind: Format, producer: str | None) -> bool:
-    """Whether images are N, H, W, C. TensorFlow's order outlives a conversion."""
-    return not kind.is_onnx or producer == "tf2onnx"
