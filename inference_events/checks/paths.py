@@ -1,20 +1,24 @@
-"""From whatever path a user names to results."""
+"""From whatever path a user names to results, with equal ones as one."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import get_args
 
-from inference_events.checks.checker import CheckedModel, Checker
-from inference_events.checks.findings import unreadable
-from inference_events.checks.groups import results_of_project
+from inference_events.checks.checker import CheckedAgent, CheckedModel, Checker
+from inference_events.checks.findings import listed, unreadable, warning
 from inference_events.checks.located import Outcome
-from inference_events.checks.pointers import with_pointers_grouped
-from inference_events.checks.results import CheckResult, Origin, shown
-from inference_events.checks.subjects import Finder, Subject
+from inference_events.checks.results import CheckResult, Location, Origin, is_failure, shown
+from inference_events.checks.subjects import CheckedProject, Finder, Subject
+from inference_events.files.games import stated_name
+from inference_events.files.limits import LFS_PULL
+from inference_events.projects import LocatedAgent
 from inference_events.records import Agent, Runtime, Verdict
 from inference_events.records.errors import InputError, reading
 from inference_events.records.privacy import bare_behavior
+
+_MAX_NAMED = 3
 
 
 def check(
@@ -57,7 +61,7 @@ def result_of_file(error: InputError, outcome: Outcome) -> CheckResult:
 
 
 def in_order(results: Iterable[CheckResult], path: Path) -> list[CheckResult]:
-    return worst_first(with_pointers_grouped(list(results), shown(path)))
+    return worst_first(_with_pointers_grouped(list(results), shown(path)))
 
 
 def worst_first(results: Iterable[CheckResult]) -> list[CheckResult]:
@@ -66,3 +70,72 @@ def worst_first(results: Iterable[CheckResult]) -> list[CheckResult]:
         return not result.failures(), verdict, not result.failures(strict=True)
 
     return sorted(results, key=rank)
+
+
+def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:
+    """One result for all agents that share a behavior, a model and their findings."""
+    game = stated_name(checked.project.engine, str(checked.project.root))
+    for users in _by_model(checked.agents):
+        yield from _results(users, game)
+    for users in _by_model(checked.guesses):
+        yield from sorted(_results(users, game), key=_best_fit_first)[:1]
+
+
+def _by_model(agents: list[CheckedAgent]) -> list[list[CheckedAgent]]:
+    groups: dict[Path | str, list[CheckedAgent]] = defaultdict(list)
+    for item in agents:
+        groups[item.located.model_path or item.located.model_reference].append(item)
+    return list(groups.values())
+
+
+def _best_fit_first(result: CheckResult) -> tuple[bool, int]:
+    """A guess fails only if its agent used to fit, and that must not be hidden."""
+    faults = sum(is_failure(item, strict=True) for item in result.all_findings)
+    return not result.failures(), faults
+
+
+def _results(users: list[CheckedAgent], game: str | None) -> Iterator[CheckResult]:
+    groups: dict[tuple[str | None, Outcome], list[LocatedAgent]] = defaultdict(list)
+    # Of the agents that a scene may give a model to, one that fits it explains it.
+    explained = {user.location for user, _, outcome in users if outcome and not outcome.is_softened}
+    for user, _, outcome in users:
+        is_guess = not (user.is_certain or user.is_ambiguous) and user.location in explained
+        if outcome and not (is_guess and outcome.is_softened):
+            groups[user.agent.behavior, outcome].append(user)
+    for (behavior, outcome), group in groups.items():
+        # A fault that a prefab shares with its instances is mended in the prefab.
+        source = min(group, key=lambda item: (not item.is_base, item.agent_count or 0))
+        places, path = _locations(group), source.model_path
+        model = shown(path) if path else source.model_reference or None
+        origin = Origin(shown(source.location), source.line, (game, source.model_reference))
+        yield CheckResult.of(places[0].location, behavior, model, outcome, places, origin)
+
+
+def _locations(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:
+    """Scenes first, as they are what a game runs."""
+    counts: dict[Path, int | None] = {}
+    for located in sorted(located_agents, key=lambda item: item.location.suffix == ".prefab"):
+        so_far, count = counts.get(located.location, 0), located.agent_count
+        counts[located.location] = None if so_far is None or count is None else so_far + count
+    return tuple(Location(location=shown(path), agent_count=n) for path, n in counts.items())
+
+
+def _with_pointers_grouped(results: list[CheckResult], subject: str) -> list[CheckResult]:
+    """A checkout without Git LFS has one fault, however many of its files are pointers."""
+    pointers = [r for r in results if [item.advice for item in r.findings] == [LFS_PULL]]
+    files = list(dict.fromkeys(result.model or result.subject for result in pointers))
+    if len(files) < 2:
+        return results
+    names = [Path(file).name for file in files]
+    if len(names) > _MAX_NAMED + 1:
+        names[_MAX_NAMED:] = [f"{len(names) - _MAX_NAMED} more"]
+    grouped = warning(
+        "model-unreadable" if all(result.model for result in pointers) else "file-unreadable",
+        f"{len(files)} files are Git LFS pointers, not the files themselves",
+        LFS_PULL,
+        listed(names),
+    )
+    places = tuple(Location(location=file, agent_count=0) for file in files)
+    origin = Origin(files[0], None, ())
+    result = CheckResult.of(subject, None, None, Outcome((grouped,)), places, origin)
+    return [result, *(item for item in results if item not in pointers)]

@@ -12,9 +12,8 @@ from inference_events.checks.gate.judge import Step, judge
 from inference_events.checks.gate.losses import losses
 from inference_events.checks.gate.models import change_of
 from inference_events.checks.gate.pairs import Pair, Version, paired
-from inference_events.checks.groups import results_of_project
 from inference_events.checks.located import Outcome
-from inference_events.checks.paths import results_of
+from inference_events.checks.paths import results_of, results_of_project
 from inference_events.checks.results import CheckResult, shown
 from inference_events.checks.subjects import CheckedProject
 from inference_events.records import Finding, ModelChange
