@@ -34,7 +34,8 @@ from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.records.times import now
 
 _log = logging.getLogger(__name__)
-_CHECKPOINT = re.compile(r"(.+)-(\d{1,14})", re.DOTALL | re.ASCII)
+# ML-Agents names a checkpoint `<Behavior>-<step>`.
+_CHECKPOINT = re.compile(r"(.+)-\d{1,14}", re.DOTALL | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -108,14 +109,9 @@ def behavior_name(path: Path, behavior: str | None = None, agent: Agent | None =
     The trainer's frozen graphs all have one name, so theirs is that of their folder.
     """
     folder = path.absolute().parent.name if path.name == TRAINER_GRAPH else ""
-    own = folder or split_checkpoint(path.stem)[0]
+    checkpoint = _CHECKPOINT.fullmatch(path.stem)
+    own = folder or (checkpoint[1] if checkpoint else path.stem)
     return bare_behavior(behavior or (agent and agent.behavior) or own)
-
-
-def split_checkpoint(stem: str) -> tuple[str, int | None]:
-    """ML-Agents names a checkpoint `<Behavior>-<step>`."""
-    match = _CHECKPOINT.fullmatch(stem)
-    return (match[1], int(match[2])) if match else (stem, None)
 
 
 def load_model(path: Path, tree: FileTree = DISK, *, scan: bool = False) -> LoadedModel:

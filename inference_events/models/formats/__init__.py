@@ -5,8 +5,8 @@ from pathlib import Path
 from inference_events.files import DISK, FileTree
 from inference_events.files.limits import MIB
 from inference_events.models.formats import barracuda, onnx, tensorflow
-from inference_events.models.formats.graph import ModelFile
-from inference_events.models.formats.lookalikes import explain, is_lookalike
+from inference_events.models.formats.graph import ModelFile, too_large
+from inference_events.models.formats.lookalikes import explain, identify
 from inference_events.records.base import MAX_ITEMS, validating
 from inference_events.records.errors import InputError, Reason, reading
 
@@ -29,13 +29,12 @@ def read_model_file(path: Path, tree: FileTree = DISK, *, scan: bool = False) ->
                         return _within_limits(read(data, path, scan, tree))
                 except InputError as error:
                     # No format has a signature, so another kind of file may start like one.
-                    if error.reason == Reason.EXTERNAL_WEIGHTS or not is_lookalike(data, path):
+                    if error.reason == Reason.EXTERNAL_WEIGHTS or not identify(data, path):
                         raise
         raise explain(data, path)
 
 
 def _within_limits(file: ModelFile) -> ModelFile:
     if max(len(file.graph.inputs), len(file.graph.outputs)) > MAX_ITEMS:
-        problem = f"has more than {MAX_ITEMS:,} inputs or outputs"
-        raise InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+        raise too_large(f"has more than {MAX_ITEMS:,} inputs or outputs")
     return file

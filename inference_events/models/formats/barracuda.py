@@ -8,7 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from inference_events.files import DISK, FileTree
+from inference_events.files import FileTree
 from inference_events.models.formats.barracuda_layers import ACTIVATIONS, LAYER_TYPES
 from inference_events.models.formats.graph import (
     Graph,
@@ -42,7 +42,7 @@ def matches(data: bytes) -> bool:
     return len(data) >= 8 and data[0] != 0 and data[2:8] == bytes(6)
 
 
-def read(data: bytes, path: Path, scan: bool = False, tree: FileTree = DISK) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool, tree: FileTree) -> ModelFile:
     cursor = _Cursor(data)
     version = cursor.unpack("q")[0] % 255
     if version not in _VERSIONS:

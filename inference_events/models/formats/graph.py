@@ -198,6 +198,10 @@ def damaged(what: str) -> InputError:
     )
 
 
+def too_large(problem: str) -> InputError:
+    return InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+
+
 def clean_text(text: str | bytes) -> str:
     """Protobuf hands over bytes where a string is not UTF-8, and no database takes NUL."""
     decoded = text if isinstance(text, str) else text.decode("utf-8", "replace")

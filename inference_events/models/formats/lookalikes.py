@@ -17,18 +17,15 @@ def explain(data: bytes, path: Path) -> InputError:
     """Say what a file that no reader wants seems to be."""
     if not data:
         return InputError(Reason.EMPTY, "is empty", "Export or copy the model again.")
-    problem, advice = _identify(data, path) or (
+    problem, advice = identify(data, path) or (
         "is neither an ONNX nor a Barracuda model",
         "Give the .onnx or .nn file, or the frozen TensorFlow graph, that the trainer exported.",
     )
     return InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
 
 
-def is_lookalike(data: bytes, path: Path) -> bool:
-    return _identify(data, path) is not None
-
-
-def _identify(data: bytes, path: Path) -> tuple[str, str] | None:
+def identify(data: bytes, path: Path) -> tuple[str, str] | None:
+    """The problem and the advice, if it is a known kind of file."""
     head = data[:4096]
     if is_unread_model(path.name):
         return (

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inference_events.files import DISK, FileTree
+from inference_events.files import FileTree
 from inference_events.models.formats.graph import (
     Graph,
     ModelFile,
@@ -18,13 +18,13 @@ from inference_events.models.formats.graph import (
     Tensor,
     clean_text,
     damaged,
+    too_large,
 )
 from inference_events.models.formats.onnx_checkpoints import recall, remember
 from inference_events.models.formats.onnx_schema import model_class
 from inference_events.models.formats.onnx_tensors import TensorReader, dtype_name
 from inference_events.models.formats.typed_values import string_tensor
 from inference_events.records import Port
-from inference_events.records.errors import InputError, Reason
 
 if TYPE_CHECKING:
     from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
@@ -56,7 +56,7 @@ def matches(data: bytes) -> bool:
     return data.startswith((b"\x08", b"\x12", b"\x3a"))
 
 
-def read(data: bytes, path: Path, scan: bool = False, tree: FileTree = DISK) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool, tree: FileTree) -> ModelFile:
     if not scan and (file := recall(data, path)):
         return replace(file, tree=tree)
     proto = _parse(data)
@@ -125,8 +125,7 @@ def _parse(data: bytes) -> "ModelProto":
     if proto.ir_version >= 3 and not proto.opset_import:
         raise damaged("it names no opset")
     if len(proto.graph.node) > MAX_NODES:
-        problem = f"has more than {MAX_NODES:,} nodes"
-        raise InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+        raise too_large(f"has more than {MAX_NODES:,} nodes")
     return proto
 
 
@@ -168,11 +167,8 @@ class _GraphReader:
     ) -> Graph:
         nodes = tuple(map(self._node, protos))
         for node in nodes:
-            if (
-                node.operator == "Constant"
-                and node.outputs
-                and (value := _constant(node, self.tensors.scan))
-            ):
+            is_constant = node.operator == "Constant" and node.outputs
+            if is_constant and (value := _constant(node, self.tensors.scan)):
                 weights[node.outputs[0]] = value
         return Graph(tuple(inputs), tuple(outputs), nodes, weights)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from inference_events.files import DISK, FileTree
+from inference_events.files import FileTree
 from inference_events.models.formats.graph import (
     Graph,
     ModelFile,
@@ -19,6 +19,7 @@ from inference_events.models.formats.graph import (
     Tensor,
     clean_text,
     damaged,
+    too_large,
 )
 from inference_events.models.formats.kinds import TENSORFLOW, TENSORFLOW_SOURCE
 from inference_events.models.formats.protobuf_wire import fields
@@ -44,7 +45,7 @@ def matches(data: bytes) -> bool:
     return starts_as_graph(data)
 
 
-def read(data: bytes, path: Path, scan: bool = False, tree: FileTree = DISK) -> ModelFile:
+def read(data: bytes, path: Path, scan: bool, tree: FileTree) -> ModelFile:
     from google.protobuf.message import DecodeError
     from tensorboardX.proto.graph_pb2 import GraphDef
 
@@ -176,8 +177,7 @@ class _GraphReader:
     def _spend(self, count: int) -> None:
         self._room -= count
         if self._room < 0:
-            problem = f"has more than {MAX_NODES:,} nodes"
-            raise InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+            raise too_large(f"has more than {MAX_NODES:,} nodes")
 
 
 def _value_name(reference: str) -> str:

@@ -4,9 +4,8 @@ from math import prod
 from typing import Any
 
 from inference_events.files.limits import MIB
-from inference_events.models.formats.graph import Tensor, damaged
+from inference_events.models.formats.graph import Tensor, damaged, too_large
 from inference_events.models.formats.typed_values import DataType, string_tensor, typed_bytes
-from inference_events.records.errors import InputError, Reason
 
 # A few bytes can stand for a tensor of any size, so what one file may add in that way is limited.
 MAX_FILLED_BYTES = 256 * MIB
@@ -20,6 +19,7 @@ _DATA_TYPES = {
     4: DataType("uint8", 8, "int_val"),
     5: DataType("int16", 16, "int_val", "H"),
     6: DataType("int8", 8, "int_val"),
+    7: DataType("string", 0),
     8: DataType("complex64", 64, "scomplex_val", "f"),
     9: DataType("int64", 64, "int64_val", "q"),
     10: DataType("bool", 8, "bool_val"),
@@ -36,8 +36,6 @@ _DATA_TYPES = {
 
 
 def dtype_name(data_type: int) -> str:
-    if data_type == _STRING:
-        return "string"
     return _DATA_TYPES[data_type].name if data_type in _DATA_TYPES else f"type{data_type}"
 
 
@@ -70,6 +68,5 @@ class TensorReader:
         missing_bytes = max(size_bytes - len(values), 0)
         self._room_bytes -= missing_bytes
         if self._room_bytes < 0:
-            problem = f"has constants that expand to more than {MAX_FILLED_BYTES // MIB} MiB"
-            raise InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+            raise too_large(f"has constants that expand to more than {MAX_FILLED_BYTES // MIB} MiB")
         return values + (values[-item_bytes:] or bytes(item_bytes)) * (missing_bytes // item_bytes)
