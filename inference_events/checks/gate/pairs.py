@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
@@ -68,7 +69,7 @@ def paired(old: Sequence[Version], new: Sequence[Version]) -> list[Pair]:
     old_files, new_files = _by(old, "file"), _by(new, "file")
     moved = [item for item in old if item.file not in new_files]
     kept = {item for item in old if any(_has_model_of(n, item) for n in new_files[item.file])}
-    by_model = _by(old, "model_id")
+    alike = _by(old, "model_id", "behavior")
     partners: dict[Version, Version | None] = {}
     for item in new:
         near = old_files.get(item.file) or []
@@ -81,15 +82,15 @@ def paired(old: Sequence[Version], new: Sequence[Version]) -> list[Pair]:
     return [
         Pair(item, partner, _is_added(item, partner, successors[partner]))
         if partner
-        else Pair(item, _likest(_alike(by_model[item.model_id], item), item, kept), is_added=True)
+        else Pair(item, _likest(alike[item.model_id, item.behavior], item, kept), is_added=True)
         for item, partner in partners.items()
     ]
 
 
-def _by(versions: Sequence[Version], field: str) -> defaultdict[Hashable, list[Version]]:
+def _by(versions: Sequence[Version], *fields: str) -> defaultdict[Hashable, list[Version]]:
     groups: defaultdict[Hashable, list[Version]] = defaultdict(list)
     for item in versions:
-        groups[getattr(item, field)].append(item)
+        groups[attrgetter(*fields)(item)].append(item)
     return groups
 
 
@@ -115,10 +116,6 @@ def _may_be(old: Version, new: Version, *, is_kept: bool) -> bool:
 def _may_have_moved(old: Version, new: Version) -> bool:
     """Most Godot agents have one behavior name, so that alone shows nothing."""
     return all(_kinship(old, new)) or (bool(new.model_id) and _has_model_of(new, old))
-
-
-def _alike(others: Sequence[Version], new: Version) -> list[Version]:
-    return [other for other in others if other.behavior == new.behavior]
 
 
 def _likest(others: Sequence[Version], new: Version, kept: set[Version]) -> Version | None:

@@ -30,7 +30,9 @@ def check_run(case: Case) -> Iterator[Finding]:
         problem = f"ONNX Runtime cannot load the model ({fault})"
         yield finding("warning" if is_unity else "error", "run-failed", problem, "Export it again.")
         return
-    yield from _report_failures(case, episodes, failures)
+    if failures:
+        size = min(failures)
+        yield _failure(case, episodes, size, failures[size])
     if episodes:
         yield from _report_episodes(case, episodes)
 
@@ -47,21 +49,16 @@ def _play_batches(case: Case) -> tuple[dict[int, Episode], dict[int, RunError]]:
     return episodes, failures
 
 
-def _report_failures(
-    case: Case, episodes: dict[int, Episode], failures: dict[int, RunError]
-) -> Iterator[Finding]:
-    for size, fault in list(failures.items())[:1]:
-        if not episodes:
-            problem = f"The model fails to step {counted(size, 'agent')} ({fault})"
-            yield error("run-failed", problem, "Export it again.")
-            return
-        problem = f"The model steps a batch of {listed(episodes)}, but not of {size} ({fault})"
-        if size == 1:
-            yield error("fixed-batch", problem, FREE_THE_BATCH)
-        elif case.framework == "godot-rl":
-            yield info("fixed-batch", problem, "The Godot plugin steps one agent at a time.")
-        else:
-            yield warning("fixed-batch", problem, FREE_THE_BATCH)
+def _failure(case: Case, episodes: dict[int, Episode], size: int, fault: RunError) -> Finding:
+    if not episodes:
+        problem = f"The model fails to step {counted(size, 'agent')} ({fault})"
+        return error("run-failed", problem, "Export it again.")
+    problem = f"The model steps a batch of {listed(episodes)}, but not of {size} ({fault})"
+    if size == 1:
+        return error("fixed-batch", problem, FREE_THE_BATCH)
+    if case.framework == "godot-rl":
+        return info("fixed-batch", problem, "The Godot plugin steps one agent at a time.")
+    return warning("fixed-batch", problem, FREE_THE_BATCH)
 
 
 def _report_episodes(case: Case, episodes: dict[int, Episode]) -> Iterator[Finding]:
