@@ -1,10 +1,9 @@
 """The classes of a C# file to the shared syntax."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.csharp_statements import body_of
@@ -17,9 +16,6 @@ from inference_events.projects.scripts.csharp_values import (
     value_of,
 )
 from inference_events.projects.scripts.parsing import digest_of, line, parse, parts, text
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Syntax
 
 _CLASSES = ("class_declaration", "struct_declaration")
 

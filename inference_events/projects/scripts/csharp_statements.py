@@ -1,8 +1,6 @@
 """C#'s statements to the shared syntax."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.csharp_values import (
@@ -13,9 +11,6 @@ from inference_events.projects.scripts.csharp_values import (
     value_of,
 )
 from inference_events.projects.scripts.parsing import descendants, line, parts, text
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Syntax
 
 
 def body_of(node: Syntax, returned_type: str = "") -> s.Body:

@@ -1,9 +1,8 @@
 """C#'s expressions to the shared syntax."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.parsing import (
@@ -14,9 +13,6 @@ from inference_events.projects.scripts.parsing import (
     text,
     unescaped,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Syntax
 
 _OPERATORS = {"&&": "and", "||": "or", "!": "not"}
 _KEYWORDS = {"this": "self", "base": "super"}

@@ -1,11 +1,10 @@
 """The class of a GDScript file, of Godot 3 or 4, to the shared syntax."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.gdscript_code import (
@@ -16,9 +15,6 @@ from inference_events.projects.scripts.gdscript_code import (
     value_of,
 )
 from inference_events.projects.scripts.parsing import digest_of, line, parse, parts, text
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Syntax
 
 _PACKED_WIDTHS = {"Vector2": 2, "Vector3": 3, "Vector4": 4, "Color": 4}
 _VARIABLES = ("variable_statement", "export_variable_statement", "onready_variable_statement")

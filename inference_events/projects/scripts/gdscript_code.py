@@ -1,14 +1,9 @@
 """GDScript's statements and expressions to the shared syntax."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.parsing import Fallback, line, number, parts, text, unescaped
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Syntax
 
 _OPERATORS = {"&&": "and", "||": "or", "!": "not"}
 _CONSTANTS = {"true": True, "false": False, "null": None}

@@ -7,15 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from blake3 import blake3
+from tree_sitter import Language, Parser
+from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts.syntax import Body, If, Jump, Literal, Node, Opaque
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Syntax
-    from tree_sitter import Parser
 
 _REMARKS = {"comment", "line_continuation", "region_start", "region_end"}
 _REMARKS |= {"preproc_region", "preproc_endregion", "preproc_pragma"}
@@ -28,7 +25,7 @@ _SECONDS_PER_SCRIPT, _SECONDS_PER_BYTE = 0.2, 5e-6
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
-def parse(grammar: str, source: bytes) -> "Syntax":
+def parse(grammar: str, source: bytes) -> Syntax:
     """The tree is empty for text so far from code that the parser would labour over it."""
     return _parser(grammar).parse(source if _parses_in_time(grammar, source) else b"").root_node
 
@@ -45,21 +42,19 @@ def _parses_in_time(grammar: str, source: bytes) -> bool:
 
 
 @cache
-def _parser(grammar: str) -> "Parser":
-    from tree_sitter import Language, Parser
-
+def _parser(grammar: str) -> Parser:
     return Parser(Language(import_module(grammar).language()))
 
 
-def text(node: "Syntax | None") -> str:
+def text(node: Syntax | None) -> str:
     return node.text.decode() if node and node.text else ""
 
 
-def line(node: "Syntax") -> int:
+def line(node: Syntax) -> int:
     return node.start_point[0] + 1
 
 
-def parts(node: "Syntax | None", *types: str) -> list["Syntax"]:
+def parts(node: Syntax | None, *types: str) -> list[Syntax]:
     """The named children, without comments, and of these types if any are given."""
     children = node.named_children if node else []
     return [
@@ -69,14 +64,14 @@ def parts(node: "Syntax | None", *types: str) -> list["Syntax"]:
     ]
 
 
-def descendants(node: "Syntax") -> Iterator["Syntax"]:
+def descendants(node: Syntax) -> Iterator[Syntax]:
     pending = [node]
     while pending:
         yield (item := pending.pop())
         pending += item.named_children
 
 
-def digest_of(body: "Syntax | None") -> str:
+def digest_of(body: Syntax | None) -> str:
     """Of the tree and not only the words, since in GDScript an indent is more than spacing."""
     words: list[bytes] = []
     pending: list[Syntax | None] = [body]
@@ -98,9 +93,9 @@ def digest_of(body: "Syntax | None") -> str:
 class Fallback:
     """Stands in for code that is not converted. `effect` converts a part that changes something."""
 
-    effect: Callable[["Syntax"], Body]
+    effect: Callable[[Syntax], Body]
 
-    def opaque(self, node: "Syntax") -> Opaque:
+    def opaque(self, node: Syntax) -> Opaque:
         effects: list[Node] = []
         pending = node.named_children[::-1]
         while pending:
@@ -109,12 +104,12 @@ class Fallback:
             pending += () if found else item.named_children[::-1]
         return Opaque(line(node), tuple(effects))
 
-    def skipped(self, node: "Syntax") -> Body:
+    def skipped(self, node: Syntax) -> Body:
         """Statements, which may also return, and nothing is known of the result."""
         here = line(node)
         return (If(here, self.opaque(node), (Jump(here, "return", Opaque(here)),)),)
 
-    def guarded(self, node: "Syntax | None", convert: Callable[["Syntax"], Body]) -> Body:
+    def guarded(self, node: Syntax | None, convert: Callable[[Syntax], Body]) -> Body:
         """A function's body, unless the parser had to guess at it."""
         if node is None:
             return ()
@@ -124,7 +119,7 @@ class Fallback:
         return (Jump(line(node), "return", Opaque(line(node))),)
 
 
-def number(node: "Syntax") -> Node:
+def number(node: Syntax) -> Node:
     spelling = text(node).lower().replace("_", "")
     try:
         if "integer" in node.type:

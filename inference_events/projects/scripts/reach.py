@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from blake3 import blake3
+from msgspec.structs import astuple
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.library import Library
@@ -37,14 +38,10 @@ def digest(member: s.Function | s.Variable) -> str:
     if isinstance(member, s.Function):
         return member.digest()
     facts = (
-        [value for key, value in vars(node).items() if key != "line" and _is_plain(value)]
-        for node in s.walk(member.value)
+        [value for value in fields if isinstance(value, int | float | str)]
+        for _line, *fields in map(astuple, s.walk(member.value))
     )
     return blake3(ascii([member.name, *facts]).encode()).hexdigest(8)
-
-
-def _is_plain(value: object) -> bool:
-    return isinstance(value, int | float | str)
 
 
 def _named(library: Library, script: s.Class | None, name: str) -> Iterator[Defined]:

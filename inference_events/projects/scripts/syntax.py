@@ -5,40 +5,37 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import astuple
 
-@dataclass(eq=False)
-class Node:
+
+class Node(Struct, eq=False):
     line: int
 
 
 Body = tuple[Node, ...]
 
 
-@dataclass(eq=False)
 class Literal(Node):
     value: int | float | str | None
 
 
-@dataclass(eq=False)
 class Name(Node):
     """`self` and `super` stand for C#'s `this` and `base` too."""
 
     name: str
 
 
-@dataclass(eq=False)
 class Member(Node):
     owner: Node
     name: str
 
 
-@dataclass(eq=False)
 class Index(Node):
     owner: Node
     key: Node
 
 
-@dataclass(eq=False)
 class Call(Node):
     """`owner` is None for a bare call. `type_name` is the T of `GetComponent<T>()`."""
 
@@ -49,7 +46,6 @@ class Call(Node):
     type_name: str = ""
 
 
-@dataclass(eq=False)
 class New(Node):
     """`call` names the type. `fields` come from an object initializer."""
 
@@ -57,37 +53,31 @@ class New(Node):
     fields: tuple[tuple[str, Node], ...] = ()
 
 
-@dataclass(eq=False)
 class ArrayOf(Node):
     items: Body
 
 
-@dataclass(eq=False)
 class DictionaryOf(Node):
     pairs: tuple[tuple[Node, Node], ...]
 
 
-@dataclass(eq=False)
 class Operation(Node):
     operator: str
     operands: Body
 
 
-@dataclass(eq=False)
 class Choice(Node):
     condition: Node
     then: Node
     otherwise: Node
 
 
-@dataclass(eq=False)
 class Opaque(Node):
     """Code of which only the effects are known, such as a lambda. They may happen at any time."""
 
     effects: Body = ()
 
 
-@dataclass(eq=False)
 class Declare(Node):
     """The type `var` is that of the first value, as with GDScript's `:=`."""
 
@@ -96,34 +86,29 @@ class Declare(Node):
     value: Node | None
 
 
-@dataclass(eq=False)
 class Assign(Node):
     target: Node
     value: Node
 
 
-@dataclass(eq=False)
 class If(Node):
     condition: Node
     then: Body
     otherwise: Body = ()
 
 
-@dataclass(eq=False)
 class Each(Node):
     name: str
     values: Node
     body: Body
 
 
-@dataclass(eq=False)
 class While(Node):
     condition: Node
     body: Body
     step: Body = ()
 
 
-@dataclass(eq=False)
 class Jump(Node):
     """`return`, `break`, `continue` or `throw`."""
 
@@ -228,7 +213,7 @@ def walk(root: object) -> Iterator[Node]:
         item = pending.pop()
         if isinstance(item, Node):
             yield item
-            pending += reversed(vars(item).values())
+            pending += reversed(astuple(item))
         elif isinstance(item, tuple):
             pending += reversed(item)
 
