@@ -1,5 +1,6 @@
 """The classes of a C# file to the shared syntax."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,28 +18,26 @@ from inference_events.projects.scripts.csharp_values import (
 )
 from inference_events.projects.scripts.parsing import digest_of, line, parse, parts, text
 
-_CLASSES = ("class_declaration", "struct_declaration")
+_CLASSES = ("class_declaration", "struct_declaration", "enum_declaration")
 
 
 def read(source: bytes, path: Path) -> list[s.Class]:
     """An enum outside any class is a class of constants, marked by the base `Enum`."""
-    found: list[s.Class] = []
-    _collect(parse("tree_sitter_c_sharp", source), path, "", found)
-    return found
+    return list(_classes(parse("tree_sitter_c_sharp", source), path, ""))
 
 
-def _collect(node: Syntax | None, path: Path, namespace: str, found: list[s.Class]) -> None:
+def _classes(node: Syntax | None, path: Path, namespace: str) -> Iterator[s.Class]:
     for child, _ in sections(node):
         name = text(child.child_by_field_name("name"))
         if child.type == "namespace_declaration":
-            _collect(child.child_by_field_name("body"), path, f"{namespace}.{name}", found)
+            yield from _classes(child.child_by_field_name("body"), path, f"{namespace}.{name}")
         elif child.type == "file_scoped_namespace_declaration":
             namespace = name
-            _collect(child, path, namespace, found)
-        elif child.type in (*_CLASSES, "enum_declaration"):
-            found.append(_class(child, path, namespace.lstrip("."), None))
+            yield from _classes(child, path, namespace)
+        elif child.type in _CLASSES:
+            yield _class(child, path, namespace.lstrip("."), None)
         elif child.type == "ERROR":
-            _collect(child, path, namespace, found)
+            yield from _classes(child, path, namespace)
 
 
 def _class(node: Syntax, path: Path, namespace: str, outer: s.Class | None) -> s.Class:
@@ -68,7 +67,7 @@ def _class(node: Syntax, path: Path, namespace: str, outer: s.Class | None) -> s
             result.add(_function(member, name))
         elif member.type == "constructor_declaration":
             result.add(_function(member, "_static_init" if "static" in marks else "_init"))
-        elif member.type in (*_CLASSES, "enum_declaration"):
+        elif member.type in _CLASSES:
             result.classes[name] = _class(member, path, namespace, result)
         result.is_damaged |= member.type == "ERROR"
     return result
@@ -81,8 +80,7 @@ def _enum(node: Syntax, result: s.Class) -> s.Class:
         members.append((text(item.child_by_field_name("name")), stated and value_of(stated)))
         result.is_damaged |= is_conditional or item.has_error
     result.bases = ("Enum",)
-    for (name, _), (_, value) in zip(members, s.enum_of(result.line, members).pairs, strict=True):
-        result.variables[name] = s.Variable(name, result.line, "", value, frozenset(["const"]))
+    result.add_constants(result.line, s.enum_values(result.line, members))
     return result
 
 

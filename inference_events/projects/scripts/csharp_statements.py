@@ -10,13 +10,13 @@ from inference_events.projects.scripts.csharp_values import (
     sections,
     value_of,
 )
-from inference_events.projects.scripts.parsing import descendants, line, parts, text
+from inference_events.projects.scripts.parsing import holds, line, parts, text
 
 
 def body_of(node: Syntax, returned_type: str = "") -> s.Body:
     if node.type == "arrow_expression_clause":
         return (s.Jump(line(node), "return", value_of(parts(node)[0], returned_type)),)
-    if any(item.type == "local_function_statement" for item in descendants(node)):
+    if holds(node, "local_function_statement"):
         return FALLBACK.skipped(node)
     return _statement(node)
 
@@ -43,13 +43,10 @@ def _statement(node: Syntax | None) -> s.Body:
             return (s.Jump(here, kind, None if value.type == ";" else value_of(value)),)
         case "empty_statement":
             return ()
-        case "switch_statement" if all(
-            item.type != "continue_statement" for item in descendants(node)
-        ):
+        case "switch_statement" if not holds(node, "continue_statement"):
             return _switch(node)
     leaves = ("return_statement", "yield_statement", "continue_statement", "goto_statement")
-    may_leave = any(item.type in leaves for item in descendants(node))
-    return FALLBACK.skipped(node) if may_leave else (FALLBACK.opaque(node),)
+    return FALLBACK.skipped(node) if holds(node, *leaves) else (FALLBACK.opaque(node),)
 
 
 def _section(node: Syntax, is_conditional: bool) -> s.Body:

@@ -5,18 +5,9 @@ from collections.abc import Iterator
 from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
-from inference_events.projects.scripts.parsing import (
-    Fallback,
-    line,
-    number,
-    parts,
-    text,
-    unescaped,
-)
+from inference_events.projects.scripts.parsing import Fallback, line, number, parts, text, unescaped
 
-_OPERATORS = {"&&": "and", "||": "or", "!": "not"}
 _KEYWORDS = {"this": "self", "base": "super"}
-_CONSTANTS = {"true": True, "false": False, "null": None}
 _TYPES = {"List": "Array", "IList": "Array", "string": "String"}
 
 
@@ -78,18 +69,14 @@ def _atom(node: Syntax) -> s.Node | None:
         case "integer_literal" | "real_literal":
             found = number(node)
             # A float has 32 bits, so sums of tenths end up on another side of a bound than here.
-            is_inexact = (
-                isinstance(found, s.Literal)
-                and isinstance(found.value, float)
-                and found.value * 1024 % 1
-            )
-            return s.Opaque(here) if is_inexact else found
+            value = found.value if isinstance(found, s.Literal) else None
+            return s.Opaque(here) if isinstance(value, float) and value * 1024 % 1 else found
         case "string_literal":
             return s.Literal(here, unescaped(text(node)[1:-1]))
         case "verbatim_string_literal":
             return s.Literal(here, text(node)[2:-1].replace('""', '"'))
         case "boolean_literal" | "null_literal":
-            return s.Literal(here, _CONSTANTS[text(node)])
+            return s.Literal(here, s.CONSTANTS[text(node)])
         case "identifier" | "this" | "base":
             return s.Name(here, _KEYWORDS.get(node.type) or text(node))
         case "typeof_expression":
@@ -198,10 +185,9 @@ def _entry(node: Syntax) -> tuple[s.Node, s.Node]:
 
 def _operation(node: Syntax) -> s.Node | None:
     here, field = line(node), node.child_by_field_name
-    spelling = text(field("operator")) or next(
-        (c.type for c in node.children if not c.is_named), ""
-    )
-    operator = _OPERATORS.get(spelling, spelling)
+    symbols = (child.type for child in node.children if not child.is_named)
+    spelling = text(field("operator")) or next(symbols, "")
+    operator = s.OPERATORS.get(spelling, spelling)
     match node.type:
         case "parenthesized_expression":
             return value_of(node.children[1])
@@ -238,10 +224,7 @@ def _assignment(node: Syntax, operator: str) -> s.Node:
     if left.type == "tuple_expression":
         targets = (value_of(item.children[-1]) for item in parts(left))
         return s.ArrayOf(here, (value, *(s.Assign(here, item, s.Opaque(here)) for item in targets)))
-    target = value_of(left)
-    if operator != "=":
-        value = s.Operation(here, operator.removesuffix("="), (target, value))
-    return s.Assign(here, target, value)
+    return s.assignment(here, value_of(left), operator, value)
 
 
 def _unary(node: Syntax, operator: str, operand: s.Node) -> s.Node:

@@ -55,7 +55,7 @@ def _class(body: Syntax | None, result: s.Class) -> s.Class:
         elif node.type in (*_VARIABLES, "const_statement"):
             result.variables[name] = _variable(node, name, marks)
         elif node.type == "enum_definition":
-            result.variables |= _enum(node, name)
+            result.add_constants(line(node), _enum(node, name))
         elif node.type in ("function_definition", "constructor_definition"):
             result.add(_function(node, name or "_init"))
         elif node.type == "class_definition":
@@ -89,11 +89,10 @@ def _variable(node: Syntax, name: str, marks: list[str]) -> s.Variable:
         frozenset([*marks, *own, node.type.partition("_")[0]]),
     )
     for accessor in parts(node.child_by_field_name("setget")):
-        function = _accessor(accessor, name)
         if accessor.type.startswith("get"):
-            variable.getter = function
+            variable.getter = _accessor(accessor, name)
         else:
-            variable.setter = function
+            variable.setter = _accessor(accessor, name)
     return variable
 
 
@@ -106,17 +105,15 @@ def _accessor(node: Syntax, name: str) -> s.Function:
     return s.Function(name, here, (s.Declare(here, "value", "", None),), lambda: body, b"")
 
 
-def _enum(node: Syntax, name: str) -> dict[str, s.Variable]:
+def _enum(node: Syntax, name: str) -> dict[str, s.Node]:
+    """One with a name is a dictionary, and one without is a constant for each member."""
     members = [
         (text(item.child_by_field_name("left")), optional(item.child_by_field_name("right")))
         for item in parts(node.child_by_field_name("body"), "enumerator")
     ]
-    whole = s.enum_of(line(node), members)
-    loose = zip((key for key, _ in members), (value for _, value in whole.pairs), strict=True)
-    return {
-        key: s.Variable(key, line(node), value=value, marks=frozenset(["const"]))
-        for key, value in ([(name, whole)] if name else loose)
-    }
+    values = s.enum_values(here := line(node), members)
+    pairs = tuple((s.Literal(here, key), value) for key, value in values.items())
+    return {name: s.DictionaryOf(here, pairs)} if name else values
 
 
 def _function(node: Syntax, name: str) -> s.Function:

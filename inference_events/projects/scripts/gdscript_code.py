@@ -5,8 +5,6 @@ from tree_sitter import Node as Syntax
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.parsing import Fallback, line, number, parts, text, unescaped
 
-_OPERATORS = {"&&": "and", "||": "or", "!": "not"}
-_CONSTANTS = {"true": True, "false": False, "null": None}
 # From the loosest to the tightest. The grammar gets `not` and `**` wrong, so its nesting is redone.
 _LEVELS = ["as", "or", "and", "not", "in,not in", "==,!=,<,<=,>,>=", "|", "^", "&", "<<,>>"]
 _LEVELS += ["+,-", "*,/,%", "sign", "**", "is,is not"]
@@ -93,7 +91,7 @@ def _atom(node: Syntax) -> s.Node | None:
         case "string" | "string_name" | "node_path":
             return s.Literal(here, unescaped(text(node).lstrip("&^@r").strip("\"'")))
         case "true" | "false" | "null":
-            return s.Literal(here, _CONSTANTS[node.type])
+            return s.Literal(here, s.CONSTANTS[node.type])
         case "identifier":
             return s.Name(here, text(node))
         case "get_node":
@@ -156,15 +154,13 @@ def _operation(node: Syntax) -> s.Node | None:
             return s.Choice(here, *(value_of(field(n)) for n in ("condition", "left", "right")))
         case "assignment" | "augmented_assignment":
             target, value = value_of(field("left")), value_of(field("right"))
-            if (operator := _operator(node)) != "=":
-                value = s.Operation(here, operator.removesuffix("="), (target, value))
-            return s.Assign(here, target, value)
+            return s.assignment(here, target, _operator(node), value)
     return None
 
 
 def _operator(node: Syntax) -> str:
     spelling = " ".join(child.type for child in node.children if not child.is_named)
-    return _OPERATORS.get(spelling, spelling)
+    return s.OPERATORS.get(spelling, spelling)
 
 
 def _tokens(node: Syntax) -> list[s.Node | str]:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -57,18 +57,19 @@ def line(node: Syntax) -> int:
 def parts(node: Syntax | None, *types: str) -> list[Syntax]:
     """The named children, without comments, and of these types if any are given."""
     children = node.named_children if node else []
-    return [
-        child
-        for child in children
-        if (child.type in types if types else child.type not in _REMARKS)
-    ]
+    if types:
+        return [child for child in children if child.type in types]
+    return [child for child in children if child.type not in _REMARKS]
 
 
-def descendants(node: Syntax) -> Iterator[Syntax]:
+def holds(node: Syntax, *types: str) -> bool:
+    """Whether the node, or any below it, is of one of these types."""
     pending = [node]
     while pending:
-        yield (item := pending.pop())
+        if (item := pending.pop()).type in types:
+            return True
         pending += item.named_children
+    return False
 
 
 def digest_of(body: Syntax | None) -> str:

@@ -15,6 +15,10 @@ class Node(Struct, eq=False):
 
 Body = tuple[Node, ...]
 
+# Both languages have these spellings.
+OPERATORS = {"&&": "and", "||": "or", "!": "not"}
+CONSTANTS = {"true": True, "false": False, "null": None}
+
 
 class Literal(Node):
     value: int | float | str | None
@@ -194,6 +198,10 @@ class Class:
     def add(self, function: Function) -> None:
         self.functions.setdefault(function.name, []).append(function)
 
+    def add_constants(self, line: int, values: dict[str, Node]) -> None:
+        for name, value in values.items():
+            self.variables[name] = Variable(name, line, value=value, marks=frozenset(["const"]))
+
     def all_functions(self) -> Iterator[Function]:
         for overloads in self.functions.values():
             yield from overloads
@@ -218,13 +226,20 @@ def walk(root: object) -> Iterator[Node]:
             pending += reversed(item)
 
 
-def enum_of(line: int, members: list[tuple[str, Node | None]]) -> DictionaryOf:
+def assignment(line: int, target: Node, operator: str, value: Node) -> Assign:
+    """`a += b` becomes `a = a + b`."""
+    if operator != "=":
+        value = Operation(line, operator.removesuffix("="), (target, value))
+    return Assign(line, target, value)
+
+
+def enum_values(line: int, members: list[tuple[str, Node | None]]) -> dict[str, Node]:
     """A member without a value is one more than the member before it."""
-    pairs: list[tuple[Node, Node]] = []
+    values: dict[str, Node] = {}
     start: Node = Literal(line, 0)
     offset = 0
     for name, stated in members:
         start, offset = (stated, 0) if stated else (start, offset)
-        pairs.append((Literal(line, name), Operation(line, "+", (start, Literal(line, offset)))))
+        values[name] = Operation(line, "+", (start, Literal(line, offset)))
         offset += 1
-    return DictionaryOf(line, tuple(pairs))
+    return values
