@@ -183,15 +183,14 @@ def get_item(state: ScriptState, owner: Value, key: Value, line: Line) -> Value:
     if isinstance(owner, Dictionary) and isinstance(entries := state.entries(owner), dict):
         if is_plain(key):
             return entries.get(key, Unknown(line))
-        candidates = list(entries.values())
+        candidates = tuple(entries.values())
     elif isinstance(owner, Array) and isinstance(items := state.content(owner), tuple):
         if isinstance(key, int) and -len(items) <= key < len(items):
             return items[key]
-        candidates = list(items)
+        candidates = items
     else:
         return Unknown(line)
-    for candidate in candidates:  # Whoever gets one of them may change it.
-        state.forget(candidate, line)
+    state.forget(candidates, line)  # Whoever gets one of them may change it.
     return Unknown(line)
 
 

@@ -15,8 +15,8 @@ from inference_events.projects.scripts.values import (
     Line,
     Unknown,
     Value,
+    array,
 )
-from inference_events.projects.scripts.values import array as array_of
 
 _V = TypeVar("_V", bound=Value)
 
@@ -57,12 +57,12 @@ class Evaluator(Objects):
                 owner, key = self._values((node.owner, node.key), frame)
                 return containers.get_item(self.state, owner, key, line)
             case s.ArrayOf():
-                return array_of(self._values(node.items, frame))
+                return array(self._values(node.items, frame))
             case s.DictionaryOf():
                 pairs = [(self.value(k, frame), self.value(v, frame)) for k, v in node.pairs]
                 return containers.dictionary_of(pairs, line)
             case s.Choice():
-                return self._choice(node, frame)
+                return self.choose(node, frame)
             case s.New():
                 return self._new(node, frame)
             case s.Opaque():
@@ -95,8 +95,7 @@ class Evaluator(Objects):
     def _member(self, node: s.Member, frame: Frame) -> Value:
         line = frame.at(node)
         if isinstance(node.owner, s.Name) and node.owner.name == "super":
-            base = next(iter(self.library.lineage(frame.script)[1:]), None)
-            found = self.library.variable(base, node.name)
+            found = self.library.variable(self.library.base(frame.script), node.name)
             if found and found[1].getter:
                 return self.enter(frame.this, found[0], found[1].getter, {}, line)
         return self.member(self.value(node.owner, frame), node.name, line, frame)
@@ -123,9 +122,8 @@ class Evaluator(Objects):
         line = frame.at(target)
         match target:
             case s.Name() if not isinstance(self.state.get(frame, target.name), Unset):
-                self.state.set(
-                    frame, target.name, operators.typed(value, frame.types.get(target.name, ""))
-                )
+                type_name = frame.types.get(target.name, "")
+                self.state.set(frame, target.name, operators.typed(value, type_name))
             case s.Name():
                 owner = self._owner_of(target.name, frame) or frame.this
                 self.write(owner, target.name, value, line, frame)
@@ -175,16 +173,6 @@ class Evaluator(Objects):
                 return decisive
         return Unknown(line) if None in truths else not decisive
 
-    def _choice(self, node: s.Choice, frame: Frame) -> Value:
-        known = self._truth(node.condition, frame)
-        if known is not None:
-            return self.value(node.then if known else node.otherwise, frame)
-        return self.either_value(
-            lambda: self.value(node.then, frame),
-            lambda: self.value(node.otherwise, frame),
-            frame.at(node),
-        )
-
     def _new(self, node: s.New, frame: Frame) -> Value:
         line, arguments = frame.at(node), self.arguments(node.call, frame)
         if script := self.library.find(node.call.name, frame.script):
@@ -225,7 +213,7 @@ class Evaluator(Objects):
     ) -> Value | Unset:
         script, name, line = owner.script, node.name, frame.at(node)
         if is_super:
-            script = next(iter(self.library.lineage(frame.script)[1:]), None)
+            script = self.library.base(frame.script)
             name = frame.function.name if name == "super" and frame.function else name
         if found := self.library.function(script, name, len(arguments)):
             return self.enter(owner, *found, arguments, line)

@@ -8,9 +8,16 @@ from pathlib import Path
 
 from inference_events.projects.scripts import containers, operators
 from inference_events.projects.scripts import syntax as s
-from inference_events.projects.scripts.repetition import are_alike, extrapolate
 from inference_events.projects.scripts.state import ScriptState, either, join
-from inference_events.projects.scripts.values import Holder, Instance, Line, Unknown, Value
+from inference_events.projects.scripts.values import (
+    MAX_LENGTH,
+    Array,
+    Holder,
+    Instance,
+    Line,
+    Unknown,
+    Value,
+)
 
 MAX_STEPS = 100_000
 # After this many rounds, whatever a loop of unknown length changes is unknown.
@@ -85,13 +92,16 @@ class Flow(ABC):
         if node.effects:
             self.maybe(lambda: self._block(node.effects, frame), frame.at(node), is_deferred=True)
 
-    def either_value(self, a: Callable[[], Value], b: Callable[[], Value], line: Line) -> Value:
+    def choose(self, node: s.Choice, frame: Frame) -> Value:
+        known = self._truth(node.condition, frame)
+        if known is not None:
+            return self.value(node.then if known else node.otherwise, frame)
         before = self.state.copy()
-        x, first = a(), self.state
+        x, first = self.value(node.then, frame), self.state
         self.state = before
-        y, second = b(), self.state
-        self.state = self._join(first, second, line)
-        return either(x, first, y, second, line)
+        y, second = self.value(node.otherwise, frame), self.state
+        self.state = self._join(first, second, frame.at(node))
+        return either(x, first, y, second, frame.at(node))
 
     def _join(self, a: ScriptState, b: ScriptState, line: Line) -> ScriptState:
         self.spend((len(a.changes) + len(b.changes)) // 16)
@@ -161,19 +171,21 @@ class Flow(ABC):
         if isinstance(values, Unknown):
             self.state.set(frame, node.name, Unknown(frame.at(node)))
             return self._any_number_of_rounds(node, frame)
-        if are_alike(values) and self._all_rounds_at_once(node, values, frame):
+        if self._all_rounds_at_once(node, values, frame):
             return True
         for value in values:
             self.state.set(frame, node.name, value)
             if not self._round(node, frame):
                 return False
-        if isinstance(
-            after := containers.sequence(self.state, source, frame.at(node)), Unknown
-        ) or len(after) == len(values):
+        after = containers.sequence(self.state, source, frame.at(node))
+        if isinstance(after, Unknown) or len(after) == len(values):
             return True
         return self._any_number_of_rounds(node, frame)  # The loop has added to its own array.
 
     def _all_rounds_at_once(self, node: s.Each, values: Sequence[Value], frame: Frame) -> bool:
+        """Take a long loop whose rounds are alike, as over a thousand rays, in one step."""
+        if len(values) < 16 or not all(isinstance(value, int | Unknown) for value in values):
+            return False
         inside = list(s.walk(node))
         if any(isinstance(item, s.Jump) and item.kind != "continue" for item in inside):
             return False
@@ -185,7 +197,7 @@ class Flow(ABC):
             self._round(node, frame)
             states.append(self.state)
         scratch = {(frame, item.name) for item in inside if isinstance(item, s.Declare | s.Each)}
-        result = extrapolate((states[0], states[1], states[2]), values, scratch)
+        result = _extrapolate(states, values, scratch)
         self.state = result or states[0]
         self.state.measured |= measured
         return result is not None
@@ -212,3 +224,33 @@ class Flow(ABC):
         line = continued[0][2] if continued else frame.at(node)
         step = node.step if isinstance(node, s.While) else ()
         return self._go_on(states, line) and self._block(step, frame)
+
+
+def _extrapolate(
+    states: list[ScriptState], values: Sequence[Value], scratch: set[tuple[Frame, str]]
+) -> ScriptState | None:
+    """The state after all rounds, from those before, between and after two that knew no index.
+
+    None unless each round only adds the same items to arrays. `scratch` are the loop's variables.
+    """
+    _, first, second = states
+    result, rounds = second.copy(), len(values)
+    # With an index to go by, following each round may tell more than these two did.
+    has_index = any(isinstance(value, int) for value in values)
+    for key in first.changes.keys() - scratch:
+        old, middle, new = (state.get(*key) for state in states)
+        if middle == new and (old == middle or not has_index):
+            continue
+        if not (isinstance(key[0], Array) and isinstance(old, tuple) and isinstance(new, tuple)):
+            return None
+        if middle == new and len(old) == len(new):
+            continue
+        added = new[(len(old) + len(new)) // 2 :]
+        is_regular = middle == old + added and new == old + added * 2
+        is_shared = any(isinstance(item, Holder) for item in added)
+        # A round that asks for the length may do something else once the array has grown.
+        is_measured = key[0] in result.measured
+        if not is_regular or is_shared or is_measured or len(added) * rounds > MAX_LENGTH:
+            return None
+        result.set(*key, old + added * rounds)
+    return result

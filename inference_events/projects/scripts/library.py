@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from inference_events.files import FileTree
@@ -26,10 +26,10 @@ class Library:
         self.paths = list(paths)
         self.errors: dict[Path, InputError] = {}
         self._sources: dict[Path, bytes] = {}
-        self._classes: dict[Path, list[Class]] = {}
-        self._named: dict[str, list[Class]] = {}
         self._lineages: dict[Class, list[Class]] = {}
-        self._matches: dict[bytes, list[Path]] = {}
+        self.classes = cache(self._parse)
+        self.containing = cache(self._search)
+        self._declaring = cache(self._find_declaring)
 
     def add(self, path: Path, source: str) -> None:
         """A script that is no file of its own."""
@@ -40,9 +40,8 @@ class Library:
         if path not in self._sources:
             self._sources[path] = b""
             try:
-                self._sources[path] = self.tree.remember(
-                    ("script", path), partial(self._read, path)
-                )
+                read = partial(self._read, path)
+                self._sources[path] = self.tree.remember(("script", path), read)
             except InputError as error:
                 self.errors[path] = error
         return self._sources[path]
@@ -54,19 +53,17 @@ class Library:
             text = self.tree.read_bytes(path, MAX_SCRIPT_BYTES).decode("utf-8-sig", errors)
         return text.replace("\r\n", "\n").encode()
 
-    def classes(self, path: Path) -> list[Class]:
-        if path not in self._classes:
-            read = csharp.read if path.suffix.lower() == ".cs" else gdscript.read
-            source = self.source(path)
-            parsed = partial(read, source, path) if source else list
-            try:
-                # The parts of a partial class are joined in place, so they cannot be shared.
-                is_shared = b"partial" not in source
-                key = "classes", path, source
-                self._classes[path] = self.tree.remember(key, parsed) if is_shared else parsed()
-            except RecursionError:
-                self._classes[path] = []
-        return self._classes[path]
+    def _parse(self, path: Path) -> list[Class]:
+        read = csharp.read if path.suffix.lower() == ".cs" else gdscript.read
+        if not (source := self.source(path)):
+            return []
+        try:
+            # The parts of a partial class are joined in place, so they cannot be shared.
+            if b"partial" in source:
+                return read(source, path)
+            return self.tree.remember(("classes", path, source), partial(read, source, path))
+        except RecursionError:
+            return []
 
     def main_class(self, path: Path) -> Class | None:
         """The class that a node or a component gets from this file."""
@@ -75,15 +72,11 @@ class Library:
         found = (named or [item for item in classes if item.bases] or classes)[:1]
         return self._whole(found[0]) if found else None
 
-    def containing(self, word: str, pattern: str = "") -> list[Path]:
+    def _search(self, word: str, pattern: str = "") -> list[Path]:
         """The scripts worth parsing for a word, which `pattern` must follow."""
-        key = re.escape(word.encode()) + pattern.encode()
-        if key not in self._matches:
-            plain, search = word.encode(), re.compile(key).search
-            self._matches[key] = [
-                path for path in self.paths if plain in (text := self.source(path)) and search(text)
-            ]
-        return self._matches[key]
+        plain = word.encode()
+        search = re.compile(re.escape(plain) + pattern.encode()).search
+        return [p for p in self.paths if plain in (text := self.source(p)) and search(text)]
 
     def may_inherit(self, path: Path, pattern: re.Pattern[bytes]) -> bool:
         """Whether a script's text matches, or that of one which it seems to extend."""
@@ -119,9 +112,8 @@ class Library:
         found = [item for item in self.classes(user.path) if item.name == name]
         found = found or self._declaring(name)
         if len({item.namespace for item in found}) > 1:
-            found = [
-                item for item in found if f"{user.namespace}.".startswith(f"{item.namespace}.")
-            ]
+            inner = f"{user.namespace}."
+            found = [item for item in found if inner.startswith(f"{item.namespace}.")]
         is_one = len(found) == 1 or (found and all(item.is_partial for item in found))
         return self._whole(found[0]) if is_one else None
 
@@ -143,6 +135,9 @@ class Library:
                 found.append(base)
         return self._lineages[script]
 
+    def base(self, script: Class) -> Class | None:
+        return next(iter(self.lineage(script)[1:]), None)
+
     def engine_base(self, script: Class) -> str:
         """The first base that is not here."""
         return next(iter(self.lineage(script)[-1].bases), "")
@@ -163,12 +158,11 @@ class Library:
                 return (owner, found[0]) if len(found) == 1 else None
         return None
 
-    def _declaring(self, name: str) -> list[Class]:
-        if name not in self._named:
-            self._named[name] = self._among(self.by_stem.get(name, []), name)
-            if not self._named[name] or self._named[name][0].is_partial:
-                self._named[name] = self._among(self._declared.get(name.encode(), []), name)
-        return self._named[name]
+    def _find_declaring(self, name: str) -> list[Class]:
+        found = self._among(self.by_stem.get(name, []), name)
+        if found and not found[0].is_partial:
+            return found
+        return self._among(self._declared.get(name.encode(), []), name)
 
     def _among(self, paths: Iterable[Path], name: str) -> list[Class]:
         return [item for path in paths for item in self.classes(path) if item.name == name]

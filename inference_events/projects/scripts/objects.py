@@ -1,6 +1,7 @@
 """Objects: their variables and functions. An engine's reader adds what the engine provides."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
@@ -51,21 +52,21 @@ class Objects(Flow):
         self._deferred: set[tuple[s.Function, Instance]] = set()
         self._calls: list[s.Function] = []
 
+    @abstractmethod
     def saved(self, owner: Instance, variable: s.Variable, line: Line) -> Value | Unset:
         """The value that a scene gives a variable."""
-        return UNSET
 
+    @abstractmethod
     def engine_name(self, this: Instance, name: str, line: Line) -> Value:
         """A bare name that is no variable and no class of the project."""
-        return Unknown(line, name)
 
-    def engine_member(self, owner: Instance, name: str, line: Line) -> Value:
-        return Unknown(line)
+    @abstractmethod
+    def engine_member(self, owner: Instance, name: str, line: Line) -> Value: ...
 
+    @abstractmethod
     def engine_call(
         self, owner: Value, name: str, given: Arguments, type_name: str, frame: Frame, line: Line
-    ) -> Value | Unset:
-        return UNSET
+    ) -> Value | Unset: ...
 
     def is_of_type(self, owner: Value, kind: Value, line: Line) -> Value:
         if isinstance(owner, Instance) and isinstance(kind, Instance) and kind.is_class:
@@ -195,8 +196,7 @@ class Objects(Flow):
         self, this: Instance, script: s.Class, function: s.Function, given: Arguments, line: Line
     ) -> Value:
         if len(self._calls) >= _MAX_CALL_DEPTH or self._calls.count(function) > 1:
-            for argument in given.values():
-                self.state.forget(argument, line)
+            self.state.forget(tuple(given.values()), line)
             for name in own_names_written(script, function):
                 self.state.set(this, name, Unknown(line))
             self.blind_names.add(function.name)
@@ -228,9 +228,9 @@ class Objects(Flow):
     def _chain(self, chained: s.Call | None, frame: Frame, line: Line) -> None:
         """A C# constructor first runs its base's, or another of its own."""
         given = self.arguments(chained, frame) if chained else {}
-        lineage = self.library.lineage(frame.script)[not chained or chained.name == "super" :]
-        if lineage:
-            self._initialize(frame.this, lineage[0], given, line)
+        is_own = chained and chained.name == "self"
+        if script := frame.script if is_own else self.library.base(frame.script):
+            self._initialize(frame.this, script, given, line)
         else:
             frame.this.arguments = given
 

@@ -177,8 +177,6 @@ def default_of(type_name: str, line: Line) -> Value:
     """What a variable of one of the language's own types starts with."""
     if type_name in ("Array", "int[]", "Dictionary"):
         return dictionary(()) if type_name == "Dictionary" else array(())
-    return (
-        typed(0, type_name)
-        if type_name in _NUMBER_TYPES
-        else _DEFAULTS.get(type_name, Unknown(line))
-    )
+    if type_name in _NUMBER_TYPES:
+        return typed(0, type_name)
+    return _DEFAULTS.get(type_name, Unknown(line))

@@ -76,7 +76,6 @@ def is_plain(value: Value) -> bool:
 
 def as_count(value: Value) -> int | None:
     """A whole number that could be a size."""
-    is_whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
-    if is_whole and isinstance(value, int | float) and 0 <= value <= MAX_LENGTH:
+    if isinstance(value, int | float) and 0 <= value <= MAX_LENGTH and value % 1 == 0:
         return int(value)
     return None
