@@ -1,6 +1,6 @@
 """Files that instance other files: Unity's prefabs and Godot's scenes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -44,3 +44,11 @@ class Expansions(Generic[_T]):
     def forget(self, path: Path) -> None:
         """Free a file that nothing will instance."""
         self._done.pop(path, None)
+
+
+def depth_first(root: _T, children_of: Callable[[_T], Sequence[_T]]) -> Iterator[_T]:
+    """Instances share their nodes, so a small file can give billions. The caller sets a limit."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(children_of(node))

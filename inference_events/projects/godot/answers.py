@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection
 from typing import Generic, NamedTuple, TypeVar
 
 from inference_events.projects.godot import startup
-from inference_events.projects.godot.engine import Engine, Game
+from inference_events.projects.godot.engine import Engine
 from inference_events.projects.godot.footprints import Footprint
+from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.scripts.certainty import new_doubts
 from inference_events.projects.scripts.flow import MAX_STEPS, TooLongError

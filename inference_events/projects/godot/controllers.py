@@ -4,7 +4,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from inference_events.projects.godot.answers import Answer, Question
-from inference_events.projects.godot.engine import Engine, Game
+from inference_events.projects.godot.engine import Engine
+from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.scan import script_line
 from inference_events.projects.scripts.containers import get_item

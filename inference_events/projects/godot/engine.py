@@ -1,14 +1,13 @@
 """What Godot gives a script: the scene's values, its other nodes, resources and autoloads."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from inference_events.projects.godot import startup
+from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import SceneNode
-from inference_events.projects.godot.scripts import Scripts
 from inference_events.projects.scripts import containers, gdscript
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.evaluator import Evaluator
@@ -23,14 +22,6 @@ _PLAIN_TYPES = ("var", "int", "float", "bool", "String", "StringName", "NodePath
 _FINAL_TYPE = re.compile(r"(RayCast|ShapeCast|Area|Marker|CollisionShape)[23]D")
 _LOADERS = ("", "GD", "ResourceLoader")
 _read_value = lru_cache(maxsize=4096)(gdscript.read_value)
-
-
-@dataclass(frozen=True)
-class Game:
-    scripts: Scripts
-    # The root of a scene, or the content of a resource, by its `res://` path.
-    load: Callable[[str], SceneNode | None]
-    autoload: Callable[[str], PlacedNode | None]
 
 
 class Engine(Evaluator):
@@ -123,7 +114,7 @@ class Engine(Evaluator):
         if plain in ("globalizepath", "uidtopath", "ensurepath") and source:
             return first
         if plain in ("load", "preload") and source in _LOADERS and isinstance(first, str):
-            return self._resource(self._game.scripts.resources.locate(frame.path, first), line)
+            return self._resource(self._game.resources.locate(frame.path, first), line)
         if not isinstance(owner, Instance):
             return UNSET
         if plain == "call" and isinstance(first, str):
@@ -158,11 +149,9 @@ class Engine(Evaluator):
                 children = array(self._children(owner, placed, line))
                 if name == "getchildcount":
                     return containers.call(self.state, children, "size", (), line)
-                return (
-                    children
-                    if name == "getchildren"
-                    else containers.get_item(self.state, children, first, line)
-                )
+                if name == "getchild":
+                    return containers.get_item(self.state, children, first, line)
+                return children
         return UNSET
 
     def _children(

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 
 from inference_events.projects.godot.addon import ADDON
 from inference_events.projects.godot.controllers import Answers
+from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import SceneNode
-from inference_events.projects.godot.scripts import Scripts
 from inference_events.projects.godot.surroundings import LINK, READERS, Surroundings, linked
 from inference_events.projects.layouts import (
     AgentLayout,
@@ -38,9 +38,9 @@ _FINDS_NODES = re.compile(rb"(?i)get_?child|find_?child|in_?group")
 
 
 class Layouts:
-    def __init__(self, scripts: Scripts, surroundings: Surroundings) -> None:
-        self._scripts = scripts
-        self._around = surroundings
+    def __init__(self, game: Game) -> None:
+        self._scripts = game.scripts
+        self._around = Surroundings(game)
         self._members = cache(self._read_members)
         self._bodies = cache(Body.all_of)
 
@@ -50,7 +50,7 @@ class Layouts:
         members, spine = self._members(script, entries, False), around.spine(placed)
         read = around.sensors_among(map(placed.find, answers.lengths.reads))
         pointed = around.sensors_among(item for holder in spine for item in linked(holder))
-        sensors = around.sensors_among([*around.sensors_in(spine[-1]), *linked(placed), *read])
+        sensors = around.sensors_among([*around.toward_sensors(spine[-1]), *linked(placed), *read])
         in_order = sensors if self._lists_children(members) else self._listed(spine)
         blocks = [self._own_block(placed, spine, members, is_sized)]
         needed = [placed]

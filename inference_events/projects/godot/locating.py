@@ -9,10 +9,10 @@ from pathlib import Path
 from inference_events.projects.godot.answers import Answer
 from inference_events.projects.godot.control import Rules
 from inference_events.projects.godot.controllers import Controllers
+from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.layouts import Layouts
 from inference_events.projects.godot.model_paths import ModelPaths
 from inference_events.projects.godot.nodes import PlacedNode
-from inference_events.projects.godot.resources import Resources
 from inference_events.projects.godot.scenes import Scene
 from inference_events.projects.scan import LocatedAgent, script_line
 
@@ -40,19 +40,13 @@ class Stage:
 
 class Locator:
     def __init__(
-        self,
-        resources: Resources,
-        controllers: Controllers,
-        rules: Rules,
-        paths: ModelPaths,
-        stages: list[Stage],
-        layouts: Layouts | None,
+        self, game: Game, controllers: Controllers, stages: list[Stage], *, with_layouts: bool
     ) -> None:
-        self._layouts = layouts
-        self._resources = resources
+        self._resources = game.resources
         self._controllers = controllers
-        self._rules = rules
-        self._paths = paths
+        self._rules = Rules.of(game.scripts, [stage.sync.node for stage in stages if stage.sync])
+        self._paths = ModelPaths(game)
+        self._layouts = Layouts(game) if with_layouts else None
         kinds = {placed.node.script for stage in stages for placed in stage.controllers}
         self._has_one_kind = len(kinds - {""}) == 1
 

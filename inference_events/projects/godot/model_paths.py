@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from inference_events.files.folders import is_model_name
 from inference_events.projects.godot.answers import Answer, Question
-from inference_events.projects.godot.engine import Engine, Game
+from inference_events.projects.godot.engine import Engine
+from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import MODEL_PATH
 from inference_events.projects.scripts import syntax as s

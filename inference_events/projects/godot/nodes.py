@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 
+from inference_events.projects.expansion import depth_first
 from inference_events.projects.godot.scenes import SceneNode
 
 _MAX_SEARCHED = 10_000
@@ -31,12 +32,7 @@ class PlacedNode:
             placed = placed.parent
 
     def descendants(self) -> Iterator["PlacedNode"]:
-        pending = self.children()[::-1]
-        for _ in range(_MAX_SEARCHED):
-            if not pending:
-                return
-            yield (placed := pending.pop())
-            pending += placed.children()[::-1]
+        return islice(depth_first(self, PlacedNode.children), 1, _MAX_SEARCHED + 1)
 
     @property
     def root(self) -> "PlacedNode":

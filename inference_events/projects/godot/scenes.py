@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from inference_events.files import FileTree
 from inference_events.files.limits import MIB
+from inference_events.projects.godot.resources import Resources
 from inference_events.projects.scan import CONFLICT_MARK, merge_conflict
 from inference_events.projects.scripts.parsing import unescaped
 from inference_events.projects.scripts.values import Line
@@ -81,19 +82,17 @@ def unquote(value: str) -> str:
 
 
 def read_scene(
-    tree: FileTree,
-    path: Path,
-    locate: Callable[[str, str], str],
-    source_of: Callable[[str], SceneNode | None],
+    resources: Resources, path: Path, source_of: Callable[[str], SceneNode | None]
 ) -> Scene:
-    """`locate` gives the `res://` path for a path and a uid, and `source_of` the scene there."""
+    """`source_of` gives the scene at a `res://` path."""
+    tree = resources.tree
     sections, texts = tree.remember(("scene", path), lambda: _parse(_read_text(tree, path)))
     builder = _Builder(path, source_of)
     for section in sections:
         identifier = unquote(section.attributes.get("id", ""))
         if section.kind == "ext_resource":
             stated = (unquote(section.attributes.get(key, "")) for key in ("path", "uid"))
-            builder.resources["Ext", identifier] = locate(*stated)
+            builder.resources["Ext", identifier] = resources.locate(path, *stated)
         elif section.kind == "sub_resource":
             source = unquote(section.properties.get("script/source", ""))
             builder.resources["Sub", identifier] = source or builder.set(SceneNode(), section)

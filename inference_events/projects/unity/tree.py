@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from inference_events.projects.expansion import depth_first
 from inference_events.projects.scan import MAX_OBJECTS, too_many_objects
 from inference_events.projects.unity.documents import MONO_BEHAVIOUR
 from inference_events.projects.unity.fields import Fields
@@ -43,25 +44,21 @@ class GameObject:
     # Its own fields, kept for a body alone, since a sensor may be named after that.
     naming: Component | None = None
 
-    def objects(self, *, with_children: bool = True) -> Iterator["GameObject"]:
+    def objects(self) -> Iterator["GameObject"]:
         """As `GetComponentsInChildren`: inactive children are out, disabled components in."""
-        pending = [self]
-        # Instances share their trees, so a small scene can hang billions of objects below one.
-        for _ in range(MAX_OBJECTS):
-            if not pending:
-                return
-            yield (item := pending.pop())
-            if with_children:
-                pending += (
-                    p for p in item.parts[::-1] if isinstance(p, GameObject) and p.is_active
-                )
-        raise too_many_objects()
+        for count, item in enumerate(depth_first(self, GameObject._active_children), 1):
+            yield item
+            if count == MAX_OBJECTS:
+                raise too_many_objects()
+
+    def _active_children(self) -> list["GameObject"]:
+        return [part for part in self.parts if isinstance(part, GameObject) and part.is_active]
 
     def components(self, class_id: int = MONO_BEHAVIOUR) -> list[Component]:
         return [p for p in self.parts if isinstance(p, Component) and p.class_id == class_id]
 
     def scripts(self, *, with_children: bool) -> Iterator[tuple["GameObject", Component]]:
-        for owner in self.objects(with_children=with_children):
+        for owner in self.objects() if with_children else [self]:
             yield from ((owner, component) for component in owner.components())
 
     @property
