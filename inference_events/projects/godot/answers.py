@@ -5,12 +5,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 from inference_events.projects.godot import startup
 from inference_events.projects.godot.engine import Engine
-from inference_events.projects.godot.footprints import Footprint
 from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.scripts.certainty import new_doubts
 from inference_events.projects.scripts.flow import MAX_STEPS, TooLongError
 from inference_events.projects.scripts.objects import Doubt, Slot
+from inference_events.projects.scripts.state import ScriptState
 from inference_events.projects.scripts.values import Container, Instance, Line
 
 _T = TypeVar("_T")
@@ -25,15 +25,51 @@ _MAX_FOOTPRINTS = 32
 class Answer(NamedTuple, Generic[_T]):
     """`line` is where the script states it or, unless it is certain, where the doubt arises."""
 
-    value: _T | None
-    line: Line | None
+    value: _T | None = None
+    line: Line | None = None
     is_certain: bool = False
     # The paths to the nodes whose variables the function read, in the order that it did so.
     reads: tuple[str, ...] = ()
 
 
+class _Footprint:
+    """The part of a scene that an answer rests on. Scenes repeat one agent many times over."""
+
+    def __init__(self, placed: PlacedNode, ready: set[PlacedNode], engine: Engine) -> None:
+        root = placed.root
+        # A parent's script may treat its children differently, going by their names.
+        self._names = placed.path[min(placed.shared_depth(p) for p in ready if p.root == root) :]
+        self._scripts = [item.node.script for item in placed.ancestors()][:1]
+        asked: dict[PlacedNode, list[str]] = {item: [] for item in engine.instances}
+        for item, name in engine.consulted:
+            asked[item].append(name)
+        self._facts = [
+            (placed.path_to(item), names, _facts(item, names))
+            for item, names in asked.items()
+            if item.root == root
+        ]
+
+    def fits(self, placed: PlacedNode) -> bool:
+        """Whether the same code would meet the same scene around this other node."""
+        has_names = placed.path[len(placed.path) - len(self._names) :] == self._names
+        has_parent = [item.node.script for item in placed.ancestors()][:1] == self._scripts
+        facts = (_facts(placed.find(path), names) == old for path, names, old in self._facts)
+        return has_names and has_parent and all(facts)
+
+
+def _facts(placed: PlacedNode | None, names: list[str]) -> object:
+    if placed is None:
+        return None
+    node = placed.node
+    values = [(node.properties.get(name), node.resources.get(name)) for name in names]
+    return node.script, node.node_type, list(node.children), values
+
+
 class Question(Generic[_T]):
-    """`ask` follows the script's function `entry`, and reads the result."""
+    """`ask` follows the script's function `entry`, and reads the result.
+
+    A script that does not define `entry` has no answer. Without one, `ask` only reads variables.
+    """
 
     def __init__(
         self, game: Game, entry: str, ask: Callable[[Engine, Instance], Answer[_T]]
@@ -43,12 +79,15 @@ class Question(Generic[_T]):
         self._ask = ask
         self._steps = 0
         self._too_long: set[str] = set()
-        self._known: dict[object, list[tuple[Footprint, Answer[_T]]]] = {}
+        self._known: dict[object, list[tuple[_Footprint, Answer[_T]]]] = {}
 
     def answer(
         self, placed: PlacedNode, *, is_whole: bool, others: Collection[PlacedNode] = ()
     ) -> Answer[_T]:
         """Parents often hand a node what it needs, so they are made ready too if that helps."""
+        scripts = self._game.scripts
+        if self._entry and not scripts.defines(scripts.of(placed.node.script), self._entry):
+            return Answer()
         key = placed.node.script, is_whole, frozenset(item.node.script for item in others)
         known = self._known.setdefault(key, [])
         for footprint, answer in known[-_MAX_FOOTPRINTS:]:
@@ -72,7 +111,7 @@ class Question(Generic[_T]):
 
     def _settle(
         self, placed: PlacedNode, ready: set[PlacedNode], is_whole: bool
-    ) -> tuple[Footprint, Answer[_T]]:
+    ) -> tuple[_Footprint, Answer[_T]]:
         """`ready` grows by the nodes whose variables turn out to matter."""
         doubts: dict[Slot, Doubt] = {}
         for _ in range(_MAX_PASSES):
@@ -80,26 +119,26 @@ class Question(Generic[_T]):
             if self._steps > _MAX_STEPS_PER_PROJECT:
                 break
             try:
-                answer, needed, found = self._pass(engine, placed, ready)
+                answer, needed, start = self._pass(engine, placed, ready)
             except (TooLongError, RecursionError):
                 break
             finally:
                 self._steps += engine.steps
             if needed - ready and len(ready | needed) <= _MAX_READY_NODES:
                 ready |= needed
-            elif new := found():
+            elif new := new_doubts(engine, start, self._entry):
                 doubts = doubts | new
             else:
-                return Footprint(placed, ready, engine), answer
+                return _Footprint(placed, ready, engine), answer
         script = self._game.scripts.of(placed.node.script)
         entry = self._game.scripts.function(script, self._entry)
         line = entry and Line(entry[0].path, entry[1].line)
-        return Footprint(placed, ready, engine), Answer(None, line)
+        return _Footprint(placed, ready, engine), Answer(None, line)
 
     def _pass(
         self, engine: Engine, placed: PlacedNode, ready: set[PlacedNode]
-    ) -> tuple[Answer[_T], set[PlacedNode], Callable[[], dict[Slot, Doubt]]]:
-        """The answer, the nodes whose variables it used, and a way to find what is in doubt."""
+    ) -> tuple[Answer[_T], set[PlacedNode], ScriptState]:
+        """The answer, the nodes whose variables it used, and the state in which it was asked."""
         ordered = sorted(ready, key=lambda p: (p.root == placed.root, p.ready_order, p.name))
         startup.start(engine, list(map(engine.instance, ordered)))
         engine.apply_doubts()
@@ -113,4 +152,4 @@ class Question(Generic[_T]):
         hosts = (owner.host for owner, _ in (*engine.reads, *lists))
         needed = {host for host in hosts if isinstance(host, PlacedNode)}
         engine.reads |= early
-        return answer, needed, lambda: new_doubts(engine, start, self._entry)
+        return answer, needed, start

@@ -41,14 +41,10 @@ class Controllers:
         self._actions = Question(game, "get_action_space", _action_space)
 
     def answers(self, placed: PlacedNode, *, is_whole: bool) -> Answers:
-        script = self._scripts.of(placed.node.script)
-        lengths: Answer[_Lengths] = Answer(None, None)
-        actions: Answer[tuple[Action, ...]] = Answer(None, None)
-        if self._scripts.defines(script, "get_obs"):
-            lengths = self._observations.answer(placed, is_whole=is_whole)
-        if self._scripts.defines(script, "get_action_space"):
-            actions = self._actions.answer(placed, is_whole=is_whole)
-        return Answers(lengths, actions)
+        return Answers(
+            self._observations.answer(placed, is_whole=is_whole),
+            self._actions.answer(placed, is_whole=is_whole),
+        )
 
     def agent(self, placed: PlacedNode, answers: Answers) -> Agent:
         lengths, actions = answers
@@ -76,17 +72,15 @@ class Controllers:
 def _returned(engine: Engine, this: Instance, name: str) -> tuple[dict[str, Value] | None, Line]:
     """The dictionary that a function returns and the function's line, or else the doubtful line."""
     found = engine.library.function(this.script, name)
-    assert found, "the caller has asked whether the script defines it"
+    assert found, "a question is put only to a script that defines its function"
     line = Line(found[0].path_of(found[1]), found[1].line)
     result = engine.call_method(this, name, line)
     entries = engine.state.entries(result) if isinstance(result, Dictionary) else result
     if not isinstance(entries, dict):
         return None, entries.line if isinstance(entries, Unknown) else line
     named = {k: v for k, v in entries.items() if isinstance(k, str) and k.isprintable()}
-    is_valid = (
-        0 < len(named) == len(entries) <= MAX_ITEMS and max(map(len, named)) <= MAX_KEY_LENGTH
-    )
-    return named if is_valid else None, line
+    is_valid = 0 < len(named) == len(entries) <= MAX_ITEMS
+    return named if is_valid and max(map(len, named)) <= MAX_KEY_LENGTH else None, line
 
 
 def _lengths(engine: Engine, this: Instance) -> Answer[_Lengths]:

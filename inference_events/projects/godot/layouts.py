@@ -96,9 +96,8 @@ class Layouts:
             for _, member in members
             for node in (member.nodes if isinstance(member, s.Function) else s.walk(member.value))
         )
-        return any(
-            isinstance(n, s.Call) and n.name in ("get_children", "GetChildren") for n in nodes
-        )
+        calls = (node.name for node in nodes if isinstance(node, s.Call))
+        return any(name in ("get_children", "GetChildren") for name in calls)
 
     def _listed(self, spine: list[PlacedNode]) -> list[PlacedNode]:
         """The sensors that exported arrays hold."""

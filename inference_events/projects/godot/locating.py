@@ -52,9 +52,8 @@ class Locator:
 
     def agents(self, stage: Stage) -> list[LocatedAgent]:
         syncs = self._path(stage, stage.sync)
-        counts = Counter(
-            filter(None, (self._one(stage, item, syncs) for item in stage.controllers))
-        )
+        located = (self._one(stage, placed, syncs) for placed in stage.controllers)
+        counts = Counter(filter(None, located))
         # Of several kinds of spawned controller, any may be the one that this scene gets.
         is_certain = not stage.is_spawned or len({item.agent for item in counts}) == 1
         found = [
@@ -140,8 +139,9 @@ class Locator:
     ) -> Iterator[LocatedAgent]:
         """Sync loads its own file first, even if each controller has one."""
         reference, needing = syncs.value or "", [item for item in found if item.needs_model]
-        infers = stage.sync is not None and self._rules.infers(stage.sync.node)
-        if not (stage.sync and infers and needing and syncs.is_certain):
+        if not (
+            stage.sync and self._rules.infers(stage.sync.node) and needing and syncs.is_certain
+        ):
             return
         is_told = any(item.model_reference == reference for item in needing)
         if not is_told and not self._resources.resolve(reference) and "uid://" not in reference:

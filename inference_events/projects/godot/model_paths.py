@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
 from inference_events.files.folders import is_model_name
 from inference_events.projects.godot.answers import Answer, Question
@@ -18,13 +17,6 @@ from inference_events.projects.scripts.values import Instance, Line, Unknown
 from inference_events.projects.scripts.writes import Write, assignments
 
 _MODEL_WORD = re.compile(rb"onnx_model")
-
-
-class Candidate(NamedTuple):
-    """A model that a script may set at some time in the game."""
-
-    reference: str
-    script: s.Class
 
 
 class ModelPaths:
@@ -54,9 +46,10 @@ class ModelPaths:
         )
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[tuple[str, s.Class]]:
+        """Each model that a script may set at some time in the game, with that script."""
         found = (
-            Candidate(reference, write.script)
+            (reference, write.script)
             for write in self._writes
             if isinstance(write.node, s.Assign)
             for reference in self._constants(write, write.node.value)
@@ -94,9 +87,9 @@ class ModelPaths:
 
 def _path(engine: Engine, this: Instance) -> Answer[str]:
     if not this.script or not engine.library.variable(this.script, MODEL_PATH):
-        return Answer(None, None)
+        return Answer()
     value = engine.read(this, MODEL_PATH, Line(this.script.path, this.script.line))
-    return Answer(value, None, True) if isinstance(value, str) else Answer(None, None)
+    return Answer(value, None, True) if isinstance(value, str) else Answer()
 
 
 def _names_a_model(reference: str) -> bool:

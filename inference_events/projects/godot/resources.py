@@ -18,9 +18,7 @@ _HEADER_BYTES = 512
 class Resources:
     def __init__(self, project: Project) -> None:
         self.root, self.tree = project.root, project.tree
-        self.files = {
-            path.relative_to(self.root).as_posix(): path for path in map(Path, project.files)
-        }
+        self.files = {self.name_of(path): path for path in map(Path, project.files)}
         # Most games are made on Windows, where a path in another letter case works.
         self._any_case = {name.lower(): path for name, path in self.files.items()} | self.files
 

@@ -26,7 +26,7 @@ class Scripts(Library):
         self.resources = resources
         self.of = cache(self._class_of)
         self.may_hold = cache(self._may_hold)
-        self.script_role = cache(self._read_role)
+        self._script_role = cache(self._read_role)
         self._stand_ins: dict[str, Path] = {}
         if not any(name.endswith(f"{addon.ADDON}sync.gd") for name in files):
             for name in addon.SCRIPTS.keys() - files.keys():
@@ -71,9 +71,8 @@ class Scripts(Library):
         own = self.lineage(script)
         words = _folded(name.encode())
         for call in ("add_child", "AddChild", "queue_free", "QueueFree"):
-            naming = [
-                p for p in self.containing(call) if words and words in _folded(self.source(p))
-            ]
+            calling = self.containing(call) if words else []
+            naming = [path for path in calling if words in _folded(self.source(path))]
             found = self.functions([*naming, *(item.path for item in own)], call)
             if any(owner in own or words in _folded(function.source) for owner, function in found):
                 return True
@@ -85,7 +84,7 @@ class Scripts(Library):
         if not self.may_hold(node.script, _ROLE_WORDS):
             return "controller" if node.in_agent_group else None
         script = self.of(node.script)
-        if role := self.script_role(script, "" if script else node.script):
+        if role := self._script_role(script, "" if script else node.script):
             return role
         if node.in_agent_group:
             return "controller"

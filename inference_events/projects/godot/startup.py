@@ -41,19 +41,17 @@ def _construct(engine: Objects, this: Instance, line: Line) -> None:
     variables = [item for script in lineage for item in script.variables.values()]
     initializers = tuple(item.value for item in variables if "onready" not in item.marks)
     bodies = tuple(f.body for script in lineage for f in script.functions.get("_init", ()))
-    used = {
-        node.name for node in s.walk((initializers, bodies)) if isinstance(node, s.Name | s.Member)
-    }
-    late = [(v, engine.saved(this, v, line)) for v in variables if v.setter or v.name in used]
-    late = [(variable, value) for variable, value in late if not isinstance(value, Unset)]
+    nodes = s.walk((initializers, bodies))
+    used = {node.name for node in nodes if isinstance(node, s.Name | s.Member)}
+    saved = [(v, engine.saved(this, v, line)) for v in variables if v.setter or v.name in used]
+    late = [(variable, value) for variable, value in saved if not isinstance(value, Unset)]
     engine.unsaved.update((this, variable.name) for variable, _ in late)
     for variable in variables if late else ():
         if variable.value and "onready" not in variable.marks and not variable.getter:
             engine.first_value(this, variable.name)
     engine.call_method(this, "_init", line)
     for variable, value in late:
-        if not isinstance(value, Unset):
-            engine.write(this, variable.name, value, line)
+        engine.write(this, variable.name, value, line)
 
 
 def _awaits(engine: Objects, this: Instance, name: str) -> bool:
