@@ -57,11 +57,11 @@ def read_actions(fields: Fields, components: list[Placed]) -> Actions:
     parts.sort(key=lambda part: name_order(part.name))
     actions = tuple(action for part in parts if part.spec for action in part.spec.actions)
     unread = [part for part in parts if part.spec is None]
-    roles = {item.assets.scripts.role(item.component.script_guid) for item in components}
+    is_open = any(item.role == "unknown" for item in components)
     return Actions(
         ActionSpec(actions=actions) if unread else ActionSpec.of(actions),
         tuple(part.actuator for part in parts),
-        bool(unread) or "unknown" in roles or any(p.actuator_type == "input_action" for p in parts),
+        bool(unread) or is_open or any(p.actuator_type == "input_action" for p in parts),
         next((part.line for part in unread if part.line), None),
         tuple(p.block(i) for i, p in enumerate(parts) if p.spec is None or p.spec.actions),
     )
@@ -91,8 +91,7 @@ def _parts(placed: Placed) -> list[_Part]:
     if placed.kind == "InputActuator":  # The Editor saves what the input actions add up to.
         spec = _saved_spec(placed.component.fields(), "ActionSpec")
         return [_Part("InputActionActuator", "input_action", spec if spec.actions else None)]
-    is_actuator = placed.assets.scripts.role(placed.component.script_guid) == "actuator"
-    return [_Part("", "unknown", None, placed.line)] if is_actuator else []
+    return [_Part("", "unknown", None, placed.line)] if placed.role == "actuator" else []
 
 
 def _match3(placed: Placed) -> _Part:

@@ -16,7 +16,7 @@ from inference_events.projects.unity.layouts import Layouts, Source
 from inference_events.projects.unity.observables import Found, observables
 from inference_events.projects.unity.packages import Packages
 from inference_events.projects.unity.resizing import Resizing
-from inference_events.projects.unity.scripts import BUILT_IN
+from inference_events.projects.unity.scripts import BEHAVIOR_PARAMETERS
 from inference_events.projects.unity.swaps import Swap, swaps
 from inference_events.projects.unity.tree import Component, GameObject
 from inference_events.records import Agent, ObservationSpec
@@ -45,9 +45,7 @@ class Behaviors:
 
     def on(self, owner: GameObject) -> list[Behavior]:
         """An agent that is heuristic only uses no model, and is left out."""
-        found = [
-            c for c in owner.components() if BUILT_IN.get(c.script_guid) == "BehaviorParameters"
-        ]
+        found = [item for item in owner.components() if item.script_guid == BEHAVIOR_PARAMETERS]
         return [
             self._read(owner, parameters, is_ambiguous=len(found) > 1)
             for parameters in found
@@ -62,15 +60,13 @@ class Behaviors:
         sources = _sources(fields, own, sensing)
         observations = [sensor for _, found in sources for sensor in found.sensors]
         line = next((found.line for _, found in sources if found.line), None)
-        actions = read_actions(
-            fields, self._components(owner, fields.number("UseChildActuators", 1))
-        )
+        acting = self._components(owner, fields.number("UseChildActuators", 1))
+        actions = read_actions(fields, acting)
         resized = self._resizing.lines([item.script for item in sensing if item.script])
         unread = [item for item in observations if item.shape is None]
         # Each of these stands for any number of sensors.
         is_open = any(item.sensor_type in ("unknown", "reflection", "match3") for item in unread)
-        roles = {self._assets.scripts.role(item.component.script_guid) for item in sensing}
-        is_open |= "unknown" in roles
+        is_open |= any(item.role == "unknown" for item in sensing)
         agent = Agent(
             behavior=name,
             framework="ml-agents",
@@ -116,12 +112,12 @@ def _sources(fields: Fields, own: list[Placed], sensing: list[Placed]) -> list[S
         found.append((None, observables(own, handling)))
     if (size := fields.number("BrainParameters.VectorObservationSize", 1)) > 0:
         stacks = fields.number("BrainParameters.NumStackedVectorObservations", 1)
-        found.append((None, Found([sensors.agent_vector(size, stacks)])))
+        vector = sensors.sensor_of("vector", f"VectorSensor_size{size}", (size,))
+        found.append((None, Found([vector.stacked(stacks)])))
     return found
 
 
 def _component_sensors(placed: Placed) -> Found:
-    is_custom = placed.assets.scripts.role(placed.component.script_guid) == "sensor"
-    if is_custom and (placed.overrides(*FACTORIES) or not placed.kind):
+    if placed.role == "sensor" and (placed.overrides(*FACTORIES) or not placed.kind):
         return custom_sensors(placed)
     return Found(sensors.built_in_sensors(placed))

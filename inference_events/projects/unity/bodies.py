@@ -6,7 +6,7 @@ from inference_events.projects.unity.fields import Fields
 from inference_events.projects.unity.tree import Component, GameObject
 
 # What each setting adds for one body, and whether it is on by default.
-_POSE = {
+POSE = {
     "UseModelSpaceTranslations": (3, 1),
     "UseModelSpaceRotations": (4, 1),
     "UseModelSpaceLinearVelocity": (3, 0),
@@ -20,10 +20,8 @@ _FIXED, _PRISMATIC, _SPHERICAL = 0, 1, 3
 
 def name_and_size(fields: Fields, placed: Placed) -> tuple[str | None, int | None]:
     is_rigid = placed.kind == "RigidBodySensor"
-    class_id, root_id = (
-        RIGID_BODY if is_rigid else ARTICULATION_BODY,
-        fields.text("RootBody.fileID"),
-    )
+    class_id = RIGID_BODY if is_rigid else ARTICULATION_BODY
+    root_id = fields.text("RootBody.fileID")
     roots = [
         owner
         for owner in placed.agent.objects()
@@ -35,7 +33,7 @@ def name_and_size(fields: Fields, placed: Placed) -> tuple[str | None, int | Non
     # ML-Agents 1.x counted the bodies in another way.
     if root is None or placed.ml_agents_major == 1:
         return name, None
-    pose = sum(size * fields.number(f"Settings.{key}", on) for key, (size, on) in _POSE.items())
+    pose = sum(size * fields.number(f"Settings.{key}", on) for key, (size, on) in POSE.items())
     if is_rigid:
         return name, _rigid_size(fields, placed.owner, root, pose)
     return name, _articulation_size(fields, root, pose)
@@ -48,9 +46,8 @@ def _rigid_size(fields: Fields, owner: GameObject, root: GameObject, pose: int) 
     if fields.text("VirtualRoot.fileID", "0") == "0":
         bodies.remove(root)
     joined = sum(any(map(item.components, JOINTS)) for item in bodies)
-    return len(bodies) * pose + joined * _FORCE_AND_TORQUE * fields.number(
-        "Settings.UseJointForces"
-    )
+    forces = _FORCE_AND_TORQUE * fields.number("Settings.UseJointForces")
+    return len(bodies) * pose + joined * forces
 
 
 def _articulation_size(fields: Fields, root: GameObject, pose: int) -> int:
@@ -65,7 +62,6 @@ def _joint_size(settings: Fields, body: Component) -> int:
     if joint == _SPHERICAL:  # An axis is locked if its setting is 0.
         freedom = sum(fields.number(axis, 2) != 0 for axis in ("SwingY", "SwingZ", "Twist"))
     # An angle is given as its sine and its cosine.
-    position = settings.number("Settings.UseJointPositionsAndAngles") * (
-        1 if joint == _PRISMATIC else 2
-    )
+    width = 1 if joint == _PRISMATIC else 2
+    position = width * settings.number("Settings.UseJointPositionsAndAngles")
     return freedom * (position + settings.number("Settings.UseJointForces"))

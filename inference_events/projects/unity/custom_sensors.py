@@ -61,11 +61,8 @@ class _Reader:
                 shape = counts((0, "observationSize"))
                 return "vector", argument(made, 1, "name") or f"VectorSensor_size{shape[0]}", shape
             case "BufferSensor":
-                return (
-                    "buffer",
-                    argument(made, 2, "name"),
-                    counts((0, "maxNumberObs"), (1, "obsSize")),
-                )
+                shape = counts((0, "maxNumberObs"), (1, "obsSize"))
+                return "buffer", argument(made, 2, "name"), shape
             case "CameraSensor":
                 is_gray, *size = counts((3, "grayscale"), (2, "height"), (1, "width"))
                 return "camera", argument(made, 4, "name"), (1 if is_gray else 3, *size)

@@ -15,6 +15,7 @@ from inference_events.projects.scripts.state import UNSET, ScriptState, Unset
 from inference_events.projects.scripts.values import Instance, Line, Unknown, Value, array
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.fields import Fields, field_key
+from inference_events.projects.unity.scripts import Role
 from inference_events.projects.unity.tree import Component, GameObject
 from inference_events.records.errors import InputError
 
@@ -50,6 +51,10 @@ class Placed:
     @property
     def kind(self) -> str:
         return self.assets.scripts.kind(self.component.script_guid)
+
+    @property
+    def role(self) -> Role:
+        return self.assets.scripts.role(self.component.script_guid)
 
     @property
     def line(self) -> Line | None:

@@ -24,9 +24,8 @@ class Override(NamedTuple):
         match parse_body(b"Changes:\n  items:\n" + entry).get("items"):
             case [dict(fields)]:
                 path, value, reference = map(fields.get, _ENTRY_KEYS)
-                return cls(
-                    str(path), str(value or ""), reference if isinstance(reference, dict) else {}
-                )
+                reference = reference if isinstance(reference, dict) else {}
+                return cls(str(path), str(value or ""), reference)
         return cls("", "", {})
 
     @property

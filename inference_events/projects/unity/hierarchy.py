@@ -10,7 +10,7 @@ from inference_events.projects.scan import MAX_OBJECTS, too_many_objects
 from inference_events.projects.unity import documents
 from inference_events.projects.unity.documents import Document, split_documents
 from inference_events.projects.unity.instances import instantiate
-from inference_events.projects.unity.scripts import BUILT_IN, is_harmless
+from inference_events.projects.unity.scripts import BEHAVIOR_PARAMETERS, BUILT_IN
 from inference_events.projects.unity.tree import (
     Address,
     Component,
@@ -21,6 +21,12 @@ from inference_events.projects.unity.tree import (
 )
 
 _OVERRIDDEN_GUID = re.compile(rb"objectReference: \{fileID: -?\d+,\s+guid: ([0-9a-f]{32})")
+# Fields that give away scripts of Unity's own packages, whose source is not in a project:
+# UI, TextMesh Pro, the render pipelines, the Input System and Cinemachine.
+_HARMLESS_FIELDS = re.compile(
+    rb"\n  m_(?:RaycastTarget|UiScaleMode|IgnoreReversedGraphics|Navigation|ChildAlignment"
+    rb"|RenderShadows|UsePipelineSettings|NotificationBehavior|StreamingVersion):"
+)
 
 
 def build_tree(data: bytes, sources: Mapping[str, Tree], *, is_prefab: bool) -> Tree:
@@ -117,7 +123,7 @@ class _Builder:
         naming = Component("", document.body) if has_body else None
         result = GameObject(parts, is_active, naming)
         for item in components:
-            if BUILT_IN.get(item.script_guid) == "BehaviorParameters":
+            if item.script_guid == BEHAVIOR_PARAMETERS:
                 self._offsets.append((self._documents[item.file_id].offset, result))
         return result
 
@@ -143,7 +149,7 @@ class _Builder:
         if document.class_id != documents.MONO_BEHAVIOUR:
             return Component("", document.body, (), document.class_id, document.file_id)
         guid = document.guid(b"m_Script")
-        if guid not in BUILT_IN and is_harmless(document.body):
+        if guid not in BUILT_IN and _HARMLESS_FIELDS.search(document.body):
             return None
         # The lines before the script differ in every copy, and would defeat the parser's cache.
         body = b"Component:" + document.body[document.body.find(b"\n  m_Script:") :]

@@ -18,6 +18,7 @@ from inference_events.projects.layouts import (
 )
 from inference_events.projects.scripts.reach import Defined, reached
 from inference_events.projects.scripts.syntax import Class, Variable
+from inference_events.projects.unity.bodies import POSE
 from inference_events.projects.unity.custom_sensors import FACTORIES
 from inference_events.projects.unity.engine import Placed
 from inference_events.projects.unity.fields import Fields
@@ -30,11 +31,7 @@ from inference_events.records.errors import InputError
 _SIZES = (
     *("RaysPerDirection", "ObservationSize", "MaxNumObservables", "ObservableSize"),
     *("Width", "Height", "Grayscale", "GridSize.x", "GridSize.z"),
-    *(
-        f"Settings.Use{space}Space{part}"
-        for space in ("Model", "Local")
-        for part in ("Translations", "Rotations", "LinearVelocity")
-    ),
+    *(f"Settings.{name}" for name in POSE),
     *("Settings.UseJointPositionsAndAngles", "Settings.UseJointForces"),
 )
 # Files from before these settings existed lack them.
@@ -103,9 +100,8 @@ class Layouts:
 
 
 def _script(placed: Placed, is_needed: bool) -> Script:
-    guid = placed.component.script_guid
     path = placed.script.path if placed.script else None
-    return Script(guid, path, is_needed)
+    return Script(placed.component.script_guid, path, is_needed)
 
 
 def _used_settings(placed: Placed, used: set[str]) -> Settings:

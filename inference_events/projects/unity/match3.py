@@ -22,12 +22,11 @@ class Board(NamedTuple):
 
 def board_of(placed: Placed) -> Board | None:
     """The board on a sensor's or an actuator's own object."""
-    return settled(
-        placed, lambda engine, _: _board(engine, engine.sibling(placed.owner, "AbstractBoard"))
-    )
+    return settled(placed, lambda engine, _: _board(engine, placed))
 
 
-def _board(engine: Engine, board: Instance | None) -> Board | None:
+def _board(engine: Engine, placed: Placed) -> Board | None:
+    board = engine.sibling(placed.owner, "AbstractBoard")
     if board is None or board.script is None:
         return None
     size = engine.call_method(board, "GetMaxBoardSize", Line(board.script.path, board.script.line))

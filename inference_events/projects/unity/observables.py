@@ -41,9 +41,8 @@ def _read(engine: Engine, this: Instance, handling: int) -> Found:
     for script, variable, attribute in _members(lineage):
         frame = Frame(this, script, script.path_of(variable))
         given = engine.arguments(attribute, frame)
-        name = (
-            given.get(0, given.get("name")) or f"ObservableAttribute:{script.name}.{variable.name}"
-        )
+        default = f"ObservableAttribute:{script.name}.{variable.name}"
+        name = given.get(0, given.get("name")) or default
         stacks = as_count(given.get(1, given.get("numStackedObservations", 1)))
         size = _size(engine, script, variable)
         if size is None or stacks is None or not isinstance(name, str):

@@ -96,15 +96,10 @@ class _Reader:
         ]
         self._referenced_guids |= self._held_guids
         models = {Path(file) for file in self._project.files if is_model_file(file, self._files)}
-        self._scan.referenced_models = {
-            path
-            for guid, path in self._assets.paths.items()
-            if path in models and guid.encode() in self._referenced_guids
-        } | {
-            path
-            for path in models
-            if LOADED_BY_NAME.intersection(path.parts) and self._assets.scripts.mention(path.stem)
-        }
+        paths, scripts = self._assets.paths, self._assets.scripts
+        by_guid = {path for guid, path in paths.items() if guid.encode() in self._referenced_guids}
+        by_name = {p for p in models if LOADED_BY_NAME & {*p.parts} and scripts.containing(p.stem)}
+        self._scan.referenced_models = (models & by_guid) | by_name
         return self._scan
 
     def _expand(self, path: Path) -> Tree:

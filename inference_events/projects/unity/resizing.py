@@ -90,17 +90,16 @@ class Resizing:
         match node:
             case s.Assign(target=s.Member(owner=s.Name(name=name))):
                 nodes = (*function.parameters, *function.nodes)
-                local = next(
-                    (n for n in nodes if isinstance(n, s.Declare) and n.name == name), None
-                )
+                local = (n for n in nodes if isinstance(n, s.Declare) and n.name == name)
                 member = self._scripts.variable(script, name)
-                if variable := local or (member[1] if member else None):
-                    is_new = isinstance(variable.value, s.New)
+                if variable := next(local, member[1] if member else None):
                     stated = self._scripts.find(variable.type_name, script)
-                    return is_new or bool(
-                        stated and "Component" not in self._scripts.engine_base(stated)
-                    )
+                    is_other = stated is not None and not self._is_component(stated)
+                    return is_other or isinstance(variable.value, s.New)
         return False
+
+    def _is_component(self, script: s.Class) -> bool:
+        return "Component" in self._scripts.engine_base(script)
 
     def _changed_name(self, script: s.Class, node: s.Node) -> str:
         target = None
@@ -110,11 +109,7 @@ class Resizing:
             target = node.owner
         if isinstance(target, s.Name):  # A bare name is a setting only where it is inherited.
             is_own = self._scripts.variable(script, target.name) is not None
-            return (
-                ""
-                if is_own or "Component" not in self._scripts.engine_base(script)
-                else target.name
-            )
+            return target.name if self._is_component(script) and not is_own else ""
         return target.name if isinstance(target, s.Member) else ""
 
 

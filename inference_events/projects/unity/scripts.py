@@ -9,8 +9,9 @@ from inference_events.files.folders import Project
 from inference_events.projects.scripts.library import Library
 from inference_events.projects.scripts.syntax import Class
 
+BEHAVIOR_PARAMETERS = "5d1c4e0b1822b495aa52bc52839ecb30"
 BUILT_IN = {
-    "5d1c4e0b1822b495aa52bc52839ecb30": "BehaviorParameters",
+    BEHAVIOR_PARAMETERS: "BehaviorParameters",
     "6bb6b867a41448888c1cd4f99643ad71": "RaySensor",
     "f67c7e722ba14acd9153bb4488bff6e4": "RaySensor",
     "282f342c2ab144bf38be65d4d0c4e07d": "CameraSensor",
@@ -31,12 +32,6 @@ BUILT_IN = {
 # "unknown" may or may not be a sensor or an actuator.
 Role = Literal["sensor", "actuator", "other", "unknown"]
 
-# Fields that give away scripts of Unity's own packages, whose source is not in a project:
-# UI, TextMesh Pro, the render pipelines, the Input System and Cinemachine.
-_HARMLESS_FIELDS = re.compile(
-    rb"\n  m_(?:RaycastTarget|UiScaleMode|IgnoreReversedGraphics|Navigation|ChildAlignment"
-    rb"|RenderShadows|UsePipelineSettings|NotificationBehavior|StreamingVersion):"
-)
 _COMPONENT_KIND = re.compile(r"(Sensor|Actuator)Component")
 # The built-in component behind each class that a script can extend.
 _KINDS = {f"{kind}Component": kind for kind in BUILT_IN.values()}
@@ -48,10 +43,6 @@ _ENGINE_TYPES |= {"IActuator", "ActionSpec", "ObservationSpec", "BoardSize", "Ma
 _ENGINE_TYPES |= {"VectorSensor", "StackingSensor", "BufferSensor", "CameraSensor", "Mathf"}
 _ENGINE_TYPES |= {"GridSensorBase", "OneHotGridSensor", "CountingGridSensor", "VectorActuator"}
 _ML_AGENTS_NAMESPACE = re.compile(r"(Unity\.)?MLAgents(\.|$)")
-
-
-def is_harmless(body: bytes) -> bool:
-    return _HARMLESS_FIELDS.search(body) is not None
 
 
 class Scripts(Library):
@@ -76,10 +67,9 @@ class Scripts(Library):
         return None if found is None or self.is_ml_agents(found) else found
 
     def is_ml_agents(self, script: Class) -> bool:
-        has_namespace = _ML_AGENTS_NAMESPACE.match(script.namespace) is not None
-        return has_namespace or (
-            script.path.parent == self._old_sdk_folder and not script.namespace
-        )
+        if script.namespace:
+            return _ML_AGENTS_NAMESPACE.match(script.namespace) is not None
+        return script.path.parent == self._old_sdk_folder
 
     def _kind(self, guid: str) -> str:
         """The built-in component that a script is or extends, if any."""
@@ -99,9 +89,6 @@ class Scripts(Library):
         if match := _COMPONENT_KIND.search(root):
             return "sensor" if match[1] == "Sensor" else "actuator"
         return "unknown" if re.search("Sensor|Actuator", root) else "other"
-
-    def mention(self, text: str) -> bool:
-        return bool(self.containing(text))
 
     @cached_property
     def has_old_sdk(self) -> bool:

@@ -1,6 +1,7 @@
 """The sensors that each of ML-Agents' components creates. A shape is never invented."""
 
 from collections.abc import Callable
+from math import prod
 
 from inference_events.projects.unity import bodies, match3
 from inference_events.projects.unity.engine import Placed
@@ -9,8 +10,6 @@ from inference_events.records import ObservationSpec, SensorType
 
 _FLAGS_BY_RANK = {1: (1,), 2: (4, 1), 3: (1, 2, 2)}
 _COMPRESSED_VISUAL = 2
-# Where a sensor of unknown name sorts. A custom sensor could be anywhere, and is put first.
-_NAME_STARTS: dict[SensorType | None, str] = {"reflection": "ObservableAttribute:"}
 
 
 def built_in_sensors(placed: Placed) -> list[ObservationSpec]:
@@ -19,19 +18,16 @@ def built_in_sensors(placed: Placed) -> list[ObservationSpec]:
     return create(placed.component.fields(), placed) if create else []
 
 
-def agent_vector(size: int, stacks: int) -> ObservationSpec:
-    return sensor_of("vector", f"VectorSensor_size{size}", (size,)).stacked(stacks)
-
-
 def unity_order(sensor: ObservationSpec) -> tuple[object, ...]:
-    return name_order(sensor.name or _NAME_STARTS.get(sensor.sensor_type, ""))
+    # Where a sensor of unknown name sorts. A custom sensor could be anywhere, and is put first.
+    start = "ObservableAttribute:" if sensor.sensor_type == "reflection" else ""
+    return name_order(sensor.name or start)
 
 
 def name_order(name: str) -> tuple[object, ...]:
     """.NET's invariant culture: punctuation, digits, letters, and lower case first in a tie."""
-    return [
-        (char.isalnum(), char != " ", char != "_", char) for char in name.lower()
-    ], name.swapcase()
+    ranks = [(char.isalnum(), char != " ", char != "_", char) for char in name.lower()]
+    return ranks, name.swapcase()
 
 
 def sensor_of(
@@ -112,17 +108,11 @@ def _match3(fields: Fields, placed: Placed) -> list[ObservationSpec]:
     name, form = fields.text("SensorName", "Match3 Sensor"), fields.number("ObservationType")
     shapes: dict[str, tuple[int, ...] | None] = {"cells": None, "special": None}
     if board := match3.board_of(placed):
-        depths = {
-            "cells": board.cell_types,
-            "special": board.special_types and board.special_types + 1,
-        }
-        shapes = {
-            part: (depth, board.rows, board.columns)
-            if form
-            else (depth * board.rows * board.columns,)
-            for part, depth in depths.items()
-            if depth
-        }
+        depths = {"cells": board.cell_types}
+        if board.special_types:
+            depths["special"] = board.special_types + 1
+        grids = {part: (depth, board.rows, board.columns) for part, depth in depths.items()}
+        shapes = {part: grid if form else (prod(grid),) for part, grid in grids.items()}
     return [
         sensor_of("match3", f"{name} ({part})", shape, is_png=form == _COMPRESSED_VISUAL)
         for part, shape in shapes.items()

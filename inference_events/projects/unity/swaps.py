@@ -56,10 +56,8 @@ def _calls(placed: Placed) -> Iterator[tuple[s.Class, s.Call]]:
                     case s.Call(name="SetModel", arguments=(_, _, *_)):
                         yield script, node
                     case s.Assign(target=s.Member(name="Model", owner=owner), value=model):
-                        yield (
-                            script,
-                            s.Call(node.line, owner, "Model", (s.Opaque(node.line), model)),
-                        )
+                        unnamed = s.Opaque(node.line)
+                        yield script, s.Call(node.line, owner, "Model", (unnamed, model))
 
 
 def _is_on_own_agent(call: s.Call) -> bool:
