@@ -58,7 +58,7 @@ class Body:
             cls(
                 f"{item.name}()" if isinstance(item, Function) else f"the value of {item.name}",
                 digest(item),
-                Line(owner.path_of(item), item.line),
+                Line.of(owner, item),
             )
             for owner, item in members
             if isinstance(item, Function) or (item.value and not _is_saved(item))

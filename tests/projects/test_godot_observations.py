@@ -197,3 +197,13 @@ def test_a_csharp_controller_is_followed_too():
         } }"""
     brain = node('name="Brain" type="Node3D" parent="."', script="<Brain.cs>", Memory=4)
     assert length("", "", [eyes()], {"Brain.cs": source}, brain) == 9
+
+
+def test_an_endless_function_is_named_in_its_own_part_of_a_partial_class():
+    function = "public override Dictionary get_obs() { while (true) { } }"
+    files = {
+        "Brain.cs": "public partial class Brain : AIControllerSharp3D {\n}",
+        "Senses.cs": f"public partial class Brain {{\n{function}\n}}",
+    }
+    brain = node('name="Brain" type="Node3D" parent="."', script="<Brain.cs>")
+    assert length("", files=files, brain=brain) == function

@@ -132,8 +132,7 @@ class Question(Generic[_T]):
                 return _Footprint(placed, ready, engine), answer
         script = self._game.scripts.of(placed.node.script)
         entry = self._game.scripts.function(script, self._entry)
-        line = entry and Line(entry[0].path, entry[1].line)
-        return _Footprint(placed, ready, engine), Answer(None, line)
+        return _Footprint(placed, ready, engine), Answer(None, entry and Line.of(*entry))
 
     def _pass(
         self, engine: Engine, placed: PlacedNode, ready: set[PlacedNode]

@@ -73,7 +73,7 @@ def _returned(engine: Engine, this: Instance, name: str) -> tuple[dict[str, Valu
     """The dictionary that a function returns and the function's line, or else the doubtful line."""
     found = engine.library.function(this.script, name)
     assert found, "a question is put only to a script that defines its function"
-    line = Line(found[0].path_of(found[1]), found[1].line)
+    line = Line.of(*found)
     result = engine.call_method(this, name, line)
     entries = engine.state.entries(result) if isinstance(result, Dictionary) else result
     if not isinstance(entries, dict):

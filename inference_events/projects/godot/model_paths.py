@@ -88,7 +88,7 @@ class ModelPaths:
 def _path(engine: Engine, this: Instance) -> Answer[str]:
     if not this.script or not engine.library.variable(this.script, MODEL_PATH):
         return Answer()
-    value = engine.read(this, MODEL_PATH, Line(this.script.path, this.script.line))
+    value = engine.read(this, MODEL_PATH, Line.of(this.script))
     return Answer(value, None, True) if isinstance(value, str) else Answer()
 
 

@@ -48,7 +48,7 @@ class Scripts(Library):
             return None
         nodes = (node for function in script.all_functions() for node in function.nodes)
         texts = {node.value for node in nodes if isinstance(node, Literal)}
-        return None if texts >= addon.TENSOR_NAMES else Line(script.path, script.line)
+        return None if texts >= addon.TENSOR_NAMES else Line.of(script)
 
     def is_in_addon(self, path: Path) -> bool:
         return addon.ADDON in self.resources.name_of(path)

@@ -11,7 +11,7 @@ from inference_events.projects.scripts.values import Container, Instance, Line, 
 
 def start(engine: Objects, nodes: list[Instance]) -> None:
     """`nodes` are in the order of their `_ready`."""
-    scripted = [(this, Line(this.script.path, this.script.line)) for this in nodes if this.script]
+    scripted = [(this, Line.of(this.script)) for this in nodes if this.script]
     for this, line in scripted:
         if this.host:
             _construct(engine, this, line)

@@ -123,7 +123,7 @@ class Objects(Flow):
         if name in owner.initial or found is None:
             return owner.initial.get(name)
         script, variable = found
-        line = Line(script.path_of(variable), variable.line)
+        line = Line.of(script, variable)
         owner.initial[name] = Unknown(line)  # In case it is defined by itself.
         value = UNSET if (owner, name) in self.unsaved else self.saved(owner, variable, line)
         if isinstance(value, Unset):
@@ -211,7 +211,7 @@ class Objects(Flow):
             self.declare(parameter, value, frame)
         if function.name == "_init" and script.is_csharp:
             self._chain(function.chained, frame, line)
-        result = self.run(function.body, frame, Line(frame.path, function.line))
+        result = self.run(function.body, frame, Line.of(script, function))
         self._calls.pop()
         return operators.typed(result, function.returned_type)
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
-from inference_events.projects.scripts.syntax import Class
+from inference_events.projects.scripts.syntax import Class, Function, Variable
 
 MAX_LENGTH = 1_000_000
 
@@ -12,6 +12,11 @@ MAX_LENGTH = 1_000_000
 class Line(NamedTuple):
     path: Path
     number: int
+
+    @classmethod
+    def of(cls, script: Class, member: Function | Variable | None = None) -> Self:
+        """Where a class is declared, or one of its members, which may be in another file."""
+        return cls(script.path_of(member), member.line) if member else cls(script.path, script.line)
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,7 @@ class Placed:
 
     @property
     def line(self) -> Line | None:
-        return Line(self.script.path, self.script.line) if self.script else None
+        return Line.of(self.script) if self.script else None
 
     def overrides(self, *functions: str) -> bool:
         return any(self.assets.scripts.function(self.script, name) for name in functions)

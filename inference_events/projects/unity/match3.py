@@ -29,7 +29,7 @@ def _board(engine: Engine, placed: Placed) -> Board | None:
     board = engine.sibling(placed.owner, "AbstractBoard")
     if board is None or board.script is None:
         return None
-    size = engine.call_method(board, "GetMaxBoardSize", Line(board.script.path, board.script.line))
+    size = engine.call_method(board, "GetMaxBoardSize", Line.of(board.script))
     if not isinstance(size, Instance):
         return None
     values = (engine.state.get(size, name) for name in _FIELDS)

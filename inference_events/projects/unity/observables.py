@@ -37,7 +37,7 @@ def observables(components: list[Placed], handling: int) -> Found:
 
 def _read(engine: Engine, this: Instance, handling: int) -> Found:
     lineage = engine.library.lineage(this.script)[: None if handling == _WITH_INHERITED else 1]
-    sensors, doubts = [], [Line(item.path, item.line) for item in lineage if item.is_damaged]
+    sensors, doubts = [], [Line.of(item) for item in lineage if item.is_damaged]
     for script, variable, attribute in _members(lineage):
         frame = Frame(this, script, script.path_of(variable))
         given = engine.arguments(attribute, frame)
@@ -46,7 +46,7 @@ def _read(engine: Engine, this: Instance, handling: int) -> Found:
         stacks = as_count(given.get(1, given.get("numStackedObservations", 1)))
         size = _size(engine, script, variable)
         if size is None or stacks is None or not isinstance(name, str):
-            doubts.append(Line(frame.path, variable.line))
+            doubts.append(Line.of(script, variable))
         elif size:
             sensors.append(sensor_of("reflection", name, (size,)).stacked(stacks))
     return Found([*sensors, UNREAD], doubts[0]) if doubts else Found(sensors)
