@@ -143,11 +143,9 @@ def enclosing_project(path: Path) -> Project | None:
 def _list(tree: FileTree, folder: str) -> tuple[list[str], list[Child]]:
     with reading(folder):
         children = [child for child in tree.children(folder) if not child.name.startswith(".")]
-    return [child.path for child in children if not child.is_folder], [
-        child
-        for child in children
-        if child.is_folder and child.name.lower() not in _SKIPPED and not child.name.endswith("~")
-    ]
+    files = [child.path for child in children if not child.is_folder]
+    folders = (child for child in children if child.is_folder and not child.name.endswith("~"))
+    return files, [child for child in folders if child.name.lower() not in _SKIPPED]
 
 
 def _has_manifest(tree: FileTree, folder: Path) -> bool:

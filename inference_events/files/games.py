@@ -21,7 +21,12 @@ def game_name(engine: Engine, root: str, tree: FileTree = DISK) -> str:
 
 
 def stated_name(engine: Engine, root: str, tree: FileTree = DISK) -> str | None:
-    settings = _settings(tree, settings_path(engine, root))
+    try:
+        data = tree.read_bytes(settings_path(engine, root), _MAX_SETTINGS_BYTES)
+    except (OSError, InputError):
+        return None
+    # Unity can also save it as binary.
+    settings = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     return _product_name(settings) if engine == "unity" else _config_name(settings)
 
 
@@ -56,12 +61,3 @@ def _product_name(settings: str) -> str | None:
 def _config_name(settings: str) -> str | None:
     match = _CONFIG_NAME.search(settings)
     return re.sub(r"\\(.)", r"\1", match[1]) if match else None
-
-
-def _settings(tree: FileTree, path: Path) -> str:
-    """Empty for a file that cannot be read. Unity can also save it as binary."""
-    try:
-        data = tree.read_bytes(path, _MAX_SETTINGS_BYTES)
-    except (OSError, InputError):
-        return ""
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -34,7 +34,8 @@ class Repository:
         self._objects = Objects(self._git)
         self._git_folder = Path(os.path.realpath(self._git.path))
         # A clone of a bare repository would have this name.
-        self.root = Path(os.path.realpath(self._git.workdir or _without_git(self._git_folder)))
+        clone = self._git_folder.parent / self._git_folder.name.removesuffix(".git")
+        self.root = Path(os.path.realpath(self._git.workdir or clone))
 
     def place_of(self, path: AnyPath) -> Path:
         """Where a commit's tree has `path`. In a bare repository, `game.git/Client` is a folder."""
@@ -53,9 +54,8 @@ class Repository:
             return [self.commit(ref)]
         tags = (name for name in self._git.references if name.startswith(_TAGS))
         pattern = _TAGS + ref.removeprefix(_TAGS)
-        if found := [
-            item for tag in tags if fnmatchcase(tag, pattern) and (item := self._find(tag))
-        ]:
+        matching = (tag for tag in tags if fnmatchcase(tag, pattern))
+        if found := list(filter(None, map(self._find, matching))):
             return found
         raise self._lacks("has no tag that matches", ref)
 
@@ -128,7 +128,8 @@ class Repository:
 
     def _lfs_fetch(self, commit: Commit) -> str:
         """The advice is stored, so it names no remote but the usual one."""
-        if list(self._git.remotes.names()) and "origin" not in self._git.remotes.names():
+        remotes = list(self._git.remotes.names())
+        if remotes and "origin" not in remotes:
             return "git lfs fetch --all"
         return f"git lfs fetch origin {commit.ref if _PLAIN.fullmatch(commit.ref) else commit.id}"
 
@@ -144,10 +145,6 @@ def checked_out(folder: AnyPath) -> Commit | None:
             )
         return None
     return tree.commit if tree.is_folder(os.path.realpath(folder)) else None
-
-
-def _without_git(folder: Path) -> Path:
-    return folder.parent / folder.name.removesuffix(".git")
 
 
 def _open(path: Path) -> pygit2.Repository:

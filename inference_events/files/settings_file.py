@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, ConfigDict, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, StringConstraints, field_validator, model_validator
 
 from inference_events.files import DISK
 from inference_events.files.limits import MIB
@@ -32,11 +32,7 @@ def _one_line(text: str) -> str:
 _Line = Annotated[str, _TEXT, AfterValidator(_one_line)]
 
 
-class _Typed(Lenient):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Ignore(_Typed):
+class Ignore(Lenient, extra="forbid"):
     """A finding is ignored if it matches all that is given."""
 
     code: _Line | None = None
@@ -55,7 +51,7 @@ class Ignore(_Typed):
         return ", ".join(f"{key} {value}" for key, value in given.items())
 
 
-class SettingsFile(_Typed):
+class SettingsFile(Lenient, extra="forbid"):
     game: Annotated[_Line, StringConstraints(max_length=200)] | None = None
     store: _Line | None = None
     keep_names: bool = False
@@ -71,15 +67,14 @@ class SettingsFile(_Typed):
 
 def read_settings(path: Path) -> SettingsFile:
     with reading(path):
+        text = DISK.read_text(path, MAX_SETTINGS_BYTES)
         try:
-            content = tomllib.loads(DISK.read_text(path, MAX_SETTINGS_BYTES))
+            content = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             advice = "Put text in quotes, and a Windows path in single quotes."
             problem = f"is not valid TOML ({error})"
             raise InputError(Reason.INVALID_VALUE, problem, advice) from None
-        except (RecursionError, ValueError) as error:
-            if isinstance(error, UnicodeDecodeError):
-                raise
+        except (RecursionError, ValueError):
             problem = "nests too deeply, or holds too long a number"
             raise InputError(Reason.TOO_LARGE, problem, "Write it out flat.") from None
         with validating("settings file", _KEYS):
