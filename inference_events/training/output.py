@@ -1,6 +1,7 @@
 """What every trainer's module gives. Names and paths are still in clear text here."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from inference_events.records.errors import InputError, reading
 from inference_events.training.settings import Settings
-from inference_events.training.tensorboard import Log
+from inference_events.training.tensorboard import MAX_STEP, Log
 
 _log = logging.getLogger(__name__)
 _VERSION = re.compile(r"\d[\w.+-]{0,60}", re.ASCII)
@@ -51,6 +52,11 @@ class Output(NamedTuple):
 
 def number(value: object, low: float, high: float) -> float | None:
     return value if isinstance(value, int | float) and low <= value <= high else None
+
+
+def step_of(value: object) -> int | None:
+    step = number(value, 0, MAX_STEP)
+    return None if step is None else math.floor(step)
 
 
 def versions(stated: Mapping[str, object]) -> dict[str, str]:

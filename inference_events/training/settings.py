@@ -1,6 +1,5 @@
 """A run's settings as one flat mapping, and without the names and paths in them."""
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -39,15 +38,12 @@ def from_text(settings: Settings) -> Settings:
 
 
 def hide(settings: Settings, hash_name: Callable[[str], str]) -> Settings:
-    def hidden(value: Value) -> Value:
-        return hash_name(value) if isinstance(value, str) and not _WORDS.fullmatch(value) else value
-
-    return {
-        _NAMED_BY_THE_GAME.sub(lambda name: hash_name(name[0]), key)[:_MAX_KEY_LENGTH]: hidden(
-            value
-        )
-        for key, value in settings.items()
-    }
+    hidden: Settings = {}
+    for key, value in settings.items():
+        key = _NAMED_BY_THE_GAME.sub(lambda name: hash_name(name[0]), key)[:_MAX_KEY_LENGTH]
+        is_private = isinstance(value, str) and not _WORDS.fullmatch(value)
+        hidden[key] = hash_name(str(value)) if is_private else value
+    return hidden
 
 
 def own_word(value: object) -> str | None:
@@ -67,8 +63,7 @@ def _leaves(content: object, key: str) -> Iterator[tuple[str, Value]]:
 def _plain(value: object) -> Value:
     if isinstance(value, str):
         return _storable(value)
-    is_number = isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value)
-    return value if isinstance(value, int | float) and is_number else None
+    return value if isinstance(value, int | float) and abs(value) < 1e300 else None
 
 
 def _storable(text: str) -> str:

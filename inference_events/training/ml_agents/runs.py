@@ -35,6 +35,8 @@ _REWARD_TAGS = ("Environment/Cumulative Reward", "Info/cumulative_reward")
 _TAGS = (*_REWARD_TAGS, *configuration.TEXT_TAGS)
 _NUMBERED = re.compile(r".*_\d+", re.DOTALL)  # As Stable-Baselines3 names its folders.
 _SUMMARIES = "summaries"
+_PACKAGES = {"mlagents_version": TRAINER, "pytorch_version": "torch"}
+_PACKAGES |= {f"{name}_version": name for name in ("python", "torch", "tensorflow", "numpy")}
 
 
 def owns(path: str) -> bool:
@@ -63,11 +65,8 @@ def find(files: Collection[str], checkpoints: Checkpoints) -> Iterator[Output]:
         yield Output(run, [*own, *(path for paths in logs.values() for path in paths)], read)
     for folder, paths in summaries.items():
         model = _early_model(folder)
-        yield Output(
-            str(folder),
-            [*paths, *map(str, filter(None, [model]))],
-            partial(_read_early, folder, paths, model),
-        )
+        own = [*paths, str(model)] if model else paths
+        yield Output(str(folder), own, partial(_read_early, folder, paths, model))
 
 
 def _read(
@@ -149,12 +148,7 @@ def _read_timers(run: str) -> dict[str, object]:
 
 
 def _versions(metadata: Mapping[str, object]) -> dict[str, str]:
-    keys = {"mlagents": TRAINER, "pytorch": "torch"}
-    keys |= {name: name for name in ("python", "torch", "tensorflow", "numpy")}
-    stated = {
-        name: metadata[key] for old, name in keys.items() if (key := f"{old}_version") in metadata
-    }
-    return versions(stated)
+    return versions({name: metadata[key] for key, name in _PACKAGES.items() if key in metadata})
 
 
 def _time(timers: Mapping[str, object], end: str) -> float | None:

@@ -1,7 +1,6 @@
 """`training_status.json`: the step, reward and time of each checkpoint."""
 
 import json
-import math
 import os
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,8 +8,7 @@ from typing import Any, NamedTuple
 from inference_events.files import DISK
 from inference_events.files.limits import MIB
 from inference_events.records.times import LATEST_SECONDS
-from inference_events.training.output import number, optional
-from inference_events.training.tensorboard import MAX_STEP
+from inference_events.training.output import number, optional, step_of
 
 MAX_STATUS_BYTES = 64 * MIB
 
@@ -50,7 +48,6 @@ def read_status(run: str) -> Status:
 
 
 def _stated(entry: dict[str, Any]) -> Stated:
-    step = number(entry["steps"], 0, MAX_STEP)
     reward = number(entry.get("reward"), -1e300, 1e300)
     time = number(entry.get("creation_time"), 0, LATEST_SECONDS)
-    return Stated(None if step is None else math.floor(step), reward, time)
+    return Stated(step_of(entry["steps"]), reward, time)

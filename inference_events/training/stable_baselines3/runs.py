@@ -69,18 +69,17 @@ def _read(logs: Mapping[Path, list[str]], zips: list[str], exports: _Exports) ->
         run = logged.get(start) if start else _only_namesake(save, runs)
         run = run or without_log.setdefault(start or save.path, _unlogged_run(save))
         run.algorithm, run.versions = save.algorithm, save.versions
-        run.settings |= {
-            k: v for k, v in save.settings.items() if v is not None or k not in run.settings
-        }
+        for key, value in save.settings.items():
+            if value is not None or key not in run.settings:
+                run.settings[key] = value
         run.checkpoints.append(FoundCheckpoint(save.step, bias_ids=save.bias_ids))
     yield from (*runs, *without_log.values())
 
 
 def _logged_run(folder: Path, log: Log) -> FoundRun:
     run = FoundRun(folder.name, str(folder), TRAINER, log, log.first_of(_REWARD_TAGS))
-    run.algorithm = next(
-        (name for tag, name in _ALGORITHM_TAGS.items() if tag in log.scalars), None
-    )
+    algorithms = (name for tag, name in _ALGORITHM_TAGS.items() if tag in log.scalars)
+    run.algorithm = next(algorithms, None)
     for tag, name in _SETTING_TAGS.items():
         if values := log.scalars.get(tag):
             run.settings[name] = float(f"{next(iter(values.values())):.6g}")

@@ -6,7 +6,6 @@ never opened.
 
 import io
 import json
-import math
 import re
 import zipfile
 import zlib
@@ -17,10 +16,9 @@ from inference_events.files import DISK
 from inference_events.files.limits import MIB, too_large
 from inference_events.records.errors import InputError, Reason
 from inference_events.records.times import LATEST_SECONDS
-from inference_events.training.output import number, optional, versions
+from inference_events.training.output import number, optional, step_of, versions
 from inference_events.training.settings import Settings, flatten
 from inference_events.training.stable_baselines3 import biases
-from inference_events.training.tensorboard import MAX_STEP
 
 TRAINER = "stable-baselines3"
 MAX_DATA_BYTES = 64 * MIB
@@ -70,12 +68,11 @@ def read_save(path: str) -> Save | None:
 
 def _read(path: str, archive: zipfile.ZipFile) -> Save:
     data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
-    step = number(data.get("num_timesteps"), 0, MAX_STEP)
     time = number(data.get("start_time"), 0, LATEST_SECONDS * 1e9)
     settings = {key.lstrip("_"): _readable(data[key]) for key in _SETTINGS.split() if key in data}
     return Save(
         path,
-        None if step is None else math.floor(step),
+        step_of(data.get("num_timesteps")),
         time / 1e9 if time and time > LATEST_SECONDS else time,  # Early versions count seconds.
         next((name for key, name in _ALGORITHMS.items() if key in data), None),
         _versions(archive),
