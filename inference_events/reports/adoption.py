@@ -17,9 +17,8 @@ from sqlalchemy import (
 )
 
 from inference_events.records.origins import FIELD_ORIGINS
-from inference_events.reports.days import is_whole_day, partial_days
 from inference_events.reports.request import DIMENSIONS, Request
-from inference_events.reports.selection import Selection
+from inference_events.reports.selection import Selection, is_whole_day, partial_days
 from inference_events.reports.sql import (
     Column,
     Statement,

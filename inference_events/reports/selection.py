@@ -6,11 +6,11 @@ cuts, and where a label that is asked for lies with each event.
 
 from functools import cached_property
 
-from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
+from sqlalchemy import CTE, ColumnElement, FromClause, Text, func, not_, select, true, union_all
 
-from inference_events.reports.days import is_whole_day, partial_days
 from inference_events.reports.sql import Statement, columns, flag, later, step, sums, whole_span
 from inference_events.store import views
+from inference_events.store.database import span_of
 from inference_events.store.filters import (
     Condition,
     Filters,
@@ -178,3 +178,34 @@ class Selection:
             func.max(events.occurred_at).label("last_seen"),
         ).group_by(events.day, events.setup_id)
         return step("from_events", union_all(*map(counts.where, conditions)))
+
+
+def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
+    """The time filters leave all of this day, so its counts are exact."""
+    since, until = filters.times
+    conditions = []
+    if since:
+        conditions.append(day > since[:10] if _cuts_a_day(since) else day >= since[:10])
+    if until:
+        conditions.append(day < until[:10])
+    return all_of(*conditions)
+
+
+def partial_days(filters: Filters, time: ColumnElement[str]) -> list[Condition]:
+    """A range of `time` for each day that the filters cut, so at most two."""
+    since, until = filters.times
+    if since and until and since[:10] >= until[:10]:
+        return [filters.in_time(time)]
+    ranges: list[Condition] = []
+    if since and _cuts_a_day(since):
+        _, last_moment = span_of(since[:10])
+        ranges.append(time.between(since, last_moment))
+    if until and _cuts_a_day(until):
+        midnight, _ = span_of(until[:10])
+        ranges.append((time >= midnight) & (time < until))
+    return ranges
+
+
+def _cuts_a_day(time: str) -> bool:
+    midnight, _ = span_of(time[:10])
+    return time != midnight

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import CTE, FromClause, Text, case, cast, func, select
 
 from inference_events.reports import labels
-from inference_events.reports.days import is_whole_day
 from inference_events.reports.request import DIMENSIONS, Period, Request
-from inference_events.reports.selection import Selection
+from inference_events.reports.selection import Selection, is_whole_day
 from inference_events.reports.sql import Column, Statement, columns, one_spelling, step, total
 from inference_events.store import views
 from inference_events.store.filters import spellings_of
