@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from inference_events.records.origins import FIELD_ORIGINS
 from inference_events.reports.request import DIMENSIONS, Request
-from inference_events.reports.selection import Selection, is_whole_day, partial_days
+from inference_events.reports.selection import Selection, event_counts, is_whole_day, partial_days
 from inference_events.reports.sql import (
     Column,
     Statement,
@@ -40,10 +40,8 @@ _BEHAVIOR = "game_hash game_name release behavior_hash behavior_name"
 
 def adoption(request: Request) -> Statement:
     # The model is picked last. Its share is of all the behavior's sessions.
-    filters, selection = (
-        request.filters,
-        Selection(replace(request.filters, model=None), uses_only=True),
-    )
+    filters = request.filters
+    selection = Selection(replace(filters, model=None), uses_only=True)
     setup = selection.matching
     split = [setup.c[source].label(n) for by in request.by for n, source in DIMENSIONS[by].items()]
     behavior = _BEHAVIOR.replace("release", "release_key")
@@ -139,9 +137,7 @@ def _events(selection: Selection, setups: CTE) -> CTE:
         select(*columns(totals, "setup_id event_count first_seen last_seen")).where(
             totals.c.setup_id.not_in(lacking)
         ),
-        select(
-            events.setup_id, func.count(), *(f(events.occurred_at) for f in (func.min, func.max))
-        )
+        select(events.setup_id, *event_counts())
         .where(filters.is_among(events, mixed), filters.has_labels(events))
         .where(events.session_id.is_not(None))
         .group_by(events.setup_id),

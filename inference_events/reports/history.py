@@ -1,29 +1,32 @@
 """Which model each behavior had, and what changed from one span to the next.
 
-A *span* is a run of one version's slices. It ends where another version's slice falls into the gap
-before the next.
+A *version* is a game's behavior with one model and one set of specs. A *span* is a run of one
+version's slices. It ends where another version's slice falls into the gap before the next.
 """
 
 from dataclasses import replace
 
 from sqlalchemy import CTE, case, func, or_, select
 
+from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.slices import MAX_SPANS, slices
+from inference_events.reports.slices import MAX_SPANS, in_order, overlaps, slices
 from inference_events.reports.sql import (
     Column,
     Statement,
     columns,
     flag,
+    greatest,
     later,
     nulls_last,
     step,
     sums,
     whole_span,
 )
-from inference_events.reports.versions import Versions, in_order, overlaps, versions
 
+_FACTS = """behavior_key behavior_hash behavior_name game_hash game_name model_hash
+    architecture_hash is_use"""
 _SHOWN = """behavior_hash behavior_name model_hash change swap_back side_by_side in_place
     first_seen last_seen events uses game_hash game_name"""
 _ORDER = "behavior_name behavior_hash game_name game_hash first_seen last_seen version"
@@ -35,8 +38,8 @@ def history(request: Request) -> Statement:
     selection = Selection(
         replace(request.filters, model=None), uses_only=not request.filters.origin
     )
-    known = versions(selection)
-    spans = _described(selection, known, _spans(slices(selection, known.setups)))
+    setups = _versioned(selection)
+    spans = _described(selection, setups, _spans(slices(selection, setups)))
     is_back = spans.c.first_seen > func.min(spans.c.first_seen).over(partition_by=spans.c.version)
     compared = step(
         "compared",
@@ -52,6 +55,40 @@ def history(request: Request) -> Statement:
         .where(request.filters.is_model(compared.c.model_hash))
         .order_by(*nulls_last(compared, _ORDER))
     )
+
+
+def _versioned(selection: Selection) -> CTE:
+    """Each setup with its `version`.
+
+    A setup `is_build` if it is of a build that players keep running, whatever has shipped since.
+    """
+    matching, totals = selection.matching, selection.totals
+    setup = matching.c
+    given_spec = case((setup.spec_origin == "agent", setup.spec_id))
+    least, most = (
+        extreme(given_spec).over(partition_by=[setup.behavior_key, setup.model_hash])
+        for extreme in (func.min, func.max)
+    )
+    is_build = (setup.origin == "live") | ((setup.origin == "log") & setup.release.is_not(None))
+    # Where the studio's own events tell a behavior's history, what players say has no part in it.
+    is_own = flag(setup.origin.in_([*AGENT_ORIGINS, "record"]))
+    has_own = func.max(is_own).over(partition_by=setup.behavior_key)
+    asked = step(
+        "asked",
+        select(
+            *columns(matching, f"setup_id release_key {_FACTS}"),
+            flag(is_build).label("is_build"),
+            flag((setup.origin == "live") & (has_own != 0)).label("is_overruled"),
+            totals.c.event_count.label("events"),
+            *columns(totals, "first_seen last_seen"),
+            # A use without an agent is no change from one with it, unless agents differ.
+            func.coalesce(given_spec, case((least == most, least))).label("agent_spec"),
+            case((setup.spec_origin == "model", setup.spec_id)).label("graph_spec"),
+        ).select_from(selection.with_totals),
+    )
+    order = asked.c.behavior_key, asked.c.model_hash, asked.c.agent_spec.nulls_first()
+    version = func.dense_rank().over(order_by=order).label("version")
+    return step("versioned", select(asked, version).where(asked.c.is_overruled == 0))
 
 
 def _spans(parts: CTE) -> CTE:
@@ -70,9 +107,9 @@ def _spans(parts: CTE) -> CTE:
     return step("spans", spans.group_by(numbered.c.version, numbered.c.span))
 
 
-def _described(selection: Selection, known: Versions, spans: CTE) -> CTE:
+def _described(selection: Selection, setups: CTE, spans: CTE) -> CTE:
     """A project's event has one time, but its span lasts for as long as `ingest` finds it."""
-    filters, located, (setups, totals) = selection.filters, selection.located, known
+    filters, located = selection.filters, selection.located
     last_found = case((filters.in_time(located.c.last_seen), located.c.last_seen))
     found = step(
         "found",
@@ -86,19 +123,20 @@ def _described(selection: Selection, known: Versions, spans: CTE) -> CTE:
         .where(filters.locates_labelled(located.c)),
     )
     is_within = found.c.occurred_at.between(spans.c.first_seen, spans.c.last_seen)
-    facts = [item for item in totals.c if item.name not in spans.c]
+    of_setups = select(setups.c.version, *greatest(setups, f"{_FACTS} agent_spec graph_spec"))
+    versions = step("versions", of_setups.group_by(setups.c.version))
     return step(
         "described",
         select(
-            *facts,
-            *columns(spans, "version events first_seen"),
+            versions,
+            *columns(spans, "events first_seen"),
             later(spans.c.last_seen, func.max(found.c.last_seen)).label("last_seen"),
-            (spans.c.events * totals.c.is_use).label("uses"),
+            (spans.c.events * versions.c.is_use).label("uses"),
             func.coalesce(func.max(found.c.in_place), 0).label("in_place"),
         )
         .outerjoin_from(spans, found, (found.c.version == spans.c.version) & is_within)
-        .join(totals, totals.c.version == spans.c.version)
-        .group_by(*facts, *spans.c),
+        .join(versions, versions.c.version == spans.c.version)
+        .group_by(*versions.c, *spans.c),
     )
 
 

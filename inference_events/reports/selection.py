@@ -6,9 +6,18 @@ cuts, and where a label that is asked for lies with each event.
 
 from functools import cached_property
 
-from sqlalchemy import CTE, ColumnElement, FromClause, Text, func, not_, select, true, union_all
+from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
 
-from inference_events.reports.sql import Statement, columns, flag, later, step, sums, whole_span
+from inference_events.reports.sql import (
+    Column,
+    Statement,
+    columns,
+    flag,
+    later,
+    step,
+    sums,
+    whole_span,
+)
 from inference_events.store import views
 from inference_events.store.database import span_of
 from inference_events.store.filters import (
@@ -95,6 +104,14 @@ class Selection:
         rest = select(days.c.setup_id, *sums(days, "event_count"), *whole_span(days))
         return step("totals", union_all(whole, rest.group_by(days.c.setup_id)))
 
+    @property
+    def with_totals(self) -> FromClause:
+        """What to select from, for columns of both `matching` and `totals`."""
+        matching, totals = self.matching, self.totals
+        if totals is matching:
+            return matching
+        return matching.join(totals, totals.c.setup_id == matching.c.setup_id)
+
     @cached_property
     def located(self) -> CTE:
         """Every location, open or ended, with the setup and the time of its event."""
@@ -126,9 +143,6 @@ class Selection:
     def as_stored(self) -> CTE:
         """Like `counted`, with the times of the events alone, which needs no locations."""
         matching, totals = self.matching, self.totals
-        source: FromClause = matching
-        if totals is not matching:
-            source = matching.join(totals, totals.c.setup_id == matching.c.setup_id)
         facts = (item for item in matching.c if item.name not in _COUNTS.split())
         counted = select(
             matching.c.setup_id,
@@ -136,7 +150,7 @@ class Selection:
             totals.c.event_count.label("events"),
             (totals.c.event_count * matching.c.is_use).label("uses"),
             *columns(totals, "first_seen last_seen"),
-        ).select_from(source)
+        ).select_from(self.with_totals)
         return counted.cte("as_stored")
 
     def shares_labels(self, row: FromClause) -> Condition:
@@ -170,17 +184,19 @@ class Selection:
             conditions.append(filters.is_among(events, undecided) & filters.has_labels(events))
         if not conditions:
             return None
-        counts = select(
-            events.day,
-            events.setup_id,
-            func.count().label("event_count"),
-            func.min(events.occurred_at).label("first_seen"),
-            func.max(events.occurred_at).label("last_seen"),
-        ).group_by(events.day, events.setup_id)
+        group = events.day, events.setup_id
+        counts = select(*group, *event_counts()).group_by(*group)
         return step("from_events", union_all(*map(counts.where, conditions)))
 
 
-def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
+def event_counts() -> list[Column]:
+    """What the daily counts would say of a group of `setup_events`."""
+    time = views.setup_events.c.occurred_at
+    ends = func.min(time).label("first_seen"), func.max(time).label("last_seen")
+    return [func.count().label("event_count"), *ends]
+
+
+def is_whole_day(filters: Filters, day: Column) -> Condition:
     """The time filters leave all of this day, so its counts are exact."""
     since, until = filters.times
     conditions = []
@@ -191,7 +207,7 @@ def is_whole_day(filters: Filters, day: ColumnElement[str]) -> Condition:
     return all_of(*conditions)
 
 
-def partial_days(filters: Filters, time: ColumnElement[str]) -> list[Condition]:
+def partial_days(filters: Filters, time: Column) -> list[Condition]:
     """A range of `time` for each day that the filters cut, so at most two."""
     since, until = filters.times
     if since and until and since[:10] >= until[:10]:

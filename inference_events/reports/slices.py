@@ -9,12 +9,14 @@ Sorting every event would take minutes, so each slice is as wide as it can be:
   moment when that release first had the version, so players who stay behind are no swap back.
 """
 
+from typing import Any
+
 from sqlalchemy import CTE, FromClause, Text, case, cast, func, select, union_all
 
-from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Statement, columns, flag, step, sums, whole_span
-from inference_events.reports.versions import Versions, overlaps, versions_of
+from inference_events.reports.selection import Selection, event_counts
+from inference_events.reports.sql import Statement, columns, flag, greatest, step, sums, whole_span
 from inference_events.store import views
+from inference_events.store.filters import Condition
 from inference_events.store.portable import CrossJoin
 
 # A version that comes back more often runs beside the others, and is shown as one span.
@@ -30,12 +32,24 @@ _SLICE = "version behavior_key events first_seen last_seen"
 
 def slices(selection: Selection, every: CTE) -> CTE:
     """`every` has the setups of all versions. A slice's events go on until `last_event`."""
-    others = versions_of(step("others", select(every).where(every.c.is_build == 0)))
-    sliced = _of_other_uses(selection, others)
+    sliced = _of_other_uses(selection, every)
     return step(
         "slices",
         union_all(select(sliced, sliced.c.last_seen.label("last_event")), _of_builds(every)),
     )
+
+
+def in_order(spans: FromClause) -> dict[str, Any]:
+    """The window of one behavior's spans of time."""
+    order = columns(spans, "first_seen last_seen version")
+    return {"partition_by": spans.c.behavior_key, "order_by": order}
+
+
+def overlaps(spans: FromClause) -> Condition:
+    """Another of the behavior's spans has some time in common with this one."""
+    next_start = func.lead(spans.c.first_seen).over(**in_order(spans))
+    latest_end = func.max(spans.c.last_seen).over(**in_order(spans), rows=(None, -1))
+    return (next_start <= spans.c.last_seen) | (latest_end >= spans.c.first_seen)
 
 
 def _of_builds(every: CTE) -> Statement:
@@ -57,45 +71,52 @@ def _of_builds(every: CTE) -> Statement:
     return select(builds).where(builds.c.events > 0)
 
 
-def _of_other_uses(selection: Selection, versions: Versions) -> FromClause:
-    days = _days(selection, versions)
+def _of_other_uses(selection: Selection, every: CTE) -> FromClause:
+    version, is_other = every.c.version, every.c.is_build == 0
+    totals = step(
+        "other_versions",
+        select(
+            version, *greatest(every, "behavior_key"), *sums(every, "events"), *whole_span(every)
+        )
+        .where(is_other)
+        .group_by(version),
+    )
+    whole = select(totals.c.version, flag(overlaps(totals)).label("is_overlapped")).subquery(
+        "whole"
+    )
+    overlapped = step(
+        "overlapped",
+        select(*columns(every, "setup_id version behavior_key")).where(
+            is_other, version.in_(select(whole.c.version).where(whole.c.is_overlapped != 0))
+        ),
+    )
+    days = _days(selection, overlapped)
     contested = func.sum(days.c.is_contested).over(partition_by=days.c.version)
     marked = select(days, flag(contested <= MAX_SPANS).label("is_calm")).subquery("marked_days")
     sliced = step("sliced_days", select(marked).where(marked.c.is_calm != 0))
     read = _days_to_read(sliced)
     is_read = (sliced.c.is_contested != 0) & sliced.c.day.in_(select(read.c.day))
-    totals = versions.totals
     return union_all(
         select(*columns(totals, _SLICE)).where(totals.c.version.not_in(select(sliced.c.version))),
         select(*columns(sliced, _SLICE)).where(~is_read),
-        _from_events(selection, versions, sliced, read),
+        _from_events(selection, overlapped, sliced, read),
     ).subquery("other_slices")
 
 
-def _days(selection: Selection, versions: Versions) -> CTE:
-    """Each day of each version that overlaps another."""
-    setups, totals = versions
-    marked = select(totals.c.version, flag(overlaps(totals)).label("is_overlapped")).subquery(
-        "marked"
-    )
-    wanted = step(
-        "overlapped",
-        select(*columns(setups, "setup_id version behavior_key")).where(
-            setups.c.version.in_(select(marked.c.version).where(marked.c.is_overlapped != 0))
-        ),
-    )
+def _days(selection: Selection, setups: CTE) -> CTE:
+    """Each day of each version of these setups."""
     daily = selection.daily()
     days = (
         select(
             daily.c.day,
-            wanted.c.version,
-            func.max(wanted.c.behavior_key).label("behavior_key"),
+            setups.c.version,
+            *greatest(setups, "behavior_key"),
             func.sum(daily.c.event_count).label("events"),
             *whole_span(daily),
         )
-        .select_from(CrossJoin(daily, wanted))
-        .where(wanted.c.setup_id == daily.c.setup_id)
-        .group_by(daily.c.day, wanted.c.version)
+        .select_from(CrossJoin(daily, setups))
+        .where(setups.c.setup_id == daily.c.setup_id)
+        .group_by(daily.c.day, setups.c.version)
         .subquery("days_of_versions")
     )
     return step("version_days", select(days, flag(overlaps(days)).label("is_contested")))
@@ -128,8 +149,8 @@ def _days_to_read(sliced: CTE) -> CTE:
     return step("read_days", select(planned).where(planned.c.passed <= _MAX_EVENTS_PASSED))
 
 
-def _from_events(selection: Selection, versions: Versions, sliced: CTE, read: CTE) -> Statement:
-    events, setups = views.setup_events, versions.setups
+def _from_events(selection: Selection, setups: CTE, sliced: CTE, read: CTE) -> Statement:
+    events = views.setup_events
     contested = step(
         "contested_setups",
         select(sliced.c.day, *columns(setups, "setup_id version behavior_key"))
@@ -138,12 +159,7 @@ def _from_events(selection: Selection, versions: Versions, sliced: CTE, read: CT
     )
     # The days' bounds come from events within the time filters, so those are met already.
     return (
-        select(
-            *columns(contested, "version behavior_key"),
-            func.count(),
-            func.min(events.c.occurred_at),
-            func.max(events.c.occurred_at),
-        )
+        select(*columns(contested, "version behavior_key"), *event_counts())
         .select_from(CrossJoin(CrossJoin(read, events), contested))
         .where(
             events.c.occurred_at.between(read.c.first_seen, read.c.last_seen),
