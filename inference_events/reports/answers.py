@@ -7,9 +7,7 @@ from sqlalchemy import literal, select
 
 from inference_events.event_store import EventStore
 from inference_events.records.errors import InputError, Reason
-from inference_events.reports import (
-    releases,
-)
+from inference_events.reports import releases
 from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement

@@ -28,18 +28,19 @@ def files(request: Request) -> Statement:
     )
 
 
-def statuses(selection: Selection) -> CTE:
-    """The status of each model that a scan of a folder has found, whatever the filters say."""
+def with_status(selection: Selection, rows: CTE) -> Statement:
+    """Adds the status of each model that a scan of a folder has found, whatever the filters say."""
     located, setups = selection.located, selection.setups
     is_in_place = located.c.ended_at.is_(None)
     is_referenced = case((setups.c.is_use != 0, 1), else_=located.c.is_referenced)
     status = _status(func.max(flag(is_in_place)), func.max(case((is_in_place, is_referenced))))
-    return step(
+    found = step(
         "statuses",
         select(setups.c.model_hash, status.label("status"))
         .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
         .group_by(setups.c.model_hash),
     )
+    return select(rows, found.c.status).outerjoin(found, found.c.model_hash == rows.c.model_hash)
 
 
 def _status(is_in_place: Column, is_referenced: Column) -> Column:

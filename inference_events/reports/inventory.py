@@ -1,12 +1,13 @@
 """The models, behaviors and checkpoints that the store knows."""
 
-from sqlalchemy import case, func, select
+from sqlalchemy import CTE, case, func, select
 
 from inference_events.records.origins import AGENT_ORIGINS
-from inference_events.reports.files import statuses
+from inference_events.reports.files import with_status
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
+    Column,
     Statement,
     columns,
     greatest,
@@ -43,21 +44,15 @@ def models(request: Request) -> Statement:
     )
     rows = select(
         pairs.c.model_hash,
-        *(
-            func.max(case((pairs.c.position == 1, column))).label(column.name)
-            for column in columns(pairs, "behavior_hash behavior_name")
-        ),
+        *_of_the_first(pairs, "behavior_hash behavior_name"),
         func.count(pairs.c.behavior_hash).label("behaviors"),
         *sums(pairs, "events uses"),
         *greatest(pairs, "weight_size_bytes framework"),
         *whole_span(pairs),
     ).group_by(pairs.c.model_hash)
-    row, found = step("of_models", rows).c, statuses(selection)
-    return (
-        select(*row, found.c.status)
-        .outerjoin(found, found.c.model_hash == row.model_hash)
-        .order_by(row.uses.desc(), row.last_seen.desc(), row.model_hash)
-    )
+    found = step("of_models", rows)
+    order = found.c.uses.desc(), found.c.last_seen.desc(), found.c.model_hash
+    return with_status(selection, found).order_by(*order)
 
 
 def model_behaviors(request: Request) -> Statement:
@@ -99,10 +94,7 @@ def behaviors(request: Request) -> Statement:
             position(setup.behavior_key, latest),
         ).where(setup.behavior_key.is_not(None)),
     )
-    model_hash, origin, last_seen = (
-        func.max(case((ranked.c.position == 1, column))).label(column.name)
-        for column in columns(ranked, "model_hash origin last_seen")
-    )
+    model_hash, origin, last_seen = _of_the_first(ranked, "model_hash origin last_seen")
     behavior = "behavior_name behavior_hash game_name game_hash"
     rows = select(
         *columns(ranked, "behavior_hash behavior_name"),
@@ -114,12 +106,14 @@ def behaviors(request: Request) -> Statement:
         last_seen,
         *columns(ranked, "game_hash game_name"),
     ).group_by(*columns(ranked, behavior))
-    found, status = step("of_behaviors", rows), statuses(selection)
-    return (
-        select(found, status.c.status)
-        .outerjoin(status, status.c.model_hash == found.c.model_hash)
-        .order_by(found.c.uses.desc(), *nulls_last(found, behavior))
-    )
+    found = step("of_behaviors", rows)
+    return with_status(selection, found).order_by(found.c.uses.desc(), *nulls_last(found, behavior))
+
+
+def _of_the_first(ranked: CTE, names: str) -> list[Column]:
+    """The values of the row that has the first `position` in a group."""
+    is_first = ranked.c.position == 1
+    return [func.max(case((is_first, item))).label(item.name) for item in columns(ranked, names)]
 
 
 def modelless_behaviors(request: Request) -> Statement:

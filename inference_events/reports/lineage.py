@@ -17,7 +17,15 @@ from sqlalchemy import (
 
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement, columns, flag, nulls_last, position, step
+from inference_events.reports.sql import (
+    Statement,
+    columns,
+    firsts,
+    flag,
+    nulls_last,
+    position,
+    step,
+)
 from inference_events.store import views
 from inference_events.store.filters import Columns, Condition, Filters
 from inference_events.store.portable import all_of, given
@@ -25,6 +33,7 @@ from inference_events.store.portable import all_of, given
 _RUN = "run_hash run_name behavior_hash behavior_name"
 _TRAINER = "trainer trainer_version algorithm versions settings started_at"
 _REWARD = "step reward reward_source reward_step"
+_BEST = "step reward reward_source model_hash"
 
 
 def is_asked_run(filters: Filters) -> Condition:
@@ -77,10 +86,7 @@ def lineage(request: Request) -> Statement:
             models.c.model_hash,
             *columns(own, f"{_RUN} {_REWARD} matched_by"),
             *columns(run, _TRAINER),
-            *(
-                best.c[n].label(f"best_{n}")
-                for n in ("step", "reward", "reward_source", "model_hash")
-            ),
+            *(item.label(f"best_{item.name}") for item in columns(best, _BEST)),
             *columns(held, "game_hash game_name release released_at"),
         )
         .outerjoin_from(models, own, own.c.model_hash == models.c.model_hash)
@@ -169,7 +175,5 @@ def _own(checkpoints: CTE, models: CTE) -> CTE:
 def _best(checkpoints: CTE) -> CTE:
     row = checkpoints.c
     order = row.reward.desc(), row.step.desc().nulls_last(), row.model_hash.nulls_last()
-    rewarded = step(
-        "rewarded", select(checkpoints, position(row.run_key, order)).where(row.reward.is_not(None))
-    )
-    return step("best", select(rewarded).where(rewarded.c.position == 1))
+    rewarded = select(checkpoints).where(row.reward.is_not(None))
+    return step("best", firsts("rewarded", rewarded, [row.run_key], order))

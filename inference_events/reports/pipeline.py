@@ -63,14 +63,22 @@ def _first_recent_day(filters: Filters, setups: CTE) -> Column:
 
 def rejections(request: Request) -> Statement:
     """Those that are resolved too. One of a collector has neither a batch nor a location."""
-    view = views.rejections
-    return _rejections(request).order_by(
-        view.c.rejected_at.desc(), *nulls_last(view, "location_hash line detail fingerprint")
+    filters, view = request.filters, views.rejections
+    return (
+        select(
+            *columns(view, "rejected_at reason detail"),
+            func.nullif(view.c.location_hash, COLLECTOR).label("location_hash"),
+            *columns(view, "location line game_hash game_name release batch_id resolved_at"),
+        )
+        .where(filters.in_time(view.c.rejected_at), filters.is_game(view.c.game_hash))
+        .order_by(
+            view.c.rejected_at.desc(), *nulls_last(view, "location_hash line detail fingerprint")
+        )
     )
 
 
 def rejection_reasons(request: Request) -> Statement:
-    row = _rejections(request).subquery("rejected").c
+    row = rejections(request).order_by(None).subquery("rejected").c
     count = func.count().label("rejections")
     return (
         select(
@@ -82,12 +90,3 @@ def rejection_reasons(request: Request) -> Statement:
         .group_by(row.reason)
         .order_by(count.desc(), row.reason)
     )
-
-
-def _rejections(request: Request) -> Statement:
-    filters, view = request.filters, views.rejections
-    return select(
-        *columns(view, "rejected_at reason detail"),
-        func.nullif(view.c.location_hash, COLLECTOR).label("location_hash"),
-        *columns(view, "location line game_hash game_name release batch_id resolved_at"),
-    ).where(filters.in_time(view.c.rejected_at), filters.is_game(view.c.game_hash))

@@ -2,27 +2,15 @@
 
 from dataclasses import replace
 
-from sqlalchemy import (
-    CTE,
-    BigInteger,
-    ColumnElement,
-    Text,
-    case,
-    cast,
-    func,
-    literal,
-    null,
-    select,
-    union_all,
-)
+from sqlalchemy import CTE, BigInteger, Text, case, cast, func, literal, null, select, union_all
 
 from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_ORIGINS
 from inference_events.reports.adoption import held_models, in_editor, in_release
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, columns, nulls_last, step
+from inference_events.reports.sql import Column, Statement, columns, firsts, nulls_last, step
 from inference_events.store import views
-from inference_events.store.filters import Filters
+from inference_events.store.filters import Condition, Filters
 from inference_events.store.portable import all_of
 
 _PROBLEM = """kind severity code behavior_hash behavior_name model_hash location_hash location line
@@ -53,8 +41,7 @@ def current_problems(selection: Selection) -> CTE:
     findings = _findings(filters)
     if has_rejections:
         findings = findings.where(~_is_also_rejected(filters))
-    parts = [_once_each(step("each_location", findings)), _unknown_models(selection)]
-    parts.append(_stray_models(selection))
+    parts = [_once_each(findings), _unknown_models(selection), _stray_models(selection)]
     if has_rejections:
         parts += [_rejections(filters), _collectors_rejections(filters)]
     return step("problems", union_all(*parts))
@@ -84,22 +71,21 @@ def _findings(filters: Filters) -> Statement:
     return rows.where(its_model.where(is_asked).exists())
 
 
-def _is_also_rejected(filters: Filters) -> ColumnElement[bool]:
+def _is_also_rejected(filters: Filters) -> Condition:
     """An unreadable model is a rejection, which has the cause, and a finding of each user."""
     findings, rejections = views.findings, views.rejections
     of_its_game = _rejections(filters).where(rejections.c.game_hash == findings.c.game_hash)
     return (findings.c.code == "model-unreadable") & of_its_game.exists()
 
 
-def _once_each(findings: CTE) -> Statement:
+def _once_each(rows: Statement) -> Statement:
     """A prefab's fault is also in each scene that holds it. One of those locations is shown."""
+    findings = step("each_location", rows)
     fault = columns(
         findings, "game_hash behavior_hash model_hash severity code message culprit_hash"
     )
     order = nulls_last(findings, "location location_hash")
-    place = func.row_number().over(partition_by=fault, order_by=order).label("place")
-    numbered = step("numbered", select(findings, place))
-    return select(*columns(numbered, _PROBLEM)).where(numbered.c.place == 1)
+    return firsts("numbered", select(findings), fault, order)
 
 
 def _unknown_models(selection: Selection) -> Statement:
@@ -114,7 +100,7 @@ def _unknown_models(selection: Selection) -> Statement:
             message="The model " + _shown(counted.c.model_hash) + _UNKNOWN_MESSAGE,
             found_at=func.min(counted.c.first_seen),
         )
-        .where(func.substr(counted.c.model_hash, 1, len(_UNKNOWN)) == _UNKNOWN)
+        .where(_is_unknown(counted.c.model_hash))
         .group_by(*same)
     )
 
@@ -125,33 +111,31 @@ def _stray_models(selection: Selection) -> Statement:
     same = columns(
         counted, "behavior_hash behavior_name model_hash game_hash game_name release_key"
     )
-    firsts = (
-        func.min(counted.c.release).label("release"),
-        func.min(counted.c.first_seen).label("found_at"),
-    )
+    release, found_at = func.min(counted.c.release), func.min(counted.c.first_seen)
     seen = (
-        select(*same, *firsts)
+        select(*same, release.label("release"), found_at.label("found_at"))
         .where(counted.c.origin.in_(FIELD_ORIGINS), counted.c.release.is_not(None))
         .where(in_editor(counted) == 0)
         .group_by(*same)
         .subquery("seen")
     )
+    which = _shown(seen.c.model_hash) + " in release " + seen.c.release
     return _problem(
         *seen.c,
         kind=literal("finding"),
         severity=literal("warning"),
         code=literal("model-not-in-release"),
-        message="Players run the model "
-        + _shown(seen.c.model_hash)
-        + " in release "
-        + seen.c.release
-        + _STRAY_MESSAGE,
+        message="Players run the model " + which + _STRAY_MESSAGE,
     ).where(in_release(seen, held_models()) == 0)
 
 
+def _is_unknown(model_hash: Column) -> Condition:
+    return func.substr(model_hash, 1, len(_UNKNOWN)) == _UNKNOWN
+
+
 def _shown(model_hash: Column) -> Column:
-    is_unknown = func.substr(model_hash, 1, len(_UNKNOWN)) == _UNKNOWN
-    return func.substr(model_hash, 1, case((is_unknown, len(_UNKNOWN) + 12), else_=12), type_=Text)
+    length = case((_is_unknown(model_hash), len(_UNKNOWN) + 12), else_=12)
+    return func.substr(model_hash, 1, length, type_=Text)
 
 
 def _rejections(filters: Filters) -> Statement:
@@ -187,7 +171,7 @@ def _collectors_rejections(filters: Filters) -> Statement:
     )
 
 
-def _stands(filters: Filters) -> ColumnElement[bool]:
+def _stands(filters: Filters) -> Condition:
     rejection = views.rejections.c
     return all_of(
         rejection.resolved_at.is_(None),

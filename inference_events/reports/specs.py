@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import BigInteger, cast, literal, null, select, union_all
 
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement, columns, flag, position, step
+from inference_events.reports.sql import Statement, columns, firsts, flag
 from inference_events.store import views
 
 _FACTS = """model_hash architecture_hash file_sha256 file_size_bytes model_source model_producer
@@ -22,9 +22,8 @@ def facts(request: Request) -> Statement:
         setup.last_seen.desc(),
         setup.setup_id,
     )
-    ranked = select(*columns(views.setups, _FACTS), position(setup.model_hash, best))
-    chosen = step("ranked", ranked.where(request.filters.is_model(setup.model_hash)))
-    return select(*columns(chosen, _FACTS)).where(chosen.c.position == 1)
+    rows = select(*columns(views.setups, _FACTS)).where(request.filters.is_model(setup.model_hash))
+    return firsts("ranked", rows, [setup.model_hash], best)
 
 
 def specs(spec_ids: Collection[int]) -> Statement:

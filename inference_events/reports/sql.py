@@ -6,7 +6,7 @@ Flags are tested with `!= 0`. Postgres expects `= 1` to keep one row in 200, and
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import CTE, ColumnElement, CompoundSelect, FromClause, Select, case, func
+from sqlalchemy import CTE, ColumnElement, CompoundSelect, FromClause, Select, case, func, select
 
 Statement = Select[*tuple[Any, ...]]
 Column = ColumnElement[Any]
@@ -37,6 +37,14 @@ def flag(condition: ColumnElement[bool]) -> ColumnElement[int]:
 def position(within: Column | Sequence[Column], order: Sequence[Column]) -> Column:
     """A row's number, from 1, among those that have the same value of `within`."""
     return func.row_number().over(partition_by=within, order_by=order).label("position")
+
+
+def firsts(
+    name: str, rows: Statement, within: Sequence[Column], order: Sequence[Column]
+) -> Statement:
+    """The first of the rows that have the same values of `within`."""
+    *kept, place = step(name, rows.add_columns(position(within, order))).c
+    return select(*kept).where(place == 1)
 
 
 def one_spelling(rows: FromClause, *within: Column) -> Column:
