@@ -82,9 +82,7 @@ def report(
     if name not in REPORTS:
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
     for option, value in {"--by": by, "--per": per, "--from": earlier, "--to": later}.items():
-        takers = [
-            n for n, r in REPORTS.items() if (r.by if option == "--by" else option in r.options)
-        ]
+        takers = [other for other in REPORTS if REPORTS[other].takes(option)]
         if value and name not in takers:
             listed = "` and `".join(takers)
             raise typer.BadParameter(f"it is for `report {listed}`", param_hint=option)

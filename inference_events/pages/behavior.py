@@ -3,15 +3,18 @@
 from typing import Any
 
 from inference_events.pages.address import PageError
+from inference_events.pages.game import releases_table
 from inference_events.pages.page import Page, Table
 from inference_events.pages.timeline import timeline
 from inference_events.pages.trend import trend
+
+_CURRENT = "[game] model status origin models last_seen"
 
 
 def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     # What it runs now does not depend on the platform or the time that one looks at.
     whole, page = page.of_whole_game().about(behavior=name), page.about(behavior=name)
-    current, problems = whole.rows("behaviors"), whole.table("problems", "", size=5)
+    current, problems = whole.rows("behaviors"), whole.table("problems", size=5)
     known = current or problems.rows or whole.rows("releases") or whole.rows("runs")
     if not known:
         where = "this game" if page.filters.game else "the store"
@@ -20,29 +23,20 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     in_place = {row["model_hash"]: row for row in whole.rows("history") if row["in_place"]}
     return page.cells.of(known[0], "behavior").title, {
         "behavior": known[0],
-        "current": whole.table("behaviors", "[game] model status origin models last_seen", current),
+        "current": whole.table("behaviors", current, columns=_CURRENT),
         "in_place": list(in_place.values()),
         "problems": problems,
         "timeline": timeline(spans),
-        "history": page.table(
-            "history", "[game] model change first_seen last_seen uses", spans[::-1], size=10
-        ),
+        "history": page.table("history", spans[::-1], size=10),
         "trend": trend(page, "model"),
         "adoption": adoption(page),
-        "releases": page.table(
-            "releases",
-            "[game] release released model agents verdict",
-            page.at_any_time().rows("releases")[::-1],
-            size=10,
-        ),
+        "releases": releases_table(page, without="behavior"),
     }
 
 
 def adoption(page: Page) -> Table:
-    columns = "release model sessions share in_release last_seen"
-    subject = "[game]" if page.filters.behavior else "[game] behavior"
     # The report has the oldest release first, and its most used model first.
     rows = page.rows("adoption")
     order = {key: n for n, key in enumerate((row["game_hash"], row["release"]) for row in rows)}
     newest_first = sorted(rows, key=lambda row: -order[row["game_hash"], row["release"]])
-    return page.table("adoption", f"{subject} {columns}", newest_first)
+    return page.table("adoption", newest_first, without=page.filters.behavior and "behavior")

@@ -46,7 +46,7 @@ def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) 
         "timeline": timeline.timeline(page.rows("history")),
         "adoption": behavior.adoption(page),
         "runs": rewards.of_checkpoints(page),
-        "problems": page.table("problems", "", size=MAX_PROBLEMS),
+        "problems": page.table("problems", size=MAX_PROBLEMS),
         "unused": problems.unused(page, MAX_UNUSED),
         **_models(page),
     }
@@ -55,7 +55,7 @@ def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) 
 
 def _models(page: Page) -> dict[str, Any]:
     columns = "model status behavior_names other_names uses weights last_day specs"
-    table = page.table("models", columns, size=MAX_MODELS)
+    table = page.table("models", columns=columns, size=MAX_MODELS)
     names = page.answers.names
     used_by = behaviors_by_model(page.rows(inventory.model_behaviors), names)
     rows = with_all_names(table.rows, used_by, names)

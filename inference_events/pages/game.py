@@ -28,8 +28,7 @@ class Matrix:
 def games(page: Page) -> tuple[str, dict[str, Any]]:
     """With a game as a filter, this is that game's page."""
     if page.filters.game is None:
-        columns = "game behaviors models uses releases latest_release last_seen"
-        return "Games", {"game": None, "games": page.table("games", columns)}
+        return "Games", {"game": None, "games": page.table("games")}
     found = page.rows("games") or [
         {**row, "behaviors": 0, "models": 0, "events": 0, "uses": 0}  # The filters leave none.
         for row in page.of_whole_game().rows("games")
@@ -40,9 +39,9 @@ def games(page: Page) -> tuple[str, dict[str, Any]]:
     label = page.cells.of(game, "game")
     return label.title, {
         "game": game,
-        "problems": page.of_whole_game().table("problems", "", size=3),
+        "problems": page.of_whole_game().table("problems", size=3),
         "matrix": matrix(page.at_any_time(), game["game_hash"]),
-        "behaviors": page.table("behaviors", "behavior model status models uses last_seen"),
+        "behaviors": page.table("behaviors"),
         **_side_by_side(page),
     }
 
@@ -52,11 +51,11 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
     if page.filters.game is None:
         page = page.about(game=in_address(game_hash))
     rows = page.rows("releases")
-    table = page.table("releases", "", rows)
+    table = page.table("releases", rows)
     if not rows:
         return None
     newest_first = list({row["release"]: row for row in rows}.values())[::-1]
-    shown = page.table("columns", "", newest_first, size=_RELEASES_SHOWN)
+    shown = page.table("columns", newest_first, size=_RELEASES_SHOWN)
     before = {new: old for old, new in pairwise(_stored(page))}
     held, changes, behaviors = defaultdict(list), defaultdict(list), {}
     names = [row["release"] for row in shown.rows]
@@ -69,8 +68,14 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
             changes[row["behavior_hash"], name].append(row)
             behaviors[row["behavior_hash"]] = row
     in_order = sorted(behaviors.values(), key=lambda row: page.cells.of(row, "behavior").title)
-    listed = page.table("matrix", "", in_order, size=50)
+    listed = page.table("matrix", in_order, size=50)
     return Matrix(shown, listed, held, changes, table)
+
+
+def releases_table(page: Page, without: str) -> Table:
+    """For the page of one behavior or one model, the newest first."""
+    rows = page.at_any_time().rows("releases")[::-1]
+    return page.table("releases", rows, without=without, size=10)
 
 
 def _stored(page: Page) -> list[str]:
@@ -86,10 +91,9 @@ def _side_by_side(page: Page) -> dict[str, Any]:
     later = _chosen(page.address.get("to"), names) or next(filtered, names[-1])
     earlier = _chosen(page.address.get("from"), names) or names[max(0, names.index(later) - 1)]
     asked = page.question("changes", compared=(earlier, later), with_unchanged=True)
-    columns = "behavior from_model to_model change agent_counts verdicts"
     unread = [row for row in page.rows(releases.stored) if row["unread_files"]]
     return {
-        "changes": page.table("changes", columns, asked, size=50),
+        "changes": page.table("changes", asked, size=50),
         "compared": (earlier, later),
         "stored": names[::-1],
         "incomplete": [row["release"] for row in unread if row["release"] in (earlier, later)],

@@ -11,14 +11,15 @@ from inference_events.reports.inventory import modelless_behaviors
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
 
-BEHAVIOR_COLUMNS = "behavior [game] model status models uses last_seen"
 _ORDERS = ("uses", "last_seen", "weights")
 
 
 def behaviors(page: Page) -> tuple[str, dict[str, Any]]:
     return "Behaviors", {
-        "behaviors": page.table("behaviors", BEHAVIOR_COLUMNS, size=50),
-        "modelless": page.table("modelless", "behavior game", page.rows(modelless_behaviors)),
+        "behaviors": page.table("behaviors", size=50),
+        "modelless": page.table(
+            "modelless", page.rows(modelless_behaviors), columns="behavior game"
+        ),
     }
 
 
@@ -26,7 +27,7 @@ def models(page: Page) -> tuple[str, dict[str, Any]]:
     assert page.address
     order = page.address.choice("sort", _ORDERS)
     asked = page.question(partial(sorted_models, order))
-    table = page.table("models", "model status behavior uses weights last_seen", asked, size=50)
+    table = page.table("models", asked, size=50)
     return "Models", {"models": table, "order": order, "orders": _ORDERS}
 
 

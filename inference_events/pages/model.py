@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
 from inference_events.files.folders import MODEL_SUFFIXES
-from inference_events.pages import lists, results, rewards
+from inference_events.pages import game, lists, results, rewards
 from inference_events.pages.address import PageError, model_prefix
 from inference_events.pages.page import Page, Table
 from inference_events.records.errors import InputError
@@ -49,14 +49,9 @@ def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
         "counted": _own(page.rows("models"), model_hash),
         "behaviors": behaviors,
         "facts": facts,
-        "specs": page.table("specs", "", items, size=50),
-        "files": whole.table("files", "location status [game] file_size last_seen", size=10),
-        "releases": page.table(
-            "releases",
-            "[game] release released behavior agents verdict",
-            page.at_any_time().rows("releases")[::-1],
-            size=10,
-        ),
+        "specs": page.table("specs", items, size=50),
+        "files": whole.table("files", size=10),
+        "releases": game.releases_table(page, without="model"),
         "runs": [_run(page, number, row) for number, row in enumerate(trained, 1)],
         "offered": _offered(page, model_hash, behaviors, trained),
         "comparison": _comparison(page, origins[0]),
@@ -84,8 +79,8 @@ def _run(page: Page, number: int, row: Row) -> Run:
         row,
         MATCHES.get(row["matched_by"]),
         rewards.curve(found, [row]),
-        page.table(f"rewards{number}", "", found),
-        page.table(f"settings{number}", "setting value", stated, size=200),
+        page.table(f"rewards{number}", found),
+        page.table(f"settings{number}", stated, columns="setting value", size=200),
     )
 
 
@@ -143,5 +138,5 @@ def _comparison(page: Page, own: Row) -> dict[str, Any] | None:
         "relation": RELATIONS[result["verdict"]],
         "answer": ANSWERS[result["can_replace"]],
         "objections": result["objections"],
-        "table": page.table("differences", "field a b", rows, size=100),
+        "table": page.table("differences", rows, columns="field a b", size=100),
     }

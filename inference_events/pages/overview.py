@@ -27,7 +27,7 @@ def overview(page: Page) -> tuple[str, dict[str, Any]]:
 
 def _one_of_each_kind(page: Page) -> Table:
     """Six missing models must not push out the one warning about what players run."""
-    table = page.table("problems", "", size=_PROBLEMS_READ)
+    table = page.table("problems", size=_PROBLEMS_READ)
     firsts: dict[tuple[str, str], Row] = {}
     for row in table.rows:
         firsts.setdefault((row["severity"], row["code"]), row)
@@ -40,7 +40,5 @@ def parts(page: Page, figures: Row, splits: tuple[str, ...]) -> dict[str, Any]:
     return {
         "figures": figures,
         "trend": trend(page, split),
-        "splits": [
-            page.table(by, "", asked, size=_VALUES_SHOWN) for by, asked in questions.items()
-        ],
+        "splits": [page.table(by, asked, size=_VALUES_SHOWN) for by, asked in questions.items()],
     }

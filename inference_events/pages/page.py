@@ -78,12 +78,18 @@ class Page:
     def table(
         self,
         name: str,
-        columns: str,
         source: Question | Sequence[Row] | None = None,
         *,
+        columns: str | None = None,
+        without: str | None = None,
         size: int = ROWS_A_PAGE,
     ) -> Table:
-        """By default it is the report of that name. `[game]` is left out for a single game."""
+        """By default it has the rows and columns of the report of that name, if there is one.
+
+        The column `without` is left out, and for a single game so is `[game]`.
+        """
+        if columns is None:
+            columns = REPORTS[name].on_page if name in REPORTS else ""
         source = self.question(name) if source is None else source
         number = self.address.page_number(name) if self.address else 1
         rows, total = self._part(source, number, size)
@@ -91,7 +97,8 @@ class Page:
             number = 1
             rows, total = self._part(source, number, size)
         is_one_game = self.filters.game or (total <= size and not has_several_games(rows))
-        shown = [c.strip("[]") for c in columns.split() if c != "[game]" or not is_one_game]
+        left_out = without, "[game]" if is_one_game else None
+        shown = [column.strip("[]") for column in columns.split() if column not in left_out]
         self.tables[name] = Table(name, shown, rows, total, number, size, source)
         return self.tables[name]
 

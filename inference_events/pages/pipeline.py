@@ -24,18 +24,12 @@ def pipeline(page: Page, arrivals: Arrivals) -> tuple[str, dict[str, Any]]:
         {"answer": str(status), "requests": count, "cause": _REFUSALS.get(status)}
         for status, count in sorted(arrivals.refused.items())
     ]
-    counts = "stored duplicate rejected unchanged"
+    reasons = page.question(rejection_reasons)
     return "Pipeline", {
         "arrivals": arrivals,
-        "recent": page.table(
-            "recent", "occurred_at [game] release platform behavior model", latest
-        ),
-        "refused": page.table("refused", "answer requests cause", refused),
-        "batches": page.table("batches", f"batch_id started status {counts}", size=10),
-        "reasons": page.table(
-            "reasons", "reason rejections standing last_seen", page.question(rejection_reasons)
-        ),
-        "rejections": page.table(
-            "rejections", "rejected_at reason location detail resolved_at", size=10
-        ),
+        "recent": page.table("recent", latest),
+        "refused": page.table("refused", refused, columns="answer requests cause"),
+        "batches": page.table("batches", size=10),
+        "reasons": page.table("reasons", reasons, columns="reason rejections standing last_seen"),
+        "rejections": page.table("rejections", size=10),
     }

@@ -11,7 +11,7 @@ def problems(page: Page) -> tuple[str, dict[str, Any]]:
     figures = page.rows("overview")[0]
     return "Problems", {
         "figures": figures,
-        "problems": page.table("problems", ""),
+        "problems": page.table("problems"),
         "hidden_problems": hidden_problems(page, figures["problems"]),
         "unused": unused(page.of_whole_game(), ROWS_A_PAGE),
     }
@@ -22,8 +22,7 @@ def unused(page: Page, size: int) -> tuple[Table, int]:
     played = {row["model_hash"] for row in page.about_only().rows(adoption.played_models)}
     rows = [{**row, "doubt": _doubt(row, played)} for row in page.rows("unused")]
     doubted = sum(row["doubt"] is not None for row in rows)
-    columns = "model location game file_size" + " doubt" * bool(doubted)
-    return page.table("unused", columns, rows, size=size), doubted
+    return page.table("unused", rows, without=None if doubted else "doubt", size=size), doubted
 
 
 def _doubt(file: Row, played: set[str]) -> str | None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from inference_events.pages.lists import BEHAVIOR_COLUMNS
 from inference_events.pages.page import Page
 from inference_events.reports import inventory
 from inference_events.reports.display import Row
@@ -19,13 +18,11 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
     columns = "model behavior_names other_names status uses"
     return f"Search for {text}", {
         "text": text,
-        "behaviors": page.table(
-            "behaviors", BEHAVIOR_COLUMNS, wanted.behaviors(page.rows("behaviors"))
-        ),
+        "behaviors": page.table("behaviors", wanted.behaviors(page.rows("behaviors"))),
         "modelless": page.table(
-            "modelless", "behavior game", wanted.behaviors(page.rows(modelless_behaviors))
+            "modelless", wanted.behaviors(page.rows(modelless_behaviors)), columns="behavior game"
         ),
-        "models": page.table("models", columns, found_models(page, wanted)),
+        "models": page.table("models", found_models(page, wanted), columns=columns),
     }
 
 

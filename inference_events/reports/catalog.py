@@ -15,8 +15,9 @@ class Report:
     """`function` is in this package, and gives its statement. `counts` says what is counted.
 
     `shown` are the table's columns, if not all. A narrow terminal goes without those in brackets.
-    `game` is left out unless the rows are of several games. `by` is what `--by` may name, and
-    `options` are the others that only some reports take.
+    `game` is left out unless the rows are of several games. `on_page` are the columns for
+    `Page.table`. `by` is what `--by` may name, and `options` are the others that only some reports
+    take.
     """
 
     function: str
@@ -24,6 +25,7 @@ class Report:
     counts: str
     shown: str = ""
     if_empty: str = "No events"
+    on_page: str = ""
     by: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
 
@@ -31,6 +33,9 @@ class Report:
         module, name = self.function.split(".")
         statement: Statement = getattr(import_module(f"{__package__}.{module}"), name)(request)
         return statement
+
+    def takes(self, option: str) -> bool:
+        return bool(self.by) if option == "--by" else option in self.options
 
     def columns(self, *, is_narrow: bool = False) -> list[str]:
         return [name.strip("[]") for name in self.shown.split() if not is_narrow or name[0] != "["]
@@ -46,18 +51,21 @@ REPORTS = {
         _BOTH,
         "game behaviors models uses releases latest_release [last_seen]",
         "No games",
+        on_page="game behaviors models uses releases latest_release last_seen",
     ),
     "models": Report(
         "inventory.models",
         "Each model's uses, behaviors and size",
         _BOTH,
         "model status behavior [behaviors] events uses weights [first_day] last_day",
+        on_page="model status behavior uses weights last_seen",
     ),
     "behaviors": Report(
         "inventory.behaviors",
         "The current model of each behavior",
         f"{_BOTH} The model is that of the scanned agent, or else the latest known.",
         "game behavior model [status] [origin] [models] events uses last_seen",
+        on_page="behavior [game] model status models uses last_seen",
     ),
     "usage": Report(
         "usage.usage",
@@ -73,6 +81,7 @@ REPORTS = {
         "A + marks a span that ran side by side with another.",
         "game behavior model change first_seen [last_seen] events",
         "No uses",
+        on_page="[game] model change first_seen last_seen uses",
     ),
     "releases": Report(
         "releases.releases",
@@ -80,6 +89,7 @@ REPORTS = {
         "An agent count is blank where scripts spawn the agents or swap the model in.",
         "game release released [commit] behavior model agents verdict",
         "No releases",
+        on_page="[game] release released behavior model agents verdict",
     ),
     "changes": Report(
         "releases.changes",
@@ -87,6 +97,7 @@ REPORTS = {
         "`diff` with two of these hashes tells more.",
         "game behavior change from_model to_model [agent_counts] verdicts",
         "No differences",
+        on_page="behavior from_model to_model change agent_counts verdicts",
         options=("--from", "--to"),
     ),
     "adoption": Report(
@@ -95,6 +106,7 @@ REPORTS = {
         "Counts what running games sent or logged. A session that swaps models counts for each.",
         "game release behavior platform device model sessions share in_release [last_seen]",
         "No live events",
+        on_page="[game] behavior release model sessions share in_release last_seen",
         by=("platform", "device"),
     ),
     "training": Report(
@@ -124,6 +136,7 @@ REPORTS = {
         "Counts files, which are no uses.",
         "model status file_size game location [last_seen]",
         "No model files",
+        on_page="location status [game] file_size last_seen",
     ),
     "unused": Report(
         "files.unused",
@@ -131,6 +144,7 @@ REPORTS = {
         "Counts files, which are no uses. A model that is loaded by a computed path may be listed.",
         "[model] file_size game project location certain",
         "No unused models in a project",
+        on_page="model location game file_size doubt",
     ),
     "duplicates": Report(
         "files.duplicates",
@@ -152,12 +166,14 @@ REPORTS = {
         "Counts runs of ingest, to which only --since and --until apply.",
         "batch_id started_at status [read] stored duplicate rejected unchanged [waiting]",
         "No batches",
+        on_page="batch_id started status stored duplicate rejected unchanged",
     ),
     "recent": Report(
         "pipeline.recent",
         "The latest events that were sent, logged or recorded",
         "Leaves out the files and agents that ingest finds.",
         "occurred_at [origin] game release platform behavior model [device]",
+        on_page="occurred_at [game] release platform behavior model",
     ),
     "rejections": Report(
         "pipeline.rejections",
@@ -165,5 +181,6 @@ REPORTS = {
         "Counts those that are resolved too. Only --since, --until and --game apply.",
         "rejected_at reason [resolved_at] game location detail",
         "No rejections",
+        on_page="rejected_at reason location detail resolved_at",
     ),
 }
