@@ -4,21 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
+from inference_events.event_store import EventStore
 from inference_events.export.files import export_file
 from inference_events.pages import behavior, game, overview, problems, rewards, timeline
 from inference_events.pages.answers import Answers
 from inference_events.pages.page import Page
-from inference_events.records.times import format_time
 from inference_events.reports import display, inventory, specs
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
 from inference_events.reports.search import behaviors_by_model, with_all_names
 from inference_events.store.filters import Filters
-
-if TYPE_CHECKING:
-    from inference_events.event_store import EventStore
 
 MAX_MODELS = 500
 MAX_PROBLEMS = 100
@@ -28,19 +25,16 @@ _MAX_GAMES = 5
 _MAX_SPECS = 20
 
 
-def write_dashboard(
-    store: "EventStore", filters: Filters, path: Path, names: Names | None = None
-) -> None:
+def write_dashboard(store: EventStore, filters: Filters, path: Path, names: Names) -> None:
     """Write the page. After a failure the file is as it was before."""
-    export_file(store, filters, partial(_write, names or Names()), path)
+    export_file(store, filters, partial(_write, names), path)
 
 
-def _write(names: Names, store: "EventStore", filters: Filters, file: BinaryIO) -> int:
+def _write(names: Names, store: EventStore, filters: Filters, file: BinaryIO) -> int:
     page = Page(Answers(store, names.with_files_of(store)), filters)
-    figures = page.rows("overview")[0]
     released = [row for row in page.rows("games") if row["releases"]][:_MAX_GAMES]
     content = {
-        **overview.parts(page, figures, (*overview.SPLITS, "runtime")),
+        **overview.parts(page, (*overview.SPLITS, "runtime")),
         "filters": _described(filters),
         "matrices": [(row, game.matrix(page, row["game_hash"])) for row in released],
         "timeline": timeline.timeline(page.rows("history")),
@@ -73,9 +67,10 @@ def _models(page: Page) -> dict[str, Any]:
 
 
 def _described(filters: Filters) -> list[str]:
+    since, before = map(display.minute, filters.times)
     given = {
-        "since": filters.since and display.minute(format_time(filters.since)),
-        "before": filters.until and display.minute(format_time(filters.until)),
+        "since": since,
+        "before": before,
         "game": filters.game,
         "release": filters.release,
         "platform": filters.platform,

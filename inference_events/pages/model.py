@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
 from inference_events.files.folders import MODEL_SUFFIXES
-from inference_events.pages import game, lists, results, rewards
+from inference_events.pages import game, lists, rewards
 from inference_events.pages.address import PageError, model_prefix
 from inference_events.pages.page import Page, Table
 from inference_events.records.errors import InputError
@@ -107,7 +107,7 @@ def _comparison(page: Page, own: Row) -> dict[str, Any] | None:
     whole = page.about_only()
     found = whole.about(model=model_prefix(asked)).rows(specs.facts)
     if len(found) != 1:
-        found = results.found_models(whole, Search(asked, page.answers.names, page.filters.privacy))
+        found = lists.found_models(whole, Search(asked, page.answers.names, page.filters.privacy))
     others = [row["model_hash"] for row in found]
     if len(others) > 1 and model_hash in others:
         others.remove(model_hash)

@@ -18,10 +18,9 @@ _VALUES_SHOWN = 6
 
 
 def overview(page: Page) -> tuple[str, dict[str, Any]]:
-    figures = page.rows("overview")[0]
-    return "Overview", parts(page, figures, SPLITS) | {
+    return "Overview", parts(page, SPLITS) | {
         "problems": _one_of_each_kind(page),
-        "hidden_problems": hidden_problems(page, figures["problems"]),
+        "hidden_problems": hidden_problems(page),
     }
 
 
@@ -34,11 +33,11 @@ def _one_of_each_kind(page: Page) -> Table:
     return replace(table, rows=list(firsts.values())[:_PROBLEMS_SHOWN])
 
 
-def parts(page: Page, figures: Row, splits: tuple[str, ...]) -> dict[str, Any]:
+def parts(page: Page, splits: tuple[str, ...]) -> dict[str, Any]:
     split = page.address.choice("by", SPLITS) if page.address else SPLITS[0]
     questions = {by: page.question(usage.uses, by=(by,), per=Period.TOTAL) for by in splits}
     return {
-        "figures": figures,
+        "figures": page.rows("overview")[0],
         "trend": trend(page, split),
         "splits": [page.table(by, asked, size=_VALUES_SHOWN) for by, asked in questions.items()],
     }

@@ -8,11 +8,10 @@ from inference_events.reports.display import Row
 
 
 def problems(page: Page) -> tuple[str, dict[str, Any]]:
-    figures = page.rows("overview")[0]
     return "Problems", {
-        "figures": figures,
+        "figures": page.rows("overview")[0],
         "problems": page.table("problems"),
-        "hidden_problems": hidden_problems(page, figures["problems"]),
+        "hidden_problems": hidden_problems(page),
         "unused": unused(page.of_whole_game(), ROWS_A_PAGE),
     }
 
@@ -31,9 +30,10 @@ def _doubt(file: Row, played: set[str]) -> str | None:
     return "A running game has used this model." if file["model_hash"] in played else None
 
 
-def hidden_problems(page: Page, shown: int) -> int:
+def hidden_problems(page: Page) -> int:
     """A filter on the platform or the time must not make a broken game look well."""
     whole = page.of_whole_game()
     if whole.filters == page.filters:
         return 0
+    shown: int = page.rows("overview")[0]["problems"]
     return max(0, page.answers.part(whole.question("problems"), 0, 1)[1] - shown)

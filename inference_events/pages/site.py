@@ -9,17 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from inference_events.event_store import EventStore
-from inference_events.pages import (
-    behavior,
-    game,
-    html,
-    lists,
-    model,
-    overview,
-    pipeline,
-    problems,
-    results,
-)
+from inference_events.pages import behavior, game, html, lists, model, overview, pipeline, problems
 from inference_events.pages.address import Address, PageError
 from inference_events.pages.answers import Answers
 from inference_events.pages.choices import choices
@@ -122,7 +112,7 @@ def _route(visit: Visit) -> tuple[str, _Build]:
         case ["problems"]:
             return "problems", problems.problems
         case ["search"]:
-            return "search", results.search
+            return "search", lists.search
         case ["pipeline"]:
             return "pipeline", partial(pipeline.pipeline, arrivals=visit.arrivals)
     raise PageError(404, "There is no such page.")
