@@ -15,11 +15,9 @@ from inference_events.records.times import bounds, parse_since, parse_until
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
 
+_NAME_OR_HASH = "A name, or 6 or more digits of a hash."
 
-GameFilter = Annotated[
-    str | None,
-    typer.Option("--game", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."),
-]
+GameFilter = Annotated[str | None, typer.Option("--game", metavar="NAME|HASH", help=_NAME_OR_HASH)]
 ReleaseFilter = Annotated[
     str | None, typer.Option("--release", metavar="NAME", help="Events of this release.")
 ]
@@ -45,41 +43,29 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
 
 def _filters(
     since: Annotated[
-        str | None,
-        typer.Option("--since", metavar="TIME", help="From this time (UTC), or an age such as 7d."),
+        str | None, typer.Option(metavar="TIME", help="From this time (UTC), or an age such as 7d.")
     ] = None,
     until: Annotated[
         str | None,
         typer.Option(
-            "--until",
-            metavar="TIME",
-            help="Before this time or age. A date includes that whole day.",
+            metavar="TIME", help="Before this time or age. A date includes that whole day."
         ),
     ] = None,
     game: GameFilter = None,
     release: ReleaseFilter = None,
     platform: Annotated[
-        str | None, typer.Option("--platform", metavar="NAME", help="Events from this platform.")
+        str | None, typer.Option(metavar="NAME", help="Events from this platform.")
     ] = None,
     device: Annotated[
-        str | None,
-        typer.Option("--device", metavar="NAME", help="Events with this inference device."),
+        str | None, typer.Option(metavar="NAME", help="Events with this inference device.")
     ] = None,
-    behavior: Annotated[
-        str | None,
-        typer.Option(
-            "--behavior", metavar="NAME|HASH", help="A name, or 6 or more digits of a hash."
-        ),
-    ] = None,
+    behavior: Annotated[str | None, typer.Option(metavar="NAME|HASH", help=_NAME_OR_HASH)] = None,
     model: Annotated[
         str | None,
-        typer.Option(
-            "--model", metavar="HASH|FILE", help="The start of a hash, a model file, or REF:PATH."
-        ),
+        typer.Option(metavar="HASH|FILE", help="The start of a hash, a model file, or REF:PATH."),
     ] = None,
     origin: Annotated[
-        Origin | None,
-        typer.Option("--origin", case_sensitive=False, help="Where events came from."),
+        Origin | None, typer.Option(case_sensitive=False, help="Where events came from.")
     ] = None,
     label: LabelFilter = None,
 ) -> "Filters":

@@ -15,6 +15,7 @@ from inference_events.reports.display import (
     minute,
     model,
     name,
+    runs_in,
     settings,
 )
 
@@ -39,8 +40,8 @@ def _print_model(rows: list[Row]) -> None:
             games.setdefault(name(row, "game", _NAME_LENGTH), {})[row["release"]] = None
     held = [("Releases", f"{', '.join(names)} of {game}") for game, names in games.items()]
     print_fields([("Model", model(rows[0])), *(held or [("Releases", "none")])])
-    runs = {(r["run_hash"], r["behavior_hash"], r["started_at"]): r for r in rows if r["run_hash"]}
-    for row in runs.values():
+    runs = runs_in(rows)
+    for row in runs:
         say()
         print_fields(_facts(row))
         if stated := settings(row):

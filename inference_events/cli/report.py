@@ -35,12 +35,7 @@ _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in RE
 def report(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help=_NAMES)] = None,
     by: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--by",
-            metavar="WHAT",
-            help=f"Split {_BY}. Repeatable.",
-        ),
+        list[str] | None, typer.Option(metavar="WHAT", help=f"Split {_BY}. Repeatable.")
     ] = None,
     per: Annotated[
         Period | None,

@@ -4,10 +4,10 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from inference_events.cli.lineage_view import print_lineage
 from inference_events.cli.render import Format, print_fields, print_rows, say, tell
+from inference_events.event_store import EventStore
 from inference_events.reports import answers
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
@@ -27,9 +27,6 @@ from inference_events.reports.names import Names
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
 
-if TYPE_CHECKING:
-    from inference_events.event_store import EventStore
-
 _Ask = Callable[[Statement], Iterator[Row]]
 
 _BEHAVIORS_IN_OVERVIEW = 8
@@ -38,7 +35,7 @@ _SUMMED = ("events", "uses", "file_size_bytes")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 
 
-def print_report(store: "EventStore", name: str, request: Request, names: Names) -> None:
+def print_report(store: EventStore, name: str, request: Request, names: Names) -> None:
     def ask(statement: Statement) -> Iterator[Row]:
         has_models = any(c.name.endswith("model_hash") for c in statement.selected_columns)
         known = names.with_files_of(store) if has_models else names
@@ -54,7 +51,7 @@ def print_report(store: "EventStore", name: str, request: Request, names: Names)
 
 def _print_table(ask: _Ask, name: str, request: Request) -> None:
     report = REPORTS[name]
-    statement = REPORTS[name].statement(request)
+    statement = report.statement(request)
     rows: Iterable[Row] = ask(statement)
     # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
     is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
@@ -105,7 +102,7 @@ def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
 
 def _print_overview(ask: _Ask, request: Request) -> None:
     overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
-    [row] = ask(REPORTS["overview"].statement(request))
+    [row] = ask(overview.statement(request))
     batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
     print_fields(
         {
@@ -122,7 +119,7 @@ def _print_overview(ask: _Ask, request: Request) -> None:
     if row["behaviors"]:
         say()
         say("Most used behaviors", color="cyan", bold=True)
-        rows = list(ask(REPORTS["behaviors"].statement(request)))
+        rows = list(ask(behaviors.statement(request)))
         columns = _without_a_sole_game(behaviors.columns(is_narrow=True), rows)
         del rows[_BEHAVIORS_IN_OVERVIEW:]
         _print_cells(columns, rows)

@@ -11,7 +11,7 @@ from inference_events.pages.address import PageError, model_prefix
 from inference_events.pages.page import Page, Table
 from inference_events.records.errors import InputError
 from inference_events.reports import inventory, specs
-from inference_events.reports.display import MATCHES, Row, settings
+from inference_events.reports.display import MATCHES, Row, runs_in, settings
 from inference_events.reports.search import Search
 
 _MAX_RUNS = 5
@@ -38,8 +38,7 @@ def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
     whole, page = page.about_only(model=model_hash), page.about(model=model_hash)
     facts = _own(whole.rows(specs.facts), model_hash)
     origins = [row for row in lineages if row["model_hash"] == model_hash]
-    runs = {(r["run_hash"], r["behavior_hash"], r["started_at"]): r for r in origins}
-    trained = [row for row in runs.values() if row["run_hash"]][:_MAX_RUNS]
+    trained = runs_in(origins)[:_MAX_RUNS]
     spec_id = facts["spec_id"] if facts else None
     items = page.answers.rows(partial(specs.specs, [spec_id])) if spec_id is not None else []
     behaviors = whole.rows(inventory.model_behaviors)

@@ -24,12 +24,17 @@ _COMMIT_DIGITS = 8
 _NAME_LENGTH = 24
 _FILE_NAME_LENGTH = 28
 _PATH_LENGTH = 44
+_CLEAR = {key: f"{key}_name" for key in ("game", "behavior", "run")} | {"location": "location"}
 
 
 def cell(row: Row, column: str) -> object:
     """The value of a column, or of one of those in `_DERIVED`."""
     if re.fullmatch(r"label(_\d+)?", column) and row[column] is None:
         return "(none)"
+    if column in ("device", "runtime", "producer", "platform"):
+        return row[column] or "(unknown)"
+    if column in ("first_seen", "last_seen", "rejected_at", "resolved_at"):
+        return minute(row[column])
     return _DERIVED[column](row) if column in _DERIVED else row[column]
 
 
@@ -87,12 +92,9 @@ def location(row: Row, length: int = _PATH_LENGTH) -> str | None:
     return path + line
 
 
-def change(span: Row) -> str:
-    return ", ".join([span["change"] or "", *(["back"] if span.get("swap_back") else [])])
-
-
-def severity(problem: Row) -> str:
-    return "rejected" if problem["kind"] == "rejection" else str(problem["severity"])
+def _change(span: Row) -> str:
+    back = ", back" if span.get("swap_back") else ""
+    return f"{span['change'] or ''}{back}{' +' if span.get('side_by_side') else ''}"
 
 
 def problem_counts(overview: Row) -> str:
@@ -103,10 +105,7 @@ def problem_counts(overview: Row) -> str:
 
 def hides_names(row: Row, columns: Collection[str]) -> bool:
     """Whether one of these columns shows a hash where a name or a path could stand."""
-    clear = {name: f"{name}_name" for name in ("game", "behavior", "run")} | {
-        "location": "location"
-    }
-    return any(row[f"{key}_hash"] and not row[clear[key]] for key in clear if key in columns)
+    return any(row[f"{key}_hash"] and not row[_CLEAR[key]] for key in _CLEAR if key in columns)
 
 
 def verdict(row: Row, side: str = "") -> str | None:
@@ -115,9 +114,15 @@ def verdict(row: Row, side: str = "") -> str | None:
     return NOT_COMPARED if stated == "fits" and not row[f"{side}is_compared"] else stated
 
 
-def reward(row: Row, side: str = "") -> object:
-    value = row[f"{side}reward"]
-    return f"~{round(value, 3)}" if row.get(f"{side}reward_source") == "nearest" else value
+def _reward(row: Row) -> object:
+    value = row["reward"]
+    return f"~{round(value, 3)}" if row.get("reward_source") == "nearest" else value
+
+
+def runs_in(lineage: Iterable[Row]) -> list[Row]:
+    """One row for each run, where `lineage` has one for each of its releases."""
+    runs = {(row["run_hash"], row["behavior_hash"], row["started_at"]): row for row in lineage}
+    return [row for row in runs.values() if row["run_hash"]]
 
 
 def settings(run: Row) -> list[tuple[str, str]]:
@@ -154,10 +159,6 @@ def cause_and_advice(problem: Row) -> tuple[str, str]:
     return f"{cause}: {problem['culprit']}" if problem["culprit"] else cause, advice
 
 
-def _message(problem: Row) -> str:
-    return ". ".join(filter(None, cause_and_advice(problem)))
-
-
 def has_several_games(rows: Iterable[Row]) -> bool:
     return len({row.get("game_hash") for row in rows} - {None}) > 1
 
@@ -180,7 +181,7 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "released": lambda row: row["released_at"][:10],
     "started": lambda row: minute(row["started_at"]),
     "trainer": lambda row: " ".join(filter(None, (row["trainer"], row["trainer_version"]))),
-    "reward": reward,
+    "reward": _reward,
     "game": lambda row: name(row, "game") or "(unknown)",
     "behavior": lambda row: name(row, "behavior"),
     "run": lambda row: name(row, "run"),
@@ -188,22 +189,14 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "location": location,
     "weights": lambda row: size(row["weight_size_bytes"]),
     "file_size": lambda row: size(row["file_size_bytes"]),
-    "change": lambda row: change(row) + (" +" if row.get("side_by_side") else ""),
-    "severity": severity,
+    "change": _change,
+    "severity": lambda row: "rejected" if row["kind"] == "rejection" else row["severity"],
     "certain": lambda row: "yes" if row["is_certain"] else "no: its project has unread files",
-    "device": lambda row: row["device"] or "(unknown)",
-    "runtime": lambda row: row["runtime"] or "(unknown)",
-    "producer": lambda row: row["producer"] or "(unknown)",
     "release": lambda row: (row["release"] or "(unknown)") + " (editor)" * row.get("in_editor", 0),
-    "platform": lambda row: row["platform"] or "(unknown)",
     "share": lambda row: None if row["share"] is None else f"{row['share']:6.1%}",
     "in_release": lambda row: {1: "yes", 0: "NO", None: "unknown"}[row["in_release"]],
-    "message": _message,
+    "message": lambda row: ". ".join(filter(None, cause_and_advice(row))),
     "occurred_at": lambda row: row["occurred_at"][:19].replace("T", " "),
-    "rejected_at": lambda row: minute(row["rejected_at"]),
-    "resolved_at": lambda row: minute(row["resolved_at"]),
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],
-    "first_seen": lambda row: minute(row["first_seen"]),
-    "last_seen": lambda row: minute(row["last_seen"]),
 }
