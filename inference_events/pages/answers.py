@@ -13,8 +13,8 @@ from inference_events.reports.display import Row
 from inference_events.reports.names import Names
 from inference_events.reports.sql import Statement
 
-# A `partial`, whose `repr` tells it from any other. Building a statement takes as long as running
-# it on a small store, so that too is left out where the answer is known.
+# A function or a `partial`, whose `repr` tells it from any other. Building a statement takes as
+# long as running it on a small store, so that too is left out where the answer is known.
 Question = Callable[[], Statement]
 
 _T = TypeVar("_T")

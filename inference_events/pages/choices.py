@@ -7,7 +7,6 @@ from sqlalchemy import func, null, select, union_all
 from inference_events.pages.address import Address, PageError, in_address
 from inference_events.pages.cells import Cell
 from inference_events.pages.page import Page
-from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, columns
 from inference_events.store import views
 from inference_events.store.filters import spellings_of
@@ -26,7 +25,7 @@ class Choices:
 
 
 def choices(page: Page, address: Address) -> Choices:
-    rows, chosen = page.about_only().rows(_values), address.kept
+    rows, chosen = page.answers.rows(_values), address.kept
     games = {row["game_hash"]: page.cells.of(row, "game").title for row in rows if row["game_hash"]}
     if typed := chosen.get("game"):
         own = [key for key in games if page.filters.names_game(key)]
@@ -61,7 +60,7 @@ def _label(page: Page, name: str, value: str) -> Cell:
     return Cell(f"{name} {value}")
 
 
-def _values(_: Request) -> Statement:
+def _values() -> Statement:
     """Each game, release and platform that occur together, the latest to appear first."""
     setups, releases, projects = views.setups, views.releases, views.projects
     game, key = "game_hash game_name", columns(setups, "game_hash release platform")

@@ -18,7 +18,7 @@ def problems(page: Page) -> tuple[str, dict[str, Any]]:
 
 def unused(page: Page, size: int) -> tuple[Table, int]:
     """The files, and how many of them are in doubt."""
-    played = {row["model_hash"] for row in page.about_only().rows(adoption.played_models)}
+    played = {row["model_hash"] for row in page.answers.rows(adoption.played_models)}
     rows = [{**row, "doubt": _doubt(row, played)} for row in page.rows("unused")]
     doubted = sum(row["doubt"] is not None for row in rows)
     return page.table("unused", rows, without=None if doubted else "doubt", size=size), doubted

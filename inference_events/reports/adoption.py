@@ -180,6 +180,6 @@ def in_release(row: FromClause, held: CTE) -> Column:
     return case((is_held.exists(), 1), (is_comparable & is_stored.exists(), 0))
 
 
-def played_models(_: Request) -> Statement:
+def played_models() -> Statement:
     setup = views.setups.c
     return select(setup.model_hash).distinct().where(setup.origin.in_(FIELD_ORIGINS))

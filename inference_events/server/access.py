@@ -18,7 +18,8 @@ from inference_events.server.callers import Caller, is_address
 class Keys:
     """Several keys are valid at once, so that one can be replaced while old builds still use it."""
 
-    def __init__(self, keys: Iterable[str]) -> None:
+    def __init__(self, variable: str) -> None:
+        keys = keys_in(os.environ.get(variable, ""), variable)
         # Digests have one length, so the time of a comparison does not even tell a key's.
         self.digests = [sha256(key.encode()).digest() for key in keys]
 
@@ -43,27 +44,20 @@ class Access:
     """`hosts` are the names by which the pages may be called, beside `localhost`."""
 
     def __init__(
-        self,
-        write_keys: Iterable[str] = (),
-        record_keys: Iterable[str] = (),
-        read_keys: Iterable[str] = (),
-        hosts: Iterable[str] = (),
+        self, write_keys: Keys, record_keys: Keys, read_keys: Keys, hosts: Iterable[str]
     ) -> None:
         self._hosts = {"localhost", *hosts}
-        self.write_keys, self.record_keys = Keys(write_keys), Keys(record_keys)
-        self.read_keys = Keys(read_keys)
-        for name, secret in ((RECORD_KEY, self.record_keys), (READ_KEY, self.read_keys)):
-            if set(self.write_keys.digests) & set(secret.digests):
+        self.write_keys, self.record_keys, self.read_keys = write_keys, record_keys, read_keys
+        for name, secret in ((RECORD_KEY, record_keys), (READ_KEY, read_keys)):
+            if set(write_keys.digests) & set(secret.digests):
                 raise InferenceEventsError(
                     f"{name} holds a write key, which anyone can take out of a game. "
                     "Give it a key of its own."
                 )
 
     @classmethod
-    def from_environment(cls, hosts: Iterable[str] = ()) -> Self:
-        names = WRITE_KEY, RECORD_KEY, READ_KEY
-        write, record, read = (keys_in(os.environ.get(name, ""), name) for name in names)
-        return cls(write, record, read, hosts)
+    def from_environment(cls, hosts: Iterable[str]) -> Self:
+        return cls(Keys(WRITE_KEY), Keys(RECORD_KEY), Keys(READ_KEY), hosts)
 
     @property
     def needs_key_to_send(self) -> bool:

@@ -48,9 +48,8 @@ def serve(
         forwarded_allow_ips=["127.0.0.1", "::1", *proxies],
         timeout_graceful_shutdown=limits.request_seconds + 2 * limits.store_seconds + 1,
     )
-    with _listen(
-        host, port, has_keys=bool(access.needs_key_to_send or access.read_keys)
-    ) as listener:
+    has_keys = access.needs_key_to_send or bool(access.read_keys)
+    with _listen(host, port, has_keys=has_keys) as listener:
         # Without uvloop, as on Windows, nothing else keeps an answer's body from being delayed.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         try:
