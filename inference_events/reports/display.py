@@ -24,6 +24,7 @@ _COMMIT_DIGITS = 8
 _NAME_LENGTH = 24
 _FILE_NAME_LENGTH = 28
 _PATH_LENGTH = 44
+# The column that has each one's clear text.
 _CLEAR = {key: f"{key}_name" for key in ("game", "behavior", "run")} | {"location": "location"}
 
 

@@ -81,9 +81,8 @@ def _of_other_uses(selection: Selection, every: CTE) -> FromClause:
         .where(is_other)
         .group_by(version),
     )
-    whole = select(totals.c.version, flag(overlaps(totals)).label("is_overlapped")).subquery(
-        "whole"
-    )
+    is_overlapped = flag(overlaps(totals)).label("is_overlapped")
+    whole = select(totals.c.version, is_overlapped).subquery("whole")
     overlapped = step(
         "overlapped",
         select(*columns(every, "setup_id version behavior_key")).where(
@@ -99,7 +98,7 @@ def _of_other_uses(selection: Selection, every: CTE) -> FromClause:
     return union_all(
         select(*columns(totals, _SLICE)).where(totals.c.version.not_in(select(sliced.c.version))),
         select(*columns(sliced, _SLICE)).where(~is_read),
-        _from_events(selection, overlapped, sliced, read),
+        _from_events(selection, every, sliced, read),
     ).subquery("other_slices")
 
 
@@ -155,7 +154,7 @@ def _from_events(selection: Selection, setups: CTE, sliced: CTE, read: CTE) -> S
         "contested_setups",
         select(sliced.c.day, *columns(setups, "setup_id version behavior_key"))
         .join_from(sliced, setups, setups.c.version == sliced.c.version)
-        .where(sliced.c.is_contested != 0),
+        .where(sliced.c.is_contested != 0, setups.c.is_build == 0),
     )
     # The days' bounds come from events within the time filters, so those are met already.
     return (
