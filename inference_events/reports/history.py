@@ -18,12 +18,12 @@ from inference_events.reports.sql import (
     columns,
     flag,
     greatest,
-    later,
     nulls_last,
     step,
     sums,
     whole_span,
 )
+from inference_events.store.sql import later
 
 _FACTS = """behavior_key behavior_hash behavior_name game_hash game_name model_hash
     architecture_hash is_use"""

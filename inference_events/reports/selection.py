@@ -13,7 +13,6 @@ from inference_events.reports.sql import (
     Statement,
     columns,
     flag,
-    later,
     step,
     sums,
     whole_span,
@@ -28,6 +27,7 @@ from inference_events.store.filters import (
     setups_with_games,
 )
 from inference_events.store.portable import all_of
+from inference_events.store.sql import later
 
 _SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
     runtime_version model_hash architecture_hash model_producer model_producer_version framework

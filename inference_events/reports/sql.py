@@ -54,11 +54,6 @@ def one_spelling(rows: FromClause, *within: Column) -> Column:
     )
 
 
-def later(one: Column, other: Column) -> Column:
-    """The later of two times, of which `other` may be null."""
-    return case((other > one, other), else_=one)
-
-
 def total(count: Column) -> Column:
     """A sum that is 0 where there are no rows."""
     return func.coalesce(func.sum(count), 0)
