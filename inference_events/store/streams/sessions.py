@@ -48,13 +48,13 @@ def add(tx: Transaction, events: Sequence[EventRow]) -> None:
 
 def remove(tx: Transaction, gone: Sequence[EventRow], left: Sequence[EventRow]) -> None:
     names = {digest_text(name): name for event in gone if (name := event.session_id)}
-    cohorts = {key: cohort for key, (_, cohort) in _stored(tx, names).items()}
-    _change(tx, {cohort: -n for cohort, n in Counter(filter(None, cohorts.values())).items()})
-    if listed := [names[key] for key, cohort in cohorts.items() if not cohort]:
+    cohorts = _stored(tx, names)
+    _change(tx, {cohort: -n for cohort, n in Counter(cohorts.values()).items()})
+    if listed := [names[key] for key, cohort in cohorts.items() if not cohort.setups]:
         is_listed = (_counted.day == gone[0].day) & tx.among(_counted.session_id, listed)
         tx.execute(daily_sessions.delete().where(is_listed))
     ended = tx.absent(_counted.session_id, listed)
-    tx.delete(sessions.c.id, [key for key in cohorts if cohorts[key] or names[key] in ended])
+    tx.delete(sessions.c.id, [key for key in cohorts if cohorts[key].setups or names[key] in ended])
     add(tx, left)
 
 
@@ -67,21 +67,22 @@ def _count(tx: Transaction, by_session: Mapping[str, list[EventRow]]) -> None:
     names = {digest_text(name): name for name in by_session}
     new = {key: _cohort_of(by_session[name]) for key, name in names.items()}
     stored = _stored(tx, tx.claim(sessions, [(key, *new[key][:2]) for key in sorted(new)]))
-    changes: Counter[_Setups] = Counter()
+    changes: Counter[_Cohort] = Counter()
     listed, moved = [], []
-    for key, (day, cohort_id, setups) in new.items():
-        if key in stored:
-            last_day, earlier = stored[key]
-            if setups <= earlier:
+    for key, cohort in new.items():
+        if earlier := stored.get(key):
+            if cohort.setups <= earlier.setups:
                 continue
-            setups |= earlier
             changes[earlier] -= 1
-            cohort_id = _cohort(setups).id if earlier else NO_COHORT
-            moved.append((key, max(day, last_day), cohort_id))
-        if cohort_id == NO_COHORT:
-            listed += [(day, NO_COHORT, names[key], setup_id, 1) for day, setup_id in setups]
+            if earlier.setups:
+                cohort = _cohort(cohort.setups | earlier.setups)
+            else:
+                cohort = _Cohort(max(cohort.last_day, earlier.last_day), NO_COHORT, cohort.setups)
+            moved.append((key, cohort.last_day, cohort.id))
+        if cohort.id == NO_COHORT:
+            listed += [(day, NO_COHORT, names[key], setup, 1) for day, setup in cohort.setups]
         else:
-            changes[setups] += 1
+            changes[cohort] += 1
     tx.merge(sessions, moved, replaced)
     tx.merge(daily_sessions, listed)
     _change(tx, changes)
@@ -106,8 +107,8 @@ def _cohort(setups: _Setups) -> _Cohort:
     return _Cohort(last, digest(*sorted(setups)) if is_cohort else NO_COHORT, setups)
 
 
-def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, tuple[str, _Setups]]:
-    """Each session's latest day, and its cohort's setups if it has one. Other writers now wait."""
+def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, _Cohort]:
+    """A session that is in no cohort comes without setups. Other writers now wait for them all."""
     if not keys:
         return {}
     asked = f"SELECT id, day, cohort_id FROM {sessions.name} WHERE id {{}} ORDER BY id"
@@ -122,17 +123,18 @@ def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, tuple[str, _Set
     for day, cohort_ids in by_day.items():
         for cohort_id, setup_id in tx.ask(asked, [day], cohort_ids):
             setups[cohort_id].add((day, setup_id))
-    return {key: (day, frozenset(setups[cohort_id])) for key, day, cohort_id in rows}
+    return {key: _Cohort(day, cohort, frozenset(setups[cohort])) for key, day, cohort in rows}
 
 
-def _change(tx: Transaction, changes: Mapping[_Setups, int]) -> None:
+def _change(tx: Transaction, changes: Mapping[_Cohort, int]) -> None:
+    cohorts = sorted(cohort for cohort, change in changes.items() if change and cohort.setups)
     rows = [
-        (*_cohort(cohort)[:2], "", setup_id, change)
-        for cohort, change in changes.items()
-        for _, setup_id in (cohort if change else ())
+        (cohort.last_day, cohort.id, "", setup_id, changes[cohort])
+        for cohort in cohorts
+        for _, setup_id in sorted(cohort.setups)
     ]
-    tx.merge(daily_sessions, sorted(rows), _added_up)
-    shrunk = sorted(_cohort(cohort)[:2] for cohort, n in changes.items() if cohort and n < 0)
+    tx.merge(daily_sessions, rows, _added_up)
+    shrunk = [cohort[:2] for cohort in cohorts if changes[cohort] < 0]
     for day, of_day in groupby(shrunk, itemgetter(0)):
         is_shrunk = f"day = '{day}' AND cohort_id IN ({', '.join(str(key) for _, key in of_day)})"
         tx.delete_merged(daily_sessions, f"{is_shrunk} AND session_count = 0")
