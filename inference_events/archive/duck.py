@@ -92,15 +92,11 @@ def select(archive: Archive, reader: Reader, reach: Reach, names: list[str]) -> 
     with (
         TemporaryDirectory(prefix="inference-events-") as folder,
         closing(duckdb.connect(config={**_SETTINGS, "temp_directory": folder})) as connection,
+        closing(_Session(connection, archive, reader, reach.setups())) as session,
     ):
-        connection.execute(f"{_PREPARATION}; {dialect.MACROS[reader.dialect]}")
-        session = _Session(connection, archive, reader, reach.setups())
-        for table in reach.tree.find_all(exp.Table):
-            session.provide(name_of(table))
-        with closing(session):
-            rows = session.rows(sql, names)
-            first = list(islice(rows, 1))  # Most failures come before any output.
-            yield names, chain(first, rows)
+        rows = session.rows(sql, list(map(name_of, reach.tree.find_all(exp.Table))), len(names))
+        first = list(islice(rows, 1))  # Most failures come before any output.
+        yield names, chain(first, rows)
 
 
 class _Session:
@@ -122,36 +118,43 @@ class _Session:
         with self._lock:
             self._is_closed = True
 
-    def rows(self, sql: str, names: list[str]) -> Iterator[Row]:
+    def rows(self, sql: str, sources: list[str], width: int) -> Iterator[Row]:
         try:
-            described = self._connection.execute(f"DESCRIBE {sql}").fetchall()
-            if len(described) != len(names):
-                raise dialect.refusal("DuckDB gives other columns")
-            shown = (
-                (_TIME_AS_TEXT if "TIME ZONE" in type_ else "{}").format(f"#{number}")
-                for number, (_, type_, *_) in enumerate(described, 1)
-            )
-            self._wait_for(self._connection.execute, f"SELECT {', '.join(shown)} FROM ({sql})")
-            while rows := self._wait_for(self._connection.fetchmany, _ROWS_AT_ONCE):
+            self._wait_for(partial(self._execute, sql, sources, width))
+            while rows := self._wait_for(partial(self._connection.fetchmany, _ROWS_AT_ONCE)):
                 yield from rows
         except (duckdb.Error, OSError) as error:
             if self._failures:
                 raise self._failures[0] from None
             raise dialect.refusal(str(error).partition("\n")[0].rstrip(".")) from None
 
-    def _wait_for(self, work: Callable[[Any], Any], argument: object) -> Any:
-        """In this thread, DuckDB would not always notice Ctrl-C."""
+    def _wait_for(self, work: Callable[[], Any]) -> Any:
+        """In this thread, DuckDB would miss Ctrl-C, or take it for an error of its own."""
         with ThreadPoolExecutor(1) as thread:
-            result = thread.submit(work, argument)
+            thread.submit(bool)  # Ctrl-C while the thread starts would leave `work` running.
+            result = thread.submit(work)
             try:
                 while not wait([result], timeout=0.2).done:
                     pass
-            except KeyboardInterrupt:
-                self._connection.interrupt()
-                raise
+            finally:  # It forgets an interrupt that comes between two statements.
+                while not wait([result], timeout=0.01).done:
+                    self._connection.interrupt()
         return result.result()
 
-    def provide(self, name: str) -> None:
+    def _execute(self, sql: str, sources: list[str], width: int) -> None:
+        self._connection.execute(f"{_PREPARATION}; {dialect.MACROS[self._reader.dialect]}")
+        for name in sources:
+            self._provide(name)
+        described = self._connection.execute(f"DESCRIBE {sql}").fetchall()
+        if len(described) != width:
+            raise dialect.refusal("DuckDB gives other columns")
+        shown = (
+            (_TIME_AS_TEXT if "TIME ZONE" in type_ else "{}").format(f"#{number}")
+            for number, (_, type_, *_) in enumerate(described, 1)
+        )
+        self._connection.execute(f"SELECT {', '.join(shown)} FROM ({sql})")
+
+    def _provide(self, name: str) -> None:
         """Create a view of that name, with all that it reads."""
         if name in self._provided or name not in views.COLUMNS:
             return
@@ -165,7 +168,7 @@ class _Session:
         else:
             definition = views.DEFINITIONS[name]
             for source in find_tables(definition, check_columns=True):
-                self.provide(getattr(source, "name", ""))
+                self._provide(getattr(source, "name", ""))
             options = {"literal_binds": True}
             query = str(definition.compile(dialect=_Dialect(), compile_kwargs=options))
         self._connection.execute(f"CREATE VIEW {name} AS {query}")

@@ -236,13 +236,22 @@ def test_a_function_of_the_users_is_not_left_with_a_part(cli, postgres_db):
     assert "your function all_events" in cli("query", "SELECT all_events()", *on, status=1).err
 
 
-def test_ctrl_c_ends_a_statement_on_duckdb(cli):
+@pytest.mark.parametrize(
+    "preparation",
+    ["", "; SELECT sum(range) FROM range(1_000_000_000_000)"],
+    ids=["statement", "preparation"],
+)
+def test_ctrl_c_ends_a_statement_on_duckdb(cli, preparation):
     cli("ingest", fleet(count=20))
     cli(*ARCHIVE)
     endless = """WITH RECURSIVE n AS (
         SELECT count(*) AS i FROM events UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"""
-    press = """if True:
-        import _thread, threading, inference_events.archive.dialect as dialect
+    # A shell's background jobs inherit a SIGINT that is ignored.
+    press = f"""if True:
+        import _thread, signal, threading
+        from inference_events.archive import dialect, duck
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        duck._PREPARATION += {preparation!r}
         def translate(*given, first=dialect.for_duckdb):
             threading.Timer(1.5, _thread.interrupt_main).start()
             return first(*given)
