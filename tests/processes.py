@@ -16,7 +16,10 @@ def start(*arguments, before="", **options):
 
 
 def finish(process, status=0):
-    out, err = process.communicate(timeout=300)
+    try:
+        out, err = process.communicate(timeout=300)
+    finally:
+        process.kill()  # One that hangs would slow every later test.
     assert "Traceback" not in err, err
     assert process.returncode == status, err
     return out, err
