@@ -49,11 +49,13 @@ def _write_short(store: EventStore, filters: Filters, file: BinaryIO, stream: St
 
     def prepare(example: Example) -> _Shared:
         short = {name: example.columns[name] for name in _SHORT_FIELDS}
+        short |= example.event.model_dump(mode="json", include={"runtime"})
         return _prepare(example)._replace(start=f'"kind":"{stream.kind}",', middle=_members(short))
 
     def ending(event: StoredEvent[_Shared], _: object) -> str:
-        own = _members(dict(zip(stream.own_fields, event.own, strict=True)))
-        return _ending(event, None) + (f",{own}" if own else "")
+        own = dict(zip(stream.own_fields, event.own, strict=True))
+        own |= {name: json.loads(own[name] or "null") for name in stream.json_fields}
+        return f"{_ending(event, None)},{_members(own)}"
 
     return _write(store, filters, file, prepare, ending, stream)
 

@@ -12,6 +12,7 @@ import msgspec
 
 from inference_events.records import InferenceEvent
 from inference_events.records.ids import digest, digest_json
+from inference_events.records.model import NO_FILE
 from inference_events.records.origins import USE
 from inference_events.records.times import format_time
 
@@ -58,8 +59,9 @@ class Content:
             "training_step": training and training.step,
             "training_reward": training and training.reward,
         }
+        self.file_sha256 = None if model.file_sha256 == NO_FILE else model.file_sha256
         shipping = {
-            "file_sha256": model.file_sha256 if model.is_unknown else None,
+            "file_sha256": self.file_sha256 if model.is_unknown else None,
             "game_hash": event.game_hash or game_hash,
             "release": event.release or release,
             "platform": event.platform,

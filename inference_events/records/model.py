@@ -9,6 +9,9 @@ from inference_events.records.base import Count, Hash, Items, Lenient, Mapping, 
 Framework = Literal["ml-agents", "godot-rl", "generic"]
 ModelHash = Annotated[str, Field(pattern=r"^((sha256:)?[0-9a-f]{64}|unity:[!-~]{1,128})$")]
 
+# A failure need not name a file. Its event has this hash then, and the store has null.
+NO_FILE = "6e6f2066696c6520" * 4
+
 
 class Port(Lenient):
     """An input or output as the graph declares it. A free dimension is null."""

@@ -3,6 +3,10 @@
 import msgspec
 
 
+class JsonText(str):
+    """The type of a field that is stored as text, and is an object or a list in a line."""
+
+
 class EventRow(msgspec.Struct, gc=False):
     """A kind of event that has more fields adds them in a subclass.
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import TableClause, select
 
 from inference_events.records import InferenceEvent
+from inference_events.records.model import NO_FILE, Model
 from inference_events.store import views
 from inference_events.store.database import Transaction
 
@@ -48,11 +49,12 @@ def _event(row: Mapping[Any, Any], observations: list[Any], actions: list[Any]) 
         "step": row["training_step"],
         "reward": row["training_reward"] if is_stated else None,
     }
+    model = {name.removeprefix("model_"): value for name, value in row.items()}
     parts = {
         "event_id": UUID(int=0),
         "occurred_at": row["first_seen"],
         "runtime": None if row["runtime"] is None else runtime,
-        "model": {name.removeprefix("model_"): value for name, value in row.items()},
+        "model": model if row["model_hash"] else Model.of_file(NO_FILE),
         "action_spec": {**row, "actions": actions},
         "observation_specs": observations,
         "training": row["run_hash"] and training | {"run_hash": row["run_hash"]},

@@ -80,7 +80,7 @@ class Filters:
             self.in_time(events["occurred_at"]), self.is_content(events), self.has_labels(events)
         )
         if self.game is not None:
-            setups = setups_with_games().subquery("with_games")
+            setups = setups_with_games(among=views.all_setups).subquery("with_games")
             of_game = select(setups.c.setup_id).where(self.is_game(setups.c.game_hash))
             asked &= self.is_game(events["game_hash"]) | events["setup_id"].in_(of_game)
         return to_sql(asked)
@@ -199,7 +199,7 @@ def spellings_of(release: str) -> list[str]:
     return [f"{start}{version[1]}" for start in ("", "v", "V")] if version else [release]
 
 
-def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:
+def setups_with_games(*names: str, among: FromClause = views.setups) -> Select[*tuple[Any, ...]]:
     """Each setup with the game that it counts toward, and with the columns that are named."""
     setups = views.setups.c
     game = "game_hash", "game_name"
@@ -215,10 +215,10 @@ def setups_with_games(*names: str) -> Select[*tuple[Any, ...]]:
         .subquery("sole_games")
     )
     return select(
-        setups.setup_id,
-        *(func.coalesce(setups[name], sole.c[name]).label(name) for name in game),
-        *(setups[name] for name in names),
-    ).outerjoin_from(views.setups, sole, sole.c.behavior_hash == setups.behavior_hash)
+        among.c.setup_id,
+        *(func.coalesce(among.c[name], sole.c[name]).label(name) for name in game),
+        *(among.c[name] for name in names),
+    ).outerjoin_from(among, sole, sole.c.behavior_hash == among.c.behavior_hash)
 
 
 def setups_sharing(key: str, value: str | None = None) -> Select[int]:

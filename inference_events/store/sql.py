@@ -38,6 +38,18 @@ _pairs = _spelled(
     duckdb="(SELECT unnest(map_entries(CAST(json({}) AS MAP(text, text))), recursive := true))",
 )
 _items = _spelled(sqlite="json_each({})", postgresql="json_array_elements_text(CAST({} AS json))")
+_lists = _spelled(
+    sqlite="json_each({})",
+    postgresql="json_each(CAST({} AS json))",
+    trino="UNNEST(CAST(json_parse({}) AS map(varchar, array(double))))",
+    duckdb="(SELECT unnest(map_entries(CAST(json({}) AS MAP(text, double[]))), recursive := true))",
+)
+_numbers = _spelled(
+    sqlite="json_each({})",
+    postgresql="json_array_elements_text({})",
+    trino="UNNEST({})",
+    duckdb="(SELECT unnest({}) AS value)",
+)
 
 day_of = _spelled(
     DAY,
@@ -76,6 +88,13 @@ def pairs_of(labels: ColumnElement[Any]) -> TableValuedAlias:
 def items_of(array: ColumnElement[Any]) -> TableValuedAlias:
     """A `value` for each item of a JSON array."""
     return _items(array).table_valued("value", name="items", joins_implicitly=True)
+
+
+def lists_of(outcomes: ColumnElement[Any]) -> tuple[TableValuedAlias, TableValuedAlias]:
+    """For an object of lists of numbers: a `key` for each list, and a `value` for each number."""
+    lists = _lists(outcomes).table_valued("key", "value", name="lists", joins_implicitly=True)
+    numbers = _numbers(lists.c.value).table_valued("value", name="numbers", joins_implicitly=True)
+    return lists, numbers
 
 
 def release_key(release: ColumnElement[Any]) -> ColumnElement[str]:

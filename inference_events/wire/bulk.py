@@ -8,7 +8,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from typing import Annotated, Any
 
@@ -25,6 +25,8 @@ from inference_events.records.base import (
 )
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.records.errors import InputError
+from inference_events.records.origins import USE
+from inference_events.wire import health
 from inference_events.wire.decoder import MAX_EVENT_BYTES, Decoder
 from inference_events.wire.fields import keep_from_scans, read_id, read_time
 from inference_events.wire.layouts import ATTACHMENTS, CONTENT_KEYS, PER_LINE
@@ -92,8 +94,18 @@ class BulkDecoder:
         if "5" in "".join([text[14:15] for text in ids]) or set(map(len, ids)) - {0, 36}:
             for entry, stated in zip(entries, ids, strict=True):
                 keep_from_scans(entry, stated)
+        kinds = list(map(attrgetter("kind"), contents))
+        if set(kinds) != {USE}:
+            for entry, kind, line in zip(entries, kinds, lines, strict=True):
+                if kind != USE:
+                    entry.own = health.read_own(kind, line, entry.session_id)
         # Some keys mean nothing in any spelling, and others only in their line's.
-        ignored = [key for name, key in self._unread if any(map(attrgetter(name), events))]
+        ignored = [
+            key
+            for name, key in self._unread
+            for kind in set(compress(kinds, map(attrgetter(name), events)))
+            if _is_ignored(key, kind)
+        ]
         self.decoder.note_ignored(chain(ignored, *set(map(attrgetter("ignored_keys"), contents))))
         return entries
 
@@ -130,6 +142,13 @@ class BulkDecoder:
         self._content_of = attrgetter(*content)
         self._unread = [(name, key) for name, key in others.items() if name not in content]
         self._contents = Memo(room_bytes=8 * MIB)
+
+
+def _is_ignored(key: str, kind: str) -> bool:
+    own, _ = health.split_keys(kind, (key,))
+    if own and key not in own:  # It is spelled in another way, so `read_own` has missed it.
+        raise ValueError
+    return not own
 
 
 def _refuse(line: bytes) -> None:

@@ -19,9 +19,13 @@ from inference_events.records import InferenceEvent, validating
 from inference_events.records.base import fold_key
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.records.errors import InputError, Reason
+from inference_events.records.health import FAILURE
+from inference_events.records.model import NO_FILE
+from inference_events.records.origins import USE
 from inference_events.records.privacy import Privacy
 from inference_events.records.text import for_terminal
 from inference_events.records.times import parse_time
+from inference_events.wire import health
 from inference_events.wire.attachments import Attachments, read_attachments
 from inference_events.wire.fields import (
     ADVICE,
@@ -120,6 +124,10 @@ class Decoder:
         except RecursionError:
             raise InputError(Reason.TOO_LARGE, "is nested too deeply", ADVICE) from None
         keep_from_scans(entry, stated_id)
+        if content.kind != USE:
+            keys, ignored = health.split_keys(content.kind, ignored)
+            own = msgspec.json.encode({name: fields[key] for name, key in keys.items()})
+            entry.own = health.read_own(content.kind, own, entry.session_id)
         if ignored:
             self.note_ignored(ignored)
         return entry, attachments
@@ -129,10 +137,10 @@ class Decoder:
             shown = (for_terminal(key[:_KEY_LENGTH]) for key in islice(keys, MAX_IGNORED_KEYS))
             self.ignored_keys.update(shown)
 
-    def ignored_values(self, text: bytes) -> bytes:
+    def ignored_values(self, text: bytes, kind: str) -> bytes:
         """What a text that `read` has taken says beside its event, in one spelling."""
         fields = _split_fields(text)
-        ignored = self._layout(tuple(fields))[0].ignored
+        _, ignored = health.split_keys(kind, self._layout(tuple(fields))[0].ignored)
         pairs = sorted(
             (fold_key(key), msgspec.json.format(fields[key], indent=-1)) for key in ignored
         )
@@ -167,9 +175,14 @@ class Decoder:
             name: read_field(name, bytes(fields[key]), is_strict=layout.is_strict)
             for name, key in layout.shipping.items()
         }
-        game, _ = shipping.pop("game", None), shipping.pop("kind", None)
+        game, kind = shipping.pop("game", None), shipping.pop("kind", None) or USE
+        if kind != USE and layout.spelling != "short":
+            problem = f"is a {kind}, which has the fields of a short event and not of a whole one"
+            raise InputError(Reason.INVALID_VALUE, problem, ADVICE)
         with validating("event", ADVICE):
             raw = {folded: bytes(fields[key]) for folded, key in layout.content.items()}
+            if kind == FAILURE and raw.get("filesha256", b"null") in (b"null", b'""'):
+                raw["filesha256"] = msgspec.json.encode(NO_FILE)
             values, behavior = layout.read(raw)
             if self._is_live:
                 origin = "record" if values.get("origin") == "record" else "live"
@@ -181,7 +194,8 @@ class Decoder:
             hashes = _rekeyed(event, self._privacy)
         clear = {"behavior_hash": behavior, "game_hash": game}
         hashes |= {field: self._privacy.hash(name) for field, name in clear.items() if name}
-        content = Content(event.model_copy(update=hashes) if hashes else event, *self._defaults)
+        hashed = event.model_copy(update=hashes) if hashes else event
+        content = Content(hashed, *self._defaults, kind)
         content.stated = event.model_copy(update={"game_hash": _hash(game)}) if game else event
         content.spelling, content.ignored_keys = layout.spelling, layout.misplaced
         content.names = tuple(filter(None, [behavior, game or self._game]))

@@ -23,6 +23,8 @@ _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12
 _NUMBER_STARTS = b"-0123456789"
 _STARTS = {"labels": b"{", "agent_count": _NUMBER_STARTS}
 
+_Kind = Literal["use", "summary", "failure"]
+
 
 def lowered(value: object) -> object:
     """C# and PowerShell print hashes in capitals."""
@@ -33,7 +35,7 @@ AnyCaseHash = Annotated[Hash, BeforeValidator(lowered)]
 
 
 class _Shared(Lenient):
-    kind: Annotated[Literal["use"] | None, BeforeValidator(lambda v: lowered(v) or None)] = None
+    kind: Annotated[_Kind | None, BeforeValidator(lambda v: lowered(v) or None)] = None
     game: Text | None = None
     game_hash: AnyCaseHash | None = None
     release: Tag = None

@@ -49,8 +49,10 @@ class Namer:
             current.add(fingerprint)
         own = f"{time} {entry.agent_count} {entry.session_id!r}"
         said = f"{entry.content.stated_id} {_stated(entry.labels)} {own} ".encode()
+        if entry.own:
+            said += json.dumps(entry.own).encode()
         if self._decoder.ignored_keys:
-            said += self._decoder.ignored_values(line)
+            said += self._decoder.ignored_values(line, entry.content.kind)
         entry.event_id = first_id = ids.field_id(said, time)
         if number > 1:
             entry.event_id = ids.field_id(b"%d %b" % (number, said), time)

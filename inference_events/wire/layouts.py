@@ -15,7 +15,8 @@ Reader = Callable[[Mapping[str, bytes]], tuple[dict[str, Any], str | None]]
 
 _SHIPPING = ("kind", "game", "game_hash", "release", "platform")
 PER_LINE = ("event_id", "occurred_at", "labels", "session_id", "agent_count")
-ATTACHMENTS = ("locations", "names", fold_key("is_undated"), fold_key(store_records.KEY))
+_SHORT_ATTACHMENTS = ("names", fold_key("is_undated"))
+ATTACHMENTS = ("locations", *_SHORT_ATTACHMENTS, fold_key(store_records.KEY))
 _OWN_NAMES = {
     fold_key(name): name for name in InferenceEvent.model_fields.keys() - {*_SHIPPING, *PER_LINE}
 }
@@ -54,7 +55,10 @@ def layout_of(keys: tuple[str, ...]) -> Layout:
     read, wanted = _spelling(set(spelled))
     content = {folded: key for folded, key in spelled.items() if folded in wanted}
     shipping = {name: spelled[fold_key(name)] for name in _SHIPPING if fold_key(name) in spelled}
-    attached = tuple(spelled[name] for name in ATTACHMENTS if name in spelled and read is _read_own)
+    # An export has short events only of the kinds that are no uses.
+    is_exported = read is short.read and "kind" in spelled
+    allowed = ATTACHMENTS if read is _read_own else _SHORT_ATTACHMENTS if is_exported else ()
+    attached = tuple(spelled[name] for name in allowed if name in spelled)
     own = {name: spelled.get(fold_key(name)) for name in PER_LINE}
     used = {*content.values(), *shipping.values(), *attached, *own.values()}
     ignored = tuple(key for key in keys if key not in used)
@@ -67,7 +71,9 @@ def _spelling(keys: set[str]) -> tuple[Reader, set[str]]:
     if {"behaviorhash", "model"} <= keys and not names_a_file:
         return _read_own, set(_OWN_NAMES)
     unity_keys = {"behaviorname", "modelhash"} & keys
-    if len(unity_keys) < 2 and keys & {"filesha256", "behavior"}:
+    if len(unity_keys) < 2 and (
+        keys & {"filesha256", "behavior"} or {"kind", "behaviorhash"} <= keys
+    ):
         return short.read, short.KEYS
     if unity_keys:
         return unity_read.read, unity_read.KEYS

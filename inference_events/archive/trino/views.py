@@ -27,7 +27,7 @@ _Definition = Select[*tuple[Any, ...]]
 class _Compiler(SQLCompiler):
     def visit_table_valued_alias(self, element: Any, **options: Any) -> str:
         text: str = super().visit_table_valued_alias(element, **options)  # type: ignore[no-untyped-call]
-        return f"{text} (key, value)" if options.get("asfrom") else text
+        return f"{text} ({', '.join(element.c.keys())})" if options.get("asfrom") else text
 
 
 class _Dialect(DefaultDialect):

@@ -328,6 +328,15 @@ class _ModelBiases(TypedColumns):
     bias_id = required(INT)
 
 
+class _Notices(TypedColumns):
+    """The problems that a receiver was told of, and has not yet been told are resolved."""
+
+    # Digests. A receiver's URL is a secret.
+    receiver = key(INT)
+    problem = key(INT)
+    subject = required(TEXT)
+
+
 settings = _table("store_settings", _Settings)
 names = _table("store_names", _Names)
 file_names = _table("store_file_names", _FileNames)
@@ -346,6 +355,7 @@ locations = _table("store_locations", _Locations, "event_id", "source_hash")
 findings = _table("store_findings", _Findings, "source_hash")
 rejections = _table("store_rejections", _Rejections, "source_hash")
 quotas = _table("store_quotas", _Quotas)
+notices = _table("store_notices", _Notices)
 releases = _table("store_releases", _Releases)
 release_agents = _table("store_release_agents", _ReleaseAgents, "release_id")
 runs = _table("store_runs", _Runs, "run_hash")

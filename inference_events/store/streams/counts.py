@@ -13,6 +13,7 @@ from inference_events.records.rows import EventRow
 from inference_events.store.catalog.tables import setups
 from inference_events.store.database import Row, Transaction, span_of
 from inference_events.store.sql import clock_of, day_of, earlier, later, time_at
+from inference_events.store.streams.setups import Setup
 from inference_events.store.streams.stream import Stream
 from inference_events.store.streams.tables import daily_usage, last_clock
 
@@ -26,10 +27,12 @@ _usage = daily_usage.c
 _time, _setup_id = attrgetter("occurred_at"), attrgetter("setup_id")
 
 
-def add(tx: Transaction, stream: Stream, events: Sequence[EventRow]) -> Totals:
+def add(
+    tx: Transaction, stream: Stream, events: Sequence[EventRow], its_setups: Sequence[Setup]
+) -> Totals:
     """Count new events, and return each setup's share of them."""
     for count in stream.counts:
-        count.add(tx, events)
+        count.add(tx, events, its_setups)
     events = sorted(events, key=_time)
     _add_days(tx, stream, events, are_archived=False)
     return _totals(events)
@@ -130,7 +133,7 @@ def count_everything(tx: Transaction, stream: Stream) -> None:
         rows = ([stream.row(*row) for row in part] for part in stored)
         for events in chain(tx.archive.find(tx, stream.kind, [day]), rows):
             for count in stream.counts:
-                count.add(tx, events)
+                count.add(tx, events, ())
             tx.flush()
             lacking |= lacking_sessions(events)
     tx.execute(setups.update().where(tx.among(setups.c.id, lacking)).values(lacks_sessions=1))

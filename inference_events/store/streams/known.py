@@ -112,7 +112,7 @@ def of_rows(tx: Transaction, rows: Sequence[EventRow]) -> dict[str, Known]:
 
 
 def _facts_of(content: Content) -> dict[str, Any]:
-    return content.columns | {"file_sha256": content.event.model.file_sha256}
+    return content.columns | {"file_sha256": content.file_sha256}
 
 
 def _stored_facts(tx: Transaction, setup_ids: Collection[int]) -> dict[int, dict[str, Any]]:

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 
 from inference_events.records.origins import COLLECTOR
 from inference_events.records.rows import EventRow
 from inference_events.records.times import shifted
 from inference_events.store.catalog.tables import rejections
-from inference_events.store.database import Database, Transaction, span_of
+from inference_events.store.database import Database, Row, Transaction, span_of
 from inference_events.store.streams import counts, cuts, removal
 from inference_events.store.streams.archived import archive_states, count_archived
 from inference_events.store.streams.cuts import Cut
@@ -77,8 +78,7 @@ def _remove(
     tx: Transaction, stream: Stream, cut: Cut, day: str, setup_ids: Collection[int]
 ) -> tuple[list[str], list[str]]:
     """Take a day's events out of the store and the counts. Returns the stored and archived ids."""
-    event = stream.rows.c
-    of_day = select(stream.rows).where(event.occurred_at.between(*span_of(day)))
+    event, of_day = stream.rows.c, _of_day(stream, day)
     goes = cut.condition(stream) & event.event_id.not_in(cuts.spared_ids())
     stored = [
         stream.row(*row)
@@ -89,15 +89,24 @@ def _remove(
     tx.remove_events(stream.rows, stored_ids, span_of(day), kept_ids=stored_ids)
     gone = set(archived_ids)
 
-    def still_archived(**among: Any) -> Iterator[list[EventRow]]:
-        found = tx.archive.find(tx, stream.kind, [day], **among)
+    def still_archived(its: Stream, **among: Any) -> Iterator[list[EventRow]]:
+        found = tx.archive.find(tx, its.kind, [day], **among)
         return ([row for row in rows if row.event_id not in gone] for rows in found)
 
     sessions = {row.session_id for row in (*stored, *archived)} - {None}
-    left = [row for rows in still_archived(session_id=sessions) for row in rows]
-    left += (stream.row(*r) for r in tx.execute(of_day.where(tx.among(event.session_id, sessions))))
-    counts.count_again(tx, stream, (day, day), setup_ids, still_archived(setup_id=setup_ids))
+    left = {}
+    for its in STREAMS.values():
+        asked = _of_day(its, day).where(tx.among(its.rows.c.session_id, sessions))
+        left[its] = [row for rows in still_archived(its, session_id=sessions) for row in rows]
+        left[its] += (its.row(*row) for row in tx.execute(asked))
+    kept = still_archived(stream, setup_id=setup_ids)
+    counts.count_again(tx, stream, (day, day), setup_ids, kept)
     for count in stream.counts:
-        count.remove(tx, [*stored, *archived], left)
+        counted = (rows for its, rows in left.items() if count in its.counts)
+        count.remove(tx, [*stored, *archived], list(chain.from_iterable(counted)))
     tx.flush()
     return stored_ids, archived_ids
+
+
+def _of_day(stream: Stream, day: str) -> Select[*Row]:
+    return select(stream.rows).where(stream.rows.c.occurred_at.between(*span_of(day)))

@@ -38,7 +38,7 @@ class _Cohort(NamedTuple):
     setups: _Setups
 
 
-def add(tx: Transaction, events: Sequence[EventRow]) -> None:
+def add(tx: Transaction, events: Sequence[EventRow], setups: object = ()) -> None:
     """They are counted just before the commit, so another writer seldom waits for a session."""
     by_session: dict[str, list[EventRow]] = tx.gathered(_count, dict)
     for name, run in groupby(events, attrgetter("session_id")):

@@ -9,21 +9,25 @@ from msgspec.structs import fields
 from sqlalchemy import Column, Double, MetaData, Table
 from sqlalchemy.types import TypeEngine
 
-from inference_events.records.rows import EventRow
+from inference_events.records.rows import EventRow, JsonText
 from inference_events.store.columns import INT, TEXT, TIME, UUID
 from inference_events.store.database import Transaction
+from inference_events.store.streams.setups import Setup
 
 _BY_NAME = {"event_id": UUID, "occurred_at": TIME, "recorded_at": TIME}
-_BY_TYPE: dict[type, TypeEngine[Any]] = {int: INT, float: Double(), str: TEXT}
+_BY_TYPE: dict[type, TypeEngine[Any]] = {int: INT, float: Double(), str: TEXT, JsonText: TEXT}
 
 
 class Count(Protocol):
     """Something that is counted in the transaction which adds or removes the events."""
 
-    def add(self, tx: Transaction, events: Sequence[Any]) -> None: ...
+    def add(self, tx: Transaction, events: Sequence[Any], setups: Sequence[Setup]) -> None:
+        """The store may not have their `setups` yet."""
 
     def remove(self, tx: Transaction, gone: Sequence[Any], left: Sequence[Any]) -> None:
-        """`gone` are of one day. `left` is what their sessions still have on that day."""
+        """`gone` are of one day. `left` is what their sessions still have on that day, in all the
+        streams that are counted here.
+        """
 
     def drop(self, tx: Transaction, before: str) -> None:
         """All events from before this day are gone."""
@@ -33,8 +37,8 @@ class Count(Protocol):
 class Stream:
     """`name` is that of its view and of its table in the archive.
 
-    A field of `row` is an `int`, a `float` or a `str`, and may be optional. Every stream is counted
-    by day and setup, and `counts` are what it counts beside that.
+    A field of `row` is an `int`, a `float`, a `str` or a `JsonText`, and may be optional. Every
+    stream is counted by day and setup, and `counts` are what it counts beside that.
     """
 
     kind: str
@@ -56,3 +60,7 @@ class Stream:
     @property
     def own_fields(self) -> tuple[str, ...]:
         return self.row.__struct_fields__[len(EventRow.__struct_fields__) :]
+
+    @cached_property
+    def json_fields(self) -> set[str]:
+        return {f.name for f in fields(self.row) if JsonText in (f.type, *get_args(f.type))}

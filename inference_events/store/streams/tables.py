@@ -1,6 +1,6 @@
 """The private tables that streams share. Each database lays out a stream's events itself."""
 
-from sqlalchemy import ColumnElement, FromClause, Table, TypedColumns, func
+from sqlalchemy import ColumnElement, Double, FromClause, Table, TypedColumns, func
 
 from inference_events.records.origins import USE
 from inference_events.store.columns import (
@@ -57,6 +57,29 @@ class _DailySessions(TypedColumns):
     session_count = required(INT)
 
 
+class _DailyMeasures(TypedColumns):
+    """`weight` counts sessions, or in a listed session's row is that of its total."""
+
+    day = key(DAY)
+    setup_id = key(INT)
+    # Empty unless the session is listed. See `measures.py`.
+    session_id = key(TEXT)
+    measure = key(TEXT)
+    bucket = key(Double[float]())
+    weight = required(Double[float]())
+    total = required(Double[float]())
+    squares = required(Double[float]())
+
+
+class _SessionMeasures(TypedColumns):
+    """By a digest of a session and a behavior, what `daily_measures` has counted of them."""
+
+    id = key(INT)
+    day = required(DAY)
+    setup_id = required(INT)
+    means = required(TEXT)
+
+
 class _Marks(TypedColumns):
     mark = key(TEXT)
     kind = key(TEXT)
@@ -87,6 +110,8 @@ class _LooseFiles(TypedColumns):
 daily_usage = Table("store_daily_usage", metadata, _DailyUsage, sqlite_with_rowid=False)
 sessions = Table("store_sessions", metadata, _Sessions)
 daily_sessions = Table("store_daily_sessions", metadata, _DailySessions, sqlite_with_rowid=False)
+daily_measures = Table("store_daily_measures", metadata, _DailyMeasures, sqlite_with_rowid=False)
+session_measures = Table("store_session_measures", metadata, _SessionMeasures)
 marks = Table("store_marks", metadata, _Marks, sqlite_with_rowid=False)
 archive = Table("store_archive", metadata, _Archive)
 loose_files = Table("store_loose_files", metadata, _LooseFiles)

@@ -64,7 +64,7 @@ def _add(
     rows = _rows(stream, offered, setups, tx.now)
     taken = tx.add_events(stream.rows, rows, partial(late.look_up, tx, offered))
     new = [row for row in rows if row.event_id not in taken] if taken else rows
-    _add_setups(tx, setups, counts.add(tx, stream, new), counts.lacking_sessions(new))
+    _add_setups(tx, setups, counts.add(tx, stream, new, setups), counts.lacking_sessions(new))
     redated = {entry.event_id for entry in offered if entry.stated_at and entry.occurred_at}
     tx.merge(marks, [(REDATED, stream.kind, event_id, None) for event_id in redated - taken])
     if not taken and offered is entries:

@@ -8,12 +8,25 @@ from sqlalchemy import TableClause
 
 from inference_events.store.streams import tables
 from inference_events.store.streams.kinds import STREAMS
-from inference_events.store.views import of_counts, of_events, of_releases, of_runs, of_scans
+from inference_events.store.views import (
+    of_counts,
+    of_events,
+    of_health,
+    of_releases,
+    of_runs,
+    of_scans,
+)
 from inference_events.store.views.of_setups import all_setups
 from inference_events.store.views.parts import DEFINITIONS, EVENT_VIEWS, VIEWS
 
 # What reports, exports and queries of the archive read beside the views.
-READABLE_TABLES = (tables.daily_usage, tables.daily_sessions, tables.marks, tables.archive)
+READABLE_TABLES = (
+    tables.daily_usage,
+    tables.daily_sessions,
+    tables.daily_measures,
+    tables.marks,
+    tables.archive,
+)
 # Of all that a reader may read.
 COLUMNS = {
     **{table.name: table.c for table in (*READABLE_TABLES, *(s.rows for s in STREAMS.values()))},

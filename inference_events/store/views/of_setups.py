@@ -77,7 +77,9 @@ def _joined_setups() -> Select[*tuple[Any, ...]]:
     )
 
 
-all_setups = view("store_all_setups", _joined_setups().add_columns(_setups.c.lacks_sessions))
+all_setups = view(
+    "store_all_setups", _joined_setups().add_columns(*of(_setups, "lacks_sessions kind"))
+)
 setups = view("setups", _joined_setups().where(_setups.c.kind == USE))
 view(
     "setup_labels",

@@ -1,0 +1,165 @@
+"""What summaries and failures add up to, so that a report on health need not read them.
+
+A session has one value for each *measure*, such as the mean of an outcome. The store counts the
+sessions by day, setup, measure and a bucket of that value, and moves a session to another bucket
+when its next summary comes.
+
+That is exact only while all that a session says of a behavior has one day and one setup. Otherwise
+it is *listed*: it has rows of its own, which a report adds up as its filters ask.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, FromClause
+
+from inference_events.records.health import bucket, latency_bucket
+from inference_events.records.ids import digest_text
+from inference_events.store.catalog import tables as catalog
+from inference_events.store.database import Row, Transaction, replaced
+from inference_events.store.streams.figures import LATENCY, Figures, HealthRow, Means
+from inference_events.store.streams.setups import Setup
+from inference_events.store.streams.tables import daily_measures, session_measures
+
+# A session that names ever more outcomes would make each of its summaries slower to store.
+_MAX_MEASURES = 256
+_LISTED = 0
+
+_counted = daily_measures.c
+_encode, _decode = msgspec.json.encode, msgspec.json.Decoder(Means).decode
+
+
+class _Session(NamedTuple):
+    """Of one behavior. If it is listed, it has its latest day and no means."""
+
+    day: str
+    setup_id: int
+    means: Means
+
+
+class _Changes:
+    """What is to be added to rows of `daily_measures`."""
+
+    def __init__(self) -> None:
+        self._rows: dict[Row, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
+
+    def count(self, session: _Session, measures: Iterable[str], sign: int) -> None:
+        day, setup_id, means = session
+        for measure in measures:
+            total, weight = means[measure]
+            value = total / weight
+            row = self._rows[day, setup_id, "", measure, bucket_of(measure, value)]
+            row[0] += sign
+            row[1] += sign * value
+            row[2] += sign * value * value
+
+    def enlist(self, session_id: str, session: _Session) -> None:
+        for measure, (total, weight) in session.means.items():
+            row = self._rows[session.day, session.setup_id, session_id, measure, 0.0]
+            row[0] += weight
+            row[1] += total
+
+    def add_sums(self, figures: Mapping[tuple[str, int], Figures], sign: int) -> None:
+        for place, its in figures.items():
+            for measure, where, count, total in its.sums():
+                row = self._rows[*place, "", measure, where]
+                row[0] += sign * count
+                row[1] += sign * total
+
+    def write(self, tx: Transaction) -> None:
+        rows = [(*key, *values) for key, values in self._rows.items() if any(values)]
+        tx.merge(daily_measures, rows, _added_up)
+
+
+def bucket_of(measure: str, value: float) -> float:
+    """A latency is held against a budget. Other buckets serve only to tell what is far out."""
+    return latency_bucket(value) if measure == LATENCY else bucket(value, steps=1)
+
+
+def add(tx: Transaction, events: Sequence[HealthRow], setups: Sequence[Setup]) -> None:
+    behaviors = {setup.id: setup.content.event.behavior_hash for setup in setups}
+    tx.gathered(_count, list).extend((_key(event, behaviors), event) for event in events)
+
+
+def remove(tx: Transaction, gone: Sequence[HealthRow], left: Sequence[HealthRow]) -> None:
+    """All that these sessions had on the day is taken out, and what is left is counted anew."""
+    if not gone:
+        return
+    events, day, changes = [*gone, *left], gone[0].day, _Changes()
+    asked = f"SELECT id, behavior_hash FROM {catalog.setups.name} WHERE id {{}}"
+    behaviors: dict[int, str] = dict(tx.ask(asked, {event.setup_id for event in events}))
+    names = {_key(event, behaviors): event.session_id for event in events}
+    figures: dict[tuple[str, int], Figures] = defaultdict(Figures)
+    for event in events:
+        figures[day, event.setup_id].add(event)
+    changes.add_sums(figures, -1)
+    stored = _stored(tx, names)
+    for session in stored.values():
+        changes.count(session, session.means, -1)
+    changes.write(tx)
+    tx.delete_merged(daily_measures, f"day = '{day}' AND weight = 0")
+    listed = {names[key] for key, session in stored.items() if session.setup_id == _LISTED}
+    is_listed = (_counted.day == day) & tx.among(_counted.session_id, listed)
+    tx.execute(daily_measures.delete().where(is_listed))
+    goes_on = listed - tx.absent(_counted.session_id, listed)
+    ended = [key for key, session in stored.items() if session.means or names[key] not in goes_on]
+    tx.delete(session_measures.c.id, ended)
+    tx.gathered(_count, list).extend((_key(event, behaviors), event) for event in left)
+
+
+def drop(tx: Transaction, before: str) -> None:
+    for table in (session_measures, daily_measures):
+        tx.execute(table.delete().where(table.c.day < before))
+
+
+def _key(event: HealthRow, behaviors: Mapping[int, str]) -> int:
+    return digest_text(f"{behaviors[event.setup_id]}/{event.session_id}")
+
+
+def _count(tx: Transaction, events: Sequence[tuple[int, HealthRow]]) -> None:
+    """`sessions.py` has counted them just before, and its lock keeps other writers from them."""
+    figures: dict[tuple[str, int], Figures] = defaultdict(Figures)
+    stored, changes = _stored(tx, {key for key, _ in events}), _Changes()
+    changed: dict[int, _Session] = {}
+    for key, event in events:
+        place = event.occurred_at[:10], event.setup_id
+        if means := figures[place].add(event):
+            assert event.session_id
+            earlier = changed.get(key) or stored.get(key)
+            changed[key] = _joined(earlier, _Session(*place, means), event.session_id, changes)
+    for key, session in changed.items():
+        if earlier := stored.get(key):
+            changes.count(earlier, earlier.means, -1)
+        changes.count(session, session.means, 1)
+    changes.add_sums(figures, 1)
+    changes.write(tx)
+    rows = [
+        (key, *session[:2], _encode(session.means).decode()) for key, session in changed.items()
+    ]
+    tx.merge(session_measures, rows, replaced)
+
+
+def _joined(earlier: _Session | None, new: _Session, name: str, changes: _Changes) -> _Session:
+    if earlier is None:
+        return new
+    if earlier[:2] == new[:2] and len(earlier.means) < _MAX_MEASURES:
+        means = new.means
+        for measure, (total, weight) in earlier.means.items():
+            more = means.get(measure)
+            means[measure] = (total + more[0], weight + more[1]) if more else (total, weight)
+        return new
+    changes.enlist(name, earlier)
+    changes.enlist(name, new)
+    return _Session(max(earlier.day, new.day), _LISTED, {})
+
+
+def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, _Session]:
+    asked = f"SELECT id, day, setup_id, means FROM {session_measures.name} WHERE id {{}}"
+    rows = tx.ask(asked, sorted(keys))
+    return {key: _Session(day, setup_id, _decode(means)) for key, day, setup_id, means in rows}
+
+
+def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
+    return {name: stored.c[name] + new.c[name] for name in ("weight", "total", "squares")}
