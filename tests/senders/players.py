@@ -3,6 +3,7 @@
 Each is the game Kärt, release 1.4. The steps are `start URL KEY`, `stop`, `report BEHAVIOR FILE
 DEVICE AGENTS`, `label KEY VALUE` and `load_level SYNC AGENTS`. Three let frames pass: `delivered`
 until the queue is empty, `look` until the sender has looked once, and `until FILE`.
+Godot has more, such as `decide ROUNDS`: see godot/player.gd.
 """
 
 import json
@@ -69,6 +70,17 @@ def queued():
     return [json.loads(path.read_text("utf-8")) for path in sorted(QUEUE.glob("*.event"))]
 
 
+def model_file(path, **traits):
+    """A valid model whose description tells the stand-in for Godot RL's C# class what to do.
+
+    The traits are `microseconds`, `output`, and the only `observation_size` that it takes.
+    """
+    text = json.dumps(traits).replace("NaN", "nan").replace("Infinity", "inf")
+    description = f"stand-in:{text}".encode()
+    Path(path).write_bytes(Path(A).read_bytes() + b"\x32%c%b" % (len(description), description))
+    return str(Path(path).absolute())
+
+
 def python():
     return Player(sys.executable, HERE / "python_player.py", PYTHONPATH=str(ROOT))
 
@@ -94,17 +106,23 @@ def godot(folder):
 
 def godot_build(folder):
     """The same, exported for release. The project is gone by the time that it runs."""
-    template = Path(_needed("godot-template-release")).resolve()
     godot(folder)
-    project, build = folder / "project", folder / "Kart"
+    build = godot_export(folder, "Kart")
+    shutil.rmtree(folder / "project")
+    return build
+
+
+def godot_export(folder, name, *options):
+    """A release build of the project that `godot` has made. The options are the engine's."""
+    template = Path(_needed("godot-template-release")).resolve()
+    project, build = folder / "project", folder / name
     architecture = os.uname().machine.replace("aarch64", "arm64")
     preset = _PRESET.format(template=template, architecture=architecture)
     (project / "export_presets.cfg").write_text(preset, "utf-8")
     export = "--headless", "--path", project, "--export-release", "Linux", build
     _run("godot", *export, **_home(folder))
-    shutil.rmtree(project)
     starter = filter(None, [shutil.which("run-godot-build")])
-    return Player(*starter, build, "--headless", "--", **_home(folder))
+    return Player(*starter, build, "--headless", *options, "--", **_home(folder))
 
 
 def _home(folder):

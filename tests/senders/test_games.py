@@ -109,9 +109,11 @@ def test_a_game_that_keeps_swapping_stops_sending(game):
 @pytest.mark.parametrize("kind", ["godot", "godot_build"])
 def test_godot_finds_packed_models_under_old_and_new_plugins(request, kind, server, uses, sql):
     request.getfixturevalue(kind).play(
-        ["load_level", OLD_SYNC, [["", ""], ["", ""]]],
+        ["load_level", OLD_SYNC, [["", "res://A.onnx"], ["", ""]]],
         ["pause"],
         ["start", server.url, KEY],
+        ["look"],
+        ["decide", 1],
         ["delivered"],
         ["load_level", SYNC, [["Driver", "res://A.onnx"], ["Driver", "A.onnx"]]],
         ["delivered"],

@@ -4,6 +4,7 @@ extends HTTPRequest
 
 signal delivered
 
+const BlockingPost := preload("blocking_post.gd")
 const Jobs := preload("jobs.gd")
 const Queue := preload("queue.gd")
 
@@ -45,6 +46,33 @@ func wake(new_events: int) -> void:
 	_has_work = _has_work or new_events > 0
 
 
+func is_idle() -> bool:
+	return not _has_work
+
+
+## Sends without frames, for at most this long. No job may be left. It spares the player the wait
+## if the collector failed the last time, or has yet to answer its first request.
+func deliver_now(seconds: float) -> void:
+	var is_in_doubt := _wait_seconds > FIRST_WAIT_SECONDS or (_sent_ids and not _has_sent)
+	if is_in_doubt or OS.has_feature("web"):  # A browser answers only between frames.
+		return
+	cancel_request()
+	_sent_ids = []
+	_due_msec = 0
+	var until_msec := Time.get_ticks_msec() + int(seconds * 1000)
+	var texts := _queue.oldest(_events_at_once)
+	while not texts.is_empty() and Time.get_ticks_msec() < until_msec:
+		_sent_ids = texts.keys()
+		var answer := BlockingPost.post(_url, _headers_now(), _body_of(texts), until_msec)
+		var receipt := _receipt_in(answer)
+		if receipt.is_empty():
+			_fail()
+			return
+		_settle(receipt.rejections)
+		_jobs.finish()
+		texts = _queue.oldest(_events_at_once)
+
+
 # Time is real time here. Godot RL changes the time scale, which HTTPRequest's timeout may follow.
 func _process(_delta: float) -> void:
 	if _is_reading or Time.get_ticks_msec() < _due_msec:
@@ -59,6 +87,8 @@ func _process(_delta: float) -> void:
 
 func _send(texts: Dictionary) -> void:
 	_is_reading = false
+	if _jobs.is_finishing:
+		return
 	if texts.is_empty():
 		_has_work = false
 		if _has_sent:
@@ -66,10 +96,12 @@ func _send(texts: Dictionary) -> void:
 		return
 	_sent_ids = texts.keys()
 	_due_msec = Time.get_ticks_msec() + TIMEOUT_SECONDS * 1000
-	var sent_at := "Sent-At: %sZ" % Time.get_datetime_string_from_system(true)
-	var body := "\n".join(PackedStringArray(texts.values()))
-	if request(_url, _headers + [sent_at], HTTPClient.METHOD_POST, body) != OK:
+	if request(_url, _headers_now(), HTTPClient.METHOD_POST, _body_of(texts)) != OK:
 		_fail()
+
+
+func _headers_now() -> Array:
+	return _headers + ["Sent-At: %sZ" % Time.get_datetime_string_from_system(true)]
 
 
 func _on_completed(result: int, status: int, headers: Array, body: PackedByteArray) -> void:
@@ -129,6 +161,10 @@ func _warn(message: String) -> void:
 	if message != _last_warning:
 		_last_warning = message
 		push_warning("InferenceEvents: " + message)
+
+
+static func _body_of(texts: Dictionary) -> String:
+	return "\n".join(PackedStringArray(texts.values()))
 
 
 static func _retry_after(headers: Array) -> int:

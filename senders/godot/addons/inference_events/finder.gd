@@ -1,12 +1,15 @@
 extends Node
-## Finds the agents of Godot RL that have a loaded model. Each game has its own copy of that
-## plugin, often an old one, so this goes by properties and names none of its classes.
+## Finds the agents of Godot RL and their models. Each game has its own copy of that plugin, often
+## an old one, so this goes by properties and names none of its classes.
+
+## A Sync node has come, and has loaded its models by the end of the frame.
+signal found_sync
 
 const WALK_USEC := 500
+const SYNC_RUNS_MODELS := 2
 
 var _syncs := []
 var _unvisited := []
-var _has_warned := false
 
 
 func _enter_tree() -> void:
@@ -26,62 +29,77 @@ func _process(_delta: float) -> void:
 		if is_instance_valid(node):
 			_consider(node)
 			_unvisited.append_array(node.get_children())
+	set_process(not _unvisited.is_empty())
 
 
 func has_searched() -> bool:
 	return _unvisited.is_empty()
 
 
-## One use for each behavior and loaded model.
-func uses() -> Array:
+## Each agent that a Sync is to run, in the order in which it runs them, with that Sync.
+func turns() -> Dictionary:
 	_syncs = _syncs.filter(func(sync) -> bool: return is_instance_valid(sync))
-	var paths := {}
-	var counts := {}
+	var found := {}
 	for sync in _syncs:
-		var by_path = sync.get("onnx_models")
-		if by_path is Dictionary:
-			for path in by_path:
-				paths[by_path[path]] = path
-		elif sync.is_inside_tree() and sync.get("onnx_model") != null:
-			# Before 2024, Sync ran one model for all of its agents.
-			paths[sync.onnx_model] = sync.onnx_model_path
-			_count(counts, sync.agents, sync.onnx_model)
-	_count(counts, get_tree().get_nodes_in_group("AGENT"))
-	var found := []
-	for key in counts:
-		var path := _path_of(key[1], paths)
-		if not path.is_empty():
-			var use := {"behavior": key[0], "path": path, "device": "cpu", "agents": counts[key]}
-			use.loaded_as = key[1].get_instance_id()
-			found.append(use)
+		for agent in _agents_of(sync) if sync.is_inside_tree() else []:
+			if is_instance_valid(agent):
+				found[agent] = sync
 	return found
 
 
-func _consider(node: Node) -> void:
-	if node.has_method(&"_get_agents") and "onnx_model_path" in node and node not in _syncs:
-		_syncs.append(node)
+## Also those that the game runs itself, and those without a model.
+func agents() -> Array:
+	return get_tree().get_nodes_in_group(&"AGENT") if is_inside_tree() else []
 
 
-static func _count(counts: Dictionary, agents: Array, shared_model: Object = null) -> void:
-	for agent in agents:
-		if not is_instance_valid(agent):
-			continue
-		var model = shared_model if shared_model else agent.get("onnx_model")
-		if is_instance_valid(model):
-			var policy = agent.get("policy_name")
-			var key := [str(policy) if policy else "shared_policy", model]
-			counts[key] = counts.get(key, 0) + 1
+func model_of(agent: Object) -> Object:
+	var model = agent.get(&"onnx_model")
+	if is_instance_valid(model):
+		return model
+	# Before 2024, Sync ran one model for all of its agents.
+	for sync in _syncs:
+		if is_instance_valid(sync) and is_instance_valid(sync.get(&"onnx_model")):
+			if agent in _agents_of(sync):
+				return sync.onnx_model
+	return null
 
 
-## An agent's own onnx_model_path is no evidence, since changing it loads nothing.
-func _path_of(model: Object, paths: Dictionary) -> String:
-	if model in paths:
-		return paths[model]
-	# The game has loaded this one itself. The plugin's C# class remembers from where.
+## Empty if it is not known. An agent's onnx_model_path is no evidence: changing it loads nothing.
+func path_of(model: Object) -> String:
 	var inferencer = model.get("inferencer")
 	if is_instance_valid(inferencer) and inferencer.get("modelPath") is String:
 		return inferencer.modelPath
-	if not _has_warned:
-		_has_warned = true
-		push_warning("InferenceEvents: an agent's model has no known file. Call report() for it.")
+	for sync in _syncs:
+		if sync.get("onnx_model") == model:
+			return sync.onnx_model_path
+		if sync.get("onnx_models") is Dictionary and sync.onnx_models.find_key(model):
+			return sync.onnx_models.find_key(model)
 	return ""
+
+
+static func behavior_of(agent: Object) -> String:
+	var policy = agent.get(&"policy_name")
+	return str(policy) if policy else "shared_policy"
+
+
+## The file that Sync was to load for the agent.
+static func wanted_path(agent: Object, sync: Object) -> String:
+	var own = agent.get("onnx_model_path") if "agents_inference" in sync else null
+	return own if own else sync.onnx_model_path
+
+
+func _consider(node: Node) -> void:
+	if node.has_method(&"_get_agents") and "onnx_model_path" in node:
+		if node not in _syncs:
+			_syncs.append(node)
+		found_sync.emit()
+
+
+static func _agents_of(sync: Object) -> Array:
+	if "agents_inference" in sync:
+		return sync.agents_inference
+	# The oldest have no modes, and run a model if they have its path.
+	var mode = sync.get("control_mode")
+	var runs_model: bool = sync.onnx_model_path != "" if mode == null else mode == SYNC_RUNS_MODELS
+	var has_agents: bool = sync.get("agents") is Array
+	return sync.agents if has_agents and (runs_model or sync.get("onnx_model")) else []

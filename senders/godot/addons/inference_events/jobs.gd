@@ -1,6 +1,9 @@
 extends RefCounted
 ## Runs jobs in order, one at a time, off the main thread. All use of the disk goes through here.
 
+## Whatever would need another frame should not be begun.
+var is_finishing := false
+
 var _waiting := []
 var _task := -1
 var _then: Callable
@@ -21,21 +24,23 @@ func clear() -> void:
 func poll() -> void:
 	if _task != -1 and WorkerThreadPool.is_task_completed(_task):
 		_join()
-		if _then.is_valid():
-			_then.call(_result)
 	if _task == -1 and not _waiting.is_empty():
 		var next: Dictionary = _waiting.pop_front()
 		_then = next.then
 		_task = WorkerThreadPool.add_task(_run.bind(next))
 
 
-## Does all that is left at once, as the game ends.
+## Does all that is left at once, for when no further frame may come.
 func finish() -> void:
+	is_finishing = true
 	if _task != -1:
 		_join()
-	for next in _waiting:
+	while not _waiting.is_empty():
+		var next: Dictionary = _waiting.pop_front()
 		_run(next)
-	clear()
+		if next.then.is_valid():
+			next.then.call(_result)
+	is_finishing = false
 
 
 func _run(next: Dictionary) -> void:
@@ -45,3 +50,5 @@ func _run(next: Dictionary) -> void:
 func _join() -> void:
 	WorkerThreadPool.wait_for_task_completion(_task)
 	_task = -1
+	if _then.is_valid():
+		_then.call(_result)

@@ -2,7 +2,12 @@ extends RefCounted
 ## The events that the collector has not answered for, each in a file of its own. Sending one twice
 ## does no harm, so two copies of a game need no lock. Every method runs as a job.
 
+const Summary := preload("summary.gd")
+
 const MAX_EVENTS := 1000
+## Summaries can be large, and a request should not be.
+const MAX_REQUEST_LENGTH := 200_000
+const SUMMARY := "summary"
 const SUFFIX := ".event"
 ## The label of an event that took the place of older ones. It says how many.
 const DROPPED := "dropped_events"
@@ -10,6 +15,7 @@ const DROPPED := "dropped_events"
 var _folder: String
 ## By id, the oldest first. Where the disk cannot be written, they are sent from here all the same.
 var _texts := {}
+var _summary_ids := {}
 var _postponed := {}
 
 
@@ -23,7 +29,7 @@ func open() -> void:
 		var json := JSON.new()
 		var text := FileAccess.get_file_as_bytes(_path_of(id)).get_string_from_utf8()
 		if json.parse(text) == OK and json.data is Dictionary:
-			_texts[id] = text
+			_keep(id, text, json.data)
 		else:
 			push_warning("InferenceEvents: %s is damaged, so its event is lost." % _path_of(id))
 			remove([id])
@@ -32,12 +38,13 @@ func open() -> void:
 func add(event: Dictionary) -> void:
 	var dropped := 0
 	while _texts.size() >= MAX_EVENTS:
-		var oldest: String = _texts.keys()[0]
-		dropped += 1 + int(JSON.parse_string(_texts[oldest]).get("labels", {}).get(DROPPED, 0))
-		remove([oldest])
+		# A summary is one of many from its session, but a use or a failure is said only once.
+		var id: String = (_summary_ids if _summary_ids else _texts).keys()[0]
+		dropped += 1 + int(JSON.parse_string(_texts[id]).get("labels", {}).get(DROPPED, 0))
+		remove([id])
 	if dropped:
 		event.labels[DROPPED] = str(dropped)
-	_texts[event.event_id] = JSON.stringify(event)
+	_keep(event.event_id, Summary.text_of(event), event)
 	var path := _path_of(event.event_id)
 	var file := FileAccess.open(path + ".part", FileAccess.WRITE)
 	if file:
@@ -49,9 +56,11 @@ func add(event: Dictionary) -> void:
 
 func oldest(count: int) -> Dictionary:
 	var texts := {}
+	var length := 0
 	for id in _texts:
-		if id not in _postponed and texts.size() < count:
+		if id not in _postponed and texts.size() < count and length < MAX_REQUEST_LENGTH:
 			texts[id] = _texts[id]
+			length += _texts[id].length()
 	return texts
 
 
@@ -63,12 +72,19 @@ func postpone(id: String) -> void:
 func remove(ids: Array) -> void:
 	for id in ids:
 		_texts.erase(id)
+		_summary_ids.erase(id)
 		_postponed.erase(id)
 		DirAccess.remove_absolute(_path_of(id))
 
 
 func erase() -> void:
 	remove(_ids_on_disk())
+
+
+func _keep(id: String, text: String, event: Dictionary) -> void:
+	_texts[id] = text
+	if str(event.get("kind")) == SUMMARY:
+		_summary_ids[id] = true
 
 
 func _ids_on_disk() -> Array:
