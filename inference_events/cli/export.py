@@ -37,6 +37,7 @@ def export(
 ) -> None:
     """Write events to a file, oldest first."""
     from inference_events.export.files import choose_writer, export_file
+    from inference_events.reports.answers import has_health
     from inference_events.reports.display import many
 
     try:
@@ -49,5 +50,7 @@ def export(
             sys.stdout.buffer.flush()
         else:
             count = export_file(store, filters, write, Path(file))
+        if (unity or file.lower().endswith((".csv", ".parquet"))) and has_health(store):
+            tell("Summaries and failures are left out. A .jsonl file without --unity has them.")
     place = "standard output" if file == "-" else file
     tell(f"Exported {many(count, 'event')} to {place}")

@@ -14,7 +14,8 @@ from typer.core import TyperCommand
 from inference_events.cli.render import Format
 from inference_events.cli.settings import find_settings, game_of_settings
 from inference_events.records.errors import InputError
-from inference_events.records.privacy import Privacy
+from inference_events.records.privacy import Privacy, bare_behavior
+from inference_events.reports.request import Goals
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
@@ -103,6 +104,16 @@ def found_names(paths: list[str] | None, store: "EventStore") -> "Names":
     from inference_events.reports.names_from import names_from
 
     return names_from(paths, store.privacy, game_of_settings())
+
+
+def found_goals(privacy: Privacy) -> tuple[Goals, ...]:
+    if not (found := find_settings()):
+        return ()
+    game = found.settings.game
+    return tuple(
+        Goals(name, privacy.hash(bare_behavior(name)), game and privacy.hash(game), **dict(goals))
+        for name, goals in found.settings.behaviors.items()
+    )
 
 
 def privacy_of(keep_names: bool | None) -> Privacy:

@@ -1,6 +1,8 @@
 """`report`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,11 +13,12 @@ from inference_events.cli.options import (
     DbOption,
     FormatOption,
     NamesFromOption,
+    found_goals,
     found_names,
     open_store,
     parse_name,
 )
-from inference_events.cli.render import Format, print_rows, tell
+from inference_events.cli.render import Format, tell
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.request import Period, Request
 
@@ -23,12 +26,17 @@ if TYPE_CHECKING:
     from inference_events.store.filters import Filters
 
 _SPLITS = {
-    name: "|".join(report.by).replace("label", "label[:KEY]")
+    name: "|".join("label[:KEY]" if split == "label" else split for split in report.by)
     for name, report in REPORTS.items()
     if report.by
 }
 _BY = ", or ".join(f"`{name}` by {splits}" for name, splits in _SPLITS.items())
 _NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
+
+
+class _Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
 
 
 @with_filters
@@ -45,14 +53,20 @@ def report(
         str | None,
         typer.Option(
             "--from",
-            metavar="RELEASE",
-            help="For `changes`: the earlier one. [default: the one before --to]",
+            metavar="RELEASE|MODEL",
+            help="For `changes` and `compare`: the earlier release, or for `compare` a model's "
+            "hash or file. [default: the one before --to]",
         ),
     ] = None,
     later: Annotated[
         str | None,
+        typer.Option("--to", metavar="RELEASE|MODEL", help="The later one. [default: the latest]"),
+    ] = None,
+    fail_on: Annotated[
+        _Severity | None,
         typer.Option(
-            "--to", metavar="RELEASE", help="For `changes`: the later one. [default: the latest]"
+            case_sensitive=False,
+            help="For `problems`: exit with 1 if one is at least this severe.",
         ),
     ] = None,
     *,
@@ -68,7 +82,7 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import comparison_notes, has_game, is_empty, stream
+    from inference_events.reports.answers import has_game, is_empty
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -76,11 +90,8 @@ def report(
     name = (name or "overview").lower()
     if name not in REPORTS:
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
-    for option, value in {"--by": by, "--per": per, "--from": earlier, "--to": later}.items():
-        takers = [other for other in REPORTS if REPORTS[other].takes(option)]
-        if value and name not in takers:
-            listed = "` and `".join(takers)
-            raise typer.BadParameter(f"it is for `report {listed}`", param_hint=option)
+    given = {"--by": by, "--per": per, "--from": earlier, "--to": later, "--fail-on": fail_on}
+    _refuse_others(name, [option for option, value in given.items() if value])
     splits = _splits(name, by or ())
     compared = parse_name("--from", earlier), parse_name("--to", later)
     request = Request(filters, splits, per or Period.DAY, compared)
@@ -89,21 +100,16 @@ def report(
         return
     with open_store(db) as store:
         names = found_names(names_from, store)
-        if name == "changes":
-            for note in comparison_notes(store, request):
-                tell(note)
+        request = replace(request, goals=found_goals(store.privacy))
         if html:
             from inference_events.pages.dashboard import write_dashboard
 
-            write_dashboard(store, request.filters, html, names)
+            write_dashboard(store, request, html, names)
             tell(f"Wrote {html}")
-        elif output is not Format.TABLE:
-            with stream(store, REPORTS[name].statement(request)) as (columns, rows):
-                print_rows(columns, names.filled_values(columns, rows), output)
         else:
             from inference_events.cli.report_view import print_report
 
-            print_report(store, name, request, names)
+            rows = print_report(store, name, request, names, output)
         if is_empty(store):
             tell(
                 f"{store}: has no events yet. Run `inference-events record MODEL` or "
@@ -111,6 +117,16 @@ def report(
             )
         elif filters.game and not has_game(store, request):
             tell(f"warning: {store} has no game {filters.game}. `report games` lists them.")
+    if fail_on and any(row["severity"] in ("error", fail_on) for row in rows):
+        raise typer.Exit(1)
+
+
+def _refuse_others(name: str, options: Iterable[str]) -> None:
+    for option in options:
+        takers = [other for other in REPORTS if REPORTS[other].takes(option)]
+        if name not in takers:
+            listed = "` and `".join(takers)
+            raise typer.BadParameter(f"it is for `report {listed}`", param_hint=option)
 
 
 def _splits(name: str, given: Iterable[str]) -> tuple[str, ...]:
@@ -118,7 +134,8 @@ def _splits(name: str, given: Iterable[str]) -> tuple[str, ...]:
     for text in given:
         dimension, colon, key = text.partition(":")
         dimension, key = dimension.lower(), key.strip()
-        if dimension not in REPORTS[name].by or (colon and dimension != "label"):
+        spelled = {dimension, f"{dimension}:KEY"} if key else {dimension}
+        if spelled.isdisjoint(REPORTS[name].by) or (colon and dimension != "label"):
             raise typer.BadParameter(f"{text!r} is not one of {_SPLITS[name]}", param_hint="--by")
         splits[f"label:{key}" if key else dimension] = None
     if "label" in splits and any(split.startswith("label:") for split in splits):

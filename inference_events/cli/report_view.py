@@ -1,9 +1,10 @@
-"""A report for a person to read. The rows go to stdout, and the notes on them to stderr."""
+"""Printing a report. The rows go to stdout, and the notes on them to stderr."""
 
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from inference_events.cli.lineage_view import print_lineage
 from inference_events.cli.render import Format, print_fields, print_rows, say, tell
@@ -25,46 +26,67 @@ from inference_events.reports.display import (
 )
 from inference_events.reports.names import Names
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement
-
-_Ask = Callable[[Statement], Iterator[Row]]
 
 _BEHAVIORS_IN_OVERVIEW = 8
 _WIDE_TERMINAL = 110
 _SUMMED = ("events", "uses", "file_size_bytes")
+_BY_SPLITS = ("release", "in_release", "platform", "device", "label")
+# These are left out while they are empty in every row.
+_IF_ANY = ("over_budget", "observations")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 
 
-def print_report(store: EventStore, name: str, request: Request, names: Names) -> None:
-    def ask(statement: Statement) -> Iterator[Row]:
-        has_models = any(c.name.endswith("model_hash") for c in statement.selected_columns)
-        known = names.with_files_of(store) if has_models else names
-        return map(known.for_people, answers.rows(store, statement))
+def print_report(
+    store: EventStore, name: str, request: Request, names: Names, output: Format
+) -> Sequence[Row]:
+    """Returns the rows of a report that is worked out. Those of any other are only streamed."""
+    for note in answers.comparison_notes(store, request) if name == "changes" else ():
+        tell(note)
+    with _answer(store, name, request) as (columns, rows, notes):
+        if output is not Format.TABLE:
+            filled = map(names.filled, rows)
+            print_rows(columns, ([row[column] for column in columns] for row in filled), output)
+        else:
+            has_models = name == "overview" or any(c.endswith("model_hash") for c in columns)
+            names = names.with_files_of(store) if has_models else names
+            shown = map(names.for_people, rows)
+            if name == "overview":
+                behaviors = answers.rows(store, REPORTS["behaviors"].statement(request))
+                _print_overview(next(shown), map(names.for_people, behaviors))
+            elif name == "lineage":
+                print_lineage(list(shown))
+            else:
+                _print_table(name, request, columns, shown)
+    for note in notes:
+        tell(note)
+    return rows if isinstance(rows, Sequence) else ()
 
-    if name == "overview":
-        _print_overview(ask, request)
-    elif name == "lineage":
-        print_lineage(list(ask(REPORTS[name].statement(request))))
-    else:
-        _print_table(ask, name, request)
+
+@contextmanager
+def _answer(
+    store: EventStore, name: str, request: Request
+) -> Iterator[tuple[list[str], Iterable[Row], Sequence[str]]]:
+    if REPORTS[name].worked_out:
+        yield REPORTS[name].answer(store, request)
+        return
+    with answers.stream(store, REPORTS[name].statement(request)) as (columns, values):
+        yield columns, (dict(zip(columns, row, strict=True)) for row in values), ()
 
 
-def _print_table(ask: _Ask, name: str, request: Request) -> None:
+def _print_table(name: str, request: Request, given: list[str], rows: Iterable[Row]) -> None:
     report = REPORTS[name]
-    statement = report.statement(request)
-    rows: Iterable[Row] = ask(statement)
     # The renderer gives a row that is too wide a line for each cell, which is hard to skim.
     is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
     if columns := report.columns(is_narrow=is_narrow):
         rows = list(rows)
         if name != "games":
             columns = _without_a_sole_game(columns, rows)
-        columns = [c for c in columns if c not in report.by or c in request.by]
+        columns = _those_given(columns, given)
+        columns = [c for c in columns if c not in _IF_ANY or any(cell(row, c) for row in rows)]
         if all(row.get("is_certain", True) for row in rows):
             columns = [column for column in columns if column != "certain"]
     else:
-        shown = (_SHOWN_AS.get(column.name, column.name) for column in statement.selected_columns)
-        columns = list(dict.fromkeys(shown))
+        columns = list(dict.fromkeys(_SHOWN_AS.get(column, column) for column in given))
     totals: Counter[str] = Counter()
     incomplete: dict[str, None] = {}
 
@@ -90,6 +112,13 @@ def _print_table(ask: _Ask, name: str, request: Request) -> None:
         tell(HASHED)
 
 
+def _those_given(shown: list[str], given: list[str]) -> list[str]:
+    """`--by` decides whether a report has some of its columns, and how many of labels."""
+    labels = [column for column in given if column.startswith("label")]
+    kept = (column for column in shown if column in given or column not in _BY_SPLITS)
+    return [name for column in kept for name in (labels if column == "label" else [column])]
+
+
 def _without_a_sole_game(columns: list[str], rows: list[Row]) -> list[str]:
     return columns if has_several_games(rows) else [name for name in columns if name != "game"]
 
@@ -100,9 +129,8 @@ def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:
     sys.stdout.flush()  # In a log of both streams, the notes would come before the rows.
 
 
-def _print_overview(ask: _Ask, request: Request) -> None:
+def _print_overview(row: Row, most_used: Iterable[Row]) -> None:
     overview, behaviors = REPORTS["overview"], REPORTS["behaviors"]
-    [row] = ask(overview.statement(request))
     batch = row["last_batch_at"] and f"{minute(row['last_batch_at'])}, {row['last_batch_status']}"
     print_fields(
         {
@@ -119,7 +147,7 @@ def _print_overview(ask: _Ask, request: Request) -> None:
     if row["behaviors"]:
         say()
         say("Most used behaviors", color="cyan", bold=True)
-        rows = list(ask(behaviors.statement(request)))
+        rows = list(most_used)
         columns = _without_a_sole_game(behaviors.columns(is_narrow=True), rows)
         del rows[_BEHAVIORS_IN_OVERVIEW:]
         _print_cells(columns, rows)

@@ -35,6 +35,11 @@ _TEMPLATE = """\
 # code = "model-missing"
 # path = "Assets/Prototypes/"
 # reason = "These agents are not trained yet."
+
+# What `report problems` should hold players' sessions against.
+# [behaviors.Driver]
+# latency_budget_ms = 2.0
+# outcomes = {{ won = "higher", lap_seconds = "lower" }}
 """
 
 

@@ -3,21 +3,29 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from inference_events.files import DISK
 from inference_events.files.limits import MIB
 from inference_events.records import Lenient, validating
-from inference_events.records.base import Items
+from inference_events.records.base import Items, Mapping
 from inference_events.records.errors import InputError, Reason, reading
 
 MAX_SETTINGS_BYTES = MIB
 
 _KEYS = (
-    "Its keys are game, store and keep_names, and [[ignore]] has code, path, fingerprint and "
-    "reason. Secrets go into the environment, as PGPASSWORD and INFERENCE_EVENTS_HASH_KEY."
+    "Its keys are game, store and keep_names. [[ignore]] has code, path, fingerprint and reason, "
+    "and [behaviors.NAME] has latency_budget_ms and outcomes. Secrets go into the environment, as "
+    "PGPASSWORD and INFERENCE_EVENTS_HASH_KEY."
 )
 _PASSWORD = re.compile(r"://[^/@]*:.*@|password\s*=", re.IGNORECASE | re.DOTALL)
 _TEXT = StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)
@@ -51,11 +59,23 @@ class Ignore(Lenient, extra="forbid"):
         return ", ".join(f"{key} {value}" for key, value in given.items())
 
 
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class Behavior(Lenient, extra="forbid"):
+    latency_budget_ms: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    outcomes: Mapping[Annotated[Literal["higher", "lower"], BeforeValidator(_lowered)]] = Field(
+        default_factory=dict
+    )
+
+
 class SettingsFile(Lenient, extra="forbid"):
     game: Annotated[_Line, StringConstraints(max_length=200)] | None = None
     store: _Line | None = None
     keep_names: bool = False
     ignore: Items[Ignore] = ()
+    behaviors: Mapping[Behavior] = Field(default_factory=dict)
 
     @field_validator("store")
     @classmethod

@@ -9,9 +9,12 @@ from sqlalchemy import func
 from inference_events.event_store import EventStore
 from inference_events.records.times import format_time, now
 from inference_events.reports.answers import rows
+from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
+from inference_events.reports.request import Goals, Request
 from inference_events.reports.sql import Statement
+from inference_events.store.filters import Filters
 
 # A function or a `partial`, whose `repr` tells it from any other. Building a statement takes as
 # long as running it on a small store, so that too is left out where the answer is known.
@@ -25,8 +28,9 @@ _TOTAL = "all_rows"
 class Answers:
     """It remembers what it was told, so it is for one state of the store."""
 
-    def __init__(self, store: EventStore, names: Names) -> None:
-        self.store, self.names, self.asked_at = store, names, format_time(now())
+    def __init__(self, store: EventStore, names: Names, goals: tuple[Goals, ...]) -> None:
+        self.store, self.names, self.goals = store, names, goals
+        self.asked_at = format_time(now())
         self._slot: Callable[[Hashable], list[Any]] = lru_cache(_REMEMBERED)(lambda key: [])
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
@@ -37,6 +41,13 @@ class Answers:
 
     def rows(self, question: Question) -> list[Row]:
         return self.remember(repr(question), lambda: list(rows(self.store, question())))
+
+    def worked_out(self, name: str, filters: Filters) -> list[Row]:
+        def work() -> list[Row]:
+            columns, found, _ = REPORTS[name].answer(self.store, Request(filters, goals=self.goals))
+            return [{column: row[column] for column in columns} for row in found]
+
+        return self.remember((name, repr(filters)), work)
 
     def part(self, question: Question, start: int, count: int) -> tuple[list[Row], int]:
         """Some rows, and the number of all. That may be 0 if `start` is past the end."""

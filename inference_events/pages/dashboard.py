@@ -14,6 +14,7 @@ from inference_events.pages.page import Page
 from inference_events.reports import display, inventory, specs
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
+from inference_events.reports.request import Goals, Request
 from inference_events.reports.search import behaviors_by_model, with_all_names
 from inference_events.store.filters import Filters
 
@@ -25,13 +26,15 @@ _MAX_GAMES = 5
 _MAX_SPECS = 20
 
 
-def write_dashboard(store: EventStore, filters: Filters, path: Path, names: Names) -> None:
+def write_dashboard(store: EventStore, request: Request, path: Path, names: Names) -> None:
     """Write the page. After a failure the file is as it was before."""
-    export_file(store, filters, partial(_write, names), path)
+    export_file(store, request.filters, partial(_write, names, request.goals), path)
 
 
-def _write(names: Names, store: EventStore, filters: Filters, file: BinaryIO) -> int:
-    page = Page(Answers(store, names.with_files_of(store)), filters)
+def _write(
+    names: Names, goals: tuple[Goals, ...], store: EventStore, filters: Filters, file: BinaryIO
+) -> int:
+    page = Page(Answers(store, names.with_files_of(store), goals), filters)
     released = [row for row in page.rows("games") if row["releases"]][:_MAX_GAMES]
     content = {
         **overview.parts(page, (*overview.SPLITS, "runtime")),

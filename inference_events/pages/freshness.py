@@ -45,7 +45,7 @@ def state_of(store: EventStore) -> State:
 @cache
 def _sql() -> Sql:
     # In a step of their own, these columns need none of the view's joins.
-    setup = step("counts", select(*columns(views.setups, "origin event_count"))).c
+    setup = step("counts", select(*columns(views.all_setups, "origin event_count"))).c
     batch, rejection = views.batches.c, views.rejections.c
     live = case((setup.origin == "live", setup.event_count), else_=0)
     parts = (

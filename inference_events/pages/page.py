@@ -73,6 +73,8 @@ class Page:
         return partial(build, Request(self.filters, **options))
 
     def rows(self, report: Report, **options: Any) -> list[Row]:
+        if isinstance(report, str) and REPORTS[report].worked_out:
+            return self.answers.worked_out(report, self.filters)
         return self.answers.rows(self.question(report, **options))
 
     def table(
@@ -90,7 +92,8 @@ class Page:
         """
         if columns is None:
             columns = REPORTS[name].on_page if name in REPORTS else ""
-        source = self.question(name) if source is None else source
+        if source is None:
+            source = self.rows(name) if REPORTS[name].worked_out else self.question(name)
         number = self.address.page_number(name) if self.address else 1
         rows, total = self._part(source, number, size)
         if not rows and number > 1:  # The list has shrunk since the link was made.

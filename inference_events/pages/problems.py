@@ -35,5 +35,4 @@ def hidden_problems(page: Page) -> int:
     whole = page.of_whole_game()
     if whole.filters == page.filters:
         return 0
-    shown: int = page.rows("overview")[0]["problems"]
-    return max(0, page.answers.part(whole.question("problems"), 0, 1)[1] - shown)
+    return max(0, len(whole.rows("problems")) - len(page.rows("problems")))

@@ -21,6 +21,7 @@ from inference_events.records.text import for_spreadsheet
 from inference_events.reports import answers
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
+from inference_events.reports.request import Goals
 
 MAX_CSV_ROWS = 100_000
 
@@ -38,8 +39,8 @@ class _Known(NamedTuple):
 
 
 class Site:
-    def __init__(self, store: EventStore, names: Names) -> None:
-        self._store, self._names = store, names
+    def __init__(self, store: EventStore, names: Names, goals: tuple[Goals, ...] = ()) -> None:
+        self._store, self._names, self._goals = store, names, goals
         self._known: _Known | None = None
 
     def reply(self, visit: Visit) -> Reply:
@@ -70,7 +71,7 @@ class Site:
             names = known.answers.names  # No live event names a file.
         else:
             names = self._names.with_files_of(self._store)
-        self._known = _Known(Answers(self._store, names), state, moment)
+        self._known = _Known(Answers(self._store, names, self._goals), state, moment)
         return self._known.answers
 
     def _make(self, known: Answers, address: Address, visit: Visit) -> Reply:

@@ -6,12 +6,15 @@ from sqlalchemy import (
     CTE,
     Float,
     FromClause,
+    Text,
     case,
     cast,
     func,
     literal,
     not_,
+    null,
     select,
+    true,
     union,
     union_all,
 )
@@ -42,8 +45,9 @@ def adoption(request: Request) -> Statement:
     # The model is picked last. Its share is of all the behavior's sessions.
     filters = request.filters
     selection = Selection(replace(filters, model=None), uses_only=True)
-    setup = selection.matching
-    split = [setup.c[source].label(n) for by in request.by for n, source in DIMENSIONS[by].items()]
+    setup = _across_releases(selection) if "model" in request.by else selection.matching
+    splits = (DIMENSIONS[by] for by in request.by if by != "model")
+    split = [setup.c[source].label(name) for by in splits for name, source in by.items()]
     behavior = _BEHAVIOR.replace("release", "release_key")
     whole = [*columns(setup, behavior), in_editor(setup).label("in_editor"), *split]
     numbered = step(
@@ -69,7 +73,7 @@ def adoption(request: Request) -> Statement:
     parts, wholes = _sessions(cohorts, "part"), _sessions(cohorts, "whole")
     seen, sessions = _events(selection, numbered), func.coalesce(parts.c.sessions, 0)
     named = columns(numbered, _BEHAVIOR) + [numbered.c[item.name] for item in split]
-    return (
+    rows = (
         select(
             *named,
             numbered.c.model_hash,
@@ -92,6 +96,17 @@ def adoption(request: Request) -> Statement:
         )
         .execution_options(is_scan=True)
     )
+    left_out = ("release", "in_release") if "model" in request.by else ()
+    return rows.with_only_columns(*(c for c in rows.selected_columns if c.name not in left_out))
+
+
+def _across_releases(selection: Selection) -> CTE:
+    """Players' setups as if none stated a release."""
+    setups = selection.matching
+    unknown = (cast(null(), Text).label(name) for name in ("release", "release_key"))
+    kept = (item for item in setups.c if not item.name.startswith("release"))
+    is_asked = true() if selection.filters.platform else in_editor(setups) == 0
+    return step("of_players", select(*kept, *unknown).where(is_asked))
 
 
 def _cohorts(filters: Filters, setups: CTE) -> CTE:

@@ -1,12 +1,14 @@
 """A statement's rows from a store, and the notes that go with them."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from sqlalchemy import literal, select
 
 from inference_events.event_store import EventStore
 from inference_events.records.errors import InputError, Reason
+from inference_events.records.origins import USE
 from inference_events.reports import releases
 from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
@@ -17,6 +19,14 @@ from inference_events.store.filters import spellings_of
 from inference_events.store.portable import to_sql
 
 _RELEASES_SHOWN = 10
+
+
+class Answer(NamedTuple):
+    """Of a report that is worked out in Python. Its rows may have more than these columns."""
+
+    columns: list[str]
+    rows: Sequence[Row]
+    notes: Sequence[str] = ()
 
 
 def stream(store: EventStore, statement: Statement) -> AbstractContextManager[Rows]:
@@ -58,11 +68,17 @@ def comparison_notes(store: EventStore, request: Request) -> Iterator[str]:
 
 
 def has_game(store: EventStore, request: Request) -> bool:
-    kinds = views.setups, views.releases, views.runs, views.projects
+    kinds = views.all_setups, views.releases, views.runs, views.projects
     asked = (select(literal(1)).where(request.filters.is_game(v.c.game_hash)) for v in kinds)
     return any(list(rows(store, statement.limit(1))) for statement in asked)
 
 
+def has_health(store: EventStore) -> bool:
+    return bool(
+        list(rows(store, select(literal(1)).where(views.all_setups.c.kind != USE).limit(1)))
+    )
+
+
 def is_empty(store: EventStore) -> bool:
-    kinds = views.setups, views.releases, views.runs
+    kinds = views.all_setups, views.releases, views.runs
     return not any(list(rows(store, select(literal(1)).select_from(v).limit(1))) for v in kinds)

@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from inference_events.reports.request import DIMENSIONS, Request
 
 if TYPE_CHECKING:
+    from inference_events.event_store import EventStore
+    from inference_events.reports.answers import Answer
     from inference_events.reports.sql import Statement
 
 
 @dataclass(frozen=True)
 class Report:
     """`function` is in this package, and gives its statement. `counts` says what is counted.
+
+    A report that needs statistics cannot be one SQL text, and is `worked_out` by another function.
 
     `shown` are the table's columns, if not all. A narrow terminal goes without those in brackets.
     `game` is left out unless the rows are of several games. `on_page` are the columns for
@@ -28,11 +32,15 @@ class Report:
     on_page: str = ""
     by: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
+    worked_out: str = ""
 
     def statement(self, request: Request) -> "Statement":
-        module, name = self.function.split(".")
-        statement: Statement = getattr(import_module(f"{__package__}.{module}"), name)(request)
+        statement: Statement = _function(self.function)(request)
         return statement
+
+    def answer(self, store: "EventStore", request: Request) -> "Answer":
+        answer: Answer = _function(self.worked_out)(store, request)
+        return answer
 
     def takes(self, option: str) -> bool:
         return bool(self.by) if option == "--by" else option in self.options
@@ -41,10 +49,17 @@ class Report:
         return [name.strip("[]") for name in self.shown.split() if not is_narrow or name[0] != "["]
 
 
+def _function(path: str) -> Any:
+    module, name = path.rsplit(".", 1)
+    return getattr(import_module(f"{__package__}.{module}"), name)
+
+
 _BOTH = "Uses leave out files and checkpoints that only lie in a folder."
 
 REPORTS = {
-    "overview": Report("overview.overview", "The headline figures", _BOTH),
+    "overview": Report(
+        "overview.overview", "The headline figures", _BOTH, worked_out="overview.with_health"
+    ),
     "games": Report(
         "games.games",
         "Each game's behaviors, models and releases",
@@ -102,12 +117,33 @@ REPORTS = {
     ),
     "adoption": Report(
         "adoption.adoption",
-        "The share of each release's sessions that run each model",
+        "The share of each release's sessions, or of all, that run each model",
         "Counts what running games sent or logged. A session that swaps models counts for each.",
         "game release behavior platform device model sessions share in_release [last_seen]",
         "No live events",
         on_page="[game] behavior release model sessions share in_release last_seen",
-        by=("platform", "device"),
+        by=("platform", "device", "model"),
+    ),
+    "health": Report(
+        "health.tallies.counts",
+        "Each model's failures, time and outcomes for players",
+        "Each session counts once. A * marks the best mean so far; `report compare` says whether "
+        "that is more than chance.",
+        "game behavior release platform device label model sessions failed [decisions] [p50_ms] "
+        "p95_ms [p99_ms] over_budget observations outcomes",
+        "No summaries or failures from players",
+        by=("release", "platform", "device", "label:KEY"),
+        worked_out="health.health.health",
+    ),
+    "compare": Report(
+        "health.tallies.counts",
+        "What differs for players between the releases or models --from and --to",
+        "Sessions are compared within each platform and device. `unclear` does not mean equal: "
+        "the change may be anywhere in its interval.",
+        "game behavior measure before after interval verdict both_sessions",
+        "No behavior has summaries from two releases",
+        options=("--from", "--to"),
+        worked_out="health.compare.compare",
     ),
     "training": Report(
         "inventory.training",
@@ -155,10 +191,12 @@ REPORTS = {
     ),
     "problems": Report(
         "problems.problems",
-        "Current findings and rejections",
+        "Current findings and rejections, and what goes wrong for players",
         "Counts the errors, warnings and rejections that still stand.",
         "severity code game behavior location message",
         "No problems",
+        options=("--fail-on",),
+        worked_out="problems.with_health",
     ),
     "batches": Report(
         "pipeline.batches",

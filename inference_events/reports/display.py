@@ -24,6 +24,7 @@ _COMMIT_DIGITS = 8
 _NAME_LENGTH = 24
 _FILE_NAME_LENGTH = 28
 _PATH_LENGTH = 44
+_OUTCOMES_SHOWN = 6
 # The column that has each one's clear text.
 _CLEAR = {key: f"{key}_name" for key in ("game", "behavior", "run")} | {"location": "location"}
 
@@ -61,6 +62,13 @@ def shape(json_text: str | None) -> str:
 
 def many(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None) -> str | None:
+    """Three digits, and no exponent for a large number that people would write out."""
+    if value is None:
+        return None
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"
 
 
 def minute(time: str | None) -> str | None:
@@ -147,7 +155,7 @@ def model(row: Row, side: str = "") -> str | None:
     file, short = row.get(f"{side}model_name"), short_hash(row[f"{side}model_hash"])
     if file:
         return f"{clip(file, _FILE_NAME_LENGTH)} {short}"
-    return short or (row.get(f"{side}verdict") and "(none)")
+    return short or ("(none)" if row.get(f"{side}verdict") or "failures" in row else None)
 
 
 def cause_and_advice(problem: Row) -> tuple[str, str]:
@@ -158,6 +166,39 @@ def cause_and_advice(problem: Row) -> tuple[str, str]:
     if short := short_hash(problem["model_hash"]):
         cause = cause.replace(short, model(problem) or short)
     return f"{cause}: {problem['culprit']}" if problem["culprit"] else cause, advice
+
+
+def _failed(row: Row) -> str:
+    reasons = ", ".join(row["failures"])
+    return f"{row['failed_sessions']:,} ({reasons})" if reasons else "0"
+
+
+def _over_budget(row: Row) -> str | None:
+    if row["slow_sessions"] is None:
+        return None
+    return f"{row['slow_sessions']:,} over {number(row['latency_budget_ms'])} ms"
+
+
+def _observations(row: Row) -> str | None:
+    """What the game gives the model, and whether that is what it takes."""
+    given, takes = row["observation_sizes"], row["model_observation_size"]
+    fit = "not compared" if takes is None else "fits" if given == [takes] else f"TAKES {takes}"
+    return f"{clip(', '.join(map(str, given)), _NAME_LENGTH)}, {fit}" if given else None
+
+
+def _outcomes(row: Row) -> str:
+    means = [
+        f"{clip(key, _NAME_LENGTH)} {number(mean)}{'*' * (key in row['best_at'])}"
+        for key, mean in row["outcomes"].items()
+    ]
+    rest = len(means) - _OUTCOMES_SHOWN
+    return ", ".join(means[:_OUTCOMES_SHOWN] + [f"and {rest} more"] * (rest > 0))
+
+
+def _interval(row: Row) -> str | None:
+    if row["low"] is None:
+        return None
+    return " to ".join(f"{'+' * (row[end] > 0)}{number(row[end])}" for end in ("low", "high"))
 
 
 def has_several_games(rows: Iterable[Row]) -> bool:
@@ -200,4 +241,15 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "occurred_at": lambda row: row["occurred_at"][:19].replace("T", " "),
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],
+    "failed": _failed,
+    "p50_ms": lambda row: number(row["latency_p50_ms"]),
+    "p95_ms": lambda row: number(row["latency_p95_ms"]),
+    "p99_ms": lambda row: number(row["latency_p99_ms"]),
+    "over_budget": _over_budget,
+    "observations": _observations,
+    "outcomes": _outcomes,
+    "before": lambda row: number(row["from_value"]),
+    "after": lambda row: number(row["to_value"]),
+    "interval": _interval,
+    "both_sessions": lambda row: f"{row['from_sessions']:,} and {row['to_sessions']:,}",
 }

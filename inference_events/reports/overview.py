@@ -2,7 +2,10 @@
 
 from sqlalchemy import case, func, literal, select
 
+from inference_events.event_store import EventStore
+from inference_events.reports.answers import Answer, rows
 from inference_events.reports.files import current_files
+from inference_events.reports.health.problems import health_problems
 from inference_events.reports.lineage import is_asked_run
 from inference_events.reports.problems import current_problems
 from inference_events.reports.request import Request
@@ -50,6 +53,14 @@ def overview(request: Request) -> Statement:
         select(last_batch.c.started_at).label("last_batch_at"),
         select(last_batch.c.status).label("last_batch_status"),
     )
+
+
+def with_health(store: EventStore, request: Request) -> Answer:
+    [row] = map(dict, rows(store, overview(request)))
+    for problem in health_problems(store, request):
+        row["problems"] += 1
+        row[f"{problem['severity']}s"] += 1
+    return Answer(list(row), [row])
 
 
 def _runs_without_events(request: Request) -> Column:

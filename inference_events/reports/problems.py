@@ -1,11 +1,15 @@
 """What is wrong."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 from sqlalchemy import CTE, BigInteger, Text, case, cast, func, literal, null, select, union_all
 
+from inference_events.event_store import EventStore
 from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_ORIGINS
+from inference_events.reports import answers
 from inference_events.reports.adoption import held_models, in_editor, in_release
+from inference_events.reports.health.problems import health_problems
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, firsts, nulls_last, step
@@ -32,6 +36,13 @@ def problems(request: Request) -> Statement:
         rows.c.line.nulls_first(),
         *nulls_last(rows, "behavior_hash game_hash message model_hash release culprit_hash"),
     )
+
+
+def with_health(store: EventStore, request: Request) -> answers.Answer:
+    names = _PROBLEM.split()
+    of_players = (dict.fromkeys(names) | problem for problem in health_problems(store, request))
+    found = [*of_players, *answers.rows(store, problems(request))]
+    return answers.Answer(names, sorted(found, key=itemgetter("severity", "kind", "code")))
 
 
 def current_problems(selection: Selection) -> CTE:

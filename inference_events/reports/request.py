@@ -1,8 +1,9 @@
 """What a report is asked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from inference_events.store.filters import Filters
@@ -27,15 +28,31 @@ class Period(StrEnum):
     TOTAL = "total"
 
 
+class Goals(NamedTuple):
+    """What the settings file asks of one behavior. With no `game_hash`, it is of any game."""
+
+    name: str
+    behavior_hash: str
+    game_hash: str | None
+    latency_budget_ms: float | None
+    # Whether `higher` or `lower` is better.
+    outcomes: Mapping[str, str]
+
+
 @dataclass(frozen=True)
 class Request:
-    """`by` is for `usage` and `adoption`, `per` for `usage`, and `compared` for `changes`."""
+    """`catalog.py` says which report takes `by`, `per` and `compared`."""
 
     filters: "Filters"
     # Each is one of `DIMENSIONS`, or `label:KEY`.
     by: tuple[str, ...] = ()
     per: Period = Period.DAY
-    # The earlier release and the later one.
+    # The earlier release or model, and the later one.
     compared: tuple[str | None, str | None] = (None, None)
     # Whether `changes` also has a row, with no change, for what stayed the same.
     with_unchanged: bool = False
+    goals: tuple[Goals, ...] = ()
+
+    def goals_of(self, game_hash: str | None, behavior_hash: str) -> Goals | None:
+        own = (goals for goals in self.goals if goals.behavior_hash == behavior_hash)
+        return next((g for g in own if game_hash in (g.game_hash or game_hash, None)), None)

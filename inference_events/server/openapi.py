@@ -5,9 +5,11 @@ from typing import Any, get_args
 import msgspec
 
 from inference_events import __version__
-from inference_events.records import Device
+from inference_events.records import Device, health
 from inference_events.records.base import MAX_COUNT, MAX_KEY_LENGTH, MAX_TEXT_LENGTH
+from inference_events.records.origins import USE
 from inference_events.server.limits import Limits
+from inference_events.wire.health import Summary
 from inference_events.wire.receipt import PATH, Receipt
 
 _Json = dict[str, Any]
@@ -84,12 +86,17 @@ def _get(summary: str, success: _Json, refusal: str, **more: object) -> _Json:
 def _short_event(limits: Limits) -> _Json:
     name, tag = _text(minLength=1, maxLength=MAX_TEXT_LENGTH), _text(maxLength=MAX_KEY_LENGTH)
     sha256 = _text(pattern="^[0-9a-fA-F]{64}$")
+    summary = msgspec.json.schema_components([Summary])[1]["Summary"]
     return {
         "type": "object",
-        "required": ["file_sha256"],
         "anyOf": [{"required": ["behavior"]}, {"required": ["behavior_hash"]}],
+        "oneOf": [
+            {"properties": {"kind": {"const": USE}}, "required": ["file_sha256"]},
+            _kind(health.SUMMARY, "file_sha256", **summary["properties"]),
+            _kind(health.FAILURE, "reason", reason={"enum": get_args(health.FailureReason)}),
+        ],
         "properties": {
-            "kind": {"enum": ["use"]},
+            "kind": {"enum": [USE, health.SUMMARY, health.FAILURE]},
             "event_id": _text(format="uuid"),
             "occurred_at": _text(format="date-time"),
             **dict.fromkeys(("game", "behavior"), name),
@@ -104,6 +111,13 @@ def _short_event(limits: Limits) -> _Json:
                 "additionalProperties": _text(maxLength=limits.label_length),
             },
         },
+    }
+
+
+def _kind(kind: str, needed: str, **own: _Json) -> _Json:
+    return {
+        "properties": {"kind": {"const": kind}, **own},
+        "required": ["kind", "session_id", needed],
     }
 
 

@@ -14,6 +14,7 @@ from inference_events.event_store import EventStore
 from inference_events.pages import html
 from inference_events.pages.visits import Arrivals, Reply, Visit
 from inference_events.reports.names import Names
+from inference_events.reports.request import Goals
 from inference_events.server.limits import Limits
 from inference_events.worker import Worker
 
@@ -38,8 +39,10 @@ _site: "Site | None" = None  # In the worker.
 class Pages:
     """The worker starts with the first visit, so a collector that nobody looks at has none."""
 
-    def __init__(self, store: EventStore, names: Names, limits: Limits) -> None:
-        self._subject = store, names
+    def __init__(
+        self, store: EventStore, names: Names, goals: tuple[Goals, ...], limits: Limits
+    ) -> None:
+        self._subject = store, names, goals
         # The connection is closed a little later.
         self._seconds = limits.request_seconds + limits.store_seconds
         self._line = ThreadPoolExecutor(1)
@@ -93,7 +96,7 @@ def refusal_page(refusal: HTTPException) -> Response:
     return HTMLResponse(text, refusal.status_code, {**html.headers(), **(refusal.headers or {})})
 
 
-def _open(subject: tuple[EventStore, Names]) -> None:
+def _open(subject: tuple[EventStore, Names, tuple[Goals, ...]]) -> None:
     from inference_events.pages.site import Site
 
     global _site

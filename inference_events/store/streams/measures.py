@@ -10,6 +10,7 @@ it is *listed*: it has rows of its own, which a report adds up as its filters as
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
@@ -103,9 +104,10 @@ def remove(tx: Transaction, gone: Sequence[HealthRow], left: Sequence[HealthRow]
     listed = {names[key] for key, session in stored.items() if session.setup_id == _LISTED}
     is_listed = (_counted.day == day) & tx.among(_counted.session_id, listed)
     tx.execute(daily_measures.delete().where(is_listed))
-    goes_on = listed - tx.absent(_counted.session_id, listed)
-    ended = [key for key, session in stored.items() if session.means or names[key] not in goes_on]
-    tx.delete(session_measures.c.id, ended)
+    asked = f"""SELECT DISTINCT behavior_hash, session_id FROM {daily_measures.name}
+        JOIN {catalog.setups.name} ON id = setup_id WHERE session_id {{}}"""
+    on_other_days = set(starmap(_digest, tx.ask(asked, listed))) if listed else set()
+    tx.delete(session_measures.c.id, stored.keys() - on_other_days)
     tx.gathered(_count, list).extend((_key(event, behaviors), event) for event in left)
 
 
@@ -115,7 +117,11 @@ def drop(tx: Transaction, before: str) -> None:
 
 
 def _key(event: HealthRow, behaviors: Mapping[int, str]) -> int:
-    return digest_text(f"{behaviors[event.setup_id]}/{event.session_id}")
+    return _digest(behaviors[event.setup_id], event.session_id)
+
+
+def _digest(behavior_hash: str, session_id: str | None) -> int:
+    return digest_text(f"{behavior_hash}/{session_id}")
 
 
 def _count(tx: Transaction, events: Sequence[tuple[int, HealthRow]]) -> None:

@@ -1,0 +1,113 @@
+"""What differs for players between two sets of setups of one behavior."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from inference_events.records.health import FAILURE
+from inference_events.reports.health.setups import Setup
+from inference_events.reports.health.statistics import Difference, Values, difference
+from inference_events.reports.health.tallies import Tallies, Tally
+from inference_events.reports.request import Goals
+from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME
+
+FAILURE_RATE = "failure_rate"
+
+# Times come in buckets, so a smaller change may be their rounding.
+_LEAST_LATENCY_CHANGE = 0.05
+
+Verdict = Literal["better", "worse", "changed", "unclear"]
+# A platform and a device.
+_Place = tuple[str | None, str | None]
+
+
+class Comparison(NamedTuple):
+    """Without a `difference`, no platform and device has both, and the sides are not alike."""
+
+    measure: str
+    before: Values
+    after: Values
+    difference: Difference | None = None
+    verdict: Verdict = "unclear"
+
+
+class Sides:
+    def __init__(
+        self,
+        tallies: Tallies,
+        before: Collection[Setup],
+        after: Collection[Setup],
+        goals: Goals | None,
+    ) -> None:
+        self._tallies, self._goals = tallies, goals
+        self._side_of = {s.setup_id: n for n, side in enumerate((before, after)) for s in side}
+        self._sides = self._by(lambda setup: (setup.platform, setup.inference_device))
+
+    def all(self) -> Iterator[Comparison]:
+        yield self._compared(FAILURE_RATE, *self._failure_rates())
+        yield from self._of_measures(lambda measure: measure == LATENCY)
+        yield from self.outcomes()
+
+    def outcomes(self) -> Iterator[Comparison]:
+        return self._of_measures(lambda measure: measure.startswith(OUTCOME))
+
+    def _by(self, place_of: Callable[[Setup], _Place]) -> list[dict[_Place, Tally]]:
+        def key(setup: Setup) -> tuple[int, _Place] | None:
+            side = self._side_of.get(setup.setup_id)
+            return None if side is None else (side, place_of(setup))
+
+        tallies = self._tallies.by(key).items()
+        return [{place: tally for (n, place), tally in tallies if n == side} for side in (0, 1)]
+
+    def _of_measures(self, is_wanted: Callable[[str], bool]) -> Iterator[Comparison]:
+        measures = {m for side in self._sides for tally in side.values() for m in tally.values}
+        for measure in sorted(filter(is_wanted, measures)):
+            sides = (
+                {
+                    place: tally.values[measure]
+                    for place, tally in side.items()
+                    if measure in tally.values
+                }
+                for side in self._sides
+            )
+            yield self._compared(measure, *sides)
+
+    def _failure_rates(self) -> Iterator[dict[_Place, Values]]:
+        """A model that did not load often has no device, so its platform then counts as one."""
+        both = {place for place in self._sides[0].keys() & self._sides[1].keys() if place[1]}
+        merged = {
+            place[0]
+            for side in self._sides
+            for place, tally in side.items()
+            if place not in both and any(setup.kind == FAILURE for setup in tally.setups)
+        }
+        for side in self._by(
+            lambda s: (s.platform, None if s.platform in merged else s.inference_device)
+        ):
+            is_measured = any(tally.is_measured for tally in side.values())
+            yield {
+                place: Values.of_share(tally.sessions_with(FAILED), tally.sessions)
+                for place, tally in (side.items() if is_measured else ())
+            }
+
+    def _compared(
+        self, measure: str, before: Mapping[_Place, Values], after: Mapping[_Place, Values]
+    ) -> Comparison:
+        if not (pairs := [(before[place], after[place]) for place in before if place in after]):
+            one, other = (Values.of_all([*side.values()]) for side in (before, after))
+            return Comparison(measure, one, other)
+        found = difference(pairs)
+        if measure == FAILURE_RATE:
+            found = found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
+        one, other = map(Values.of_all, zip(*pairs, strict=True))
+        return Comparison(measure, one, other, found, self._verdict(measure, found))
+
+    def _verdict(self, measure: str, found: Difference) -> Verdict:
+        change, direction = found.after - found.before, "lower"
+        is_slight = measure == LATENCY and abs(change) < _LEAST_LATENCY_CHANGE * found.before
+        if is_slight or not found.is_clear:
+            return "unclear"
+        if measure.startswith(OUTCOME):
+            directions = self._goals.outcomes if self._goals else {}
+            if not (direction := directions.get(measure.removeprefix(OUTCOME), "")):
+                return "changed"
+        return "better" if (change > 0) == (direction == "higher") else "worse"

@@ -1,0 +1,92 @@
+"""`report health`: failures, time and outcomes of each model."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from inference_events.event_store import EventStore
+from inference_events.reports import labels
+from inference_events.reports.answers import Answer
+from inference_events.reports.health.setups import Setup, setups_of
+from inference_events.reports.health.sizes import observation_sizes
+from inference_events.reports.health.statistics import at_rank
+from inference_events.reports.health.tallies import Tallies, Tally
+from inference_events.reports.request import Goals, Request
+from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME, REASON, SIZE
+
+_PERCENTILES = 50, 95, 99
+_FIGURES = """model_hash sessions failed_sessions decisions latency_p50_ms latency_p95_ms
+    latency_p99_ms outcomes failures latency_budget_ms slow_sessions observation_sizes
+    model_observation_size best_at"""
+_BY = {"release": "release_key", "platform": "platform", "device": "inference_device"}
+_FEWEST_FOR_BEST = 30
+
+
+def health(store: EventStore, request: Request) -> Answer:
+    keys = [split.partition(":")[2] for split in request.by if split.startswith("label")]
+    label_names = iter(labels.names(keys))
+    splits = {next(label_names) if s.startswith("label") else s: s for s in request.by}
+    tallies = Tallies(store, request.filters, setups_of(store, request), keys)
+    sizes = observation_sizes(store, tallies.setups)
+    groups = tallies.by(lambda s: (s.behavior, *(_part(s, by) for by in request.by), s.model_hash))
+    found = []
+    for tally in (tally for tally in groups.values() if tally.is_measured):
+        first = tally.setups[0]
+        row: dict[str, Any] = first.names | {name: _part(first, by) for name, by in splits.items()}
+        row |= {"release": first.release} if "release" in row else {}
+        row |= _figures(tally, request.goals_of(*first.behavior))
+        found.append((row | {"model_observation_size": sizes.get(first.spec_id)}, tally))
+    for row, name in _best(found, request, [name for name in splits if name != "release"]):
+        row["best_at"].append(name)
+    # Within that order, releases and models stay in the order in which players got them.
+    order = "game_name", "game_hash", "behavior_name", "behavior_hash", *splits
+    rows = [row for row, _ in found]
+    rows.sort(key=lambda row: [(row[n] is None, row[n] or "") for n in order if n != "release"])
+    names = "game_hash", "game_name", "behavior_hash", "behavior_name"
+    return Answer([*names, *splits, *_FIGURES.split()], rows)
+
+
+def _part(setup: Setup, split: str) -> str | None:
+    if split in _BY:
+        value: str | None = getattr(setup, _BY[split])
+        return value
+    return setup.labels.get(split.partition(":")[2])
+
+
+def _figures(tally: Tally, goals: Goals | None) -> dict[str, Any]:
+    budget, latency = goals and goals.latency_budget_ms, tally.values.get(LATENCY)
+    timed = sum(tally.times.values())
+    return {
+        "model_hash": tally.setups[0].model_hash,
+        "sessions": tally.sessions,
+        "failed_sessions": tally.sessions_with(FAILED),
+        "decisions": tally.decisions,
+        **{
+            f"latency_p{n}_ms": at_rank(tally.times, timed * n / 100) if timed else None
+            for n in _PERCENTILES
+        },
+        "outcomes": {name: values.mean for name, values in tally.named(OUTCOME).items()},
+        "failures": {reason: values.sessions for reason, values in tally.named(REASON).items()},
+        "latency_budget_ms": budget,
+        "slow_sessions": latency.sessions_above(budget) if budget and latency else None,
+        "observation_sizes": sorted(map(int, tally.named(SIZE))),
+        "best_at": [],
+    }
+
+
+def _best(
+    found: Sequence[tuple[dict[str, Any], Tally]], request: Request, splits: Sequence[str]
+) -> Iterator[tuple[dict[str, Any], str]]:
+    """Of the rows that differ only in model and release, the one that leads in each outcome."""
+    rivals = defaultdict(list)
+    for row, tally in found:
+        behavior = tally.setups[0].behavior
+        goals = request.goals_of(*behavior)
+        for name, direction in goals.outcomes.items() if goals else ():
+            if tally.sessions_with(OUTCOME + name) >= _FEWEST_FOR_BEST:
+                score = row["outcomes"][name] * (1 if direction == "higher" else -1)
+                rivals[name, behavior, tuple(map(row.get, splits))].append((score, row))
+    for (name, *_), scored in rivals.items():
+        *others, (score, row) = sorted(scored, key=lambda pair: pair[0])
+        if others and score > others[-1][0]:
+            yield row, name
