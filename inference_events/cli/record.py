@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 # As `records.Device`, whose import every command would wait for.
-_Device = Literal["default", "cpu", "gpu", "burst", "compute_shader", "pixel_shader"]
+_Device = Literal["default", "cpu", "gpu", "npu", "burst", "compute_shader", "pixel_shader"]
 _Model = Annotated[
     Path, typer.Argument(metavar="MODEL", readable=False, help="An .onnx, .nn, .pb or .bytes file.")
 ]

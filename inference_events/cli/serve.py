@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
+from inference_events.cli.notify import notifier_of
 from inference_events.cli.options import (
     DbOption,
     KeepNamesOption,
     NamesFromOption,
+    found_goals,
     found_names,
     open_store,
     parse_pairs,
@@ -53,7 +55,7 @@ def serve(
 
     Games send short events with the key in $INFERENCE_EVENTS_WRITE_KEY. Whole events need the
     secret in $INFERENCE_EVENTS_RECORD_KEY, and the pages and /metrics the one in
-    $INFERENCE_EVENTS_READ_KEY.
+    $INFERENCE_EVENTS_READ_KEY. Problems are announced to the URLs in $INFERENCE_EVENTS_NOTIFY.
     """
     from ipaddress import ip_network
 
@@ -81,7 +83,9 @@ def serve(
         raise typer.BadParameter("give one name, such as example.com", param_hint="--allow-host")
     access = Access.from_environment(filter(None, [*hosts, host_of(host)]))
     with open_store(db, keep_names=keep_names) as store:
-        pages = Pages(store, found_names(names_from, store), limits)
+        names = found_names(names_from, store)
+        pages = Pages(store, names, found_goals(store.privacy), limits)
+        notifier = notifier_of(store, names)
 
         def started(url: str) -> None:
             tell(f"Collecting events at {url}/v1/events into {store}")
@@ -91,6 +95,8 @@ def serve(
                 tell(f"Open {url}/ in a browser to see the store.")
             if not access.needs_key_to_send:
                 tell("No write key is set, so only this machine can send events.")
+            if notifier:
+                tell(f"Problems are announced to {', '.join(r.name for r in notifier.receivers)}.")
 
         collector = Collector(
             store,
@@ -99,5 +105,5 @@ def serve(
             limits_loopback=not given.keys().isdisjoint(["events_per_minute", "bytes_per_day"]),
             is_short_only=short_only,
         )
-        serving.serve(collector, pages, host, port, proxies, started)
+        serving.serve(collector, pages, notifier, host, port, proxies, started)
     tell("Stopped.")

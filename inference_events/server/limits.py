@@ -29,6 +29,7 @@ class Limits:
     connections: int = 900  # Linux lets a process open 1,024 files by default.
     queue_events: int = 20_000
     store_seconds: int = 5
+    notify_seconds: int = 60
 
     @classmethod
     def parse(cls, given: Mapping[str, str]) -> Self:

@@ -9,12 +9,14 @@ from typing import Any
 
 import uvicorn
 
+from inference_events.notify.notifier import Notifier
 from inference_events.records.errors import InferenceEventsError, StoreUnavailableError
 from inference_events.records.keys import WRITE_KEY
 from inference_events.server.app import create_app
 from inference_events.server.callers import is_loopback
 from inference_events.server.collector import Collector
 from inference_events.server.connections import Connection
+from inference_events.server.notifying import notifying
 from inference_events.server.pages import Pages
 
 _BACKLOG = 2048
@@ -25,6 +27,7 @@ _log = logging.getLogger(__name__)
 def serve(
     collector: Collector,
     pages: Pages,
+    notifier: Notifier | None,
     host: str,
     port: int,
     proxies: Sequence[str],
@@ -58,7 +61,7 @@ def serve(
             collector.committer.is_store_up = False
             _log.warning("%s Senders are told to try again.", error)
         # Having drained, uvicorn raises the signal again.
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), notifying(notifier, limits.notify_seconds):
             started(_url(host, listener.getsockname()[1]))
             uvicorn.Server(config).run([listener])
 

@@ -1,0 +1,1 @@
+"""Telling people of each new and each resolved problem. See docs/health.md."""
