@@ -11,7 +11,7 @@ from inference_events.records.model import Model
 from inference_events.records.origins import Origin
 from inference_events.records.specs import ActionSpec, Actuator, ObservationSpec
 
-Device = Literal["default", "cpu", "gpu", "burst", "compute_shader", "pixel_shader"]
+Device = Literal["default", "cpu", "gpu", "npu", "burst", "compute_shader", "pixel_shader"]
 
 
 class Runtime(Lenient):
