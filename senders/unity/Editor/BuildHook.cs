@@ -16,7 +16,7 @@ namespace InferenceEvents
     /// </summary>
     sealed class BuildHook : IPreprocessBuildWithReport, IProcessSceneWithReport
     {
-        static readonly string[] k_Suffixes = { ".onnx", ".nn", ".sentis" };
+        static readonly string[] k_Suffixes = { ".onnx", ".nn", ".sentis", ".tflite", ".pt2" };
         static bool s_IsFirstScene;
 
         public int callbackOrder => 0;

@@ -4,8 +4,8 @@ using UnityEngine;
 namespace InferenceEvents
 {
     /// <summary>
-    /// Tells a collector which models this game runs. Use it from the main thread. Until
-    /// <see cref="Start"/> is called, it looks at nothing, writes nothing and sends nothing.
+    /// Tells a collector which models this game runs, and how they do. Use it from the main thread.
+    /// Until <see cref="Start"/> is called, it looks at nothing, writes nothing and sends nothing.
     /// </summary>
     public static class LiveEvents
     {
@@ -30,13 +30,56 @@ namespace InferenceEvents
         /// <summary>Turns it off, and deletes unsent events, also of earlier launches.</summary>
         public static void Stop() => Sender.Stop();
 
-        /// <summary>Says that a behavior outside ML-Agents runs this model asset now.</summary>
+        /// <summary>Says that a behavior outside ML-Agents has loaded this model asset.</summary>
         public static void Report(
             string behavior, Object model, string device = null, int? agentCount = null)
         {
             if (ModelHashes.TryGet(model, out var fileSha256))
                 Sender.Report(new Use(behavior, fileSha256, device, agentCount));
+            else // What is measured from now on is not the earlier model's.
+                s_Sender?.Withdraw(behavior);
         }
+
+        /// <summary>One value for an episode or a match of the behavior's model.</summary>
+        public static void Outcome(string behavior, string name, double value) =>
+            s_Sender?.Outcome(behavior, name, value);
+
+        public static void Outcome(string behavior, string name, bool value) =>
+            Outcome(behavior, name, value ? 1 : 0);
+
+        /// <summary>The same for the model that this agent of ML-Agents runs, if any.</summary>
+        public static void Outcome(Component agent, string name, double value)
+        {
+            if (s_Sender != null && s_Sender.IsOn && AgentFinder.TryGetUse(agent, out var use))
+                s_Sender.Outcome(use, name, value);
+        }
+
+        public static void Outcome(Component agent, string name, bool value) =>
+            Outcome(agent, name, value ? 1 : 0);
+
+        /// <summary>One run of the behavior's model. Leave out what you did not measure.</summary>
+        public static void Decision(
+            string behavior, double milliseconds, bool? isFinite = null,
+            int? observationSize = null) =>
+            s_Sender?.Decision(behavior, milliseconds, isFinite, observationSize);
+
+        /// <summary>Times a <c>using</c> block as one decision.</summary>
+        public static DecisionTimer TimeDecision(string behavior, int? observationSize = null) =>
+            s_Sender?.TimeDecision(behavior, observationSize) ?? default;
+
+        /// <summary>Without a model, a failure after loading is of the behavior's own.</summary>
+        public static void Failure(
+            string behavior, FailureReason reason, Object model = null, string device = null)
+        {
+            ModelHashes.TryGet(model, out var fileSha256);
+            if (model != null)
+                Sender.Failure(new Use(behavior, fileSha256, device), reason);
+            else
+                Sender.Failure(behavior, reason, device);
+        }
+
+        /// <summary>Makes summaries now and starts to send. It waits only for the disk.</summary>
+        public static void Flush() => s_Sender?.Flush();
 
         // The Editor can keep static fields from one play to the next.
         [RuntimeInitializeOnLoadMethod(RuntimeInitializeLoadType.SubsystemRegistration)]

@@ -17,8 +17,9 @@ namespace InferenceEvents
             return Hex(hmac.ComputeHash(Encoding.UTF8.GetBytes(name)));
         }
 
-        public static string OfBehavior(string name) =>
-            OfName(Regex.Replace(name, @"\?team=\d+$", ""));
+        public static string OfBehavior(string name) => OfName(WithoutTeam(name));
+
+        internal static string WithoutTeam(string name) => Regex.Replace(name, @"\?team=\d+$", "");
 
         /// <summary>Reads the whole file, so keep it off a game's main thread.</summary>
         public static string OfFile(string path)

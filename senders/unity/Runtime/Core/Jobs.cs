@@ -36,6 +36,16 @@ namespace InferenceEvents
             }
         }
 
+        /// <summary>Does all that is waiting now, and goes on working afterwards.</summary>
+        public void Drain()
+        {
+            while (m_Running != null || m_Waiting.Count > 0)
+            {
+                m_Running?.Wait();
+                Poll();
+            }
+        }
+
         /// <summary>Does all that is left at once, as the game ends.</summary>
         public void Finish()
         {

@@ -1,4 +1,5 @@
 using System;
+using System.Collections;
 using System.Collections.Generic;
 using System.Globalization;
 using System.Linq;
@@ -14,6 +15,9 @@ namespace InferenceEvents
         {
             null => "null",
             int number => number.ToString(CultureInfo.InvariantCulture),
+            long number => number.ToString(CultureInfo.InvariantCulture),
+            double number => number.ToString("R", CultureInfo.InvariantCulture),
+            IList items => "[" + string.Join(",", items.Cast<object>().Select(Of)) + "]",
             Dictionary<string, object> members =>
                 "{" + string.Join(",", members.Select(m => $"{Quote(m.Key)}:{Of(m.Value)}")) + "}",
             _ => Quote(Convert.ToString(value, CultureInfo.InvariantCulture)),

@@ -16,6 +16,8 @@ namespace InferenceEvents
             new Dictionary<string, HashSet<(string, string, string)>>();
         readonly Dictionary<(string, string, string), int> m_SentCounts =
             new Dictionary<(string, string, string), int>();
+        readonly HashSet<(string, string, FailureReason)> m_Failures =
+            new HashSet<(string, string, FailureReason)>();
 
         public Session(Settings settings) => m_Settings = settings;
 
@@ -41,11 +43,17 @@ namespace InferenceEvents
             }
         }
 
+        /// <summary>True once for each behavior, model and reason.</summary>
+        public bool IsNews(Use use, FailureReason reason) =>
+            m_Failures.Add((use.Behavior, use.FileSha256, reason));
+
+        /// <summary><paramref name="own"/> has the fields that only this kind has.</summary>
         public Dictionary<string, object> Event(
-            Use use, DateTime utc, Dictionary<string, object> labels)
+            Use use, DateTime utc, Dictionary<string, object> labels,
+            Dictionary<string, object> own)
         {
             var game = m_Settings.Game;
-            return new Dictionary<string, object>
+            var values = new Dictionary<string, object>
             {
                 ["event_id"] = TimelyId(utc),
                 ["occurred_at"] = Json.Time(utc),
@@ -56,9 +64,11 @@ namespace InferenceEvents
                 ["behavior_hash"] = Hashes.OfBehavior(use.Behavior),
                 ["file_sha256"] = use.FileSha256,
                 ["inference_device"] = use.Device,
-                ["agent_count"] = use.AgentCount,
-                ["labels"] = labels,
             };
+            foreach (var (key, value) in own)
+                values[key] = value;
+            values["labels"] = labels; // Last, since the queue knows a whole file by its ending.
+            return values;
         }
 
         // A version 7 UUID. Ids that begin with their time all go to one end of the store's index.

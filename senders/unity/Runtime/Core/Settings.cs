@@ -13,6 +13,8 @@ namespace InferenceEvents
         public string QueueFolder;
         /// <summary>Your own keys and values. An event gets those set at its time.</summary>
         public readonly Dictionary<string, string> Labels = new Dictionary<string, string>();
+        /// <summary>How often summaries are sent, in real time.</summary>
+        public double SummarySeconds = 180;
         public bool HasThreads = true;
         /// <summary>It may be called from any thread.</summary>
         public Action<string> Warn = message => { };

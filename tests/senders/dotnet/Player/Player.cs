@@ -1,16 +1,17 @@
-// Does the steps in the file that its first argument names. See tests/senders/players.py.
+// Does the steps in the file that its first argument names. See players.py and test_health.py.
 using System.Globalization;
 using System.Text.Json;
 using InferenceEvents;
 
 var culture = (CultureInfo)CultureInfo.InvariantCulture.Clone();
 culture.DateTimeFormat.TimeSeparator = "."; // As in Finland.
+culture.NumberFormat.NumberDecimalSeparator = ",";
 CultureInfo.CurrentCulture = CultureInfo.DefaultThreadCurrentCulture = culture;
 
 var settings = new Settings { Game = "Kärt", Release = "1.4", Platform = "linux" };
 settings.QueueFolder = args[1];
 settings.Warn = message => Console.WriteLine("InferenceEvents: " + message);
-var (found, deliveries, looks) = (new List<Use>(), 0, 0);
+var (found, deliveries, looks) = (new List<FoundAgent>(), 0, 0);
 using var sender = new Sender(settings, new HttpTransport(), () =>
 {
     looks++;
@@ -38,15 +39,62 @@ foreach (var step in JsonDocument.Parse(File.ReadAllText(args[0])).RootElement.E
         },
         "load_level" => () => found = step[2].EnumerateArray()
             .Where(agent => agent[1].GetString() != "")
-            .Select(agent =>
-                new Use(agent[0].GetString(), Hashes.OfFile(agent[1].GetString()), "CPU", 1))
+            .Select(agent => Agent(agent, action: 1, loads: true))
             .ToList(),
+        "agents" => () => found = step[1].EnumerateArray()
+            .Select(agent => Agent(agent, (float)Number(agent[2]), agent[3].GetBoolean()))
+            .ToList(),
+        "outcome" => () => sender.Outcome(Text(1), Text(2), Number(step[3])),
+        "agent_outcome" => () =>
+            sender.Outcome(UseOf(Text(1), Text(2)), Text(3), Number(step[4])),
+        "decision" => () => sender.Decision(
+            Text(1), Number(step[2]), step[3].Deserialize<bool?>(), step[4].Deserialize<int?>()),
+        "failure" when Text(3) == null => () => sender.Failure(Text(1), Reason(Text(2))),
+        "failure" => () => sender.Failure(UseOf(Text(1), Text(3)), Reason(Text(2))),
+        "withdraw" => () => sender.Withdraw(Text(1)),
+        "summary_seconds" => () => settings.SummarySeconds = Number(step[1]),
+        "flush" => sender.Flush,
+        "emptied" => () => PlayUntil(() => Directory.GetFiles(args[1]).Length == 0),
+        "crash" => () => System.Diagnostics.Process.GetCurrentProcess().Kill(),
+        "allocations" => () =>
+        {
+            Decide(Text(1), times: 1);
+            var bytes = GC.GetAllocatedBytesForCurrentThread();
+            Decide(Text(1), times: 1000);
+            bytes = GC.GetAllocatedBytesForCurrentThread() - bytes;
+            Console.WriteLine($"allocated {bytes / 1000} bytes for each");
+        },
         "clock" => () => settings.UtcNow = () => DateTime.UtcNow.AddDays(step[1].GetInt32()),
         "no_threads" => () => settings.HasThreads = false,
         _ => throw new ArgumentException(Text(0)),
     };
     action();
 }
+
+void Decide(string behavior, int times)
+{
+    for (var i = 1; i <= times; i++)
+    {
+        using (sender.TimeDecision(behavior, 21))
+            sender.Decision(behavior, i * 1.5, isFinite: i % 2 == 0, 21);
+    }
+}
+
+static double Number(JsonElement value) =>
+    double.Parse(value.ToString(), CultureInfo.InvariantCulture);
+
+static FailureReason Reason(string text) => Enum.Parse<FailureReason>(text.Replace("-", ""), true);
+
+static Use UseOf(string behavior, string file) =>
+    new(behavior, File.Exists(file) ? Hashes.OfFile(file) : null, "CPU", 1);
+
+static FoundAgent Agent(JsonElement agent, float action, bool loads) =>
+    new(UseOf(agent[0].GetString(), agent[1].GetString()), new[] { action }, default, () =>
+    {
+        Console.WriteLine($"reloads {agent[0]}");
+        if (!loads)
+            throw new InvalidDataException();
+    });
 
 void PlayUntil(Func<bool> isDone)
 {
