@@ -30,7 +30,8 @@ class Courier:
         self._woken, self._done = 1, 0
         self._is_stopped = False
         self._next_try = self._asked_to_wait_until = 0.0
-        threading.Thread(target=self._run, name="inference-events", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="inference-events", daemon=True)
+        self._thread.start()
 
     def wake(self) -> None:
         with self._changed:
@@ -46,9 +47,11 @@ class Courier:
             return self._changed.wait_for(lambda: self._done >= wanted, timeout)
 
     def stop(self) -> None:
+        """Returns once the queue is sent, or a try has failed."""
         with self._changed:
             self._is_stopped = True
             self._changed.notify_all()
+        self._thread.join()
 
     def _run(self) -> None:
         wait_seconds, last_message = _FIRST_WAIT_SECONDS, ""
@@ -72,20 +75,19 @@ class Courier:
                 self._changed.notify_all()
 
     def _await_work(self) -> int:
-        """The number of the latest `wake`, or 0 once stopped."""
+        """The number of the latest `wake`, or 0 once stopped with nothing to do now."""
         with self._changed:
-            while not self._is_stopped:
+            while True:
                 left = self._next_try - time.monotonic()
                 if self._done < self._woken and left <= 0:
                     return self._woken
+                if self._is_stopped:
+                    return 0
                 self._changed.wait(left if left > 0 else None)
-        return 0
 
     def _send_all(self) -> Failure | None:
         names, start, postponed = self._queue.names(), 0, None
         while start < len(names):
-            if self._is_stopped:
-                return Failure("The sender was closed.")
             count = self._events_at_once
             events = self._queue.read(names[start : start + count])
             answer = self._endpoint.post(list(events.values())) if events else Receipt(0, 0, 0, [])
