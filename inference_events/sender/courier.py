@@ -29,12 +29,14 @@ class Courier:
         # Each `wake` is numbered, and is done once a whole pass that began after it has succeeded.
         self._woken, self._done = 1, 0
         self._is_stopped = False
-        self._next_try = self._asked_to_wait_until = 0.0
+        self._next_try = self._asked_to_wait_until = self._held_until = 0.0
         self._thread = threading.Thread(target=self._run, name="inference-events", daemon=True)
         self._thread.start()
 
-    def wake(self) -> None:
+    def wake(self, within_seconds: float = 0) -> None:
         with self._changed:
+            due = time.monotonic() + within_seconds
+            self._held_until = due if self._done == self._woken else min(due, self._held_until)
             self._woken += 1
             self._changed.notify_all()
 
@@ -49,7 +51,7 @@ class Courier:
     def stop(self) -> None:
         """Returns once the queue is sent, or a try has failed."""
         with self._changed:
-            self._is_stopped = True
+            self._is_stopped, self._held_until = True, 0
             self._changed.notify_all()
         self._thread.join()
 
@@ -78,7 +80,7 @@ class Courier:
         """The number of the latest `wake`, or 0 once stopped with nothing to do now."""
         with self._changed:
             while True:
-                left = self._next_try - time.monotonic()
+                left = max(self._next_try, self._held_until) - time.monotonic()
                 if self._done < self._woken and left <= 0:
                     return self._woken
                 if self._is_stopped:

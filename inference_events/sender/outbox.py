@@ -38,8 +38,6 @@ class Outbox:
         self.courier = Courier(endpoint, queue)
         self.lock, self.tallies = threading.Lock(), Tallies(self._add_summary)
         self.dropped, self._is_dropping = 0, False
-        # A session that says how its models did is worth a short wait at exit.
-        self.has_health = False
         self._ends: SimpleQueue[None] = SimpleQueue()
         self._clock = threading.Thread(
             target=self._run, args=[summary_seconds], name="inference-events", daemon=True
@@ -59,7 +57,7 @@ class Outbox:
         }
         return msgspec.json.encode(event, enc_hook=str)
 
-    def add(self, event: bytes) -> bool:
+    def add(self, event: bytes, within_seconds: float = 0) -> bool:
         try:
             problem = None if self.queue.add(event) else "is full"
         except OSError as error:
@@ -68,7 +66,7 @@ class Outbox:
             _log.warning("%s: %s, so events are dropped.", self.queue.folder, problem)
         self._is_dropping = problem is not None
         self.dropped += self._is_dropping
-        self.courier.wake()
+        self.courier.wake(within_seconds)
         return problem is None
 
     def summarize(self) -> None:
@@ -83,7 +81,6 @@ class Outbox:
         self._clock.join(timeout)
 
     def _add_summary(self, subject: Subject, own: Fields) -> None:
-        self.has_health = True
         self.add(self.event(subject, {"kind": SUMMARY} | own))
 
     def _run(self, summary_seconds: float) -> None:
@@ -104,8 +101,7 @@ def _end_all() -> None:
         outbox.summarize()
         outbox.end()
     for outbox in outboxes:
-        if outbox.has_health:
-            outbox.join(max(deadline - time.monotonic(), 0))
+        outbox.join(max(deadline - time.monotonic(), 0))
 
 
 # A forked child has a copy of the tallies, and would send them a second time.

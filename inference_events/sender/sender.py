@@ -29,6 +29,9 @@ from inference_events.sender.tallies import Subject
 
 _PLATFORM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
 _OF_LOADING = ("model-missing", "load-failed")
+# Sending competes with the model for the interpreter. In a short match, the few decisions that it
+# slows would be enough to make the model look slow.
+_USE_WAITS_SECONDS = 1
 
 _log = logging.getLogger(__name__)
 # Under the public key. The collector adds its own secret step.
@@ -103,7 +106,7 @@ class Sender:
                 event = outbox.event(subject, {"agent_count": agent_count})
                 arguments.check_use(event)
             session.measure(behavior, subject)
-            if is_news and not outbox.add(event):
+            if is_news and not outbox.add(event, _USE_WAITS_SECONDS):
                 return False
             session.note(subject)
         return True
@@ -226,7 +229,6 @@ class Sender:
         with outbox.lock:
             if self._session.has_failed(subject, reason):
                 return True
-            outbox.has_health = True
             is_queued = outbox.add(outbox.event(subject, {"kind": FAILURE, "reason": reason}))
             self._session.note_failure(subject, reason, is_queued=is_queued)
             return is_queued

@@ -108,6 +108,17 @@ def test_a_bad_value_is_the_callers_error(server):
         Sender(server.url, queue=QUEUE, summary_seconds=0)
 
 
+def test_a_use_lets_the_first_decisions_pass_and_goes_with_the_next_failure(server, monkeypatch):
+    monkeypatch.setattr("inference_events.sender.sender._USE_WAITS_SECONDS", 1000)
+    with network(server) as between, Sender(between.url, queue=QUEUE) as sender:
+        assert sender.flush(100)
+        sender.report("D", A)
+        server.get("/healthz")
+        sender.failure("D", "fell-back")
+        wait_until(lambda: sender.counts["stored"] == 2)
+    assert len(between.seen) == 1
+
+
 def test_an_npu_is_a_device(server, cli, sql):
     with Sender(server.url, queue=QUEUE) as sender:
         sender.report("Driver", A, device="npu")
