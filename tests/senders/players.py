@@ -73,7 +73,8 @@ def queued():
 def model_file(path, **traits):
     """A valid model whose description tells the stand-in for Godot RL's C# class what to do.
 
-    The traits are `microseconds`, `output`, and the only `observation_size` that it takes.
+    The traits are its `output`, the only `observation_size` that it takes, and the `microseconds`
+    that it sleeps or the `work_microseconds` that it computes.
     """
     text = json.dumps(traits).replace("NaN", "nan").replace("Infinity", "inf")
     description = f"stand-in:{text}".encode()

@@ -2,7 +2,7 @@ extends Node
 ## Agents that all decide in every frame, for benchmarks/frames.py. The sender is off and on in
 ## turns, so that a slow second slows both sides.
 
-const WARM_UP_FRAMES := 10
+const WARM_UP_FRAMES := 4
 
 
 ## Casts its rays and moves, as the agents of Godot RL's examples do. Without rays it does neither.
@@ -66,6 +66,9 @@ func time_frames() -> Dictionary:
 		for side in ["off", "on"] if pair % 2 else ["on", "off"]:
 			if side == "on":
 				InferenceEvents.start(_settings.url, _settings.key)
+			# The collector shares the machine, so it must be done with the use before the timing.
+			await _time(WARM_UP_FRAMES)
+			await InferenceEvents.flush()
 			await _time(WARM_UP_FRAMES)
 			turns[side].append(await _time(int(_settings.frames)))
 			await InferenceEvents.flush()

@@ -126,6 +126,13 @@ func _decide(rounds: float) -> void:
 		await get_tree().process_frame
 
 
+## Each agent wins if its model has told it to go forward.
+func _play_match(rounds: float) -> void:
+	await _decide(rounds)
+	for agent in get_tree().get_nodes_in_group("AGENT"):
+		InferenceEvents.outcome(agent, "won", not agent.action.is_empty() and agent.action[0] > 0)
+
+
 func _meddle(index: float) -> void:
 	_level.get_child(int(index)).meddles = true
 

@@ -11,6 +11,7 @@ var modelPath: String
 
 var _has_session := false
 var _microseconds := 0
+var _spins := 0
 var _observation_size := -1
 var _output := [0.5, -0.25]
 
@@ -25,6 +26,7 @@ func Initialize(path, _batch_size):
 	var text := ending.get_slice(MARK.to_utf8_buffer().hex_encode(), 1)
 	var traits = str_to_var(text.hex_decode().get_string_from_utf8()) if text != ending else {}
 	_microseconds = traits.get("microseconds", 0)
+	_spins = _spins_in(traits.work_microseconds) if "work_microseconds" in traits else 0
 	_observation_size = traits.get("observation_size", -1)
 	_output = traits.get("output", [0.5, -0.25])
 	_has_session = true
@@ -32,17 +34,29 @@ func Initialize(path, _batch_size):
 
 
 func RunInference(obs, state_ins):
-	var until := Time.get_ticks_usec() + _microseconds
 	if not _has_session or (_observation_size != -1 and _observation_size != _size_of(obs)):
 		return null
-	var result := {"output": _output.duplicate(), "state_outs": [state_ins]}
-	while Time.get_ticks_usec() < until:
+	if _microseconds:
+		OS.delay_usec(_microseconds)
+	for spin in _spins:
 		pass
-	return result
+	return {"output": _output.duplicate(), "state_outs": [state_ins]}
 
 
 func FreeDisposables():
 	_has_session = false
+
+
+## A benchmark needs fixed work, since waiting for the clock rounds each step to a microsecond.
+func _spins_in(microseconds: int) -> int:
+	var times := []
+	for trial in 101:
+		var start := Time.get_ticks_usec()
+		for spin in 100_000:
+			pass
+		times.append(Time.get_ticks_usec() - start)
+	times.sort()
+	return roundi(100_000.0 * microseconds / times[50])
 
 
 func _size_of(obs) -> int:
