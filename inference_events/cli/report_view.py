@@ -32,7 +32,7 @@ _WIDE_TERMINAL = 110
 _SUMMED = ("events", "uses", "file_size_bytes")
 _BY_SPLITS = ("release", "in_release", "platform", "device", "label")
 # These are left out while they are empty in every row.
-_IF_ANY = ("over_budget", "observations")
+_IF_ANY = ("slow", "observations")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 
 
@@ -93,7 +93,9 @@ def _print_table(name: str, request: Request, given: list[str], rows: Iterable[R
     def summing() -> Iterator[Row]:
         for row in rows:
             sums = {key: row[key] or 0 for key in _SUMMED if key in row}
-            totals.update(sums, rows=1, hashed=hides_names(row, columns))
+            totals.update(
+                sums, rows=1, best=bool(row.get("best_at")), hashed=hides_names(row, columns)
+            )
             if row.get("unread_files"):
                 incomplete[row["release"]] = None
             yield row
@@ -106,6 +108,8 @@ def _print_table(name: str, request: Request, given: list[str], rows: Iterable[R
     if "file_size_bytes" in totals:
         parts.append(f"{size(totals['file_size_bytes'])} in all")
     tell(f"{', '.join(parts)}. {report.counts}")
+    if totals["best"]:
+        tell("A * marks the best mean so far. `report compare` says if that is more than chance.")
     if incomplete:
         tell(f"warning: Files were not read in {', '.join(incomplete)}. {UNREAD_ADVICE}")
     if totals["hashed"]:

@@ -35,7 +35,9 @@ def notices(problems: Iterable[Row]) -> dict[int, Notice]:
     found = {}
     for key, problem in firsts.items():
         more = f" ({counts[key] - 1:,} more like it)" if counts[key] > 1 else ""
-        text = f"{problem['severity']} {heading(problem)}: {display.cell(problem, 'message')}{more}"
+        # The message says these itself.
+        brief = heading({**problem, "outcome": None, "release": None})
+        text = f"{problem['severity']} {brief}: {display.cell(problem, 'message')}{more}"
         found[key] = Notice({name: problem.get(name) for name in SUBJECT}, text)
     return found
 

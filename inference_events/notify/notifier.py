@@ -65,7 +65,8 @@ class Notifier:
 
     def _news(self) -> list[tuple[Receiver, list[_Message]]]:
         problems = REPORTS["problems"].answer(self.store, self.request).rows
-        standing = messages.notices(map(self.names.for_people, problems))
+        names = self.names.with_files_of(self.store) if problems else self.names
+        standing = messages.notices(map(names.for_people, problems))
         return [(item, list(self._messages(item, standing))) for item in self.receivers]
 
     def _messages(

@@ -1,7 +1,7 @@
 """What summaries and failures may say. The senders keep to the same limits and buckets."""
 
 from functools import lru_cache
-from math import copysign, log2
+from math import log2
 from typing import Literal
 
 SUMMARY, FAILURE = "summary", "failure"
@@ -21,17 +21,6 @@ SHORTEST_MS, LONGEST_MS = 0.001, 3_600_000
 
 @lru_cache(4096)
 def latency_bucket(milliseconds: float) -> float:
-    """A time that is at most 2.3% away. From the shortest to the longest there are 509."""
-    return bucket(min(max(milliseconds, SHORTEST_MS), LONGEST_MS), steps=16)
-
-
-def bucket(value: float, steps: int) -> float:
-    """The nearest of `steps` values to each doubling, in four digits. A stored format."""
-    if abs(value) < 1 / MAX_VALUE:
-        return 0.0
-    return copysign(_rounded(round(steps * log2(abs(value))) / steps), value)
-
-
-@lru_cache(4096)
-def _rounded(exponent: float) -> float:
-    return float(f"{2**exponent:.4g}")
+    """A time that is at most 2.3% away. There are 16 to each doubling, and 508 in all."""
+    step = round(16 * log2(min(max(milliseconds, SHORTEST_MS), LONGEST_MS)))
+    return float(f"{2 ** (step / 16):.4g}")

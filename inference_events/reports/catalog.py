@@ -127,10 +127,9 @@ REPORTS = {
     "health": Report(
         "health.tallies.counts",
         "Each model's failures, time and outcomes for players",
-        "Each session counts once. A * marks the best mean so far; `report compare` says whether "
-        "that is more than chance.",
+        "Each session counts once in a row, and an outcome is the mean over sessions.",
         "game behavior release platform device label model sessions failed [decisions] [p50_ms] "
-        "p95_ms [p99_ms] over_budget observations outcomes",
+        "p95_ms [p99_ms] slow observations outcomes",
         "No summaries or failures from players",
         by=("release", "platform", "device", "label:KEY"),
         worked_out="health.health.health",
@@ -138,9 +137,9 @@ REPORTS = {
     "compare": Report(
         "health.tallies.counts",
         "What differs for players between the releases or models --from and --to",
-        "Sessions are compared within each platform and device. `unclear` does not mean equal: "
-        "the change may be anywhere in its interval.",
-        "game behavior measure before after interval verdict both_sessions",
+        "Values are means over sessions, within each platform and device, and a session's latency "
+        "is its 95th percentile. With `unclear`, the change may be anywhere in its interval.",
+        "game behavior measure before after interval verdict sessions_before sessions_after",
         "No behavior has summaries from two releases",
         options=("--from", "--to"),
         worked_out="health.compare.compare",

@@ -173,17 +173,17 @@ def _failed(row: Row) -> str:
     return f"{row['failed_sessions']:,} ({reasons})" if reasons else "0"
 
 
-def _over_budget(row: Row) -> str | None:
+def _slow(row: Row) -> str | None:
     if row["slow_sessions"] is None:
         return None
-    return f"{row['slow_sessions']:,} over {number(row['latency_budget_ms'])} ms"
+    return f"{row['slow_sessions']:,} (over {number(row['latency_budget_ms'])} ms)"
 
 
 def _observations(row: Row) -> str | None:
     """What the game gives the model, and whether that is what it takes."""
     given, takes = row["observation_sizes"], row["model_observation_size"]
     fit = "not compared" if takes is None else "fits" if given == [takes] else f"TAKES {takes}"
-    return f"{clip(', '.join(map(str, given)), _NAME_LENGTH)}, {fit}" if given else None
+    return f"{clip(' or '.join(map(str, given)), _NAME_LENGTH)} ({fit})" if given else None
 
 
 def _outcomes(row: Row) -> str:
@@ -195,9 +195,9 @@ def _outcomes(row: Row) -> str:
     return ", ".join(means[:_OUTCOMES_SHOWN] + [f"and {rest} more"] * (rest > 0))
 
 
-def _interval(row: Row) -> str | None:
+def _interval(row: Row) -> str:
     if row["low"] is None:
-        return None
+        return "not compared"
     return " to ".join(f"{'+' * (row[end] > 0)}{number(row[end])}" for end in ("low", "high"))
 
 
@@ -245,11 +245,12 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "p50_ms": lambda row: number(row["latency_p50_ms"]),
     "p95_ms": lambda row: number(row["latency_p95_ms"]),
     "p99_ms": lambda row: number(row["latency_p99_ms"]),
-    "over_budget": _over_budget,
+    "slow": _slow,
     "observations": _observations,
     "outcomes": _outcomes,
     "before": lambda row: number(row["from_value"]),
     "after": lambda row: number(row["to_value"]),
     "interval": _interval,
-    "both_sessions": lambda row: f"{row['from_sessions']:,} and {row['to_sessions']:,}",
+    "sessions_before": lambda row: row["from_sessions"],
+    "sessions_after": lambda row: row["to_sessions"],
 }

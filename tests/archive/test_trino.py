@@ -89,7 +89,7 @@ def test_every_view_and_the_cookbook_are_the_same_after_archiving(cli, sql, clus
 
     expected = answers()
     assert sum(map(bool, expected[1])) >= len(QUERIES)
-    assert "Archived 305" in cli("db", "archive", "--before", CUT, "--to", s3.new_warehouse()).out
+    assert "Archived 307" in cli("db", "archive", "--before", CUT, "--to", s3.new_warehouse()).out
     assert "Created the views" in cli("db", "trino", cluster.url).err
     assert answers("--trino", cluster.url) == expected
     assert cluster.ask(_ONCE) == [(len(expected[0]["events"]),) * 2]

@@ -41,7 +41,7 @@ def test_each_bad_release_is_named_and_the_sound_ones_are_not(db, cli, played, p
     assert report("errors warnings", "overview") == [(1, 2)]
     cli("report", "--html", "dashboard.html")
     with Server() as server:
-        pages = server.get("/problems?since=all", READ_KEY).body.decode()
+        pages = server.get("/problems?since=2026-01-01", READ_KEY).body.decode()
     for page in (pages, Path("dashboard.html").read_text("utf-8")):
         assert all(code in page for code, _ in found)
 
@@ -72,6 +72,14 @@ def test_one_session_raises_no_alarm_whatever_it_claims(played, problems):
     assert problems() == {}
 
 
+def test_one_slow_decision_does_not_make_a_short_session_slow(played, problems):
+    settle()
+    played(*sessions(20, ms=None, latency_ms=[[0.5, 9], [30, 1]]))
+    played(*sessions(20, ms=None, latency_ms=[[0.5, 8], [30, 2]], release="1.1"))
+    played(*sessions(20, ms=None, latency_ms=[[30, 1]], release="1.2"))
+    assert list(problems()) == [("model-slow", "1.1"), ("model-slow", "1.2")]
+
+
 def test_a_fault_of_one_tier_or_model_is_found_among_many_sound_sessions(played, problems):
     settle()
     played(*sessions(1000, labels={"tier": "high"}), *sessions(12, ms=6, labels={"tier": "low"}))
@@ -97,8 +105,8 @@ def test_a_game_that_gives_its_model_another_number_of_values_is_an_error(cli, p
     assert key == ("observation-shape", "1.1")
     assert f"takes {takes} values but was given {takes + 1}" in message
     table = cli("report", "health", "--by", "release").out
-    assert f"{takes}, fits" in table
-    assert f"{takes + 1}, TAKES {takes}" in table
+    assert f"{takes} (fits)" in table
+    assert f"{takes + 1} (TAKES {takes})" in table
 
 
 def test_a_problem_ends_a_week_after_its_last_session_but_not_because_events_stop(played, problems):

@@ -25,7 +25,7 @@ def test_health_counts_a_session_once_and_leaves_editors_out(db, cli, played, re
     }
     assert report("sessions", "health", "--platform", "editor") == [(1,)]
     table = " ".join(cli("report", "health").out.split())
-    assert "3 1 (fell-back, not-finite) 300 0.5 8 8 1 over 2 ms won 0.5" in table
+    assert "3 1 (fell-back, not-finite) 300 0.5 8 8 1 (over 2 ms) won 0.5" in table
     assert "(none) 1 1 (model-missing)" in table
     rows = csv.DictReader(cli("report", "health", "--format", "csv").out.splitlines())
     assert {"won": 0.5} in [json.loads(row["outcomes"]) for row in rows]
@@ -87,11 +87,19 @@ def test_failures_with_no_model_and_no_device_count_against_their_release(played
     assert report("measure to_value verdict", "compare")[0] == ("failure_rate", 0.5, "worse")
 
 
+def test_microseconds_get_no_verdict_and_a_rate_no_impossible_interval(cli, played, report):
+    played(*sessions(50, 1, 0.009), *sessions(50, 0, 0.012, **LATER))
+    assert report("verdict", "compare")[1] == ("unclear",)
+    assert report("low verdict", "compare")[2] == (-1, "changed")
+    played(*sessions(5, release="1.2"))
+    assert "mix the releases 1.0, 1.2" in cli("report", "compare", "--from", OLD, "--to", NEW).err
+
+
 def test_what_only_one_side_has_measured_is_not_compared(cli, played, report):
     played(*(event("use", n) for n in range(100)), *failing(50, **LATER))
     rows = report("measure from_value to_value low verdict", "compare", "--from=1.0", "--to=1.1")
     assert rows == [("failure_rate", None, 1, None, "unclear")]
-    assert "was not compared" in cli("report", "compare", "--from=1.0", "--to=1.1").err
+    assert "not compared" in cli("report", "compare", "--from=1.0", "--to=1.1").out
 
 
 def test_compare_takes_model_files_and_names_what_it_cannot_find(cli, played, report):

@@ -30,7 +30,7 @@ def test_a_problem_is_announced_once_as_it_grows_and_again_when_resolved(db, cli
         cli("ingest", log(*failing(10, release="1.1")))
         cli("notify")
     [text] = receiver.texts
-    assert text.startswith("inference-events: 1 new problem\nerror model-failing (Kart, Driver, ")
+    assert text.startswith("inference-events: 1 new problem\nerror model-failing (Kart, Driver)")
     assert "10 of 10 sessions on android" in text
     assert "Driver" not in str(sql("SELECT * FROM store_notices"))
     cli("db", "prune", "--release", "1.1", "--yes")
@@ -88,7 +88,7 @@ def test_two_collectors_and_a_restart_announce_it_once(db, receiver):
         again.post(failing(10, release="1.2"))
         wait_until(lambda: len(receiver.texts) > 2)
     assert [text.count("model-failing") for text in receiver.texts] == [1, 1, 1]
-    assert all(f"release 1.{n})" in text for n, text in enumerate(receiver.texts))
+    assert all(f"release 1.{n}," in text for n, text in enumerate(receiver.texts))
 
 
 def test_a_killed_notifiers_turn_runs_out(db, cli, receiver, monkeypatch):

@@ -1,5 +1,6 @@
 import re
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from inference_events.records.privacy import Privacy
 from sample_models.generate import godot_model
 from tests.conftest import ROOT, SAMPLES
+from tests.health.support import failure, log, summary
 from tests.ingest.support import put
 from tests.projects import godot_project as godot
 from tests.reports.stores import hash_of, short_event
@@ -45,6 +47,10 @@ def studio(cli, db, monkeypatch):
         (SAMPLES / "Visual.onnx", "02-01", "--device", "pixel_shader"),
     ]:
         cli("record", model, *HALLWAY, "--at", f"2026-{day}", *options)
+    played = {"game": "Game", "behavior": "shared_policy", "file_sha256": sha256(best).hexdigest()}
+    later = played | {"occurred_at": "2026-03-20"}
+    events = [summary(1, 0.5, [1, 1, 1], **played), summary(1, 4, 0, **later), failure(2, **later)]
+    cli("ingest", log(*events, summary(2, outcomes={"won": [0], "é'\"": [-2.5]}, **played)))
     return assign
 
 
@@ -99,6 +105,17 @@ def test_every_recipe_gives_its_answer(studio, cli, sql):
         ("1.1", "web", 1, "2026-04-01"),
     ]
     assert ask("How many sessions", **kart) == [("1.0", 1, 7, None), ("1.1", 1, 1, None)]
+    assert ask("Where does the model fail", **agent, since="2026-03-01") == [
+        ("1.0", "android", "load-failed", 1)
+    ]
+    assert ask("How do the models' outcomes", **agent) == [
+        ("won", best, 2, 0.375, 2.5),
+        ("é'\"", best, 1, -2.5, 2.5),
+    ]
+    assert ask("On which days", **agent) == [
+        ("2026-03-02", "android", 100, 0),
+        ("2026-03-20", "android", 100, 100),
+    ]
     assert len(asked) == PAGE.count("```sql")
 
     studio(25, "best.onnx")

@@ -80,6 +80,8 @@ def test_without_kept_names_hashes_stand_in_and_a_name_still_filters(stores):
         "releases",
         "changes",
         "adoption",
+        "health",
+        "compare",
         "runs",
         "lineage",
         "recent",

@@ -101,7 +101,7 @@ def test_a_split_and_filters_give_what_a_plain_count_gives(db, cli, play, report
     found = report("adoption", f"game_name {by} share", *options)
     assert sorted(found, key=str) == sorted(expected, key=str)
     assert by in cli("report", "adoption", *options).out
-    assert "platform|device" in cli("report", "adoption", "--by", "model", status=2).err
+    assert "platform|device" in cli("report", "adoption", "--by", "origin", status=2).err
 
 
 def test_a_model_outside_its_release_is_a_problem_whichever_arrives_first(db, cli, play, report):
@@ -170,7 +170,7 @@ def test_each_view_with_a_release_has_its_key():
     with_release = [
         v.selected_columns for v in DEFINITIONS.values() if "release" in v.selected_columns
     ]
-    assert len(with_release) == 8
+    assert len(with_release) == 12
     assert all("release_key" in columns for columns in with_release)
 
 

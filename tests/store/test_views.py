@@ -14,6 +14,8 @@ def documented_views():
     for name, section in re.findall(r"^### `(\w+)`\n(.*?)(?=^#|\Z)", PAGE, re.DOTALL | re.M):
         first_cells = re.findall(r"^\| (`.*?) \|", section, re.M)
         views[name] = re.findall(r"`(\w+)`", " ".join(first_cells))
+        if "| Each column of `events`" in section:
+            views[name][:0] = views["events"]
     return views
 
 
@@ -44,7 +46,7 @@ def test_each_column_of_the_main_views_has_a_comment_in_the_database(cli, db):
 
 
 def test_the_reference_lists_every_reason_for_a_rejection():
-    (row,) = re.findall(r"^\| `reason` \|(.*)", PAGE, re.M)
+    (row,) = re.findall(r"^\| `reason` \|(.*)", PAGE.partition("### `rejections`")[2], re.M)
     assert re.findall(r"`(.+?)`", row) == list(Reason)
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from inference_events.event_store import EventStore
@@ -53,7 +54,7 @@ def compare(store: EventStore, request: Request) -> Answer:
         rows += [after[0].names | _figures(item) | sides for item in known]
     order = "game_name", "game_hash", "behavior_name", "behavior_hash"
     rows.sort(key=lambda row: [(row[name] is None, row[name] or "") for name in order])
-    return Answer(_COLUMNS.split(), rows, list(_notes(rows)))
+    return Answer(_COLUMNS.split(), rows, [*_mixed(pairs if is_model else ()), *_notes(rows)])
 
 
 def _named(store: EventStore, text: str, setups: Sequence[Setup]) -> _Named:
@@ -112,11 +113,21 @@ def _figures(item: Comparison) -> dict[str, Any]:
     }
 
 
+def _mixed(pairs: Iterable[tuple[list[Setup], list[Setup]]]) -> Iterator[str]:
+    """One broken release would be blamed on a model that was fine in the others."""
+    for side in chain.from_iterable(pairs):
+        if len(releases := [its[0].release or "" for its in in_order(side)]) > 1:
+            yield (
+                f"The figures of {short_hash(side[0].model_hash)} mix the releases "
+                f"{', '.join(releases)}. `report health --by release` shows whether these agree."
+            )
+
+
 def _notes(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
     for pair in dict.fromkeys((row["from"], row["to"]) for row in rows):
         one, other = (short_hash(name) if len(name) >= 64 else name for name in pair)
         yield f"Comparing {one} with {other}."
     if any(row["low"] is None for row in rows):
-        yield "A row with no interval was not compared: no platform and device has both sides."
+        yield "A measure is not compared unless some platform and device has it on both sides."
     if rows:
         yield _NO_TRIAL

@@ -12,8 +12,8 @@ from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME
 
 FAILURE_RATE = "failure_rate"
 
-# Times come in buckets, so a smaller change may be their rounding.
-_LEAST_LATENCY_CHANGE = 0.05
+# A smaller change of a latency may be the rounding of its bucket, or the noise of the timer.
+_LEAST_SHARE, _LEAST_MS = 0.05, 0.01
 
 Verdict = Literal["better", "worse", "changed", "unclear"]
 # A platform and a device.
@@ -96,14 +96,14 @@ class Sides:
             one, other = (Values.of_all([*side.values()]) for side in (before, after))
             return Comparison(measure, one, other)
         found = difference(pairs)
-        if measure == FAILURE_RATE:
-            found = found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
         one, other = map(Values.of_all, zip(*pairs, strict=True))
+        if measure != LATENCY and one.is_rate and other.is_rate:
+            found = found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
         return Comparison(measure, one, other, found, self._verdict(measure, found))
 
     def _verdict(self, measure: str, found: Difference) -> Verdict:
         change, direction = found.after - found.before, "lower"
-        is_slight = measure == LATENCY and abs(change) < _LEAST_LATENCY_CHANGE * found.before
+        is_slight = measure == LATENCY and abs(change) < max(_LEAST_SHARE * found.before, _LEAST_MS)
         if is_slight or not found.is_clear:
             return "unclear"
         if measure.startswith(OUTCOME):

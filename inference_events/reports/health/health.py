@@ -7,7 +7,7 @@ from typing import Any
 from inference_events.event_store import EventStore
 from inference_events.reports import labels
 from inference_events.reports.answers import Answer
-from inference_events.reports.health.setups import Setup, setups_of
+from inference_events.reports.health.setups import Setup, grouped, in_order, setups_of
 from inference_events.reports.health.sizes import observation_sizes
 from inference_events.reports.health.statistics import at_rank
 from inference_events.reports.health.tallies import Tallies, Tally
@@ -38,12 +38,18 @@ def health(store: EventStore, request: Request) -> Answer:
         found.append((row | {"model_observation_size": sizes.get(first.spec_id)}, tally))
     for row, name in _best(found, request, [name for name in splits if name != "release"]):
         row["best_at"].append(name)
-    # Within that order, releases and models stay in the order in which players got them.
+    if "release" in splits:
+        behaviors = grouped(tallies.setups, lambda setup: setup.behavior).values()
+        places = {s: n for its in behaviors for n, same in enumerate(in_order(its)) for s in same}
+        found.sort(key=lambda pair: places.get(pair[1].setups[0], -1))
+    # Within this order, releases and models stay the oldest first.
     order = "game_name", "game_hash", "behavior_name", "behavior_hash", *splits
     rows = [row for row, _ in found]
     rows.sort(key=lambda row: [(row[n] is None, row[n] or "") for n in order if n != "release"])
     names = "game_hash", "game_name", "behavior_hash", "behavior_name"
-    return Answer([*names, *splits, *_FIGURES.split()], rows)
+    lacks_file = any(r["observation_sizes"] and r["model_observation_size"] is None for r in rows)
+    notes = ["To compare the observations with a model, ingest its file."] * lacks_file
+    return Answer([*names, *splits, *_FIGURES.split()], rows, notes)
 
 
 def _part(setup: Setup, split: str) -> str | None:

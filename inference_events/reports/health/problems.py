@@ -1,8 +1,10 @@
 """The problems that players have now. docs/health.md gives the rules."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from inference_events.event_store import EventStore
@@ -15,7 +17,14 @@ from inference_events.reports.health.sizes import observation_sizes
 from inference_events.reports.health.statistics import exceeds
 from inference_events.reports.health.tallies import Tallies, Tally
 from inference_events.reports.request import Request
-from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME, REASON, SIZE
+from inference_events.store.streams.figures import (
+    FAILED,
+    LATENCY,
+    NOT_FINITE,
+    OUTCOME,
+    REASON,
+    SIZE,
+)
 
 RECENT_DAYS = 7
 # Anyone can make up a session, and one broken installation says nothing of a release.
@@ -25,6 +34,13 @@ FAILING_SHARE, SLOW_SHARE = 0.01, 0.05
 _LEAST_CHANGE = 0.05
 _ACCEPTED_AFTER = timedelta(days=30)
 _PLACES_SHOWN = 4
+_ADVICE = {
+    "model-missing": "See that the build holds the model's file, under the path that it loads.",
+    "load-failed": "`check` on that release says whether its runtime can load the file.",
+    "inference-error": "`check` on that release says whether the model fits its agent.",
+    "fell-back": "Try that build on that platform, and read its log.",
+    NOT_FINITE: "Run `check --run` on the model. If that finds no NaN, look at the observations.",
+}
 
 Problem = dict[str, Any]
 
@@ -57,7 +73,7 @@ def health_problems(store: EventStore, request: Request) -> list[Problem]:
             problems += _misfed(platforms, sizes)
             if goals and goals.latency_budget_ms:
                 problems += _slow(platforms, goals.latency_budget_ms)
-    return problems + list(_changed(store, request, current))
+    return sorted([*problems, *_changed(store, request, current)], key=itemgetter("message"))
 
 
 def _recent(store: EventStore, request: Request, setups: Sequence[Setup]) -> Iterator[Tallies]:
@@ -117,10 +133,12 @@ def _hits(
 
 def _failing(platforms: Sequence[Sequence[_Part]]) -> Iterator[Problem]:
     if hits := _hits(platforms, FAILING_SHARE, lambda t: (t.sessions_with(FAILED), t.sessions)):
-        reasons = sorted({reason for hit in hits for reason in hit.part.tally.named(REASON)})
+        counts: Counter[str] = Counter()
+        for hit in hits:
+            counts.update({key: its.sessions for key, its in hit.part.tally.named(REASON).items()})
+        reasons = [reason for reason, _ in counts.most_common()]
         cause = f"failed ({', '.join(reasons)})"
-        advice = "Run `check` on the project, and try that build on that platform."
-        yield _of_hits("error", "model-failing", hits, cause, advice)
+        yield _of_hits("error", "model-failing", hits, cause, _ADVICE[reasons[0]])
 
 
 def _slow(platforms: Sequence[Sequence[_Part]], budget: float) -> Iterator[Problem]:
@@ -214,7 +232,7 @@ def _of_change(before: Sequence[Setup], after: Sequence[Setup], item: Comparison
     outcome = item.measure.removeprefix(OUTCOME)
     earlier = before[0].release or short_hash(before[0].model_hash)
     cause = (
-        f"has a {'lower' if now < was else 'higher'} {outcome} than "
+        f"has a {'lower' if now < was else 'higher'} mean of {outcome} than "
         f"in {earlier}: {number(now)} against {number(was)}, over "
         f"{item.after.sessions:,} and {many(item.before.sessions, 'session')}"
     )

@@ -62,6 +62,10 @@ class Values:
     def mean(self) -> float:
         return self.moments().mean
 
+    @property
+    def is_rate(self) -> bool:
+        return all(-1e-9 <= total / n <= 1 + 1e-9 for n, total, _ in self._buckets.values())
+
     def sessions_above(self, limit: float) -> int:
         return round(sum(n for n, total, _ in self._buckets.values() if total > limit * n))
 

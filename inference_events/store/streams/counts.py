@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, FromClause, func, literal, select
 
@@ -13,9 +13,11 @@ from inference_events.records.rows import EventRow
 from inference_events.store.catalog.tables import setups
 from inference_events.store.database import Row, Transaction, span_of
 from inference_events.store.sql import clock_of, day_of, earlier, later, time_at
-from inference_events.store.streams.setups import Setup
 from inference_events.store.streams.stream import Stream
 from inference_events.store.streams.tables import daily_usage, last_clock
+
+if TYPE_CHECKING:
+    from inference_events.store.streams.setups import Setup
 
 # For each setup: a number of events, and their first and last time.
 Totals = dict[int, tuple[int, str, str]]
@@ -28,7 +30,7 @@ _time, _setup_id = attrgetter("occurred_at"), attrgetter("setup_id")
 
 
 def add(
-    tx: Transaction, stream: Stream, events: Sequence[EventRow], its_setups: Sequence[Setup]
+    tx: Transaction, stream: Stream, events: Sequence[EventRow], its_setups: Sequence["Setup"]
 ) -> Totals:
     """Count new events, and return each setup's share of them."""
     for count in stream.counts:

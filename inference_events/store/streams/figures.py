@@ -82,8 +82,9 @@ class Figures:
             times[time] += count
         if decisions := sum(map(_count_of, pairs)):
             pairs.sort()
-            within = decisions
-            while within >= _SHARE * decisions:
+            # The first decision is often slow, and alone must not make a short session so.
+            within, needed = decisions, min(_SHARE * decisions, decisions - 1) or 1
+            while within >= needed:
                 time, count = pairs.pop()
                 within -= count
             means[LATENCY] = time * decisions, decisions

@@ -9,24 +9,27 @@ it is *listed*: it has rows of its own, which a report adds up as its filters as
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import starmap
-from typing import Any, NamedTuple
+from math import frexp, log2
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from sqlalchemy import ColumnElement, FromClause
 
-from inference_events.records.health import bucket, latency_bucket
 from inference_events.records.ids import digest_text
 from inference_events.store.catalog import tables as catalog
 from inference_events.store.database import Row, Transaction, replaced
 from inference_events.store.streams.figures import LATENCY, Figures, HealthRow, Means
-from inference_events.store.streams.setups import Setup
 from inference_events.store.streams.tables import daily_measures, session_measures
+
+if TYPE_CHECKING:
+    from inference_events.store.streams.setups import Setup
 
 # A session that names ever more outcomes would make each of its summaries slower to store.
 _MAX_MEASURES = 256
 _LISTED = 0
+_ABOVE_ZERO = 20_000  # For the exponent of any number.
 
 _counted = daily_measures.c
 _encode, _decode = msgspec.json.encode, msgspec.json.Decoder(Means).decode
@@ -44,42 +47,51 @@ class _Changes:
     """What is to be added to rows of `daily_measures`."""
 
     def __init__(self) -> None:
-        self._rows: dict[Row, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
+        # By day, setup and session, and then by measure and bucket.
+        self._rows: dict[Row, dict[Row, list[float]]] = defaultdict(
+            lambda: defaultdict(lambda: [0.0, 0.0, 0.0])
+        )
 
-    def count(self, session: _Session, measures: Iterable[str], sign: int) -> None:
-        day, setup_id, means = session
-        for measure in measures:
-            total, weight = means[measure]
+    def count(self, session: _Session, sign: int) -> None:
+        rows = self._rows[session.day, session.setup_id, ""]
+        for measure, (total, weight) in session.means.items():
             value = total / weight
-            row = self._rows[day, setup_id, "", measure, bucket_of(measure, value)]
+            row = rows[measure, bucket_of(measure, value)]
             row[0] += sign
             row[1] += sign * value
             row[2] += sign * value * value
 
     def enlist(self, session_id: str, session: _Session) -> None:
         for measure, (total, weight) in session.means.items():
-            row = self._rows[session.day, session.setup_id, session_id, measure, 0.0]
+            row = self._rows[session.day, session.setup_id, session_id][measure, 0]
             row[0] += weight
             row[1] += total
 
     def add_sums(self, figures: Mapping[tuple[str, int], Figures], sign: int) -> None:
         for place, its in figures.items():
             for measure, where, count, total in its.sums():
-                row = self._rows[*place, "", measure, where]
+                row = self._rows[*place, ""][measure, where]
                 row[0] += sign * count
                 row[1] += sign * total
 
     def write(self, tx: Transaction) -> None:
-        rows = [(*key, *values) for key, values in self._rows.items() if any(values)]
+        places = self._rows.items()
+        rows = [(*at, *key, *sums) for at, its in places for key, sums in its.items() if any(sums)]
         tx.merge(daily_measures, rows, _added_up)
 
 
 def bucket_of(measure: str, value: float) -> float:
-    """A latency is held against a budget. Other buckets serve only to tell what is far out."""
-    return latency_bucket(value) if measure == LATENCY else bucket(value, steps=1)
+    """A stored format. Values that share this number are close to each other.
+
+    A latency is held against a budget. Other buckets serve only to tell what is far out.
+    """
+    if not value:
+        return 0
+    exponent = round(16 * log2(value)) if measure == LATENCY else frexp(value)[1]
+    return exponent + _ABOVE_ZERO if value > 0 else -exponent - _ABOVE_ZERO
 
 
-def add(tx: Transaction, events: Sequence[HealthRow], setups: Sequence[Setup]) -> None:
+def add(tx: Transaction, events: Sequence[HealthRow], setups: Sequence["Setup"]) -> None:
     behaviors = {setup.id: setup.content.event.behavior_hash for setup in setups}
     tx.gathered(_count, list).extend((_key(event, behaviors), event) for event in events)
 
@@ -98,7 +110,7 @@ def remove(tx: Transaction, gone: Sequence[HealthRow], left: Sequence[HealthRow]
     changes.add_sums(figures, -1)
     stored = _stored(tx, names)
     for session in stored.values():
-        changes.count(session, session.means, -1)
+        changes.count(session, -1)
     changes.write(tx)
     tx.delete_merged(daily_measures, f"day = '{day}' AND weight = 0")
     listed = {names[key] for key, session in stored.items() if session.setup_id == _LISTED}
@@ -137,8 +149,8 @@ def _count(tx: Transaction, events: Sequence[tuple[int, HealthRow]]) -> None:
             changed[key] = _joined(earlier, _Session(*place, means), event.session_id, changes)
     for key, session in changed.items():
         if earlier := stored.get(key):
-            changes.count(earlier, earlier.means, -1)
-        changes.count(session, session.means, 1)
+            changes.count(earlier, -1)
+        changes.count(session, 1)
     changes.add_sums(figures, 1)
     changes.write(tx)
     rows = [

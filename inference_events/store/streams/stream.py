@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, get_args
+from typing import TYPE_CHECKING, Any, Protocol, get_args
 
 from msgspec.structs import fields
 from sqlalchemy import Column, Double, MetaData, Table
@@ -12,7 +12,9 @@ from sqlalchemy.types import TypeEngine
 from inference_events.records.rows import EventRow, JsonText
 from inference_events.store.columns import INT, TEXT, TIME, UUID
 from inference_events.store.database import Transaction
-from inference_events.store.streams.setups import Setup
+
+if TYPE_CHECKING:
+    from inference_events.store.streams.setups import Setup
 
 _BY_NAME = {"event_id": UUID, "occurred_at": TIME, "recorded_at": TIME}
 _BY_TYPE: dict[type, TypeEngine[Any]] = {int: INT, float: Double(), str: TEXT, JsonText: TEXT}
@@ -21,7 +23,7 @@ _BY_TYPE: dict[type, TypeEngine[Any]] = {int: INT, float: Double(), str: TEXT, J
 class Count(Protocol):
     """Something that is counted in the transaction which adds or removes the events."""
 
-    def add(self, tx: Transaction, events: Sequence[Any], setups: Sequence[Setup]) -> None:
+    def add(self, tx: Transaction, events: Sequence[Any], setups: Sequence["Setup"]) -> None:
         """The store may not have their `setups` yet."""
 
     def remove(self, tx: Transaction, gone: Sequence[Any], left: Sequence[Any]) -> None:

@@ -44,7 +44,9 @@ def _joined_setups() -> Select[*tuple[Any, ...]]:
     return select(
         _setups.c.id.label("setup_id"),
         _setups.c.origin,
-        case((_setups.c.origin.in_(FILE_ORIGINS), 0), else_=1).label("is_use"),
+        case((_setups.c.origin.in_(FILE_ORIGINS) | (_setups.c.kind != USE), 0), else_=1).label(
+            "is_use"
+        ),
         *named(_setups.c.game_hash, "game"),
         *of(_setups, "release platform"),
         *named(_setups.c.behavior_hash, "behavior"),
