@@ -24,6 +24,7 @@ from inference_events.server.limits import Limits
 from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.conftest import CORPUS, SAMPLES
 from tests.formats import frozen_graphs
+from tests.health.support import failure, summary
 from tests.projects import godot_project as godot
 from tests.projects import unity_project as unity
 from tests.projects.test_unity_scripts import nose
@@ -98,6 +99,8 @@ def _logs() -> list[bytes]:
         event |= {"event_id": str(number), "occurred_at": "2026-01-31T09:30:00Z"}
     lines = ["".join(data.unity_lines(2, models=10, ids=ids)) for ids in (True, False)]
     lines.append("".join(data.fleet_lines(2)))
+    health = summary(1, 0.4, [1, 0], not_finite=0, observation_size=21), failure(1)
+    lines.append("".join(f"{json.dumps(event)}\n" for event in health))
     logs = encoded(*lines, json.dumps(own[0]), json.dumps(own, indent=1))
     return [*logs, gzip.compress(logs[0], mtime=0)]
 

@@ -1,7 +1,9 @@
 """Summaries and failures come in as uses do, and a bad one is rejected alone."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -71,6 +73,32 @@ def test_they_are_stored_once_by_any_way_and_are_no_uses(db, cli, sql, report):
     assert report("events uses", "overview") == [(1, 1)]
     assert report("sessions", "adoption") == [(1,)]
     assert report("sessions decisions", "health", "--model", f"sha256:{OLD}") == [(10, 6400)]
+
+
+def test_a_second_win_with_no_id_and_no_time_is_not_passed_over_as_a_copy(db):
+    win = summary(1, won=1, event_id=None, occurred_at=None)
+    with Server() as server:
+        assert server.post(win).counts == (1, 0, 0)
+        assert server.post(win).rejections == [(0, "ambiguous")]
+
+
+def test_two_collectors_count_a_session_once_whichever_gets_its_summaries(db, report):
+    def post(turn):
+        events = [summary(n, 0.5, int(turn < n % 10)) for n in Random(turn).sample(range(200), 200)]
+        for start in range(0, 200, 20):
+            assert servers[turn % 2].post(events[start : start + 20]).counts == (20, 0, 0)
+
+    with Server() as one, Server() as other, ThreadPoolExecutor(10) as threads:
+        servers = one, other
+        list(threads.map(post, range(10)))
+    rows = report("sessions decisions outcomes", "health")
+    assert rows == [(200, 200_000, {"won": pytest.approx(0.45)})]
+
+
+def test_a_folder_with_a_log_of_nothing_but_failures_is_read(cli, sql):
+    log(failure(1, behavior=None, behavior_hash="a" * 64, file_sha256=None))
+    cli("ingest", ".")
+    assert sql("SELECT reason FROM failures") == [("load-failed",)]
 
 
 @pytest.mark.parametrize("copies", [1, 300])

@@ -139,6 +139,9 @@ def test_the_settings_are_for_their_own_game_and_a_slip_in_them_is_named(cli, pl
     played(*sessions(10, ms=9), *sessions(10, ms=9, game="Other", release="7"))
     settle('game = "Kart"\n[Behaviors."Driver?team=0"]\nLatency-Budget-Ms = 2\n')
     assert list(problems()) == [("model-slow", "1.0")]
+    assert "warning" not in cli("report", "health").err
+    settle("[behaviors.driver]\nlatency_budget_ms = 2\n")
+    assert "game and behavior driver" in cli("report", "health").err
     for text in ("latency_budget_ms = 0", "latency = 2", 'outcomes = { won = "more" }'):
         settle(f"[behaviors.Driver]\n{text}\n")
         assert f"behaviors.Driver.{text.split()[0]}" in cli("report", "health", status=1).err

@@ -47,9 +47,17 @@ def health(store: EventStore, request: Request) -> Answer:
     rows = [row for row, _ in found]
     rows.sort(key=lambda row: [(row[n] is None, row[n] or "") for n in order if n != "release"])
     names = "game_hash", "game_name", "behavior_hash", "behavior_name"
-    lacks_file = any(r["observation_sizes"] and r["model_observation_size"] is None for r in rows)
-    notes = ["To compare the observations with a model, ingest its file."] * lacks_file
-    return Answer([*names, *splits, *_FIGURES.split()], rows, notes)
+    return Answer([*names, *splits, *_FIGURES.split()], rows, list(_notes(rows, request)))
+
+
+def _notes(rows: Sequence[dict[str, Any]], request: Request) -> Iterator[str]:
+    if any(row["observation_sizes"] and row["model_observation_size"] is None for row in rows):
+        yield "To compare the observations with a model, ingest its file."
+    # A slip in a name would leave a budget unchecked for ever.
+    met = [request.goals_of(row["game_hash"], row["behavior_hash"]) for row in rows]
+    for goals in request.goals if rows and request.filters.is_empty else ():
+        if goals not in met:
+            yield f"warning: No summary is of the settings file's game and behavior {goals.name}."
 
 
 def _part(setup: Setup, split: str) -> str | None:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from sqlalchemy import Text, cast, func, select
 
 from inference_events.records.entry import Entry
+from inference_events.records.health import SUMMARY
 from inference_events.records.origins import USE
 from inference_events.records.rows import EventRow
 from inference_events.store.database import Transaction
@@ -161,9 +162,11 @@ def occasions(entries: Iterable[Entry]) -> set[tuple[str | None, str | None]]:
 def prove_a_copy(entries: Sequence[Entry]) -> bool:
     """Whether it cannot be chance that the store has all the events of a log or request.
 
-    A session is proof, unless it says the same twice, and so may well say it a third time.
+    A session is proof, unless it says the same twice, and so may well say it a third time. Its
+    summaries often do.
     """
-    said = [(e.session_id, e.content.id, e.labels.text) for e in entries if e.session_id]
+    once = (entry for entry in entries if entry.session_id and entry.content.kind != SUMMARY)
+    said = [(entry.session_id, entry.content.id, entry.labels.text) for entry in once]
     return (
         any(map(is_unmistakable, entries))
         or len(occasions(entries)) > 1
