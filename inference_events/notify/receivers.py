@@ -52,7 +52,7 @@ def receivers() -> list[Receiver]:
     found = []
     for number, given in enumerate(dict.fromkeys(_BETWEEN.split(text)), 1):
         # Apprise knows the web addresses of services such as Slack. Any other is a plain webhook.
-        for url in (given, re.sub(r"^http(?=s?://)", "json", given, flags=re.IGNORECASE)):
+        for url in (given, _as_webhook(given)):
             if service := Apprise.instantiate(url):
                 found.append(Receiver(digest(given), f"URL {number} ({service.service_name})", url))
                 break
@@ -62,3 +62,11 @@ def receivers() -> list[Receiver]:
                 "a URL as Apprise spells it."
             )
     return found
+
+
+def _as_webhook(url: str) -> str:
+    """Apprise takes a URL's parameters for its own options, unless they start with a minus."""
+    if not url.lower().startswith(("http://", "https://")):
+        return url
+    address, mark, query = url[len("http") :].partition("?")
+    return f"json{address}{mark}" + re.sub(r"[^&]+", r"-\g<0>", query)

@@ -86,19 +86,23 @@ class Store:
 
     def _claim_hash_key(self) -> None:
         """The first writer sets the key. Hashes under two keys would never join."""
-        settings, mine = tables.settings, self.privacy.hash_key_id
-        with self.reading() as tx:
-            stored = tx.execute(settings.select().where(settings.c.key == "hash_key_id")).first()
-        if stored is None:
+        if not self.require_hash_key():
             with self.database.transaction("write") as tx:
-                tx.merge(settings, [("hash_key_id", mine)])
-            self._claim_hash_key()  # Another writer may have been first.
-        elif stored.value != mine:
+                tx.merge(tables.settings, [("hash_key_id", self.privacy.hash_key_id)])
+            self.require_hash_key()  # Another writer may have been first.
+
+    def require_hash_key(self) -> bool:
+        """Raises `StoreError` if the store has another key. False if nobody has written to it."""
+        mine = self.privacy.hash_key_id
+        with self.reading() as tx:
+            stored = tx.ask("SELECT * FROM hash_key")
+        if stored and stored[0][0] != mine:
             how = "another secret key" if mine else "a secret key"
             advice = "Set INFERENCE_EVENTS_HASH_KEY to that key"
-            if stored.value is None:
+            if stored[0][0] is None:
                 how, advice = "no secret key", "Unset INFERENCE_EVENTS_HASH_KEY"
             raise StoreError(f"{self}: hashes names with {how}. {advice}, or give another --db.")
+        return bool(stored)
 
 
 def _database_at(target: str) -> Database:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import SAMPLES
-from tests.health.support import NEW, event, failing, sessions, settle
+from tests.health.support import NEW, OLD, event, failing, sessions, settle
 from tests.server.support import READ_KEY, Server
 
 
@@ -116,7 +116,7 @@ def test_a_problem_ends_a_week_after_its_last_session_but_not_because_events_sto
     assert problems("--since", "2026-03-02T13:00") == {}
     played(*sessions(10, release="1.1", occurred_at="2026-03-09"))
     assert problems() == {}
-    assert list(problems("--until", "2026-03-05")) == [("model-failing", "1.0")]
+    assert list(problems("--until", "2026-03-08")) == [("model-failing", "1.0")]
 
 
 def test_a_change_stands_in_the_next_release_until_it_is_a_month_old(played, problems):
@@ -133,6 +133,41 @@ def test_models_are_compared_where_a_game_states_no_release(played, problems):
     played(*sessions(20, 1, release=None))
     played(*sessions(20, 0, release=None, file_sha256=NEW, occurred_at="2026-03-03"))
     assert list(problems()) == [("outcome-changed", None)]
+
+
+@pytest.mark.parametrize("device", ["cpu", "burst"])
+def test_a_release_for_another_platform_or_a_new_device_hides_no_change(played, problems, device):
+    played(*sessions(50, 0.9), *sessions(50, 0.9, release="1.0.1", platform="ios"))
+    played(*sessions(50, 0.04, release="1.1", inference_device=device))
+    assert "in 1.0:" in problems()["outcome-changed", "1.1"]
+
+
+@pytest.mark.parametrize("wrong", ["2026-01-01", "0001-01-01T00:00:00"])
+def test_one_wrong_clock_changes_neither_the_order_nor_the_yardstick(played, problems, wrong):
+    for day, (release, wins) in enumerate({"spring": 0.9, "summer": 0.1, "fall": 0.1}.items(), 1):
+        played(*sessions(50, wins, release=release, occurred_at=f"2026-03-0{day}"))
+    played(*sessions(1, release="summer", occurred_at=wrong))
+    played(*(sessions(1, game="Other", release=name, occurred_at=wrong)[0] for name in "12"))
+    assert list(problems()) == [("outcome-changed", "fall"), ("outcome-changed", "summer")]
+
+
+def test_a_model_swapped_within_a_release_is_compared_but_not_two_side_by_side(played, problems):
+    for day in ("2026-03-01", "2026-03-02", "2026-03-03"):
+        played(*sessions(20, 0.9, occurred_at=day))
+        for model, wins in ((OLD, 0.9), (NEW, 0.1)):
+            played(*sessions(20, wins, behavior="Boss", file_sha256=model, occurred_at=day))
+    assert problems() == {}
+    played(*sessions(40, 0.05, file_sha256=NEW, occurred_at="2026-03-03"))
+    assert f"than the model sha256:{OLD[:12]}: 0.05" in problems()["outcome-changed", "1.0"]
+
+
+def test_a_budget_never_passes_for_want_of_the_hash_key(db, cli, played, monkeypatch):
+    settle()
+    monkeypatch.setenv("INFERENCE_EVENTS_HASH_KEY", "a long secret of the studio")
+    played(*sessions(10, ms=9))
+    assert "model-slow" in cli("report", "problems").out
+    monkeypatch.delenv("INFERENCE_EVENTS_HASH_KEY")
+    assert "Set INFERENCE_EVENTS_HASH_KEY" in cli("report", "problems", status=1).err
 
 
 def test_the_settings_are_for_their_own_game_and_a_slip_in_them_is_named(cli, played, problems):

@@ -87,6 +87,30 @@ def test_failures_with_no_model_and_no_device_count_against_their_release(played
     assert report("measure to_value verdict", "compare")[0] == ("failure_rate", 0.5, "worse")
 
 
+def test_a_fall_back_to_another_device_is_not_taken_for_a_change_in_who_plays(played, report):
+    for fields, count in (({}, 5), (LATER, 100)):
+        played(*sessions(300, inference_device="gpu", **fields))
+        played(*failing(count, reason="fell-back", **fields))
+    assert report("measure to_value verdict", "compare")[0] == ("failure_rate", 0.25, "worse")
+
+
+def test_a_rare_outcome_is_no_outlier_and_a_real_outlier_is_named(cli, played, report):
+    for fields, prize in (({}, 1000), (LATER, 10)):
+        coins = [{"coins": [prize * (n % 25 == 0)]} for n in range(2000)]
+        played(*(summary(f"{prize}-{n}", outcomes=o, **fields) for n, o in enumerate(coins)))
+    assert report("from_value to_value verdict", "compare")[1] == (40, 0.4, "changed")
+    played(summary("x", outcomes={"coins": [1e9]}))
+    assert "values of 1 session were cut back" in cli("report", "compare").err
+
+
+def test_a_session_at_its_budget_is_not_slow(played, report):
+    settle("[behaviors.Driver]\nlatency_budget_ms = 0.3\n")
+    played(
+        *(item for ms in (0.29, 0.3, 0.301) for item in sessions(30, ms=ms)), *sessions(7, ms=0.315)
+    )
+    assert report("slow_sessions", "health") == [(7,)]
+
+
 def test_microseconds_get_no_verdict_and_a_rate_no_impossible_interval(cli, played, report):
     played(*sessions(50, 1, 0.009), *sessions(50, 0, 0.012, **LATER))
     assert report("verdict", "compare")[1] == ("unclear",)

@@ -11,7 +11,7 @@ class Receiver:
     """`texts` has the title and the message of each request that it took."""
 
     def __init__(self, status=200):
-        self.status, self.texts, self.refused = status, [], 0
+        self.status, self.texts, self.paths = status, [], []
         receiver = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -19,8 +19,7 @@ class Receiver:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 if (status := receiver.status) == 200:
                     receiver.texts.append(f"{body['title']}\n{body['message']}")
-                else:
-                    receiver.refused += 1
+                    receiver.paths.append(self.path)
                 self.send_response(status)
                 self.send_header("Location", "/elsewhere")
                 self.end_headers()

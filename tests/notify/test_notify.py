@@ -64,6 +64,14 @@ def test_only_the_receiver_that_failed_gets_it_again(cli, receiver, monkeypatch,
     assert TOKEN.encode() not in Path("inference-events.db").read_bytes()
 
 
+def test_a_plain_webhook_gets_its_whole_address(cli, receiver, monkeypatch):
+    ending = "/A-b_c/?Token=a%2Bb%3D%3D&sp=%2Frun&format=json&to=x"
+    monkeypatch.setenv(VARIABLE, receiver.url.replace("json", "http") + ending)
+    cli("ingest", log(*failing(10)))
+    cli("notify")
+    assert receiver.paths == [f"/hook/{TOKEN}{ending}"]
+
+
 def test_a_missing_or_bad_url_is_an_error_that_does_not_quote_it(cli, monkeypatch):
     assert f"{VARIABLE} is not set" in cli("notify", status=1).err
     monkeypatch.setenv(VARIABLE, f"nothing://{TOKEN}")

@@ -10,9 +10,10 @@ from inference_events.event_store import EventStore
 from inference_events.records.errors import InputError, Reason, reading
 from inference_events.records.origins import USE
 from inference_events.reports.answers import Answer
-from inference_events.reports.display import short_hash
+from inference_events.reports.display import many, short_hash
 from inference_events.reports.health.comparison import Comparison, Sides
-from inference_events.reports.health.setups import Setup, grouped, in_order, setups_of
+from inference_events.reports.health.order import models_in_order, releases_in_order
+from inference_events.reports.health.setups import Setup, grouped, setups_of
 from inference_events.reports.health.tallies import Tallies
 from inference_events.reports.request import Request
 from inference_events.store.filters import MIN_HASH_DIGITS, spellings_of
@@ -88,7 +89,8 @@ def _pair(
 ) -> tuple[list[Setup], list[Setup]] | None:
     """`later` is by default the latest, and `earlier` the one before that."""
     given = earlier or later
-    order = in_order(setups, by_model=bool(given and not given.is_release))
+    is_release = given.is_release if given else any(s.release for s in setups if s.kind != USE)
+    order = releases_in_order(setups) if is_release else models_in_order(setups)
     after = list(filter(later.matches, setups)) if later else order[-1] if order else []
     if earlier:
         before = list(filter(earlier.matches, setups))
@@ -110,13 +112,14 @@ def _figures(item: Comparison) -> dict[str, Any]:
         "verdict": item.verdict,
         "from_sessions": item.before.sessions,
         "to_sessions": item.after.sessions,
+        "clipped": item.difference.clipped if item.difference else 0,
     }
 
 
 def _mixed(pairs: Iterable[tuple[list[Setup], list[Setup]]]) -> Iterator[str]:
     """One broken release would be blamed on a model that was fine in the others."""
     for side in chain.from_iterable(pairs):
-        if len(releases := [its[0].release or "" for its in in_order(side)]) > 1:
+        if len(releases := [its[0].release or "" for its in releases_in_order(side)]) > 1:
             yield (
                 f"The figures of {short_hash(side[0].model_hash)} mix the releases "
                 f"{', '.join(releases)}. `report health --by release` shows whether these agree."
@@ -127,6 +130,9 @@ def _notes(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
     for pair in dict.fromkeys((row["from"], row["to"]) for row in rows):
         one, other = (short_hash(name) if len(name) >= 64 else name for name in pair)
         yield f"Comparing {one} with {other}."
+    for row in rows:
+        if count := row["clipped"]:
+            yield f"{row['measure']}: the wild values of {many(count, 'session')} were cut back."
     if any(row["low"] is None for row in rows):
         yield "A measure is not compared unless some platform and device has it on both sides."
     if rows:

@@ -8,7 +8,7 @@ from inference_events.reports.health.setups import Setup
 from inference_events.reports.health.statistics import Difference, Values, difference
 from inference_events.reports.health.tallies import Tallies, Tally
 from inference_events.reports.request import Goals
-from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME
+from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME, REASON
 
 FAILURE_RATE = "failure_rate"
 
@@ -44,11 +44,23 @@ class Sides:
 
     def all(self) -> Iterator[Comparison]:
         yield self._compared(FAILURE_RATE, *self._failure_rates())
-        yield from self._of_measures(lambda measure: measure == LATENCY)
-        yield from self.outcomes()
+        measures = {m for side in self._sides for tally in side.values() for m in tally.values}
+        yield from map(self.of, sorted(m for m in measures if m.startswith((LATENCY, OUTCOME))))
 
-    def outcomes(self) -> Iterator[Comparison]:
-        return self._of_measures(lambda measure: measure.startswith(OUTCOME))
+    def of(self, measure: str) -> Comparison:
+        """A release that moves a whole platform to another device should still play as well."""
+        one, other = ({p for p in side if measure in side[p].values} for side in self._sides)
+        moved = {place[0] for place in other} - {place[0] for place in one & other}
+        sides = self._merging(moved) if moved and measure != LATENCY else self._sides
+        values = (
+            {p: t.values[measure] for p, t in s.items() if measure in t.values} for s in sides
+        )
+        return self._compared(measure, *values)
+
+    def _merging(self, platforms: Collection[str | None]) -> list[dict[_Place, Tally]]:
+        return self._by(
+            lambda s: (s.platform, None if s.platform in platforms else s.inference_device)
+        )
 
     def _by(self, place_of: Callable[[Setup], _Place]) -> list[dict[_Place, Tally]]:
         def key(setup: Setup) -> tuple[int, _Place] | None:
@@ -58,31 +70,17 @@ class Sides:
         tallies = self._tallies.by(key).items()
         return [{place: tally for (n, place), tally in tallies if n == side} for side in (0, 1)]
 
-    def _of_measures(self, is_wanted: Callable[[str], bool]) -> Iterator[Comparison]:
-        measures = {m for side in self._sides for tally in side.values() for m in tally.values}
-        for measure in sorted(filter(is_wanted, measures)):
-            sides = (
-                {
-                    place: tally.values[measure]
-                    for place, tally in side.items()
-                    if measure in tally.values
-                }
-                for side in self._sides
-            )
-            yield self._compared(measure, *sides)
-
     def _failure_rates(self) -> Iterator[dict[_Place, Values]]:
-        """A model that did not load often has no device, so its platform then counts as one."""
+        """A failure can leave a session with no device or another. Its platform then is one."""
         both = {place for place in self._sides[0].keys() & self._sides[1].keys() if place[1]}
         merged = {
             place[0]
             for side in self._sides
             for place, tally in side.items()
-            if place not in both and any(setup.kind == FAILURE for setup in tally.setups)
+            if tally.sessions_with(f"{REASON}fell-back")
+            or (place not in both and any(setup.kind == FAILURE for setup in tally.setups))
         }
-        for side in self._by(
-            lambda s: (s.platform, None if s.platform in merged else s.inference_device)
-        ):
+        for side in self._merging(merged):
             is_measured = any(tally.is_measured for tally in side.values())
             yield {
                 place: Values.of_share(tally.sessions_with(FAILED), tally.sessions)

@@ -7,12 +7,13 @@ from typing import Any
 from inference_events.event_store import EventStore
 from inference_events.reports import labels
 from inference_events.reports.answers import Answer
-from inference_events.reports.health.setups import Setup, grouped, in_order, setups_of
+from inference_events.reports.health.order import releases_in_order
+from inference_events.reports.health.setups import Setup, grouped, setups_of
 from inference_events.reports.health.sizes import observation_sizes
 from inference_events.reports.health.statistics import at_rank
 from inference_events.reports.health.tallies import Tallies, Tally
 from inference_events.reports.request import Goals, Request
-from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME, REASON, SIZE
+from inference_events.store.streams.figures import FAILED, OUTCOME, REASON, SIZE
 
 _PERCENTILES = 50, 95, 99
 _FIGURES = """model_hash sessions failed_sessions decisions latency_p50_ms latency_p95_ms
@@ -40,7 +41,9 @@ def health(store: EventStore, request: Request) -> Answer:
         row["best_at"].append(name)
     if "release" in splits:
         behaviors = grouped(tallies.setups, lambda setup: setup.behavior).values()
-        places = {s: n for its in behaviors for n, same in enumerate(in_order(its)) for s in same}
+        places = {
+            s: n for its in behaviors for n, same in enumerate(releases_in_order(its)) for s in same
+        }
         found.sort(key=lambda pair: places.get(pair[1].setups[0], -1))
     # Within this order, releases and models stay the oldest first.
     order = "game_name", "game_hash", "behavior_name", "behavior_hash", *splits
@@ -68,7 +71,7 @@ def _part(setup: Setup, split: str) -> str | None:
 
 
 def _figures(tally: Tally, goals: Goals | None) -> dict[str, Any]:
-    budget, latency = goals and goals.latency_budget_ms, tally.values.get(LATENCY)
+    budget = goals.latency_budget_ms if goals else None
     timed = sum(tally.times.values())
     return {
         "model_hash": tally.setups[0].model_hash,
@@ -82,7 +85,7 @@ def _figures(tally: Tally, goals: Goals | None) -> dict[str, Any]:
         "outcomes": {name: values.mean for name, values in tally.named(OUTCOME).items()},
         "failures": {reason: values.sessions for reason, values in tally.named(REASON).items()},
         "latency_budget_ms": budget,
-        "slow_sessions": latency.sessions_above(budget) if budget and latency else None,
+        "slow_sessions": tally.slow_sessions(budget) if budget and timed else None,
         "observation_sizes": sorted(map(int, tally.named(SIZE))),
         "best_at": [],
     }

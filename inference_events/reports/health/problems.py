@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -11,12 +11,14 @@ from inference_events.event_store import EventStore
 from inference_events.records.origins import USE
 from inference_events.records.times import parse_time
 from inference_events.reports.display import many, number, short_hash
-from inference_events.reports.health.comparison import Comparison, Sides
-from inference_events.reports.health.setups import Setup, grouped, in_order, setups_of
+from inference_events.reports.health.changes import changes
+from inference_events.reports.health.comparison import Comparison
+from inference_events.reports.health.setups import Setup, grouped, setups_of
 from inference_events.reports.health.sizes import observation_sizes
 from inference_events.reports.health.statistics import exceeds
 from inference_events.reports.health.tallies import Tallies, Tally
 from inference_events.reports.request import Request
+from inference_events.store.database import span_of
 from inference_events.store.streams.figures import (
     FAILED,
     LATENCY,
@@ -30,9 +32,6 @@ RECENT_DAYS = 7
 # Anyone can make up a session, and one broken installation says nothing of a release.
 FEWEST_SESSIONS = 3
 FAILING_SHARE, SLOW_SHARE = 0.01, 0.05
-# A million sessions prove the least drift. It counts from this part of a standard deviation.
-_LEAST_CHANGE = 0.05
-_ACCEPTED_AFTER = timedelta(days=30)
 _PLACES_SHOWN = 4
 _ADVICE = {
     "model-missing": "See that the build holds the model's file, under the path that it loads.",
@@ -73,22 +72,25 @@ def health_problems(store: EventStore, request: Request) -> list[Problem]:
             problems += _misfed(platforms, sizes)
             if goals and goals.latency_budget_ms:
                 problems += _slow(platforms, goals.latency_budget_ms)
-    return sorted([*problems, *_changed(store, request, current)], key=itemgetter("message"))
+    for change in changes(store, request):
+        if any(setup.setup_id in current for setup in change.after):
+            problems.append(_of_change(*change))
+    return sorted(problems, key=itemgetter("message"))
 
 
 def _recent(store: EventStore, request: Request, setups: Sequence[Setup]) -> Iterator[Tallies]:
     """Each game's last days with a summary or failure. If these stop, no problem seems solved."""
     filters, last_days = request.filters, {}
-    for setup in sorted((s for s in setups if s.kind != USE), key=lambda s: s.last_seen):
-        last_days[setup.game_hash] = min(setup.last_seen, filters.times[1] or "~")[:10]
-    for day, its in grouped(setups, lambda setup: last_days.get(setup.game_hash)).items():
+    for game, its in grouped(setups, lambda setup: setup.game_hash).items():
+        days = {day for setup in its for day in setup.days}
+        last_days[game] = max(
+            (d for d in days if span_of(d)[0] < (filters.times[1] or "~")), default=""
+        )
+    for day, its in grouped(setups, lambda setup: last_days[setup.game_hash]).items():
         if day:
-            start = _midnight(day) - timedelta(RECENT_DAYS - 1)
+            # A program with no clock may say that it is the year 1.
+            start = parse_time(max(day, "0001-02-01")) - timedelta(RECENT_DAYS - 1)
             yield Tallies(store, replace(filters, since=max(start, filters.since or start)), its)
-
-
-def _midnight(day: str) -> datetime:
-    return parse_time(max(day, "1970-01-01"))
 
 
 def _releases(tallies: Tallies) -> list[list[list[_Part]]]:
@@ -143,8 +145,7 @@ def _failing(platforms: Sequence[Sequence[_Part]]) -> Iterator[Problem]:
 
 def _slow(platforms: Sequence[Sequence[_Part]], budget: float) -> Iterator[Problem]:
     def count(tally: Tally) -> tuple[int, int]:
-        latency = tally.values.get(LATENCY)
-        return (latency.sessions_above(budget), latency.sessions) if latency else (0, 0)
+        return tally.slow_sessions(budget), tally.sessions_with(LATENCY)
 
     if hits := _hits(platforms, SLOW_SHARE, count):
         cause = f"was over its budget of {number(budget)} ms"
@@ -179,68 +180,25 @@ def _of_hits(severity: str, code: str, hits: Sequence[_Hit], cause: str, advice:
     return _problem(severity, code, setups, f"{cause} in {', '.join(places)}. {advice}")
 
 
-def _changed(store: EventStore, request: Request, current: set[int]) -> Iterator[Problem]:
-    """The release before is needed whatever the filters say, and with all its sessions."""
-    filters = replace(request.filters, since=None, release=None, model=None)
-    setups = setups_of(store, replace(request, filters=filters))
-    behaviors = grouped(setups, lambda setup: setup.behavior).values()
-    orders = [order for its in behaviors if len(order := in_order(its)) > 1]
-    measured = [setup for order in orders for release in order for setup in release]
-    tallies = Tallies(store, filters, measured, outcomes_only=True)
-    for order in orders:
-        for after, before, item in _changes(tallies, order, request):
-            if any(setup.setup_id in current for setup in after):
-                yield _of_change(before, after, item)
-
-
-def _changes(
-    tallies: Tallies, order: Sequence[list[Setup]], request: Request
-) -> Iterator[tuple[list[Setup], list[Setup], Comparison]]:
-    """A release with such a change is no yardstick at first, or the next would seem to mend it."""
-    place_of = {setup.setup_id: n for n, release in enumerate(order) for setup in release}
-    totals = tallies.by(lambda setup: place_of.get(setup.setup_id))
-    goals, changed = request.goals_of(*order[0][0].behavior), set()
-    for n in sorted(totals):
-        after, compared = order[n], {}
-        accepted = parse_time(after[0].first_seen) - _ACCEPTED_AFTER
-        for measure, values in totals[n].values.items():
-            sizes = {
-                k: totals[k].sessions_with(measure)
-                for k in sorted(totals)
-                if k < n and totals[k].sessions_with(measure)
-                if (k, measure) not in changed or parse_time(order[k][0].first_seen) <= accepted
-            }
-            if not sizes or not measure.startswith(OUTCOME):
-                continue
-            # Nor is a test build that a few people had.
-            k = max(k for k in sizes if 10 * sizes[k] >= min(values.sessions, max(sizes.values())))
-            if k not in compared:
-                compared[k] = {
-                    c.measure: c for c in Sides(tallies, order[k], after, goals).outcomes()
-                }
-            item = compared[k][measure]
-            found = item.difference
-            is_large = found and abs(found.after - found.before) >= _LEAST_CHANGE * found.spread
-            if is_large and item.verdict in ("worse", "changed"):
-                changed.add((n, measure))
-                yield after, order[k], item
-
-
 def _of_change(before: Sequence[Setup], after: Sequence[Setup], item: Comparison) -> Problem:
     assert item.difference
     was, now, *_ = item.difference
     outcome = item.measure.removeprefix(OUTCOME)
-    earlier = before[0].release or short_hash(before[0].model_hash)
+    is_swap = before[0].release_key == after[0].release_key
+    earlier = f"the model {short_hash(before[0].model_hash)}" if is_swap else before[0].release
     cause = (
         f"has a {'lower' if now < was else 'higher'} mean of {outcome} than "
-        f"in {earlier}: {number(now)} against {number(was)}, over "
+        f"{'' if is_swap else 'in '}{earlier}: {number(now)} against {number(was)}, over "
         f"{item.after.sessions:,} and {many(item.before.sessions, 'session')}"
     )
     advice = "`report compare` has the intervals, and `diff` what changed in the model."
     if item.verdict == "changed":
         advice = "If that is good, give the outcome its direction in the settings file."
     problem = _problem("warning", "outcome-changed", after, f"{cause}. {advice}")
-    return problem | {"outcome": outcome, "about": after[0].release_key or after[0].model_hash}
+    return problem | {
+        "outcome": outcome,
+        "about": [problem["about"], is_swap and after[0].model_hash],
+    }
 
 
 def _problem(severity: str, code: str, setups: Sequence[Setup], text: str) -> Problem:

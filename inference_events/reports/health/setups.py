@@ -1,9 +1,8 @@
 """The setups that players' games have sent, of the behaviors that have a summary or a failure."""
 
 import json
-import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import TypeVar
 
@@ -17,9 +16,9 @@ from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, step
 from inference_events.store import views
 from inference_events.store.filters import Filters, setups_with_games
+from inference_events.store.streams.tables import daily_usage
 
 _K = TypeVar("_K", bound=Hashable)
-_VERSION = re.compile(r"(\d{1,18}(?:\.\d{1,18})*)(?:[-+ ].*)?", re.ASCII | re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,8 @@ class Setup:
     first_seen: str
     last_seen: str
     labels: Mapping[str, str]
+    # Its summaries or failures on each day. That of a use has none.
+    days: Mapping[str, int]
 
     @property
     def behavior(self) -> tuple[str | None, str]:
@@ -56,7 +57,7 @@ class Setup:
 def asked_setups(filters: Filters) -> Statement:
     """It leaves the labels to `tallies`. An editor's sessions count only if they are asked for."""
     every = views.all_setups
-    names = [field.name for field in fields(Setup)][4:-1]
+    names = [field.name for field in fields(Setup)][4:-2]
     measured = select(every.c.behavior_hash).where(every.c.kind != USE)
     setups = setups_with_games("kind", *names, "labels_json", among=every).where(
         every.c.behavior_hash.in_(select(step("measured", measured.distinct()))),
@@ -69,9 +70,17 @@ def asked_setups(filters: Filters) -> Statement:
 
 def setups_of(store: EventStore, request: Request) -> list[Setup]:
     """In order of their first event, and with the names that the settings file gives."""
-    found = []
-    for row in map(dict, rows(store, asked_setups(request.filters))):
-        setup = Setup(labels=json.loads(row.pop("labels_json")), **row)
+    if not (asked := list(rows(store, asked_setups(request.filters)))):
+        return []
+    if request.goals:  # Under another key no budget would find its behavior, and all would pass.
+        store.require_hash_key()
+    usage, found = daily_usage.c, []
+    days: dict[int, dict[str, int]] = defaultdict(dict)
+    counted = select(usage.setup_id, usage.day, usage.event_count).where(usage.kind != USE)
+    for count in rows(store, counted):
+        days[count["setup_id"]][count["day"]] = count["event_count"]
+    for row in map(dict, asked):
+        setup = Setup(labels=json.loads(row.pop("labels_json")), days=days[row["setup_id"]], **row)
         if not setup.behavior_name and (goals := request.goals_of(*setup.behavior)):
             setup = replace(setup, behavior_name=goals.name)
         found.append(setup)
@@ -83,18 +92,3 @@ def grouped(setups: Iterable[Setup], key: Callable[[Setup], _K]) -> dict[_K, lis
     for setup in setups:
         groups[key(setup)].append(setup)
     return groups
-
-
-def in_order(setups: Sequence[Setup], *, by_model: bool = False) -> list[list[Setup]]:
-    """One behavior's measured releases, oldest first. If it states no release, its models."""
-    has_releases = not by_model and any(setup.release for setup in setups if setup.kind != USE)
-    groups = grouped(setups, lambda setup: setup.release_key if has_releases else setup.model_hash)
-    measured = {key: its for key, its in groups.items() if key and any(s.kind != USE for s in its)}
-    versions = {key: match[1] for key in measured if (match := _VERSION.fullmatch(key))}
-    if len(versions) < len(measured):  # Then only the time tells which came first.
-        return list(measured.values())
-    return [measured[key] for key in sorted(measured, key=lambda k: _numbers(versions[k]))]
-
-
-def _numbers(version: str) -> list[int]:
-    return list(map(int, version.split(".")))

@@ -15,8 +15,6 @@ FALSE_ALARMS = 0.025
 _TUNING = 10
 # How far a share may be above its limit, as parts of the way from there to all sessions.
 _EXCESSES = 0.02, 0.1, 0.3, 0.9
-# This share of the sessions at each end has no say in what is ordinary.
-_TAIL = 0.05
 _FEWEST_TO_CLIP = 10
 
 
@@ -66,13 +64,20 @@ class Values:
     def is_rate(self) -> bool:
         return all(-1e-9 <= total / n <= 1 + 1e-9 for n, total, _ in self._buckets.values())
 
-    def sessions_above(self, limit: float) -> int:
-        return round(sum(n for n, total, _ in self._buckets.values() if total > limit * n))
+    def sessions_above(self, bucket: float) -> int:
+        return round(sum(sums[0] for key, sums in self._buckets.items() if key > bucket))
+
+    def sessions_outside(self, least: float, greatest: float) -> int:
+        buckets = self._buckets.values()
+        return round(sum(n for n, total, _ in buckets if not least <= total / n <= greatest))
 
     def ordinary(self) -> tuple[float, float]:
-        """The least and the greatest value without the tails. Of a few sessions, their median."""
+        """The least and the greatest value without the tails. Of a few sessions, their median.
+
+        A tail is an ever smaller share, so that what is rare but real comes to count as ordinary.
+        """
         count = self.sessions
-        tail = ceil(_TAIL * count) if count >= _FEWEST_TO_CLIP else (count - 1) // 2
+        tail = ceil(sqrt(count) / 2) if count >= _FEWEST_TO_CLIP else (count - 1) // 2
         means = {total / n: n for n, total, _ in self._buckets.values()}
         return at_rank(means, tail + 1), at_rank(means, count - tail)
 
@@ -95,6 +100,8 @@ class Difference(NamedTuple):
     low: float
     high: float
     spread: float
+    # The sessions whose values were cut back.
+    clipped: int
 
     @property
     def is_clear(self) -> bool:
@@ -145,7 +152,8 @@ def difference(pairs: Sequence[tuple[Values, Values]]) -> Difference:
     ratio = size / _TUNING
     margin = sqrt(variance / size * (1 + 1 / ratio) * log((1 + ratio) / FALSE_ALARMS**2))
     change = after - before
-    return Difference(before, after, change - margin, change + margin, sqrt(variance))
+    clipped = sum(side.sessions_outside(*bounds) for pair in pairs for side in pair)
+    return Difference(before, after, change - margin, change + margin, sqrt(variance), clipped)
 
 
 def _bounds(pairs: Sequence[tuple[Values, Values]]) -> tuple[float, float]:

@@ -26,6 +26,7 @@ from inference_events.store.portable import to_sql
 from inference_events.store.streams import tables
 from inference_events.store.streams.figures import (
     DECISIONS,
+    LATENCY,
     OUTCOME,
     TIMES,
     Failure,
@@ -57,6 +58,10 @@ class Tally:
 
     def sessions_with(self, measure: str) -> int:
         return self.values[measure].sessions if measure in self.values else 0
+
+    def slow_sessions(self, budget_ms: float) -> int:
+        """One in the budget's own bucket may be within it, and so does not count."""
+        return self.values.get(LATENCY, Values()).sessions_above(bucket_of(LATENCY, budget_ms))
 
     def named(self, prefix: str) -> dict[str, Values]:
         """The measures of one sort, such as outcomes, by what follows their prefix."""

@@ -1,0 +1,88 @@
+"""The outcomes in which a release or a model differs from the one before it, for no good."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from inference_events.event_store import EventStore
+from inference_events.reports.health.comparison import Comparison, Sides
+from inference_events.reports.health.order import launch_day, releases_in_order, swaps
+from inference_events.reports.health.setups import Setup, grouped, setups_of
+from inference_events.reports.health.tallies import Tallies
+from inference_events.reports.request import Request
+from inference_events.store.streams.figures import OUTCOME
+
+# A million sessions prove the least drift. It counts from this part of a standard deviation.
+_LEAST_CHANGE = 0.05
+_ACCEPTED_AFTER = timedelta(days=30)
+
+
+class Change(NamedTuple):
+    before: list[Setup]
+    after: list[Setup]
+    comparison: Comparison
+
+
+def changes(store: EventStore, request: Request) -> Iterator[Change]:
+    """The one before is needed whatever the filters say, and with all its sessions."""
+    filters = replace(request.filters, since=None, release=None, model=None)
+    behaviors = grouped(setups_of(store, replace(request, filters=filters)), lambda s: s.behavior)
+    lines = [
+        line
+        for setups in behaviors.values()
+        for line in (releases_in_order(setups), *swaps(setups))
+        if len(line) > 1
+    ]
+    measured = {setup for line in lines for setups in line for setup in setups}
+    tallies = Tallies(store, filters, list(measured), outcomes_only=True)
+    for line in lines:
+        yield from _along(line, tallies, request)
+
+
+def _along(line: Sequence[list[Setup]], tallies: Tallies, request: Request) -> Iterator[Change]:
+    """One that has changed is no yardstick at first, or the next would seem to have mended it."""
+    goals, days = request.goals_of(*line[0][0].behavior), list(map(launch_day, line))
+    for measure, sessions in _sessions(line, tallies).items():
+        changed: set[int] = set()
+        for n, after in enumerate(line):
+            earlier = [
+                k for k in range(n) if k not in changed or days[n] - days[k] >= _ACCEPTED_AFTER
+            ]
+            # A release for one platform is no yardstick for the others.
+            platforms = defaultdict(set)
+            for platform, counts in sessions.items():
+                platforms[_yardstick(counts, n, earlier)].add(platform)
+            for k in sorted(k for k in platforms if k is not None):
+                before = [setup for setup in line[k] if setup.platform in platforms[k]]
+                if _matters(found := Sides(tallies, before, after, goals).of(measure)):
+                    changed.add(n)
+                    yield Change(line[k], after, found)
+                    break
+
+
+def _sessions(
+    line: Sequence[list[Setup]], tallies: Tallies
+) -> dict[str, dict[str | None, dict[int, int]]]:
+    """By outcome, platform and place in the line."""
+    places = {setup.setup_id: (setup.platform, n) for n, its in enumerate(line) for setup in its}
+    found: dict[str, dict[str | None, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
+    for (platform, n), tally in tallies.by(lambda setup: places.get(setup.setup_id)).items():
+        for name, values in tally.named(OUTCOME).items():
+            found[OUTCOME + name][platform][n] = values.sessions
+    return found
+
+
+def _yardstick(sessions: dict[int, int], own: int, earlier: Sequence[int]) -> int | None:
+    """The latest that is more than a test build, which a few people had."""
+    counts = {k: sessions[k] for k in earlier if k in sessions}
+    if not counts or own not in sessions:
+        return None
+    return max(k for k in counts if 10 * counts[k] >= min(sessions[own], max(counts.values())))
+
+
+def _matters(comparison: Comparison) -> bool:
+    found = comparison.difference
+    is_large = found is not None and abs(found.after - found.before) >= _LEAST_CHANGE * found.spread
+    return is_large and comparison.verdict in ("worse", "changed")

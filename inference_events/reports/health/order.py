@@ -1,0 +1,56 @@
+"""Which release or model came after which. No single player's clock decides that."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import accumulate
+
+from inference_events.reports.health.setups import Setup, grouped
+
+_VERSION = re.compile(r"(\d{1,18}(?:\.\d{1,18})*)(?:[-+ ].*)?", re.ASCII | re.DOTALL)
+
+
+def launch_day(setups: Iterable[Setup], share: float = 0.1) -> date:
+    """The day by which that share of their summaries and failures had come."""
+    counts: Counter[str] = Counter()
+    for setup in setups:
+        counts.update(setup.days)
+    days, wanted = sorted(counts), share * counts.total()
+    totals = zip(days, accumulate(map(counts.__getitem__, days)), strict=True)
+    return date.fromisoformat(next(day for day, total in totals if total >= wanted))
+
+
+def releases_in_order(setups: Sequence[Setup]) -> list[list[Setup]]:
+    """One behavior's measured releases, oldest first. Version numbers overrule the time."""
+    timed = _by_launch(grouped(setups, lambda setup: setup.release_key))
+    numbers = {key: match[1] for key in timed if (match := _VERSION.fullmatch(key))}
+    numbered = iter(sorted(numbers, key=lambda key: list(map(int, numbers[key].split(".")))))
+    return [timed[next(numbered) if key in numbers else key] for key in timed]
+
+
+def models_in_order(setups: Sequence[Setup]) -> list[list[Setup]]:
+    return list(_by_launch(grouped(setups, lambda setup: setup.model_hash)).values())
+
+
+def swaps(setups: Sequence[Setup]) -> Iterator[list[list[Setup]]]:
+    """For each release, the models that took each other's place, as by a download.
+
+    Those that ran side by side, such as an easy and a hard one, are meant to differ.
+    """
+    for release in grouped(setups, lambda setup: setup.release_key).values():
+        line: list[list[Setup]] = []
+        for model in models_in_order(release):
+            if not line or _follows(line[-1], model):
+                line.append(model)
+        yield line
+
+
+def _follows(earlier: Sequence[Setup], later: Sequence[Setup]) -> bool:
+    has_ended = max(setup.last_seen for setup in earlier) < later[0].first_seen
+    return has_ended or launch_day(earlier, 0.5) < launch_day(later)
+
+
+def _by_launch(groups: dict[str | None, list[Setup]]) -> dict[str, list[Setup]]:
+    measured = ((key, its) for key, its in groups.items() if key and any(s.days for s in its))
+    return dict(sorted(measured, key=lambda pair: launch_day(pair[1])))
