@@ -65,15 +65,20 @@ func time_frames() -> Dictionary:
 	for pair in int(_settings.pairs):
 		for side in ["off", "on"] if pair % 2 else ["on", "off"]:
 			if side == "on":
-				InferenceEvents.start(_settings.url, _settings.key)
-			# The collector shares the machine, so it must be done with the use before the timing.
-			await _time(WARM_UP_FRAMES)
-			await InferenceEvents.flush()
+				await _start_sender()
 			await _time(WARM_UP_FRAMES)
 			turns[side].append(await _time(int(_settings.frames)))
 			await InferenceEvents.flush()
 			InferenceEvents.stop()
 	return turns
+
+
+## The first search of the tree, and the collector's work on the use, come only once in a game.
+func _start_sender() -> void:
+	InferenceEvents.start(_settings.url, _settings.key)
+	while not InferenceEvents._finder.has_searched():
+		await get_tree().process_frame
+	await InferenceEvents.flush()
 
 
 func _time(count: int) -> Array:
