@@ -61,7 +61,7 @@ def test_the_three_bad_builds_are_named_and_the_sound_one_is_not(builds, server,
         monkeypatch.setenv("INFERENCE_EVENTS_NOTIFY", receiver.url)
         cli("notify")
     [text] = receiver.texts
-    assert set(re.findall(r"([\w-]+) \(Kärt, Driver, release (\d\.\d)", text)) == expected
+    assert set(re.findall(r"([\w-]+) \(Kärt, Driver.*?release (\d\.\d)", text)) == expected
 
     health = cli("report", "health", "--by", "release", "--format", "json").json
     assert {row["release"]: (row["sessions"], row["failed_sessions"]) for row in health} == {
