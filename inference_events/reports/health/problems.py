@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -81,11 +82,10 @@ def health_problems(store: EventStore, request: Request) -> list[Problem]:
 def _recent(store: EventStore, request: Request, setups: Sequence[Setup]) -> Iterator[Tallies]:
     """Each game's last days with a summary or failure. If these stop, no problem seems solved."""
     filters, last_days = request.filters, {}
+    until = filters.times[1] or "~"
     for game, its in grouped(setups, lambda setup: setup.game_hash).items():
-        days = {day for setup in its for day in setup.days}
-        last_days[game] = max(
-            (d for d in days if span_of(d)[0] < (filters.times[1] or "~")), default=""
-        )
+        days = (day for setup in its for day in setup.days if span_of(day)[0] < until)
+        last_days[game] = max(days, default="")
     for day, its in grouped(setups, lambda setup: last_days[setup.game_hash]).items():
         if day:
             # A program with no clock may say that it is the year 1.
@@ -98,30 +98,34 @@ def _releases(tallies: Tallies) -> list[list[list[_Part]]]:
 
     A fault of one model, one device or one tier of hardware would be lost in the whole.
     """
-    splits: dict[str, Callable[[Setup], str | None]] = {
-        "": lambda setup: "",
-        "with ": lambda setup: setup.inference_device,
-        "with the model ": lambda setup: short_hash(setup.model_hash),
-    }
-    for key in sorted({key for setup in tallies.setups for key in setup.labels}):
-        splits[f"with {key}="] = lambda setup, key=key: setup.labels.get(key)  # type: ignore[misc]
     releases: dict[object, dict[str | None, list[_Part]]] = {}
-    for word, split in splits.items():
-        parts = tallies.by(lambda setup, split=split: _place(setup, split(setup)))  # type: ignore[misc]
-        for (release, platform, value), tally in parts.items():
-            name = f"{platform or 'an unknown platform'} {word}{value}".strip()
+    for split in dict.fromkeys(split for setup in tallies.setups for split in _traits(setup)):
+        for (release, platform, trait), tally in tallies.by(partial(_place, split)).items():
+            name = f"{platform or 'an unknown platform'}{trait}"
             releases.setdefault(release, {}).setdefault(platform, []).append(_Part(name, tally))
     return [list(platforms.values()) for platforms in releases.values()]
 
 
-def _place(setup: Setup, value: str | None) -> tuple[object, str | None, str] | None:
-    return None if value is None else ((setup.behavior, setup.release_key), setup.platform, value)
+def _traits(setup: Setup) -> dict[str, str | None]:
+    """For each way to split a platform's sessions, how this setup's part is named."""
+    device, model = setup.inference_device, short_hash(setup.model_hash)
+    return {
+        "whole": "",
+        "device": device and f" with {device}",
+        "model": model and f" with the model {model}",
+        **{f"label:{key}": f" with {key}={value}" for key, value in setup.labels.items()},
+    }
+
+
+def _place(split: str, setup: Setup) -> tuple[object, str | None, str] | None:
+    trait = _traits(setup).get(split)
+    return None if trait is None else ((setup.behavior, setup.release_key), setup.platform, trait)
 
 
 def _hits(
     platforms: Sequence[Sequence[_Part]], limit: float, count: Callable[[Tally], tuple[int, int]]
 ) -> list[_Hit]:
-    """On each platform the whole if it is past the limit, or else its worst part. Worst first."""
+    """For each platform, one of its parts that are past the limit. The worst comes first."""
     found = []
     for parts in platforms:
         hits = (_Hit(part, *count(part.tally)) for part in parts)
