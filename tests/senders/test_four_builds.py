@@ -10,7 +10,7 @@ from tests.senders.players import godot, godot_export, model_file, queued
 from tests.server.support import KEY
 
 SOUND, BROKEN, SLOW, LOSING = "1.0", "1.1", "1.2", "1.3"
-SESSIONS = {SOUND: 15, BROKEN: 4, SLOW: 15, LOSING: 15}
+SESSIONS = {SOUND: 15, BROKEN: 4, SLOW: 4, LOSING: 15}
 SETTINGS = """game = "Kärt"
 [behaviors.Driver]
 latency_budget_ms = 2.0

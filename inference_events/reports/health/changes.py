@@ -17,6 +17,7 @@ from inference_events.store.streams.figures import OUTCOME
 # A million sessions prove the least drift. It counts from this part of a standard deviation.
 _LEAST_CHANGE = 0.05
 _ACCEPTED_AFTER = timedelta(days=30)
+_ENOUGH_SESSIONS = 100
 
 
 class Change(NamedTuple):
@@ -79,7 +80,9 @@ def _yardstick(sessions: dict[int, int], own: int, earlier: Sequence[int]) -> in
     counts = {k: sessions[k] for k in earlier if k in sessions}
     if not counts or own not in sessions:
         return None
-    return max(k for k in counts if 10 * counts[k] >= min(sessions[own], max(counts.values())))
+    most = max(counts.values())
+    enough = min(max(_ENOUGH_SESSIONS, min(sessions[own], most) / 10), most / 2)
+    return max(k for k in counts if counts[k] >= enough)
 
 
 def _matters(comparison: Comparison) -> bool:
