@@ -1,7 +1,7 @@
 """What the sender costs an exported Godot game with 200 agents.
 
-`median` has every agent decide in every frame, with no cap on the frame rate. `longest` has 50,000
-nodes and a model of 200 MB at 120 frames a second. Without an argument, both run.
+`median` has no cap on the frame rate. `longest` has 50,000 nodes and a model of 200 MB at 120
+frames a second. Without an argument, both run.
 """
 
 import json
@@ -34,9 +34,11 @@ class Crowd(NamedTuple):
     policies: int = 1
     microseconds: int = INFERENCE_MICROSECONDS
     pairs: int = 100
+    action_repeat: int = 1
 
 
 CROWDS = [
+    Crowd("agents that move, and decide in one frame of 8 by default", rays=8, action_repeat=8),
     Crowd("agents that only decide"),
     Crowd("the same, with an inference of 50 µs", microseconds=50),
     Crowd("agents that move and cast 8 rays", rays=8),
@@ -60,7 +62,10 @@ def median_frame(game: Player, server: Server, crowd: Crowd) -> None:
     low, ratio, high = statistics.quantiles(after / before for before, after in pairs)
     added = statistics.median(after - before for before, after in pairs) / AGENTS
     print(f"{crowd.name}: {statistics.median(off) / 1000:.2f} ms a frame with the sender off")
-    print(f"  {added:.2f} µs more for each decision; half of the ratios in {low:.3f} to {high:.3f}")
+    print(f"  {added:.2f} µs more for each agent; half of the ratios in {low:.3f} to {high:.3f}")
+    sums = zip(map(sum, turns["off"]), map(sum, turns["on"]), strict=True)
+    in_all = statistics.median(after / before for before, after in sums)
+    print(f"  percent added to all frames together: {100 * (in_all - 1):.1f}")
     judge("  percent added to the median frame", 100 * (ratio - 1), at_most=2)
 
 

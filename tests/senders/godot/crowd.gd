@@ -1,5 +1,5 @@
 extends Node
-## Agents that all decide in every frame, for benchmarks/frames.py. The sender is off and on in
+## Agents that all decide in the same frames, for benchmarks/frames.py. The sender is off and on in
 ## turns, so that a slow second slows both sides.
 
 const WARM_UP_FRAMES := 4
@@ -25,6 +25,7 @@ class Walker:
 			rays.append(ray)
 			body.add_child(ray)
 		add_child(body)
+		ready.connect(func(): get_tree().physics_frame.connect(body.move_and_slide))
 
 	func get_obs() -> Dictionary:
 		for index in rays.size():
@@ -37,7 +38,6 @@ class Walker:
 	func set_action(values: Array) -> void:
 		if body:
 			body.velocity = Vector3(values[0], 0, values[1])
-			body.move_and_slide()
 
 
 var _settings: Dictionary
@@ -55,6 +55,7 @@ func _init(settings: Dictionary) -> void:
 		add_child(agent)
 	var sync := preload("rl/sync.gd").new()
 	sync.rounds_left = -1
+	sync.action_repeat = int(settings.action_repeat)
 	add_child(sync)
 
 

@@ -9,6 +9,7 @@ var onnx_models := {}
 var onnx_model = null
 var agents_inference := []
 var rounds_left := 0
+var action_repeat := 1
 
 
 func _ready() -> void:
@@ -23,7 +24,7 @@ func _ready() -> void:
 
 
 func _physics_process(_delta: float) -> void:
-	if rounds_left == 0:
+	if rounds_left == 0 or Engine.get_physics_frames() % action_repeat:
 		return
 	rounds_left -= 1
 	var observations := agents_inference.map(func(agent): return agent.get_obs())
