@@ -337,9 +337,8 @@ def test_a_named_catalog_is_remembered(cli, db, log):
     put(".pyiceberg.yaml", f"catalog:\n  lake:\n    uri: sqlite:///{Path('lake.db').resolve()}\n")
     finish(start(*ARCHIVE[:3], "2026-03-03", *ARCHIVE[4:], "--catalog", "lake"))
     finish(start(*ARCHIVE[:4]))
-    assert execute("lake.db", "SELECT catalog_name, table_name FROM iceberg_tables") == [
-        ("lake", "events")
-    ]
+    tables = execute("lake.db", "SELECT catalog_name, table_name FROM iceberg_tables ORDER BY 2")
+    assert tables == [("lake", name) for name in ("events", "failures", "summaries")]
     assert len(finish(start("export", "-"))[0].splitlines()) >= 500
     assert len(archived()) == 300
 
