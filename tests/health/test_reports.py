@@ -146,6 +146,13 @@ def test_versions_are_in_order_of_their_numbers_and_other_names_of_time(played, 
     assert report("from to", "compare")[0] == releases
 
 
+def test_the_sql_that_is_shown_gives_the_counts_behind_health(db, cli, played):
+    played(*sessions(10), *sessions(7, game="Other"))
+    shown = cli("report", "health", "--game", "Kart", "--show-sql").out
+    won = [r for r in cli("query", shown, "--format", "json").json if r["measure"] == "outcome:won"]
+    assert [sum(row[name] for row in won) for name in ("weight", "total")] == [10, 6]
+
+
 def test_adoption_by_model_is_of_all_players_across_releases(db, cli, played, report):
     played(*(event("use", n, release=f"1.{n}") for n in range(3)), event("use", 3, **LATER))
     played(event("use", 4, platform="editor", **LATER), failure(5, **LATER))

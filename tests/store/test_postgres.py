@@ -40,7 +40,7 @@ def db(postgres_db, monkeypatch):
 
 def partitions(db):
     names = {name.removeprefix("store_events_") for (name,) in execute(db, PARTITIONS)}
-    return names - {"early", "late"}
+    return {name for name in names if not name.endswith(("early", "late"))}
 
 
 def log_of(name, *days):
