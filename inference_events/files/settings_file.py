@@ -17,7 +17,7 @@ from pydantic import (
 from inference_events.files import DISK
 from inference_events.files.limits import MIB
 from inference_events.records import Lenient, validating
-from inference_events.records.base import Items, Mapping
+from inference_events.records.base import Items, Mapping, lowered
 from inference_events.records.errors import InputError, Reason, reading
 
 MAX_SETTINGS_BYTES = MIB
@@ -59,13 +59,9 @@ class Ignore(Lenient, extra="forbid"):
         return ", ".join(f"{key} {value}" for key, value in given.items())
 
 
-def _lowered(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 class Behavior(Lenient, extra="forbid"):
     latency_budget_ms: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
-    outcomes: Mapping[Annotated[Literal["higher", "lower"], BeforeValidator(_lowered)]] = Field(
+    outcomes: Mapping[Annotated[Literal["higher", "lower"], BeforeValidator(lowered)]] = Field(
         default_factory=dict
     )
 

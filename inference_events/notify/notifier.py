@@ -46,21 +46,7 @@ class Notifier:
         with notices.turn(self.store) as turn:
             # Another notifier may have had its turn meanwhile.
             for receiver, news in self._news():
-                for text, subjects, is_resolved in news:
-                    count = many(
-                        len(subjects), "resolved problem" if is_resolved else "new problem"
-                    )
-                    if not receiver.send(
-                        f"inference-events: {count}", text, is_resolved=is_resolved
-                    ):
-                        sent.failures.append(
-                            f"{VARIABLE}: {receiver.name} did not take a message, which the next "
-                            "run sends again. Check that URL and the network."
-                        )
-                        turn.note(receiver.id, {})
-                        break
-                    turn.note(receiver.id, subjects)
-                    (sent.resolved if is_resolved else sent.new).update(subjects)
+                _deliver(receiver, news, turn, sent)
         return sent
 
     def _news(self) -> list[tuple[Receiver, list[_Message]]]:
@@ -88,3 +74,17 @@ class Notifier:
                 kept = notices.kept_names(tx, subject)
             unnamed = {**subject, "game_name": None, "behavior_name": None, "location": None}
             yield self.names.filled(Names(kept).filled(unnamed))
+
+
+def _deliver(receiver: Receiver, news: Iterable[_Message], turn: notices.Turn, sent: Sent) -> None:
+    for text, subjects, is_resolved in news:
+        count = many(len(subjects), "resolved problem" if is_resolved else "new problem")
+        if not receiver.send(f"inference-events: {count}", text, is_resolved=is_resolved):
+            sent.failures.append(
+                f"{VARIABLE}: {receiver.name} did not take a message, which the next run sends "
+                "again. Check that URL and the network."
+            )
+            turn.note(receiver.id, {})  # The try has used up part of the turn.
+            return
+        turn.note(receiver.id, subjects)
+        (sent.resolved if is_resolved else sent.new).update(subjects)

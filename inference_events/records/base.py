@@ -72,6 +72,11 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
 
 
+def lowered(value: object) -> object:
+    """People type a choice in any letter case, and C# and PowerShell print hashes in capitals."""
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def fold_key(key: str) -> str:
     """Make `BranchSizes`, `branchSizes` and `branch_sizes` one key."""
     return key.lower().replace("_", "").replace("-", "")

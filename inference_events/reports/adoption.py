@@ -33,7 +33,7 @@ from inference_events.reports.sql import (
     whole_span,
 )
 from inference_events.store import views
-from inference_events.store.filters import Filters
+from inference_events.store.filters import Condition, Filters
 from inference_events.store.portable import CrossJoin
 from inference_events.store.streams.sessions import NO_COHORT
 from inference_events.store.streams.tables import daily_sessions
@@ -105,8 +105,7 @@ def _across_releases(selection: Selection) -> CTE:
     setups = selection.matching
     unknown = (cast(null(), Text).label(name) for name in ("release", "release_key"))
     kept = (item for item in setups.c if not item.name.startswith("release"))
-    is_asked = true() if selection.filters.platform else in_editor(setups) == 0
-    return step("of_players", select(*kept, *unknown).where(is_asked))
+    return step("of_players", select(*kept, *unknown).where(is_played(setups, selection.filters)))
 
 
 def _cohorts(filters: Filters, setups: CTE) -> CTE:
@@ -167,6 +166,11 @@ def _events(selection: Selection, setups: CTE) -> CTE:
 def in_editor(setup: FromClause) -> Column:
     """The senders' word. A developer who tries a new model under the old version is no player."""
     return flag(setup.c.platform == "editor")
+
+
+def is_played(setup: FromClause, filters: Filters) -> Condition:
+    """An editor's sessions count only if their platform is asked for."""
+    return true() if filters.platform else in_editor(setup) == 0
 
 
 def held_models() -> CTE:

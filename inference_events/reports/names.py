@@ -1,7 +1,7 @@
 """What things are called. The store has hashes, and clear text only where it was kept."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -12,7 +12,6 @@ from inference_events.reports.answers import stream
 from inference_events.reports.display import Row
 from inference_events.reports.sql import Statement, step
 from inference_events.store import views
-from inference_events.store.database import Row as Values
 from inference_events.store.portable import CrossJoin
 
 # Each column of clear text, and that of its hash.
@@ -62,11 +61,6 @@ class Names:
             else value
             for column, value in row.items()
         }
-
-    def filled_values(self, columns: list[str], rows: Iterable[Values]) -> Iterable[Values]:
-        if not self.texts:
-            return rows
-        return (tuple(self.filled(dict(zip(columns, row, strict=True))).values()) for row in rows)
 
     def for_people(self, row: Row) -> Row:
         """`filled`, and with a `model_name` beside each `model_hash`."""

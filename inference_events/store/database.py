@@ -328,6 +328,11 @@ def row_of(table: Table[Any], values: Mapping[str, Any], **more: object) -> Row:
     )
 
 
+def summed(*names: str) -> Update:
+    """The `Update` that adds these columns up. Keep the result, since its SQL is cached."""
+    return lambda stored, new: {name: stored.c[name] + new.c[name] for name in names}
+
+
 def replaced(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
     """The `Update` that keeps the row which was offered."""
     return {column.name: new.c[column.name] for column in stored.c if not column.primary_key}

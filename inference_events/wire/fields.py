@@ -10,7 +10,7 @@ import msgspec
 from pydantic import BeforeValidator, ValidationError
 
 from inference_events.records import Hash, Labels, Lenient, Tag, ids, validating
-from inference_events.records.base import Count, Text
+from inference_events.records.base import Count, Text, lowered
 from inference_events.records.entry import Entry
 from inference_events.records.errors import InputError, Reason
 from inference_events.records.times import respell_time
@@ -24,11 +24,6 @@ _NUMBER_STARTS = b"-0123456789"
 _STARTS = {"labels": b"{", "agent_count": _NUMBER_STARTS}
 
 _Kind = Literal["use", "summary", "failure"]
-
-
-def lowered(value: object) -> object:
-    """C# and PowerShell print hashes in capitals."""
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 AnyCaseHash = Annotated[Hash, BeforeValidator(lowered)]

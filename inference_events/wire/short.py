@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from inference_events.records import ActionSpec, Device, Lenient, Model, Runtime
-from inference_events.records.base import Text, fold_key
+from inference_events.records.base import Text, fold_key, lowered
 from inference_events.records.privacy import Privacy, bare_behavior
-from inference_events.wire.fields import AnyCaseHash, decode, lowered
+from inference_events.wire.fields import AnyCaseHash, decode
 
 
 def _device(value: object) -> object:

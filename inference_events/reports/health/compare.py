@@ -10,16 +10,15 @@ from inference_events.event_store import EventStore
 from inference_events.records.errors import InputError, Reason, reading
 from inference_events.records.origins import USE
 from inference_events.reports.answers import Answer
-from inference_events.reports.display import many, short_hash
+from inference_events.reports.display import Row, many, short_hash
 from inference_events.reports.health.comparison import Comparison, Sides
 from inference_events.reports.health.order import models_in_order, releases_in_order
-from inference_events.reports.health.setups import Setup, grouped, setups_of
+from inference_events.reports.health.setups import NAMES, Setup, by_name, grouped, setups_of
 from inference_events.reports.health.tallies import Tallies
 from inference_events.reports.request import Request
 from inference_events.store.filters import MIN_HASH_DIGITS, spellings_of
 
-_COLUMNS = """game_hash game_name behavior_hash behavior_name measure from_value to_value low high
-    verdict from_sessions to_sessions from to"""
+_FIGURES = "measure from_value to_value low high verdict from_sessions to_sessions from to"
 _RELEASES_SHOWN = 10
 _NO_TRIAL = (
     "This is no randomised trial: whatever else differs between the two groups of players "
@@ -53,9 +52,9 @@ def compare(store: EventStore, request: Request) -> Answer:
         found = Sides(tallies, before, after, request.goals_of(*after[0].behavior)).all()
         known = (item for item in found if item.before.sessions or item.after.sessions)
         rows += [after[0].names | _figures(item) | sides for item in known]
-    order = "game_name", "game_hash", "behavior_name", "behavior_hash"
-    rows.sort(key=lambda row: [(row[name] is None, row[name] or "") for name in order])
-    return Answer(_COLUMNS.split(), rows, [*_mixed(pairs if is_model else ()), *_notes(rows)])
+    ordered = by_name(rows)
+    notes = [*_mixed(pairs if is_model else ()), *_notes(ordered)]
+    return Answer([*NAMES, *_FIGURES.split()], ordered, notes)
 
 
 def _named(store: EventStore, text: str, setups: Sequence[Setup]) -> _Named:
@@ -126,7 +125,7 @@ def _mixed(pairs: Iterable[tuple[list[Setup], list[Setup]]]) -> Iterator[str]:
             )
 
 
-def _notes(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+def _notes(rows: Sequence[Row]) -> Iterator[str]:
     for pair in dict.fromkeys((row["from"], row["to"]) for row in rows):
         one, other = (short_hash(name) if len(name) >= 64 else name for name in pair)
         yield f"Comparing {one} with {other}."

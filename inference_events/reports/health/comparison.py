@@ -1,6 +1,6 @@
 """What differs for players between two sets of setups of one behavior."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from inference_events.records.health import FAILURE
@@ -40,7 +40,7 @@ class Sides:
     ) -> None:
         self._tallies, self._goals = tallies, goals
         self._side_of = {s.setup_id: n for n, side in enumerate((before, after)) for s in side}
-        self._sides = self._by(lambda setup: (setup.platform, setup.inference_device))
+        self._sides = self._merging(())
 
     def all(self) -> Iterator[Comparison]:
         yield self._compared(FAILURE_RATE, *self._failure_rates())
@@ -58,14 +58,12 @@ class Sides:
         return self._compared(measure, *values)
 
     def _merging(self, platforms: Collection[str | None]) -> list[dict[_Place, Tally]]:
-        return self._by(
-            lambda s: (s.platform, None if s.platform in platforms else s.inference_device)
-        )
+        """Each side's tallies by place. The devices of these platforms count as one."""
 
-    def _by(self, place_of: Callable[[Setup], _Place]) -> list[dict[_Place, Tally]]:
         def key(setup: Setup) -> tuple[int, _Place] | None:
             side = self._side_of.get(setup.setup_id)
-            return None if side is None else (side, place_of(setup))
+            device = None if setup.platform in platforms else setup.inference_device
+            return None if side is None else (side, (setup.platform, device))
 
         tallies = self._tallies.by(key).items()
         return [{place: tally for (n, place), tally in tallies if n == side} for side in (0, 1)]
@@ -80,7 +78,7 @@ class Sides:
             if tally.sessions_with(f"{REASON}fell-back")
             or (place not in both and any(setup.kind == FAILURE for setup in tally.setups))
         }
-        for side in self._merging(merged):
+        for side in self._merging(merged) if merged else self._sides:
             is_measured = any(tally.is_measured for tally in side.values())
             yield {
                 place: Values.of_share(tally.sessions_with(FAILED), tally.sessions)

@@ -7,8 +7,9 @@ from typing import Any
 from inference_events.event_store import EventStore
 from inference_events.reports import labels
 from inference_events.reports.answers import Answer
+from inference_events.reports.display import Row
 from inference_events.reports.health.order import releases_in_order
-from inference_events.reports.health.setups import Setup, grouped, setups_of
+from inference_events.reports.health.setups import NAMES, Setup, by_name, grouped, setups_of
 from inference_events.reports.health.sizes import observation_sizes
 from inference_events.reports.health.statistics import at_rank
 from inference_events.reports.health.tallies import Tallies, Tally
@@ -37,7 +38,8 @@ def health(store: EventStore, request: Request) -> Answer:
         row |= {"release": first.release} if "release" in row else {}
         row |= _figures(tally, request.goals_of(*first.behavior))
         found.append((row | {"model_observation_size": sizes.get(first.spec_id)}, tally))
-    for row, name in _best(found, request, [name for name in splits if name != "release"]):
+    others = [name for name in splits if name != "release"]
+    for row, name in _best(found, request, others):
         row["best_at"].append(name)
     if "release" in splits:
         behaviors = grouped(tallies.setups, lambda setup: setup.behavior).values()
@@ -46,14 +48,11 @@ def health(store: EventStore, request: Request) -> Answer:
         }
         found.sort(key=lambda pair: places.get(pair[1].setups[0], -1))
     # Within this order, releases and models stay the oldest first.
-    order = "game_name", "game_hash", "behavior_name", "behavior_hash", *splits
-    rows = [row for row, _ in found]
-    rows.sort(key=lambda row: [(row[n] is None, row[n] or "") for n in order if n != "release"])
-    names = "game_hash", "game_name", "behavior_hash", "behavior_name"
-    return Answer([*names, *splits, *_FIGURES.split()], rows, list(_notes(rows, request)))
+    rows = by_name((row for row, _ in found), *others)
+    return Answer([*NAMES, *splits, *_FIGURES.split()], rows, list(_notes(rows, request)))
 
 
-def _notes(rows: Sequence[dict[str, Any]], request: Request) -> Iterator[str]:
+def _notes(rows: Sequence[Row], request: Request) -> Iterator[str]:
     if any(row["observation_sizes"] and row["model_observation_size"] is None for row in rows):
         yield "To compare the observations with a model, ingest its file."
     # A slip in a name would leave a budget unchecked for ever.

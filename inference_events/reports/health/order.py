@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import accumulate
 
 from inference_events.reports.health.setups import Setup, grouped
+from inference_events.reports.health.statistics import at_rank
 
 _VERSION = re.compile(r"(\d{1,18}(?:\.\d{1,18})*)(?:[-+ ].*)?", re.ASCII | re.DOTALL)
 
@@ -16,9 +16,7 @@ def launch_day(setups: Iterable[Setup], share: float = 0.1) -> date:
     counts: Counter[str] = Counter()
     for setup in setups:
         counts.update(setup.days)
-    days, wanted = sorted(counts), share * counts.total()
-    totals = zip(days, accumulate(map(counts.__getitem__, days)), strict=True)
-    return date.fromisoformat(next(day for day, total in totals if total >= wanted))
+    return date.fromisoformat(at_rank(counts, share * counts.total()))
 
 
 def releases_in_order(setups: Sequence[Setup]) -> list[list[Setup]]:

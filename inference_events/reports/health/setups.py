@@ -3,15 +3,16 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from sqlalchemy import select, true
+from sqlalchemy import select
 
 from inference_events.event_store import EventStore
 from inference_events.records.origins import FIELD_ORIGINS, USE
-from inference_events.reports.adoption import in_editor
+from inference_events.reports.adoption import is_played
 from inference_events.reports.answers import rows
+from inference_events.reports.display import Row
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, step
 from inference_events.store import views
@@ -19,6 +20,11 @@ from inference_events.store.filters import Filters, setups_with_games
 from inference_events.store.streams.tables import daily_usage
 
 _K = TypeVar("_K", bound=Hashable)
+
+# The columns that each row of a report starts with.
+NAMES = "game_hash", "game_name", "behavior_hash", "behavior_name"
+_COLUMNS = """kind behavior_hash behavior_name release release_key platform inference_device
+    model_hash file_sha256 spec_id labels_vary first_seen last_seen labels_json"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +55,18 @@ class Setup:
 
     @property
     def names(self) -> dict[str, str | None]:
-        """The columns that each row of a report starts with."""
-        names = "game_hash", "game_name", "behavior_hash", "behavior_name"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in NAMES}
 
 
 def asked_setups(filters: Filters) -> Statement:
-    """It leaves the labels to `tallies`. An editor's sessions count only if they are asked for."""
+    """It leaves the labels to `tallies`."""
     every = views.all_setups
-    names = [field.name for field in fields(Setup)][4:-2]
     measured = select(every.c.behavior_hash).where(every.c.kind != USE)
-    setups = setups_with_games("kind", *names, "labels_json", among=every).where(
+    setups = setups_with_games(*_COLUMNS.split(), among=every).where(
         every.c.behavior_hash.in_(select(step("measured", measured.distinct()))),
         every.c.origin.in_(FIELD_ORIGINS),
         filters.is_content(every.c),
-        true() if filters.platform else in_editor(every) == 0,
+        is_played(every, filters),
     )
     return setups.where(filters.is_game(setups.selected_columns.game_hash))
 
@@ -84,7 +87,17 @@ def setups_of(store: EventStore, request: Request) -> list[Setup]:
         if not setup.behavior_name and (goals := request.goals_of(*setup.behavior)):
             setup = replace(setup, behavior_name=goals.name)
         found.append(setup)
-    return sorted(found, key=lambda setup: (setup.first_seen, setup.setup_id))
+    return oldest_first(found)
+
+
+def oldest_first(setups: Iterable[Setup]) -> list[Setup]:
+    return sorted(setups, key=lambda setup: (setup.first_seen, setup.setup_id))
+
+
+def by_name(rows: Iterable[Row], *then: str) -> list[Row]:
+    """In order of game, behavior and these columns, each with nulls last."""
+    order = "game_name", "game_hash", "behavior_name", "behavior_hash", *then
+    return sorted(rows, key=lambda row: [(row[name] is None, row[name] or "") for name in order])
 
 
 def grouped(setups: Iterable[Setup], key: Callable[[Setup], _K]) -> dict[_K, list[Setup]]:

@@ -7,7 +7,9 @@ Both tests are mixtures of likelihood ratios. Where nothing has changed, such a 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import ceil, exp, inf, log, sqrt
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
+
+_Value = TypeVar("_Value", float, str)
 
 FALSE_ALARMS = 0.025
 
@@ -108,7 +110,7 @@ class Difference(NamedTuple):
         return not self.low <= 0 <= self.high
 
 
-def at_rank(counts: Mapping[float, float], rank: float) -> float:
+def at_rank(counts: Mapping[_Value, float], rank: float) -> _Value:
     """The least value that has `rank` of them at or below it."""
     for value in sorted(counts):
         if (rank := rank - counts[value]) <= 0:

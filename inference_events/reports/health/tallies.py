@@ -16,7 +16,7 @@ from inference_events.event_store import EventStore
 from inference_events.records.origins import USE
 from inference_events.records.rows import EventRow
 from inference_events.reports.answers import stream
-from inference_events.reports.health.setups import Setup, asked_setups, grouped
+from inference_events.reports.health.setups import Setup, asked_setups, grouped, oldest_first
 from inference_events.reports.health.statistics import Values
 from inference_events.reports.request import Request
 from inference_events.reports.selection import is_whole_day, partial_days
@@ -129,7 +129,7 @@ class Tallies:
             self._cohorts[frozenset(its)] += self._sizes.get(member, 1)
         self._mixed = list(self._count_unmixed())
         seen = {*self._values, *self._sums}.union(*self._cohorts, *(its for _, its in self._mixed))
-        self.setups = sorted(seen, key=lambda setup: (setup.first_seen, setup.setup_id))
+        self.setups = oldest_first(seen)
 
     def by(self, key: Callable[[Setup], _K | None]) -> dict[_K, Tally]:
         """A session counts once in each group that it is in. A key of None leaves a setup out."""

@@ -130,7 +130,7 @@ def count_everything(tx: Transaction, stream: Stream) -> None:
     days = select(_usage.day).where(_usage.kind == stream.kind).distinct().order_by(_usage.day)
     lacking: set[int] = set()
     for day in tx.execute(days).scalars().all():
-        of_day = select(stream.rows).where(stream.rows.c.occurred_at.between(*span_of(day)))
+        of_day = stream.of_day(day)
         stored = tx.execute(of_day.execution_options(yield_per=_EVENTS_AT_ONCE)).partitions()
         rows = ([stream.row(*row) for row in part] for part in stored)
         for events in chain(tx.archive.find(tx, stream.kind, [day]), rows):

@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
-
-from sqlalchemy import ColumnElement, FromClause
+from typing import Literal
 
 from inference_events.records import ids
 from inference_events.records.entry import Entry
@@ -17,7 +15,7 @@ from inference_events.records.times import format_time, now
 from inference_events.store.catalog import batches
 from inference_events.store.catalog.names import add_names
 from inference_events.store.catalog.tables import NO_BATCH, quotas, setups
-from inference_events.store.database import Transaction
+from inference_events.store.database import Transaction, summed
 from inference_events.store.store import Store
 from inference_events.store.streams import writes
 from inference_events.store.streams.archived import ArchiveState, archive_states
@@ -31,6 +29,7 @@ REJECTIONS_STAND = timedelta(days=7)
 # counts for more, since each content is a row in reports and makes them slower.
 EVENT_BYTES, NEW_CONTENT_BYTES = 400, 20_000
 _CONTENTS_KEPT = 100_000
+_added_up = summed("used", "refused")
 
 # All have one fingerprint, and so one row, or else these would fill the disk.
 _OVER_QUOTA = Rejection(
@@ -179,7 +178,3 @@ def _reject(tx: Transaction, rejections: Sequence[Rejection]) -> None:
         if fingerprint not in standing
     ]
     batches.reject(tx, NO_BATCH, rows)
-
-
-def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
-    return {name: stored.c[name] + new.c[name] for name in ("used", "refused")}

@@ -12,14 +12,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import starmap
 from math import frexp, log2
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, FromClause
 
 from inference_events.records.ids import digest_text
 from inference_events.store.catalog import tables as catalog
-from inference_events.store.database import Row, Transaction, replaced
+from inference_events.store.database import Row, Transaction, replaced, summed
 from inference_events.store.streams.figures import LATENCY, Figures, HealthRow, Means
 from inference_events.store.streams.tables import daily_measures, session_measures
 
@@ -32,6 +31,7 @@ _LISTED = 0
 _ABOVE_ZERO = 20_000  # For the exponent of any number.
 
 _counted = daily_measures.c
+_added_up = summed("weight", "total", "squares")
 _encode, _decode = msgspec.json.encode, msgspec.json.Decoder(Means).decode
 
 
@@ -177,7 +177,3 @@ def _stored(tx: Transaction, keys: Collection[int]) -> dict[int, _Session]:
     asked = f"SELECT id, day, setup_id, means FROM {session_measures.name} WHERE id {{}}"
     rows = tx.ask(asked, sorted(keys))
     return {key: _Session(day, setup_id, _decode(means)) for key, day, setup_id, means in rows}
-
-
-def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
-    return {name: stored.c[name] + new.c[name] for name in ("weight", "total", "squares")}

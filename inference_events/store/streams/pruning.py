@@ -6,13 +6,11 @@ from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Select, select
-
 from inference_events.records.origins import COLLECTOR
 from inference_events.records.rows import EventRow
 from inference_events.records.times import shifted
 from inference_events.store.catalog.tables import rejections
-from inference_events.store.database import Database, Row, Transaction, span_of
+from inference_events.store.database import Database, Transaction, span_of
 from inference_events.store.streams import counts, cuts, removal
 from inference_events.store.streams.archived import archive_states, count_archived
 from inference_events.store.streams.cuts import Cut
@@ -78,7 +76,7 @@ def _remove(
     tx: Transaction, stream: Stream, cut: Cut, day: str, setup_ids: Collection[int]
 ) -> tuple[list[str], list[str]]:
     """Take a day's events out of the store and the counts. Returns the stored and archived ids."""
-    event, of_day = stream.rows.c, _of_day(stream, day)
+    event, of_day = stream.rows.c, stream.of_day(day)
     goes = cut.condition(stream) & event.event_id.not_in(cuts.spared_ids())
     stored = [
         stream.row(*row)
@@ -96,7 +94,7 @@ def _remove(
     sessions = {row.session_id for row in (*stored, *archived)} - {None}
     left = {}
     for its in STREAMS.values():
-        asked = _of_day(its, day).where(tx.among(its.rows.c.session_id, sessions))
+        asked = its.of_day(day).where(tx.among(its.rows.c.session_id, sessions))
         left[its] = [row for rows in still_archived(its, session_id=sessions) for row in rows]
         left[its] += (its.row(*row) for row in tx.execute(asked))
     kept = still_archived(stream, setup_id=setup_ids)
@@ -106,7 +104,3 @@ def _remove(
         count.remove(tx, [*stored, *archived], list(chain.from_iterable(counted)))
     tx.flush()
     return stored_ids, archived_ids
-
-
-def _of_day(stream: Stream, day: str) -> Select[*Row]:
-    return select(stream.rows).where(stream.rows.c.occurred_at.between(*span_of(day)))

@@ -12,13 +12,11 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
-
-from sqlalchemy import ColumnElement, FromClause
+from typing import NamedTuple
 
 from inference_events.records.ids import digest, digest_text
 from inference_events.records.rows import EventRow
-from inference_events.store.database import Transaction, replaced
+from inference_events.store.database import Transaction, replaced, summed
 from inference_events.store.streams.tables import daily_sessions, sessions
 
 # A session that gets another setup moves to another cohort, which rewrites a row for each setup.
@@ -29,6 +27,7 @@ NO_COHORT = 0
 _Setups = frozenset[tuple[str, int]]
 
 _counted = daily_sessions.c
+_added_up = summed("session_count")
 _time, _setup_id = attrgetter("occurred_at"), attrgetter("setup_id")
 
 
@@ -138,7 +137,3 @@ def _change(tx: Transaction, changes: Mapping[_Cohort, int]) -> None:
     for day, of_day in groupby(shrunk, itemgetter(0)):
         is_shrunk = f"day = '{day}' AND cohort_id IN ({', '.join(str(key) for _, key in of_day)})"
         tx.delete_merged(daily_sessions, f"{is_shrunk} AND session_count = 0")
-
-
-def _added_up(stored: FromClause, new: FromClause) -> dict[str, ColumnElement[Any]]:
-    return {"session_count": stored.c.session_count + new.c.session_count}

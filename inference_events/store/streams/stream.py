@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, get_args
 
 from msgspec.structs import fields
-from sqlalchemy import Column, Double, MetaData, Table
+from sqlalchemy import Column, Double, MetaData, Select, Table, select
 from sqlalchemy.types import TypeEngine
 
 from inference_events.records.rows import EventRow, JsonText
 from inference_events.store.columns import INT, TEXT, TIME, UUID
-from inference_events.store.database import Transaction
+from inference_events.store.database import Row, Transaction, span_of
 
 if TYPE_CHECKING:
     from inference_events.store.streams.setups import Setup
@@ -58,6 +58,9 @@ class Stream:
             columns.append(Column(field.name, stored, nullable=bool(optional)))
         table = f"store_{self.name}"
         return Table(f"{table}_rows", MetaData(), *columns, info={"table": table})
+
+    def of_day(self, day: str) -> Select[*Row]:
+        return select(self.rows).where(self.rows.c.occurred_at.between(*span_of(day)))
 
     @property
     def own_fields(self) -> tuple[str, ...]:

@@ -7,7 +7,12 @@ from sqlalchemy import FromClause, Select, func, select
 from inference_events.store.sql import as_text, day_of
 from inference_events.store.streams.kinds import STREAMS, USES
 from inference_events.store.streams.stream import Stream
-from inference_events.store.views.of_setups import all_setups, spec_actions, spec_observations
+from inference_events.store.views.of_setups import (
+    all_setups,
+    spec_actions,
+    spec_observations,
+    with_setups,
+)
 from inference_events.store.views.parts import Columns, labels_in, of, view
 
 _uses = USES.rows
@@ -15,10 +20,6 @@ _uses = USES.rows
 
 def _times(rows: FromClause) -> Columns:
     return [*of(rows, "event_id occurred_at"), day_of(rows.c.occurred_at).label("day")]
-
-
-def _with_setups(rows: FromClause) -> FromClause:
-    return rows.join(all_setups, all_setups.c.setup_id == rows.c.setup_id)
 
 
 def _whole(stream: Stream) -> Select[*tuple[Any, ...]]:
@@ -38,12 +39,12 @@ def _whole(stream: Stream) -> Select[*tuple[Any, ...]]:
         as_text(func.coalesce(rows.c.labels, all_setups.c.labels_json)).label("labels_json"),
         *of(all_setups, "training_reward_source release_key"),
         *(rows.c[name] for name in stream.own_fields),
-    ).select_from(_with_setups(rows))
+    ).select_from(with_setups(rows))
 
 
 def _of_each_event(items: FromClause) -> Select[*tuple[Any, ...]]:
     return select(_uses.c.event_id, *list(items.c)[1:]).select_from(
-        _with_setups(_uses).join(items, items.c.spec_id == all_setups.c.spec_id)
+        with_setups(_uses).join(items, items.c.spec_id == all_setups.c.spec_id)
     )
 
 
@@ -52,7 +53,7 @@ for _stream in STREAMS.values():
 view("observations", _of_each_event(spec_observations))
 view("actions", _of_each_event(spec_actions))
 _ALL_LABELS = func.coalesce(_uses.c.labels, all_setups.c.labels_json)
-view("labels", labels_in(_ALL_LABELS, _with_setups(_uses), _uses.c.event_id))
+view("labels", labels_in(_ALL_LABELS, with_setups(_uses), _uses.c.event_id))
 
 _OWN_LABELS = _uses.c.labels.label("labels_json")
 view(

@@ -8,7 +8,7 @@ from inference_events.store.sql import as_text, lists_of
 from inference_events.store.streams import tables
 from inference_events.store.streams.figures import TIMES
 from inference_events.store.streams.kinds import SUMMARIES
-from inference_events.store.views.of_setups import all_setups
+from inference_events.store.views.of_setups import all_setups, with_setups
 from inference_events.store.views.parts import of, total, view
 
 _SETUP = """game_hash game_name release release_key platform behavior_hash behavior_name model_hash
@@ -27,9 +27,7 @@ def _outcomes() -> Select[*tuple[Any, ...]]:
             cast(numbers.c.value, Double).label("value"),
             rows.c.occurred_at,
         )
-        .join_from(rows, all_setups, all_setups.c.setup_id == rows.c.setup_id)
-        .join(lists, true())
-        .join(numbers, true())
+        .select_from(with_setups(rows).join(lists, true()).join(numbers, true()))
         .subquery("each_value")
     )
     *same, value, time = values.c
@@ -53,6 +51,6 @@ view(
         _counted.c.bucket.label("latency_ms"),
         total(_counted.c.weight).label("decisions"),
     )
-    .join_from(_counted, all_setups, all_setups.c.setup_id == _counted.c.setup_id)
+    .select_from(with_setups(_counted))
     .where(_counted.c.measure == TIMES),
 )

@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, func, literal, select, true, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    case,
+    func,
+    literal,
+    select,
+    true,
+    type_coerce,
+)
 
 from inference_events.records.origins import FILE_ORIGINS, USE
 from inference_events.store.catalog import tables
@@ -89,6 +99,10 @@ view(
         _setups.c.kind == USE
     ),
 )
+
+
+def with_setups(rows: FromClause) -> FromClause:
+    return rows.join(all_setups, all_setups.c.setup_id == rows.c.setup_id)
 
 
 def _models() -> Select[*tuple[Any, ...]]:

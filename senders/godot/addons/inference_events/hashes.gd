@@ -2,12 +2,13 @@ extends RefCounted
 ## The hashes of names and of model files. It reads files, so it runs in a job.
 
 const Use := preload("use.gd")
+const Warnings := preload("warnings.gd")
 
 ## Unity hashes its names under this key too, so the hashes of all engines join.
 const PUBLIC_KEY := "unity.ml-agents"
 
 var _files := {}
-var _warned_of := {}
+var _warnings := Warnings.new()
 
 
 static func of_name(name: String) -> String:
@@ -22,10 +23,9 @@ static func of_name(name: String) -> String:
 func of_file(use: Use, is_expected := true) -> String:
 	if use.file_sha256 == null:
 		use.file_sha256 = _read(use) if use.path and FileAccess.file_exists(use.path) else ""
-	if is_expected and use.path and not use.file_sha256 and use.path not in _warned_of:
-		_warned_of[use.path] = true
+	if is_expected and use.path and not use.file_sha256:
 		var advice := "Add *.onnx to the export preset's filter for non-resource files."
-		push_warning("InferenceEvents: %s cannot be read. %s" % [use.path, advice])
+		_warnings.once("%s cannot be read. %s" % [use.path, advice])
 	return use.file_sha256
 
 

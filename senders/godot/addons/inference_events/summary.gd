@@ -8,7 +8,7 @@ const MAX_NAMES := 32
 const MAX_VALUES := 1000
 ## With every bucket and many labels, the event still stays under 64 KB.
 const MAX_OUTCOME_BYTES := 28_000
-## These three allow 509 buckets, and a summary may have 512.
+## These three allow 508 buckets, and a summary may have 512.
 const BUCKETS_PER_DOUBLING := 16
 const SHORTEST_MS := 0.001
 const LONGEST_MS := 3_600_000.0
