@@ -296,6 +296,10 @@ class Transaction(ABC):
     def keep_ids(self, event_ids: Collection[str]) -> None:
         """Let these ids stay taken, though the store has no such events."""
 
+    def keep_readers_out(self, streams: Collection[Table[Any]], before: str) -> None:
+        """Take at once whatever `prune_events` will need to take from these streams' readers."""
+        return
+
     @abstractmethod
     def prune_events(self, rows: Table[Any], before: str, spared_ids: Select[str]) -> None:
         """Remove the events from before a time, but for some. Their ids stay taken."""

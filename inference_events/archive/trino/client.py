@@ -27,7 +27,7 @@ from inference_events.records.errors import QueryError, StoreError, StoreUnavail
 from inference_events.records.times import format_time
 from inference_events.store.database import Row, Rows
 from inference_events.store.postgres import Postgres
-from inference_events.store.postgres.transaction import OUTSIDE_READERS
+from inference_events.store.postgres.locks import OUTSIDE_READERS
 from inference_events.store.statements import READ_ONLY, first_word
 
 # Only a query may follow, since EXPLAIN ANALYZE runs its statement.

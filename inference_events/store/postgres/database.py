@@ -24,8 +24,9 @@ from inference_events.records.errors import QueryError, StoreError, StoreUnavail
 from inference_events.records.times import format_time
 from inference_events.store.database import Database, Mode, Reader, Transaction, busy_seconds
 from inference_events.store.postgres import space
+from inference_events.store.postgres.locks import STORE_LOCK
 from inference_events.store.postgres.reader import PostgresReader
-from inference_events.store.postgres.transaction import STORE_LOCK, PostgresTransaction
+from inference_events.store.postgres.transaction import PostgresTransaction
 from inference_events.store.statements import READ_ONLY
 from inference_events.store.streams.kinds import STREAMS
 
@@ -95,8 +96,8 @@ class Postgres(Database):
 
     def explain(self, error: BaseException) -> StoreError:
         cause = self._redact(str(error)).strip().partition("\n")[0]
-        if isinstance(error, psycopg.errors.LockNotAvailable):
-            problem = "is busy with another writer. Try again later."
+        if isinstance(error, psycopg.errors.LockNotAvailable | psycopg.errors.DeadlockDetected):
+            problem = "is busy with another writer or a long query. Try again later."
         elif isinstance(error, psycopg.errors.DiskFull):
             problem = "cannot grow, as the server's disk is full. Free space and run this again."
         elif isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
@@ -151,5 +152,5 @@ class Postgres(Database):
         return QueryError(f"Postgres refused the query: {error.diag.message_primary or error}")
 
     def free_space(self, streams: Collection[Table[Any]], before: str, archived: int) -> None:
-        with suppress(StoreUnavailableError), self.transaction("read") as tx:
-            space.free_space(tx, streams, before, archived)
+        with suppress(StoreUnavailableError):
+            space.free_space(self, streams, before, archived)

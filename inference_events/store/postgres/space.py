@@ -2,55 +2,65 @@
 
 From day to day, dropping partitions is enough, as new ids reuse the space of old ones. But a first
 run can move years, and the tables are then written anew.
+
+Each table has a transaction of its own. One that held a table while it waited for the next would
+deadlock with a query that reads them in another order.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Table, func, select, text
 
 from inference_events.store.catalog.tables import log_parts
-from inference_events.store.database import Transaction
+from inference_events.store.database import Database, Transaction
+from inference_events.store.postgres.locks import STORE_LOCK
 from inference_events.store.postgres.tables import event_ids, own_partitions, partitions_before
-from inference_events.store.postgres.transaction import STORE_LOCK
 
-# Writers wait while that is done, which for this many events takes some seconds.
+# Writers queue behind us, so we give up rather than wait for a long query. Autovacuum gives way
+# after a second.
+_WAIT_SECONDS = 3
+# Writers wait while a table is written anew, which for this many events takes some seconds.
 _MOST_EVENTS_REWRITTEN = 5_000_000
-_INDEXES = text("""
-    SELECT DISTINCT ON (indrelid) CAST(CAST(indrelid AS regclass) AS text), own.relname
-    FROM pg_index JOIN pg_class own ON own.oid = indexrelid
-    WHERE indrelid = ANY (CAST(:tables AS regclass[])) AND pg_has_role(own.relowner, 'USAGE')
-    ORDER BY indrelid, own.relname DESC""")
+_LAST_INDEX = text("""
+    SELECT max(relname) FROM pg_index JOIN pg_class ON oid = indexrelid
+    WHERE indrelid = to_regclass(:table) AND pg_has_role(relowner, 'USAGE')""")
 
 
 def free_space(
-    tx: Transaction, streams: Collection[Table[Any]], before: str, archived: int
+    database: Database, streams: Collection[Table[Any]], before: str, archived: int
 ) -> None:
-    """Nothing is locked unless there is something to do."""
-    has_moved_most = _has_moved_most(tx, archived)
-    if not has_moved_most and not _empty_partitions(tx, streams, before):
-        return
-    # Writers queue behind these locks, so it gives up rather than wait for a long query. Autovacuum
-    # gives way after a second.
-    tx.execute(text("SET LOCAL lock_timeout = '3s'"))
-    tx.lock(STORE_LOCK)
-    for name in _empty_partitions(tx, streams, before):
-        tx.execute(text(f"DROP TABLE {name}"))
-    if has_moved_most:
-        names = [event_ids.name, log_parts.name]
-        names += (name for rows in streams for name in own_partitions(tx.connection, rows))
-        for table, index in tx.execute(_INDEXES.bindparams(tables=f"{{{','.join(names)}}}")).all():
-            # Unlike VACUUM FULL, this runs in a transaction, and so behind a pooler.
-            tx.execute(text(f'CLUSTER {table} USING "{index}"'))
+    """Nobody is held up unless there is something to do."""
+    # As a writer, it sees no partition that another run is dropping.
+    with database.transaction("write") as tx:
+        old = (name for rows in streams for name in partitions_before(tx.connection, rows, before))
+        empty, rewritten = [name for name in old if _is_empty(tx, name)], []
+        if _has_moved_most(tx, archived):
+            rewritten = [event_ids.name, log_parts.name]
+            rewritten += (name for rows in streams for name in own_partitions(tx.connection, rows))
+    for name in empty:
+        with _alone(database) as tx:
+            # Meanwhile another run may have dropped it, or a late event may have come.
+            if tx.execute(select(func.to_regclass(name))).scalar() and _is_empty(tx, name):
+                tx.execute(text(f"DROP TABLE {name}"))
+    for name in rewritten:
+        with _alone(database) as tx:
+            if index := tx.execute(_LAST_INDEX.bindparams(table=name)).scalar():
+                # Unlike VACUUM FULL, this runs in a transaction, and so behind a pooler.
+                tx.execute(text(f'CLUSTER {name} USING "{index}"'))
 
 
-def _empty_partitions(tx: Transaction, streams: Collection[Table[Any]], before: str) -> list[str]:
-    return [
-        name
-        for rows in streams
-        for name in partitions_before(tx.connection, rows, before)
-        if not tx.execute(text(f"SELECT 1 FROM {name} LIMIT 1")).first()
-    ]
+@contextmanager
+def _alone(database: Database) -> Iterator[Transaction]:
+    with database.transaction("read") as tx:
+        tx.execute(text(f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'"))
+        tx.lock(STORE_LOCK)
+        yield tx
+
+
+def _is_empty(tx: Transaction, partition: str) -> bool:
+    return not tx.execute(text(f"SELECT 1 FROM {partition} LIMIT 1")).first()
 
 
 def _has_moved_most(tx: Transaction, archived: int) -> bool:

@@ -30,13 +30,9 @@ from sqlalchemy import (
 from inference_events.records.rows import EventRow
 from inference_events.store.database import Row, Span, Transaction, Update, View, given_columns
 from inference_events.store.postgres import tables, upgrade
+from inference_events.store.postgres.locks import OUTSIDE_READERS, lock_all
 from inference_events.store.postgres.tables import event_ids as ids
 from inference_events.store.postgres.tables import table_of
-
-# Writers share this lock, and upkeep takes it for itself.
-STORE_LOCK = int.from_bytes(b"infevent")
-# Queries on Trino share this lock, and a part of the archive is settled while none has it.
-OUTSIDE_READERS = int.from_bytes(b"infevarc")
 
 
 class PostgresTransaction(Transaction):
@@ -171,6 +167,11 @@ class PostgresTransaction(Transaction):
 
     def keep_ids(self, event_ids: Collection[str]) -> None:
         self.merge(ids, [(event_id, None) for event_id in event_ids])
+
+    def keep_readers_out(self, streams: Collection[Table[Any]], before: str) -> None:
+        # A query locks a table before its partitions, so none gets to those either.
+        old = [rows for rows in streams if tables.partitions_before(self.connection, rows, before)]
+        lock_all(self._driver, [f"LOCK TABLE ONLY {table_of(rows).name}" for rows in old])
 
     def prune_events(self, rows: Table[Any], before: str, spared_ids: Select[str]) -> None:
         events = table_of(rows)

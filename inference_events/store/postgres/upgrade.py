@@ -11,6 +11,7 @@ from sqlalchemy.schema import CreateView
 
 from inference_events.records.errors import StoreError
 from inference_events.store.database import View
+from inference_events.store.postgres.locks import lock_all
 
 _HOME = """
     SELECT pg_get_userbyid(relowner), pg_has_role(relowner, 'MEMBER'), relnamespace::regnamespace
@@ -41,11 +42,12 @@ _Connection = psycopg.Connection[Any]
 def upgrading(connection: _Connection, views: Collection[str]) -> Iterator[None]:
     _become_the_owner(connection)
     # Until the end our views read nothing, so that any table can change. They keep their grants,
-    # and the user's own views on them. This also locks each view before its tables, as a query
-    # does, and so cannot deadlock with one.
-    for (view,) in connection.execute(_VIEWS, [list(views)]).fetchall():
-        nulls = ", ".join(_columns(connection, view).values())
-        connection.execute(f"CREATE OR REPLACE VIEW {view} AS SELECT {nulls}")
+    # and the user's own views on them. A query locks a view first, so none gets to the tables.
+    emptying = [
+        f"CREATE OR REPLACE VIEW {view} AS SELECT {', '.join(_columns(connection, view).values())}"
+        for (view,) in connection.execute(_VIEWS, [list(views)]).fetchall()
+    ]
+    lock_all(connection, emptying)
     yield
 
 

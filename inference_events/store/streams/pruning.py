@@ -21,8 +21,10 @@ from inference_events.store.streams.tables import ERASED, archive, daily_usage, 
 
 def prune(database: Database, cut: Cut) -> int:
     """Archived rows stop counting here. Their files are written anew afterwards."""
+    streams = [stream.rows for stream in STREAMS.values()]
     if cut.before and cut.is_by_time_alone:
         with database.transaction("upkeep") as tx:
+            tx.keep_readers_out(streams, cut.before)
             count = cuts.total_events(tx)
             for stream in STREAMS.values():
                 _prune_before(tx, stream, cut, cut.before)
@@ -36,7 +38,7 @@ def prune(database: Database, cut: Cut) -> int:
                 is_its = cut.filters.is_game(rejections.c.game_hash)
                 tx.execute(rejections.delete().where(rejections.c.source_hash == COLLECTOR, is_its))
             removal.forget_unused(tx)
-    database.scrub([stream.rows for stream in STREAMS.values()])
+    database.scrub(streams)
     return count
 
 
