@@ -8,6 +8,7 @@ from threading import Event
 import psycopg
 import pytest
 
+from inference_events.store.postgres.locks import STORE_LOCK
 from tests.health.support import event, failure, log, summary
 from tests.processes import finish, start, wait_until
 from tests.store.released import copy_kept_store
@@ -16,7 +17,7 @@ from tests.store.support import execute
 VIEWS = "events", "summaries", "failures"
 WAITING = """
     SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid)
-    WHERE NOT granted AND locktype = 'relation' AND datname = current_database()"""
+    WHERE NOT granted AND datname = current_database()"""
 # Or a slow machine would see a run give up on its space.
 PATIENT = "from inference_events.store.postgres import space; space._WAIT_SECONDS = 120"
 FILES = """
@@ -44,10 +45,10 @@ def count(reader, view):
 
 
 @contextmanager
-def held_up(db, view, *command):
-    """A reader of a view, for which the command now waits. It must succeed once the reader ends."""
+def held_up(db, source, *command):
+    """A reader of `source`, for which the command now waits. It must succeed afterwards."""
     with psycopg.connect(db) as reader:
-        count(reader, view)
+        count(reader, source)
         process = start(*command, before=PATIENT)
         wait_until(lambda: execute(db, WAITING) or process.poll() is not None)
         assert process.poll() is None, finish(process)
@@ -63,6 +64,32 @@ def test_an_archive_frees_its_space_once_a_reader_has_read_on(db, played, first)
     after = dict(execute(db, FILES))
     assert before.keys() - after.keys() == {f"store_{view}_2026_02" for view in VIEWS}
     assert not after.items() & before.items()  # Each table was written anew.
+
+
+def test_an_archive_looks_at_an_empty_partition_again_when_its_turn_comes(cli, db, played):
+    cli("db", "archive", "--before", "2026-01-01", "--to", "w")
+    writing = f"pg_advisory_xact_lock_shared({STORE_LOCK})"
+    with held_up(db, writing, "db", "archive", "--before", "2026-03-01") as writer:
+        writer.execute("DROP TABLE store_events_2026_02")  # As another run would.
+        writer.execute("""
+            INSERT INTO store_failures
+            SELECT (jsonb_populate_record(f, '{"occurred_at": "2026-02-03"}')).*
+            FROM store_failures f LIMIT 1""")
+    old = [name for name, _ in execute(db, FILES) if name.endswith("2026_02")]
+    assert old == ["store_failures_2026_02"]
+
+
+def test_two_archives_take_turns_at_dropping_the_same_partitions(db, played):
+    command = "db", "archive", "--before", "2026-04-01", "--to", "w"
+    with psycopg.connect(db) as reader:
+        count(reader, "events")
+        finish(start(*command))  # It gives up, and leaves all partitions.
+    assert sum("_2026_" in name for name, _ in execute(db, FILES)) == 6
+    with held_up(db, "events", *command):
+        other = start(*command, before=PATIENT)
+        wait_until(lambda: len(execute(db, WAITING)) == 2)
+    finish(other)
+    assert not [name for name, _ in execute(db, FILES) if "_2026_" in name]
 
 
 @pytest.mark.parametrize("first", VIEWS)

@@ -34,15 +34,14 @@ def free_space(
     """Nobody is held up unless there is something to do."""
     # As a writer, it sees no partition that another run is dropping.
     with database.transaction("write") as tx:
-        old = (name for rows in streams for name in partitions_before(tx.connection, rows, before))
-        empty, rewritten = [name for name in old if _is_empty(tx, name)], []
+        empty, rewritten = [name for name in _old(tx, streams, before) if _is_empty(tx, name)], []
         if _has_moved_most(tx, archived):
             rewritten = [event_ids.name, log_parts.name]
             rewritten += (name for rows in streams for name in own_partitions(tx.connection, rows))
     for name in empty:
         with _alone(database) as tx:
             # Meanwhile another run may have dropped it, or a late event may have come.
-            if tx.execute(select(func.to_regclass(name))).scalar() and _is_empty(tx, name):
+            if name in _old(tx, streams, before) and _is_empty(tx, name):
                 tx.execute(text(f"DROP TABLE {name}"))
     for name in rewritten:
         with _alone(database) as tx:
@@ -57,6 +56,10 @@ def _alone(database: Database) -> Iterator[Transaction]:
         tx.execute(text(f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'"))
         tx.lock(STORE_LOCK)
         yield tx
+
+
+def _old(tx: Transaction, streams: Collection[Table[Any]], before: str) -> list[str]:
+    return [name for rows in streams for name in partitions_before(tx.connection, rows, before)]
 
 
 def _is_empty(tx: Transaction, partition: str) -> bool:
