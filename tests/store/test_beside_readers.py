@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import permutations
 from threading import Event
 
 import psycopg
@@ -14,6 +13,7 @@ from tests.processes import finish, start, wait_until
 from tests.store.released import copy_kept_store
 from tests.store.support import execute
 
+pytestmark = pytest.mark.parametrize("db", ["postgres"], indirect=True)
 VIEWS = "events", "summaries", "failures"
 WAITING = """
     SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -23,12 +23,6 @@ PATIENT = "from inference_events.store.postgres import space; space._WAIT_SECOND
 FILES = """
     SELECT relname, relfilenode FROM pg_class
     WHERE relkind = 'r' AND relname ~ '^store_(event_ids|events_|summaries_|failures_)'"""
-
-
-@pytest.fixture
-def db(postgres_db, monkeypatch):
-    monkeypatch.setenv("INFERENCE_EVENTS_DB", postgres_db)
-    return postgres_db
 
 
 @pytest.fixture
@@ -99,7 +93,7 @@ def test_a_prune_waits_until_a_reader_has_read_on(db, played, first):
     assert [execute(db, f"SELECT count(*) FROM {view}") for view in VIEWS] == [[(1,)]] * 3
 
 
-@pytest.mark.parametrize(("first", "second"), list(permutations(["events", "models"])))
+@pytest.mark.parametrize(("first", "second"), [("events", "models"), ("models", "events")])
 def test_an_upgrade_waits_until_a_reader_has_read_on(db, first, second):
     copy_kept_store(db)
     [(expected,)] = execute(db, f"SELECT count(*) FROM {second}")

@@ -16,6 +16,7 @@ from tests.postgres import NoPostgresError, pgbouncer
 from tests.processes import finish, start
 from tests.store.support import execute
 
+pytestmark = pytest.mark.parametrize("db", ["postgres"], indirect=True)
 PARTITIONS = "SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE relkind = 'r'"
 # Stalls with its events claimed and all its other work done, just before it commits them.
 STALL = """
@@ -30,12 +31,6 @@ def add_and_stall(tx, *arguments):
     return add_events(tx, *arguments)
 Transaction.add_events = add_and_stall
 """
-
-
-@pytest.fixture
-def db(postgres_db, monkeypatch):
-    monkeypatch.setenv("INFERENCE_EVENTS_DB", postgres_db)
-    return postgres_db
 
 
 def partitions(db):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -99,8 +99,10 @@ def _releases(tallies: Tallies) -> list[list[list[_Part]]]:
     A fault of one model, one device or one tier of hardware would be lost in the whole.
     """
     releases: dict[object, dict[str | None, list[_Part]]] = {}
-    for split in dict.fromkeys(split for setup in tallies.setups for split in _traits(setup)):
-        for (release, platform, trait), tally in tallies.by(partial(_place, split)).items():
+    traits = {setup: _traits(setup) for setup in tallies.setups}
+    for split in dict.fromkeys(chain.from_iterable(traits.values())):
+        places = {setup: _place(setup, its.get(split)) for setup, its in traits.items()}
+        for (release, platform, trait), tally in tallies.by(places.get).items():
             name = f"{platform or 'an unknown platform'}{trait}"
             releases.setdefault(release, {}).setdefault(platform, []).append(_Part(name, tally))
     return [list(platforms.values()) for platforms in releases.values()]
@@ -117,8 +119,7 @@ def _traits(setup: Setup) -> dict[str, str | None]:
     }
 
 
-def _place(split: str, setup: Setup) -> tuple[object, str | None, str] | None:
-    trait = _traits(setup).get(split)
+def _place(setup: Setup, trait: str | None) -> tuple[object, str | None, str] | None:
     return None if trait is None else ((setup.behavior, setup.release_key), setup.platform, trait)
 
 

@@ -32,22 +32,35 @@ def free_space(
     database: Database, streams: Collection[Table[Any]], before: str, archived: int
 ) -> None:
     """Nobody is held up unless there is something to do."""
-    # As a writer, it sees no partition that another run is dropping.
-    with database.transaction("write") as tx:
-        empty, rewritten = [name for name in _old(tx, streams, before) if _is_empty(tx, name)], []
-        if _has_moved_most(tx, archived):
-            rewritten = [event_ids.name, log_parts.name]
-            rewritten += (name for rows in streams for name in own_partitions(tx.connection, rows))
-    for name in empty:
-        with _alone(database) as tx:
-            # Meanwhile another run may have dropped it, or a late event may have come.
-            if name in _old(tx, streams, before) and _is_empty(tx, name):
-                tx.execute(text(f"DROP TABLE {name}"))
-    for name in rewritten:
+    _drop_empty_partitions(database, streams, before)
+    with database.transaction("read") as tx:
+        if not _has_moved_most(tx, archived):
+            return
+        names = [event_ids.name, log_parts.name]
+        names += (name for rows in streams for name in own_partitions(tx.connection, rows))
+    for name in names:
         with _alone(database) as tx:
             if index := tx.execute(_LAST_INDEX.bindparams(table=name)).scalar():
                 # Unlike VACUUM FULL, this runs in a transaction, and so behind a pooler.
                 tx.execute(text(f'CLUSTER {name} USING "{index}"'))
+
+
+def _drop_empty_partitions(
+    database: Database, streams: Collection[Table[Any]], before: str
+) -> None:
+    # As a writer, it sees no partition that another run is dropping.
+    with database.transaction("write") as tx:
+        empty = [
+            (rows, name)
+            for rows in streams
+            for name in partitions_before(tx.connection, rows, before)
+            if _is_empty(tx, name)
+        ]
+    for rows, name in empty:
+        with _alone(database) as tx:
+            # Meanwhile another run may have dropped it, or a late event may have come.
+            if name in own_partitions(tx.connection, rows) and _is_empty(tx, name):
+                tx.execute(text(f"DROP TABLE {name}"))
 
 
 @contextmanager
@@ -56,10 +69,6 @@ def _alone(database: Database) -> Iterator[Transaction]:
         tx.execute(text(f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'"))
         tx.lock(STORE_LOCK)
         yield tx
-
-
-def _old(tx: Transaction, streams: Collection[Table[Any]], before: str) -> list[str]:
-    return [name for rows in streams for name in partitions_before(tx.connection, rows, before)]
 
 
 def _is_empty(tx: Transaction, partition: str) -> bool:

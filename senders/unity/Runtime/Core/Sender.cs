@@ -136,9 +136,11 @@ namespace InferenceEvents
                 else if (m_Loads.HasFailed(use))
                     SendFailure(use, FailureReason.LoadFailed);
                 else
+                {
                     uses.Add(use);
-                if (!agent.IsFinite && !m_Loads.HasFailed(use))
-                    m_Tallies.DecisionsOf(use, null).SeeNotFinite();
+                    if (!agent.IsFinite)
+                        m_Tallies.DecisionsOf(use, null).SeeNotFinite();
+                }
             }
             foreach (var behavior in agents.Select(agent => agent.Use).GroupBy(use => use.Behavior))
             {
