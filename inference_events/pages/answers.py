@@ -14,7 +14,6 @@ from inference_events.reports.display import Row
 from inference_events.reports.names import Names
 from inference_events.reports.request import Goals, Request
 from inference_events.reports.sql import Statement
-from inference_events.store.filters import Filters
 
 # A function or a `partial`, whose `repr` tells it from any other. Building a statement takes as
 # long as running it on a small store, so that too is left out where the answer is known.
@@ -42,12 +41,12 @@ class Answers:
     def rows(self, question: Question) -> list[Row]:
         return self.remember(repr(question), lambda: list(rows(self.store, question())))
 
-    def worked_out(self, name: str, filters: Filters) -> list[Row]:
+    def worked_out(self, name: str, request: Request) -> list[Row]:
         def work() -> list[Row]:
-            columns, found, _ = REPORTS[name].answer(self.store, Request(filters, goals=self.goals))
+            columns, found, _ = REPORTS[name].answer(self.store, request)
             return [{column: row[column] for column in columns} for row in found]
 
-        return self.remember((name, repr(filters)), work)
+        return self.remember((name, repr(request)), work)
 
     def part(self, question: Question, start: int, count: int) -> tuple[list[Row], int]:
         """Some rows, and the number of all. That may be 0 if `start` is past the end."""

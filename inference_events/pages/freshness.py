@@ -1,12 +1,19 @@
 """When answers that are known may be shown again."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import case, func, select
 
 from inference_events.event_store import EventStore
+from inference_events.pages.answers import Answers
+from inference_events.records.errors import QueryError, StoreError
 from inference_events.records.origins import COLLECTOR
+from inference_events.reports.names import Names
+from inference_events.reports.request import Goals
 from inference_events.reports.sql import columns, step, total
 from inference_events.store import views
 from inference_events.store.portable import Sql, to_sql
@@ -16,6 +23,8 @@ MAX_AGE_SECONDS = 300
 # Players change a large store all the time, and its answers are the ones that take long.
 LARGE_STORE_EVENTS = 100_000
 MAX_LAG_SECONDS = 30
+
+_SLOW_SECONDS = 10
 
 
 class State(NamedTuple):
@@ -34,6 +43,46 @@ class State(NamedTuple):
 
     def is_same_but_live(self, now: "State") -> bool:
         return (now.other_events, now.others) == (self.other_events, self.others)
+
+
+class _Known(NamedTuple):
+    answers: Answers
+    state: State
+    moment: float
+
+
+class Keeper:
+    """Keeps a store's answers for as long as they hold."""
+
+    def __init__(self, store: EventStore, names: Names, goals: tuple[Goals, ...]) -> None:
+        self._store, self._names, self._goals = store, names, goals
+        self._known: _Known | None = None
+
+    @contextmanager
+    def visit(self) -> Iterator[Answers]:
+        try:
+            answers, start = self._answers(), time.monotonic()
+            yield answers
+            if self._known and time.monotonic() - start > _SLOW_SECONDS:
+                # Its visitor has given up, and must still find it at the next try.
+                self._known = self._known._replace(moment=time.monotonic())
+        except (StoreError, QueryError):
+            self._known = None
+            raise
+        finally:
+            self._store.close()  # What is there next time may be a new file, or a restored backup.
+
+    def _answers(self) -> Answers:
+        state, moment = state_of(self._store), time.monotonic()
+        known = self._known
+        if known and known.state.still_holds(state, moment - known.moment):
+            return known.answers
+        if known and known.state.is_same_but_live(state):
+            names = known.answers.names  # No live event names a file.
+        else:
+            names = self._names.with_files_of(self._store)
+        self._known = _Known(Answers(self._store, names, self._goals), state, moment)
+        return self._known.answers
 
 
 def state_of(store: EventStore) -> State:

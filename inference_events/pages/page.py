@@ -74,7 +74,9 @@ class Page:
 
     def rows(self, report: Report, **options: Any) -> list[Row]:
         if isinstance(report, str) and REPORTS[report].worked_out:
-            return self.answers.worked_out(report, self.filters)
+            return self.answers.worked_out(
+                report, Request(self.filters, goals=self.answers.goals, **options)
+            )
         return self.answers.rows(self.question(report, **options))
 
     def table(

@@ -2,18 +2,17 @@
 
 import csv
 import io
-import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from inference_events.event_store import EventStore
 from inference_events.pages import behavior, game, html, lists, model, overview, pipeline, problems
 from inference_events.pages.address import Address, PageError
 from inference_events.pages.answers import Answers
 from inference_events.pages.choices import choices
-from inference_events.pages.freshness import State, state_of
+from inference_events.pages.freshness import Keeper
 from inference_events.pages.page import Page
 from inference_events.pages.visits import Reply, Visit
 from inference_events.records.errors import QueryError, StoreError
@@ -28,56 +27,29 @@ MAX_CSV_ROWS = 100_000
 # Gives the page's title, and what its template needs.
 _Build = Callable[[Page], tuple[str, dict[str, Any]]]
 
-_SLOW_SECONDS = 10
 _TITLES = {400: "This address cannot be read", 404: "Not found", 413: "Too many rows"}
-
-
-class _Known(NamedTuple):
-    answers: Answers
-    state: State
-    moment: float
 
 
 class Site:
     def __init__(self, store: EventStore, names: Names, goals: tuple[Goals, ...] = ()) -> None:
-        self._store, self._names, self._goals = store, names, goals
-        self._known: _Known | None = None
+        self._keeper = Keeper(store, names, goals)
 
     def reply(self, visit: Visit) -> Reply:
         try:
             address = Address.parse(visit.path, visit.query)
-            known, start = self._answers(), time.monotonic()
-            make = partial(self._make, known, address, visit)
-            is_kept = visit.path != "/pipeline" and not address.get("csv")
-            reply = known.remember(str(address), make) if is_kept else make()
-            if self._known and time.monotonic() - start > _SLOW_SECONDS:
-                # Its visitor has given up, and must still find it at the next try.
-                self._known = self._known._replace(moment=time.monotonic())
-            return reply
+            with self._keeper.visit() as known:
+                make = partial(self._make, known, address, visit)
+                is_kept = visit.path != "/pipeline" and not address.get("csv")
+                return known.remember(str(address), make) if is_kept else make()
         except PageError as error:
             return Reply(error.status, html.notice(_TITLES[error.status], str(error)))
         except (StoreError, QueryError) as error:
-            self._known = None
             return Reply(503, html.notice("The store is not available", str(error), retries=True))
-        finally:
-            self._store.close()  # What is there next time may be a new file, or a restored backup.
-
-    def _answers(self) -> Answers:
-        state, moment = state_of(self._store), time.monotonic()
-        known = self._known
-        if known and known.state.still_holds(state, moment - known.moment):
-            return known.answers
-        if known and known.state.is_same_but_live(state):
-            names = known.answers.names  # No live event names a file.
-        else:
-            names = self._names.with_files_of(self._store)
-        self._known = _Known(Answers(self._store, names, self._goals), state, moment)
-        return self._known.answers
 
     def _make(self, known: Answers, address: Address, visit: Visit) -> Reply:
-        page = Page(known, address.filters(self._store.privacy), address)
+        page = Page(known, address.filters(known.store.privacy), address)
         template, build = _route(visit)
-        is_empty = known.remember("is_empty", partial(answers.is_empty, self._store))
+        is_empty = known.remember("is_empty", partial(answers.is_empty, known.store))
         frame = {"choices": None if is_empty else choices(page, address), "is_empty": is_empty}
         title, content = build(page)
         if name := address.get("csv"):
@@ -91,7 +63,7 @@ class Site:
         if not callable(source):
             return _as_csv(source[0] if source else (), source, page.cells.names)
         statement = source()
-        with closing(answers.rows(self._store, statement)) as rows:
+        with closing(answers.rows(page.answers.store, statement)) as rows:
             return _as_csv(statement.selected_columns.keys(), rows, page.cells.names)
 
 

@@ -22,7 +22,7 @@ class Visit(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """With a `file_name` it is a CSV file, and else a page."""
+    """With a `file_name` it is a CSV file, with the status 303 an address, and else a page."""
 
     status: int
     text: str

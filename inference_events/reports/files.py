@@ -5,7 +5,6 @@ from sqlalchemy import CTE, case, func, select, true
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
-    Column,
     Statement,
     columns,
     flag,
@@ -13,6 +12,7 @@ from inference_events.reports.sql import (
     nulls_last,
     step,
 )
+from inference_events.reports.status import status_of
 from inference_events.store import views
 from inference_events.store.filters import Condition
 
@@ -21,35 +21,10 @@ _LOCATION = "location_hash location last_seen game_hash game_name"
 
 def files(request: Request) -> Statement:
     found = _files(Selection(request.filters), true())
-    status = _status(found.c.is_in_place, found.c.is_referenced).label("status")
+    status = status_of(found.c.is_in_place, found.c.is_referenced).label("status")
     shown = columns(found, f"file_size_bytes project_hash project {_LOCATION}")
     return select(found.c.model_hash, status, *shown).order_by(
         found.c.is_in_place.desc(), *nulls_last(found, "location location_hash model_hash")
-    )
-
-
-def with_status(selection: Selection, rows: CTE) -> Statement:
-    """Adds the status of each model that a scan of a folder has found, whatever the filters say."""
-    located, setups = selection.located, selection.setups
-    is_in_place = located.c.ended_at.is_(None)
-    is_referenced = case((setups.c.is_use != 0, 1), else_=located.c.is_referenced)
-    status = _status(func.max(flag(is_in_place)), func.max(case((is_in_place, is_referenced))))
-    found = step(
-        "statuses",
-        select(setups.c.model_hash, status.label("status"))
-        .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
-        .group_by(setups.c.model_hash),
-    )
-    return select(rows, found.c.status).outerjoin(found, found.c.model_hash == rows.c.model_hash)
-
-
-def _status(is_in_place: Column, is_referenced: Column) -> Column:
-    """`is_referenced` is null outside a project."""
-    return case(
-        (is_in_place == 0, "gone"),
-        (is_referenced == 0, "unused"),
-        (is_referenced != 0, "current"),
-        else_="on disk",
     )
 
 

@@ -3,7 +3,6 @@
 from sqlalchemy import CTE, case, func, select
 
 from inference_events.records.origins import AGENT_ORIGINS
-from inference_events.reports.files import with_status
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
@@ -17,6 +16,7 @@ from inference_events.reports.sql import (
     sums,
     whole_span,
 )
+from inference_events.reports.status import with_status
 from inference_events.reports.stems import without_stems
 from inference_events.store import views
 from inference_events.store.portable import CrossJoin

@@ -51,6 +51,18 @@ class Names:
     def of_model(self, model_hash: str | None) -> str | None:
         return next(iter(self.of_files(model_hash)), None)
 
+    def models_called(self, file_name: str) -> list[str]:
+        return [key for key in self.files if file_name in self.of_files(key)]
+
+    def knowing(self, texts: Mapping[str, str]) -> Self:
+        """With more texts by their hashes, such as those that someone has typed."""
+        files = {
+            model_hash: [FileName(f.name or texts.get(f.hash or ""), f.hash) for f in found]
+            for model_hash, found in self.files.items()
+            if any(file.hash in texts for file in found)
+        }
+        return type(self)({**texts, **self.texts}, {**self.files, **files})
+
     def filled(self, row: Row) -> Row:
         """The same columns, with these names where the store has kept none."""
         if not self.texts:

@@ -6,13 +6,12 @@ its whole name, which is hashed to compare it.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import PurePath
 
 from inference_events.files.folders import MODEL_SUFFIXES
 from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.reports.display import Row, short_hash
-from inference_events.reports.names import FileName, Names
+from inference_events.reports.names import Names
 from inference_events.store.filters import MIN_HASH_DIGITS
 
 # For each model, the names of its behaviors by their hashes.
@@ -24,14 +23,8 @@ class Search:
 
     def __init__(self, text: str, names: Names, privacy: Privacy) -> None:
         self._words = text.casefold().split()
-        self._typed = {privacy.hash(name): name for name in _spellings(text.strip())}
-        files = {
-            model_hash: [FileName(f.name or self._typed.get(f.hash or ""), f.hash) for f in found]
-            for model_hash, found in names.files.items()
-            if any(file.hash in self._typed for file in found)
-        }
-        texts, files = {**self._typed, **names.texts}, {**names.files, **files}
-        self.names = replace(names, texts=texts, files=files)
+        self._typed = typed_names(text, privacy)
+        self.names = names.knowing(self._typed)
 
     def behaviors(self, rows: Iterable[Row]) -> list[Row]:
         return [
@@ -81,6 +74,11 @@ def with_all_names(models: Iterable[Row], behaviors: Behaviors, names: Names) ->
         }
         for row in models
     ]
+
+
+def typed_names(text: str, privacy: Privacy) -> dict[str, str]:
+    """What the text may stand for, by its hashes."""
+    return {privacy.hash(name): name for name in _spellings(text.strip())}
 
 
 def _spellings(text: str) -> set[str]:

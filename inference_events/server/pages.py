@@ -56,6 +56,8 @@ class Pages:
         if reply is None:
             reply = Reply(503, html.notice("This page is not ready yet", _SLOW, retries=True))
         headers = html.headers() | ({"Retry-After": "5"} if reply.status == 503 else {})
+        if reply.status == HTTPStatus.SEE_OTHER:
+            return Response(None, reply.status, headers | {"Location": reply.text})
         if reply.file_name is None:
             return HTMLResponse(reply.text, reply.status, headers)
         headers["Content-Disposition"] = f'attachment; filename="{reply.file_name}"'
