@@ -29,10 +29,43 @@ RELEASES = {
 RUNS = {"Striker": (256, 4.2), "Goalie": (64, 0.9)}
 PLATFORMS = {"android": 46, "ios": 27, "windows": 20, "switch": 7}
 DEVICES = {"windows": "compute_shader", "switch": "pixel_shader"}
+# How long a decision of a network with 128 hidden units takes.
+MILLISECONDS = {"android": 0.5, "ios": 0.3, "windows": 0.12, "switch": 0.62}
+# The outcome of each behavior that has one, and its mean in each release.
+OUTCOMES = {
+    "Striker": ("goals", {"1.0": 1.4, "1.1": 1.6, "1.2": 1.7, "1.3": 2.3}),
+    "Goalie": ("saved", {"1.0": 0.55, "1.1": 0.55, "1.2": 0.64, "1.3": 0.65}),
+}
+SETTINGS = """[behaviors.Striker]
+latency_budget_ms = 2.5
+outcomes = { goals = "higher" }
+
+[behaviors.Goalie]
+latency_budget_ms = 1.0
+outcomes = { saved = "higher" }
+"""
 
 
 def network(seed, hidden):
     return ml_agents_model(branches=(3, 2), seed=seed, hidden=hidden).SerializeToString()
+
+
+def health_events(chance, use, hidden):
+    """The crowd sends none. The striker of 1.3 fails on some Android phones."""
+    if use["behavior"] not in OUTCOMES:
+        return
+    is_at_risk = (use["behavior"], use["release"], use["platform"]) == ("Striker", "1.3", "android")
+    if chance.random() < (0.09 if is_at_risk else 0.001):
+        yield use | {"kind": "failure", "reason": "fell-back"}
+    usual = MILLISECONDS[use["platform"]] * (hidden / 128) ** 0.7 * chance.lognormvariate(0, 0.2)
+    times = [[usual * factor, count] for factor, count in ((0.8, 900), (1, 3800), (1.4, 700))]
+    name, means = OUTCOMES[use["behavior"]]
+    mean = means[use["release"]]
+    values = [sum(chance.random() < mean / 5 for _ in range(5)) for _ in range(2)]
+    if mean < 1:
+        values = [int(chance.random() < mean) for _ in range(6)]
+    figures = {"decisions": 5400, "latency_ms": times, "outcomes": {name: values}}
+    yield use | {"kind": "summary", **figures}
 
 
 def write_sessions(chance, sessions_a_day):
@@ -42,7 +75,7 @@ def write_sessions(chance, sessions_a_day):
         for _, models in RELEASES.values()
         for model in models.values()
     }
-    lines = []
+    lines, health = [], random.Random(1)
     for day in range(DAYS):
         busy = (1.35 if day % 7 > 4 else 1) * (0.5 + day / DAYS) * chance.uniform(0.9, 1.1)
         for _ in range(round(sessions_a_day * busy)):
@@ -60,10 +93,10 @@ def write_sessions(chance, sessions_a_day):
                 "platform": platform,
                 "inference_device": DEVICES.get(platform, "burst"),
             }
-            lines += (
-                json.dumps(session | {"behavior": behavior, "file_sha256": files[model]}) + "\n"
-                for behavior, model in models.items()
-            )
+            for behavior, model in models.items():
+                use = session | {"behavior": behavior, "file_sha256": files[model]}
+                events = [use, *health_events(health, use, hidden=model[1])]
+                lines += (json.dumps(event) + "\n" for event in events)
     put("studio/sessions.jsonl", "".join(lines))
 
 
@@ -113,6 +146,7 @@ def fill(*targets, keep_names=True, sessions_a_day=40):
     for release, (day, _) in RELEASES.items():
         write_project(release)
         ingest_on(day, "studio/Football", release=release)
+    put("inference-events.toml", SETTINGS)
     write_runs(chance)
     write_sessions(chance, sessions_a_day)
     ingest_on(DAYS - 0.01, "studio")

@@ -17,6 +17,8 @@ from inference_events.store.filters import Filters
 FILTERS = ("game", "release", "platform", "device", "behavior", "model", "since", "until")
 
 _MAX_LENGTH = 200
+# A form's `was` is a whole query, in which each character may take twelve.
+_LIMITS = {"path": _MAX_LENGTH + len("/behaviors/"), "was": 12 * _MAX_LENGTH * (len(FILTERS) + 1)}
 _MODEL_PREFIX = re.compile(r"(?i:(sha256:)?[0-9a-f]*)|unity:.*", re.DOTALL)
 _RANDOM_HASH = re.compile(r"(\w+:)?[0-9a-f]{32,}")
 
@@ -31,6 +33,8 @@ class PageError(InferenceEventsError):
 
 @dataclass(frozen=True)
 class Address:
+    """`of` names the game of a page's subject. Unlike the filter `game`, no link passes it on."""
+
     path: str
     parameters: Mapping[str, str]
 
@@ -39,7 +43,7 @@ class Address:
         """A form also sends its empty fields, which ask for nothing."""
         parameters = {key: value.strip() for key, value in parse_qsl(query) if value.strip()}
         for name, text in {"path": path, **parameters}.items():
-            if len(text) > _MAX_LENGTH + len("/behaviors/") * (name == "path"):
+            if len(text) > _LIMITS.get(name, _MAX_LENGTH):
                 raise _wrong(name, f"it has more than {_MAX_LENGTH} characters")
             if for_database(text) != text:
                 raise _wrong(name, "it holds a NUL")
@@ -52,14 +56,24 @@ class Address:
         return self.parameters.get(name)
 
     @property
-    def kept(self) -> dict[str, str]:
-        """The filters, which every link passes on."""
+    def chosen(self) -> dict[str, str]:
+        """The filters."""
         return {name: value for name, value in self.parameters.items() if name in FILTERS}
 
     @property
+    def kept(self) -> dict[str, str]:
+        """What every link passes on: the filters, and a `name` that the store has as a hash."""
+        return self.chosen | ({"name": name} if (name := self.get("name")) else {})
+
+    @property
     def asked(self) -> dict[str, str]:
-        """All but how far each list is turned."""
-        return {key: value for key, value in self.parameters.items() if not key.endswith("_page")}
+        """All but how far each list is turned, and what the last form has dropped."""
+        items = self.parameters.items()
+        return {key: text for key, text in items if not key.endswith(("_page", "dropped"))}
+
+    @property
+    def cleared(self) -> str:
+        return self.here(**dict.fromkeys(FILTERS))
 
     def day(self, name: str) -> str | None:
         """A parameter, if a field for a date can hold it."""
@@ -102,7 +116,7 @@ class Address:
             behavior=self.get("behavior"),
             model=model and model_prefix(model),
             privacy=privacy,
-            game=self.get("game"),
+            game=self.get("game") or self.get("of"),
             release=self.get("release"),
             platform=self.get("platform"),
             device=self.get("device"),

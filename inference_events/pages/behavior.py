@@ -1,42 +1,89 @@
-"""One behavior: its model now, its history, and what players run."""
+"""One behavior: its model now, how it works for players, what they run, and its history."""
 
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
+from inference_events.pages import problems, release
 from inference_events.pages.address import PageError
 from inference_events.pages.game import releases_table
+from inference_events.pages.health import health
 from inference_events.pages.page import Page, Table
+from inference_events.pages.senders import senders
 from inference_events.pages.timeline import timeline
 from inference_events.pages.trend import trend
+from inference_events.reports.display import Row
 
 _CURRENT = "[game] model status origin models last_seen"
+_MAX_GAMES = 3
+_MAX_PLATFORMS = 6
+
+
+class Adoption(NamedTuple):
+    """Each row of `table` has its share on each of `platforms`."""
+
+    table: Table
+    platforms: list[str | None]
+    of_platforms: Table
 
 
 def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     # What it runs now does not depend on the platform or the time that one looks at.
     whole, page = page.of_whole_game().about(behavior=name), page.about(behavior=name)
-    current, problems = whole.rows("behaviors"), whole.table("problems", size=5)
-    known = current or problems.rows or whole.rows("releases") or whole.rows("runs")
+    current, found = whole.rows("behaviors"), problems.listed(whole, size=5)
+    # A model that never loads has failures, and no use.
+    setups = [*release.field_setups(whole), *release.field_setups(page)]
+    of_players = [setup.names for setup in setups[:1]]
+    known = current or of_players or found.rows or whole.rows("releases") or whole.rows("runs")
     if not known:
         where = "this game" if page.filters.game else "the store"
         raise PageError(404, f"There is no behavior `{name}` in {where}. Search for it.")
+    named = page.cells.names.filled(known[0])
+    played = list(dict.fromkeys(setup.behavior for setup in setups if setup.days))
+    healths = [health(page, key, f"-{n}" * bool(n)) for n, key in enumerate(played[:_MAX_GAMES])]
     spans = page.rows("history")
     in_place = {row["model_hash"]: row for row in whole.rows("history") if row["in_place"]}
-    return page.cells.of(known[0], "behavior").title, {
-        "behavior": known[0],
+    return page.cells.of(named, "behavior").title, {
+        "behavior": named,
         "current": whole.table("behaviors", current, columns=_CURRENT),
         "in_place": list(in_place.values()),
-        "problems": problems,
-        "timeline": timeline(spans),
-        "history": page.table("history", spans[::-1], size=10),
-        "trend": trend(page, "model"),
+        "problems": found,
+        "healths": [item for item in healths if item],
+        "other_games": max(0, len(played) - _MAX_GAMES),
+        "senders": senders(page, named["behavior_hash"], named["behavior_name"]),
         "adoption": adoption(page),
+        "trend": trend(page, "model"),
+        "timeline": timeline(spans),
+        "history": page.table("history", ask=lambda page: page.rows("history")[::-1], size=10),
         "releases": releases_table(page, without="behavior"),
     }
 
 
-def adoption(page: Page) -> Table:
-    # The report has the oldest release first, and its most used model first.
-    rows = page.rows("adoption")
-    order = {key: n for n, key in enumerate((row["game_hash"], row["release"]) for row in rows)}
-    newest_first = sorted(rows, key=lambda row: -order[row["game_hash"], row["release"]])
-    return page.table("adoption", newest_first, without=page.filters.behavior and "behavior")
+def adoption(page: Page) -> Adoption:
+    """Shares of all a behavior's sessions. Within a release, nearly every model has 100%."""
+    parts = page.rows("adoption", by=("model", "platform"))
+    sessions: dict[str | None, int] = defaultdict(int)
+    shares: dict[tuple[str, ...], dict[str | None, Row]] = defaultdict(dict)
+    for row in parts:
+        sessions[row["platform"]] += row["sessions"]
+        shares[_key(row)][row["platform"]] = row
+    platforms = sorted(sessions, key=lambda name: -sessions[name])[:_MAX_PLATFORMS]
+    platforms = sorted(platforms, key=lambda name: name or "") if len(platforms) > 1 else []
+
+    def ask(page: Page) -> list[Row]:
+        rows = page.rows("adoption", by=("model",))
+        return [{**row, "platforms": shares[_key(row)]} for row in rows]
+
+    own = " ".join(f"platform{n}" for n in range(len(platforms)))
+    table = page.table(
+        "adoption",
+        ask=ask,
+        whole=page.question("adoption", by=("model",)),
+        columns=f"[game] behavior model sessions share {own}",
+        without="behavior" if page.filters.behavior else None,
+    )
+    by_platform = page.question("adoption", by=("model", "platform"))
+    return Adoption(table, platforms, page.download("adoption-by-platform", by_platform))
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    return row["game_hash"], row["behavior_hash"], row["model_hash"]

@@ -3,16 +3,21 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from inference_events.event_store import EventStore
 from inference_events.export.files import export_file
-from inference_events.pages import behavior, game, overview, problems, rewards, timeline
+from inference_events.pages import behavior, comparison, game, overview, problems, rewards, timeline
 from inference_events.pages.answers import Answers
+from inference_events.pages.health import health
 from inference_events.pages.page import Page
-from inference_events.reports import display, inventory, specs
+from inference_events.pages.trend import trend
+from inference_events.reports import inventory, specs
+from inference_events.reports.answers import is_empty
 from inference_events.reports.display import Row
+from inference_events.reports.health.compare import NO_TRIAL
 from inference_events.reports.names import Names
 from inference_events.reports.request import Goals, Request
 from inference_events.reports.search import behaviors_by_model, with_all_names
@@ -23,6 +28,7 @@ MAX_PROBLEMS = 100
 MAX_UNUSED = 50
 
 _MAX_GAMES = 5
+_MAX_BEHAVIORS = 8
 _MAX_SPECS = 20
 
 
@@ -35,16 +41,30 @@ def _write(
     names: Names, goals: tuple[Goals, ...], store: EventStore, filters: Filters, file: BinaryIO
 ) -> int:
     page = Page(Answers(store, names.with_files_of(store), goals), filters)
-    released = [row for row in page.rows("games") if row["releases"]][:_MAX_GAMES]
+    first = overview.parts(page, _MAX_GAMES)
+    cards = [card for lead in first["leads"] for card in lead.cards]
+    played = [(row["game_hash"], row["behavior_hash"]) for card in cards for row in card.behaviors]
+    healths = (health(page, key, f"-{n}") for n, key in enumerate(dict.fromkeys(played)))
     content = {
-        **overview.parts(page, (*overview.SPLITS, "runtime")),
-        "filters": _described(filters),
-        "matrices": [(row, game.matrix(page, row["game_hash"])) for row in released],
+        **first,
+        "is_empty": is_empty(store),
+        "parts": {
+            c.id: comparison.parts(page, c.table.rows, f"{c.id}-") for c in cards if c.before
+        },
+        "no_trial": NO_TRIAL,
+        "healths": list(islice(filter(None, healths), _MAX_BEHAVIORS)),
+        "max_behaviors": _MAX_BEHAVIORS,
+        "trend": trend(page, "release"),
+        "matrices": [
+            (lead.game, game.matrix(page.at_any_time(), lead.game["game_hash"]))
+            for lead in first["leads"]
+            if lead.game["game_hash"]
+        ],
         "timeline": timeline.timeline(page.rows("history")),
         "adoption": behavior.adoption(page),
         "runs": rewards.of_checkpoints(page),
-        "problems": page.table("problems", size=MAX_PROBLEMS),
-        "unused": problems.unused(page, MAX_UNUSED),
+        "problems": problems.listed(page, size=MAX_PROBLEMS),
+        "unused": problems.unused(page.of_whole_game(), MAX_UNUSED),
         **_models(page),
     }
     return file.write(page.render("dashboard.html", "Inference events", content).encode("utf-8"))
@@ -67,20 +87,3 @@ def _models(page: Page) -> dict[str, Any]:
         "specs": items,
         "max_specs": _MAX_SPECS,
     }
-
-
-def _described(filters: Filters) -> list[str]:
-    since, before = map(display.minute, filters.times)
-    given = {
-        "since": since,
-        "before": before,
-        "game": filters.game,
-        "release": filters.release,
-        "platform": filters.platform,
-        "device": filters.device,
-        "behavior": filters.behavior,
-        "model": display.short_hash(filters.model),
-        "origin": filters.origin,
-    }
-    described = [f"{name} {value}" for name, value in given.items() if value]
-    return described + [f"{key}={value}" for key, value in filters.labels.items()]

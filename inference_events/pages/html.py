@@ -1,5 +1,6 @@
 """Templates to text. A page holds its own style and script, and its policy allows no others."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from functools import cache
@@ -14,7 +15,8 @@ from inference_events import __version__
 from inference_events.records.text import for_terminal
 from inference_events.reports import display
 
-_FILTERS = "clip many minute period problem_counts shape short_hash size"
+_FILTERS = "clip many minute period shape short_hash size"
+_WHOLE = 22
 _NO_STORE = {"address": None, "choices": None, "hides_names": False, "asked_at": None}
 
 
@@ -77,6 +79,17 @@ def _with_commands(text: str) -> Markup:
     return Markup().join(code.format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
+def _text(text: str) -> Markup:
+    """A word stays whole unless no phone has room for it. A path may break after a folder."""
+    pieces = re.split(r"(?<=[/\\])(?=[^/\\])", text)
+    longest = max(len(word) for piece in pieces for word in piece.split(" "))
+    kind = "long" if longest > _WHOLE else "whole" if len(text) <= _WHOLE else None
+    start = Markup('<bdi class="{}">').format(kind) if kind else Markup("<bdi>")
+    if kind == "whole":
+        pieces = [text]
+    return start + Markup("<wbr>").join(map(for_terminal, pieces)) + Markup("</bdi>")
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -89,5 +102,6 @@ def _templates() -> Environment:
         finalize=_as_text,
     )
     environment.filters |= {name: getattr(display, name) for name in _FILTERS.split()}
-    environment.filters |= {"number": "{:,}".format, "with_commands": _with_commands}
+    environment.filters |= {"number": "{:,}".format, "with_commands": _with_commands, "text": _text}
+    environment.filters |= {"rounded": display.number}
     return environment

@@ -1,21 +1,22 @@
-"""One model: what it is, where it lies and shipped, what trained it, and how another differs."""
+"""One model: what it is, who uses it, how it works for players, and what trained it."""
 
 from functools import partial
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
 from inference_events.files.folders import MODEL_SUFFIXES
-from inference_events.pages import game, lists, rewards
+from inference_events.pages import comparison, game, lists, problems, rewards
 from inference_events.pages.address import PageError, model_prefix
 from inference_events.pages.page import Page, Table
-from inference_events.records.errors import InputError
 from inference_events.reports import inventory, specs
+from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import MATCHES, Row, runs_in, settings
+from inference_events.reports.health.health import health
 from inference_events.reports.search import Search
 
 _MAX_RUNS = 5
 _MAX_OFFERED = 6
+_HEALTH = "[game] behavior release sessions failed p95_ms slow outcomes"
 
 
 class Run(NamedTuple):
@@ -28,47 +29,73 @@ class Run(NamedTuple):
     settings: Table
 
 
-def model(page: Page, prefix: str) -> tuple[str, dict[str, Any]]:
-    names = page.answers.names
-    if PurePath(prefix).suffix.lower() in MODEL_SUFFIXES:
-        named = [key for key in names.files if prefix in names.of_files(key)]
-        prefix = named[0] if len(named) == 1 else prefix
-    lineages = page.about_only(model=model_prefix(prefix)).rows("lineage")
-    model_hash = _whole_hash(model_prefix(prefix), {row["model_hash"] for row in lineages})
+def model(page: Page, name: str) -> tuple[str, str, dict[str, Any]]:
+    """The template too, since `with` makes it the page of two models."""
+    assert page.address
+    is_file = PurePath(name).suffix.lower() in MODEL_SUFFIXES
+    called = page.cells.names.models_called(name) if is_file else []
+    prefix = called[0] if len(called) == 1 else model_prefix(name)
+    lineages = page.about_only(model=prefix).rows("lineage")
+    found = called or _starting(page, prefix, lineages)
+    if not found:
+        raise PageError(404, f"No model is called `{name}`. Search for it.")
+    if len(found) > 1:
+        return "candidates", name, {"asked": name, "candidates": _candidates(page, found)}
+    [model_hash], others = found, _others(page, found[0])
+    if others and len(others) == 1:
+        return "two_models", *comparison.models(page, others[0], model_hash)
     whole, page = page.about_only(model=model_hash), page.about(model=model_hash)
     facts = _own(whole.rows(specs.facts), model_hash)
-    origins = [row for row in lineages if row["model_hash"] == model_hash]
-    trained = runs_in(origins)[:_MAX_RUNS]
-    spec_id = facts["spec_id"] if facts else None
-    items = page.answers.rows(partial(specs.specs, [spec_id])) if spec_id is not None else []
+    trained = runs_in(row for row in lineages if row["model_hash"] == model_hash)[:_MAX_RUNS]
     behaviors = whole.rows(inventory.model_behaviors)
-    return page.cells.model(model_hash).title, {
-        "model_hash": model_hash,
-        "summary": _own(whole.rows("models"), model_hash),
-        "counted": _own(page.rows("models"), model_hash),
-        "behaviors": behaviors,
-        "facts": facts,
-        "specs": page.table("specs", items, size=50),
-        "files": whole.table("files", size=10),
-        "releases": game.releases_table(page, without="model"),
-        "runs": [_run(page, number, row) for number, row in enumerate(trained, 1)],
-        "offered": _offered(page, model_hash, behaviors, trained),
-        "comparison": _comparison(page, origins[0]),
-    }
+    agents = whole.table("agents", whole.rows(specs.agents), size=10)
+    spec_ids = sorted({row["spec_id"] for row in agents.rows} - {None})
+    items = page.answers.rows(partial(specs.specs, spec_ids)) if spec_ids else []
+    own = specs.own_items(page.answers.store, facts) if facts else []
+    return (
+        "model",
+        page.cells.model(model_hash).title,
+        {
+            "model_hash": model_hash,
+            "summary": _own(whole.rows("models"), model_hash),
+            "behaviors": behaviors,
+            "problems": problems.listed(whole, size=5),
+            "facts": facts,
+            "specs": whole.table("specs", own, size=50),
+            "no_actions": facts and specs.why_no_actions(facts),
+            "agents": agents,
+            "items": {key: [item for item in items if item["spec_id"] == key] for key in spec_ids},
+            "health": page.table("health", ask=_health, columns=_HEALTH, size=10),
+            "files": whole.table("files", size=10),
+            "releases": game.releases_table(page, without="model"),
+            "runs": [_run(page, number, row) for number, row in enumerate(trained, 1)],
+            "offered": _offered(page, model_hash, behaviors, trained),
+            "candidates": None if others is None else _candidates(page, others),
+        },
+    )
+
+
+def _starting(page: Page, prefix: str, lineages: list[Row]) -> list[str]:
+    """A model that never loaded is known from its failures alone."""
+    rows = (*lineages, *page.outline.measured)
+    found = {key for row in rows if (key := row["model_hash"] or "").startswith(prefix) and key}
+    return [prefix] if prefix in found else sorted(found)
+
+
+def _candidates(page: Page, hashes: list[str]) -> Table:
+    """With what tells them apart."""
+    wanted, whole = set(hashes), page.about_only()
+    rows = [row for row in whole.rows("models") if row["model_hash"] in wanted] if hashes else []
+    return whole.table("candidates", rows, columns=REPORTS["models"].on_page)
+
+
+def _health(page: Page) -> list[Row]:
+    work = partial(health, page.answers.store, page.request(by=("release",)))
+    return list(page.answers.remember(("health", repr(page.filters)), work).rows)[::-1]
 
 
 def _own(rows: list[Row], model_hash: str) -> Row | None:
     return next((row for row in rows if row["model_hash"] == model_hash), None)
-
-
-def _whole_hash(prefix: str, found: set[str]) -> str:
-    if prefix in found:
-        return prefix
-    if len(found) == 1:
-        return found.pop()
-    if found:
-        raise PageError(404, f"{len(found):,} models start with `{prefix}`. Give more digits.")
-    raise PageError(404, f"No one model is called `{prefix}`. Search for it.")
 
 
 def _run(page: Page, number: int, row: Row) -> Run:
@@ -93,49 +120,14 @@ def _offered(page: Page, model_hash: str, behaviors: list[Row], runs: list[Row])
     return [item for item in dict.fromkeys(hashes) if item and item != model_hash]
 
 
-def _training(page: Page, row: Row) -> dict[str, str]:
-    return {key: page.cells.of(row, key).title or "not known" for key in ("run", "step", "reward")}
-
-
-def _comparison(page: Page, own: Row) -> dict[str, Any] | None:
-    """As `diff OTHER THIS` has it, from what the store knows of the two. `own` is of `lineage`."""
+def _others(page: Page, model_hash: str) -> list[str] | None:
+    """The models that `with` may mean."""
     assert page.address
-    model_hash = own["model_hash"]
     if (asked := page.address.get("with")) is None:
         return None
-    whole = page.about_only()
-    found = whole.about(model=model_prefix(asked)).rows(specs.facts)
-    if len(found) != 1:
-        found = lists.found_models(whole, Search(asked, page.answers.names, page.filters.privacy))
-    others = [row["model_hash"] for row in found]
-    if len(others) > 1 and model_hash in others:
-        others.remove(model_hash)
+    whole, prefix = page.about_only(), model_prefix(asked)
+    others = _starting(page, prefix, whole.about(model=prefix).rows("lineage"))
     if len(others) != 1:
-        return {"asked": asked, "other": None, "candidates": others[:20], "found": len(others)}
-    from inference_events.checks.diff.compare import compare
-    from inference_events.checks.diff.sides import from_store
-
-    try:
-        result = compare(*(from_store(page.answers.store, key) for key in (others[0], model_hash)))
-    except InputError as error:
-        unknown = page.cells.model(error.path).title
-        return {"asked": asked, "other": others[0], "error": f"{unknown} {error.detail()}"}
-    rows = [
-        {"field": item["field"].replace("_", " "), "a": as_text(item["a"]), "b": as_text(item["b"])}
-        for item in result["differences"]
-    ] + [
-        {"field": f"operator {item['operator']}", "a": as_text(item["a"]), "b": as_text(item["b"])}
-        for item in result["operators"] or ()
-    ]
-    old = _training(page, whole.about(model=others[0]).rows("lineage")[0])
-    new = _training(page, own)
-    rows[:0] = ({"field": key, "a": old[key], "b": new[key]} for key in old if old[key] != new[key])
-    return {
-        "asked": asked,
-        "other": others[0],
-        "error": None,
-        "relation": RELATIONS[result["verdict"]],
-        "answer": ANSWERS[result["can_replace"]],
-        "objections": result["objections"],
-        "table": page.table("differences", rows, columns="field a b", size=100),
-    }
+        found = lists.found_models(whole, Search(asked, page.cells.names, page.filters.privacy))
+        others = [row["model_hash"] for row in found]
+    return [key for key in others if key != model_hash or len(others) == 1]

@@ -1,38 +1,124 @@
-"""What is wrong, and the files that nothing uses."""
+"""What is wrong, what that answer covers, and the files that nothing uses."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from inference_events.pages.page import ROWS_A_PAGE, Page, Table
-from inference_events.reports import adoption
-from inference_events.reports.display import Row
+from inference_events.records.origins import FIELD_ORIGINS
+from inference_events.reports.display import Row, cell, many, minute
+from inference_events.reports.health.rollout import key_of
+
+_SAME = "kind", "code", "game_hash", "behavior_hash", "location_hash", "line", "culprit_hash"
+_NAMES_SHOWN = 4
+
+
+class Standing(NamedTuple):
+    """`hidden` counts the problems that the filters leave out, and `elsewhere` those of them that
+    are of other games. `covers` and `gaps` say what was looked at, and what was not.
+    """
+
+    rows: Sequence[Row]
+    hidden: int
+    elsewhere: int
+    covers: list[str]
+    gaps: list[str]
+    last_batch: Row | None
 
 
 def problems(page: Page) -> tuple[str, dict[str, Any]]:
     return "Problems", {
-        "figures": page.rows("overview")[0],
-        "problems": page.table("problems"),
-        "hidden_problems": hidden_problems(page),
+        "standing": standing(page),
+        "problems": listed(page),
+        "counts": counts(page.rows("problems")),
         "unused": unused(page.of_whole_game(), ROWS_A_PAGE),
     }
 
 
-def unused(page: Page, size: int) -> tuple[Table, int]:
-    """The files, and how many of them are in doubt."""
-    played = {row["model_hash"] for row in page.answers.rows(adoption.played_models)}
+def listed(
+    page: Page, rows: Sequence[Row] | None = None, name: str = "problems", size: int = ROWS_A_PAGE
+) -> Table:
+    """By default all under the page's filters."""
+    answer = page.answer("problems")
+    if rows is not None:
+        answer = answer._replace(rows=rows)
+    return page.table(name, answer.rows, whole=answer, size=size)
+
+
+def standing(page: Page) -> Standing:
+    """No filter may make a broken game look well."""
+    rows, game = page.rows("problems"), page.outline.game(page.filters)
+    hidden = without(page.about_only().rows("problems"), rows)
+    elsewhere = [row for row in hidden if game and row["game_hash"] != game]
+    batch = next(iter(page.answers.part(page.about_only().question("batches"), 0, 1)[0]), None)
+    return Standing(rows, len(hidden), len(elsewhere), *_coverage(page, game), batch)
+
+
+def without(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
+    """A problem's counts, and so its words, may differ under other filters."""
+    left = Counter(map(_identity, others))
+    kept = []
+    for row in rows:
+        left[key := _identity(row)] -= 1
+        if left[key] < 0:
+            kept.append(row)
+    return kept
+
+
+def _identity(row: Row) -> tuple[object, ...]:
+    return *(row[name] for name in _SAME), key_of(row["release"]), row.get("outcome")
+
+
+def counts(rows: Sequence[Row]) -> str:
+    found = Counter(str(cell(row, "severity")).replace("rejected", "rejection") for row in rows)
+    kinds = "error", "warning", "rejection"
+    return ", ".join(many(found[kind], kind) for kind in kinds if found[kind])
+
+
+def in_short(names: Sequence[str]) -> str:
+    if len(names) > _NAMES_SHOWN:
+        names = [*names[: _NAMES_SHOWN - 1], f"{len(names) - _NAMES_SHOWN + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _coverage(page: Page, game: str | None) -> tuple[list[str], list[str]]:
+    own, covers, gaps = page.outline.within(game), [], []
+
+    def lacking(rows: Sequence[Row]) -> str:
+        having = {row["game_hash"] for row in rows}
+        games = [row for key, row in own.games.items() if key not in having]
+        names = sorted(page.cells.of(row, "game").title for row in games)
+        return in_short(names) if names and None not in having else ""
+
+    if scans := [row["last_seen"] for row in own.projects if row["is_current"]]:
+        times = f"{'the oldest' if len(scans) > 1 else 'made'} on {minute(min(scans))}"
+        covers.append(f"the latest scan of {many(len(scans), 'project')}, {times}")
+    if tagged := {row["game_hash"] for row in own.stored}:
+        covers.append(f"the latest stored release of {many(len(tagged), 'game')}")
+    if played := [row for row in own.measured if row["platform"] != "editor"]:
+        last = minute(max(row["last_seen"] for row in played))
+        covers.append(f"players' summaries and failures, of which the latest is from {last}")
+    if not scans and not tagged:
+        gaps.append("No project was scanned, so no model was compared with its agent.")
+    elif names := lacking([*own.projects, *own.stored]):
+        gaps.append(f"No project of {names} was scanned.")
+    if not played:
+        gaps.append("No summary has come from players, so nothing says that the models work there.")
+    elif names := lacking(played):
+        gaps.append(f"No summary has come from the players of {names}.")
+    return covers, gaps
+
+
+def unused(page: Page, size: int) -> tuple[Table, int, int]:
+    """The files, their bytes, and how many of them are in doubt."""
+    played = {row["model_hash"] for row in page.outline.setups if row["origin"] in FIELD_ORIGINS}
     rows = [{**row, "doubt": _doubt(row, played)} for row in page.rows("unused")]
     doubted = sum(row["doubt"] is not None for row in rows)
-    return page.table("unused", rows, without=None if doubted else "doubt", size=size), doubted
+    table = page.table("unused", rows, without=None if doubted else "doubt", size=size)
+    return table, sum(row["file_size_bytes"] or 0 for row in rows), doubted
 
 
 def _doubt(file: Row, played: set[str]) -> str | None:
     if not file["is_certain"]:
         return "A file of its project cannot be read, and may refer to it."
     return "A running game has used this model." if file["model_hash"] in played else None
-
-
-def hidden_problems(page: Page) -> int:
-    """A filter on the platform or the time must not make a broken game look well."""
-    whole = page.of_whole_game()
-    if whole.filters == page.filters:
-        return 0
-    return max(0, len(whole.rows("problems")) - len(page.rows("problems")))

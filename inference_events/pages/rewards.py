@@ -62,8 +62,8 @@ def curve(points: Sequence[Row], marked: Sequence[Row]) -> Curve | None:
         _thinned(line or list(dots.items()), _MAX_POINTS),
         _thinned(list(dots.items()), _MAX_DOTS),
         [(step, dots.get(step)) for step in steps],
-        Axis.over(0, max(points[-1]["step"], *steps, 1), least_step=1),
-        Axis.over(min(rewards), max(rewards), least_step=max(min(spread, 1e13), 1e-4)),
+        Axis.fitted(0, max(points[-1]["step"], *steps, 1), least_step=1),
+        Axis.fitted(min(rewards), max(rewards), least_step=max(min(spread, 1e13), 1e-4)),
     )
 
 

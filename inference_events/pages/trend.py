@@ -1,4 +1,4 @@
-"""Uses over time, as stacked bars."""
+"""The uses that were reported, over time, as stacked bars. What scans find is no part of it."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from inference_events.pages.axes import Axis
 from inference_events.pages.cells import Cell
+from inference_events.pages.colors import GREY
 from inference_events.pages.page import Page, Table
 from inference_events.records.times import now, parse_since
 from inference_events.reports import usage
@@ -117,7 +118,9 @@ def _series(page: Page, totals: list[Row], split: str) -> tuple[list[Series], li
     own = totals if len(totals) <= _MAX_SERIES + 1 else totals[:_MAX_SERIES]
     series = [Series(page.cells.value(row, split), row["uses"]) for row in own]
     if rest := totals[len(own) :]:
-        series.append(Series(Cell(f"{len(rest):,} others"), sum(row["uses"] for row in rest)))
+        series.append(
+            Series(Cell(f"{len(rest):,} others", color=GREY), sum(row["uses"] for row in rest))
+        )
     return series, [row["model_hash" if split == "model" else split] for row in own]
 
 

@@ -197,8 +197,3 @@ def in_release(row: FromClause, held: CTE) -> Column:
     )
     is_comparable = func.substr(row.c.model_hash, 1, len("unity:")) != "unity:"
     return case((is_held.exists(), 1), (is_comparable & is_stored.exists(), 0))
-
-
-def played_models() -> Statement:
-    setup = views.setups.c
-    return select(setup.model_hash).distinct().where(setup.origin.in_(FIELD_ORIGINS))

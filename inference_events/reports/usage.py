@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 from sqlalchemy import CTE, FromClause, Text, case, cast, func, select
 
+from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.reports import labels
 from inference_events.reports.request import DIMENSIONS, Period, Request
 from inference_events.reports.selection import Selection, is_whole_day
 from inference_events.reports.sql import Column, Statement, columns, one_spelling, step, total
 from inference_events.store import views
-from inference_events.store.filters import spellings_of
+from inference_events.store.filters import Condition, spellings_of
 from inference_events.store.portable import CrossJoin, given
 from inference_events.store.sql import release_key
 
 
-def usage(request: Request, *, uses_only: bool = False) -> Statement:
-    selection = Selection(request.filters, uses_only=uses_only)
+def usage(request: Request, *, reported_only: bool = False) -> Statement:
+    selection = Selection(request.filters, uses_only=reported_only)
     matching = selection.matching
     counts = selection.totals if request.per is Period.TOTAL else selection.daily()
     if "release" in request.by:
@@ -39,14 +40,16 @@ def usage(request: Request, *, uses_only: bool = False) -> Statement:
     if counts is not matching:
         rows = rows.select_from(CrossJoin(counts, matching))
         rows = rows.where(matching.c.setup_id == counts.c.setup_id)
+    if reported_only:
+        rows = rows.where(_is_reported(matching))
     if period or parts:
         rows = rows.group_by(*period, *parts).having(func.sum(counts.c.event_count) > 0)
     return rows.order_by(*period, events.desc(), *(part.nulls_last() for part in parts))
 
 
 def uses(request: Request) -> Statement:
-    """`usage` without the events that are no uses."""
-    rows = usage(request, uses_only=True)
+    """`usage` of the uses that a running game, a log or `record` has reported."""
+    rows = usage(request, reported_only=True)
     return rows.with_only_columns(*(c for c in rows.selected_columns if c.name != "events"))
 
 
@@ -69,7 +72,8 @@ def uses_by_series(values: Sequence[str | None], request: Request) -> Statement:
 
 def reach(counts: int, request: Request) -> Statement:
     """The first use, and the `last_unread` day if only so many daily counts are read."""
-    setup = Selection(request.filters, uses_only=True).matching.c
+    matching = Selection(request.filters, uses_only=True).matching
+    setup = select(matching).where(_is_reported(matching)).cte("reported").c
     counted = views.daily_usage_by_setup.c
     latest = select(counted.day).where(
         counted.setup_id.in_(select(setup.setup_id)), is_whole_day(request.filters, counted.day)
@@ -80,11 +84,15 @@ def reach(counts: int, request: Request) -> Statement:
     )
 
 
+def _is_reported(setups: FromClause) -> Condition:
+    return setups.c.origin.not_in(SCANNED_ORIGINS)
+
+
 def _with_one_spelling(setups: CTE, splits: Sequence[str]) -> CTE:
     """A tag's `v1.4` and a running game's `1.4` are one release, as they are to the filter."""
     others = [name for split in splits for name in DIMENSIONS.get(split, {}).values()]
-    kept = (setups.c[name] for name in others if name != "release")
-    counts = columns(setups, "setup_id is_use event_count")
+    kept = (setups.c[name] for name in others if name not in ("release", "origin"))
+    counts = columns(setups, "setup_id is_use event_count origin")
     return step("spelled", select(*counts, *kept, one_spelling(setups)))
 
 

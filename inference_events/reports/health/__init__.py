@@ -1,4 +1,4 @@
 """Whether a model works for players. See docs/health.md.
 
-`setups` and `tallies` read the store, `statistics` judges, and the others each give a report.
+`setups` and `tallies` read the store, `statistics` judges, and the others each give an answer.
 """

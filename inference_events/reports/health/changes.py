@@ -17,7 +17,7 @@ from inference_events.store.streams.figures import OUTCOME
 # A million sessions prove the least drift. It counts from this part of a standard deviation.
 _LEAST_CHANGE = 0.05
 _ACCEPTED_AFTER = timedelta(days=30)
-_ENOUGH_SESSIONS = 100
+ENOUGH_SESSIONS = 100
 
 
 class Change(NamedTuple):
@@ -37,7 +37,7 @@ def changes(store: EventStore, request: Request) -> Iterator[Change]:
         if len(line) > 1
     ]
     measured = {setup for line in lines for setups in line for setup in setups}
-    tallies = Tallies(store, filters, list(measured), outcomes_only=True)
+    tallies = Tallies(store, filters, list(measured), only="outcomes")
     for line in lines:
         yield from _along(line, tallies, request)
 
@@ -54,7 +54,7 @@ def _along(line: Sequence[list[Setup]], tallies: Tallies, request: Request) -> I
             # A release for one platform is no yardstick for the others.
             platforms = defaultdict(set)
             for platform, counts in sessions.items():
-                platforms[_yardstick(counts, n, earlier)].add(platform)
+                platforms[yardstick(counts, n, earlier)].add(platform)
             for k in sorted(k for k in platforms if k is not None):
                 before = [setup for setup in line[k] if setup.platform in platforms[k]]
                 if _matters(found := Sides(tallies, before, after, goals).of(measure)):
@@ -75,13 +75,13 @@ def _sessions(
     return found
 
 
-def _yardstick(sessions: dict[int, int], own: int, earlier: Sequence[int]) -> int | None:
+def yardstick(sessions: dict[int, int], own: int, earlier: Sequence[int]) -> int | None:
     """The latest that is more than a test build, which a few people had."""
     counts = {k: sessions[k] for k in earlier if k in sessions}
     if not counts or own not in sessions:
         return None
     most = max(counts.values())
-    enough = min(max(_ENOUGH_SESSIONS, min(sessions[own], most) / 10), most / 2)
+    enough = min(max(ENOUGH_SESSIONS, min(sessions[own], most) / 10), most / 2)
     return max(k for k in counts if counts[k] >= enough)
 
 

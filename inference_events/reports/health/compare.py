@@ -20,7 +20,7 @@ from inference_events.store.filters import MIN_HASH_DIGITS, spellings_of
 
 _FIGURES = "measure from_value to_value low high verdict from_sessions to_sessions from to"
 _RELEASES_SHOWN = 10
-_NO_TRIAL = (
+NO_TRIAL = (
     "This is no randomised trial: whatever else differs between the two groups of players "
     "shows here too."
 )
@@ -49,12 +49,19 @@ def compare(store: EventStore, request: Request) -> Answer:
     rows, is_model = [], any(side and not side.is_release for side in (earlier, later))
     for before, after in pairs:
         sides = {"from": _name(before, is_model), "to": _name(after, is_model)}
-        found = Sides(tallies, before, after, request.goals_of(*after[0].behavior)).all()
-        known = (item for item in found if item.before.sessions or item.after.sessions)
-        rows += [after[0].names | _figures(item) | sides for item in known]
+        rows += [{**row, **sides} for row in measures_of(tallies, before, after, request)]
     ordered = by_name(rows)
     notes = [*_mixed(pairs if is_model else ()), *_notes(ordered)]
     return Answer([*NAMES, *_FIGURES.split()], ordered, notes)
+
+
+def measures_of(
+    tallies: Tallies, before: Sequence[Setup], after: Sequence[Setup], request: Request
+) -> list[Row]:
+    """A row for each measure that either side has. Both are of one behavior."""
+    found = Sides(tallies, before, after, request.goals_of(*after[0].behavior)).all()
+    known = (item for item in found if item.before.sessions or item.after.sessions)
+    return [after[0].names | _figures(item) for item in known]
 
 
 def _named(store: EventStore, text: str, setups: Sequence[Setup]) -> _Named:
@@ -135,4 +142,4 @@ def _notes(rows: Sequence[Row]) -> Iterator[str]:
     if any(row["low"] is None for row in rows):
         yield "A measure is not compared unless some platform and device has it on both sides."
     if rows:
-        yield _NO_TRIAL
+        yield NO_TRIAL

@@ -36,7 +36,7 @@ def health(store: EventStore, request: Request) -> Answer:
         first = tally.setups[0]
         row: dict[str, Any] = first.names | {name: _part(first, by) for name, by in splits.items()}
         row |= {"release": first.release} if "release" in row else {}
-        row |= _figures(tally, request.goals_of(*first.behavior))
+        row |= figures_of(tally, request.goals_of(*first.behavior))
         found.append((row | {"model_observation_size": sizes.get(first.spec_id)}, tally))
     others = [name for name in splits if name != "release"]
     for row, name in _best(found, request, others):
@@ -69,7 +69,7 @@ def _part(setup: Setup, split: str) -> str | None:
     return setup.labels.get(split.partition(":")[2])
 
 
-def _figures(tally: Tally, goals: Goals | None) -> dict[str, Any]:
+def figures_of(tally: Tally, goals: Goals | None) -> dict[str, Any]:
     budget = goals.latency_budget_ms if goals else None
     timed = sum(tally.times.values())
     return {

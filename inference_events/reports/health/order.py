@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 
 from inference_events.reports.health.setups import Setup, grouped
@@ -22,9 +22,14 @@ def launch_day(setups: Iterable[Setup], share: float = 0.1) -> date:
 def releases_in_order(setups: Sequence[Setup]) -> list[list[Setup]]:
     """One behavior's measured releases, oldest first. Version numbers overrule the time."""
     timed = _by_launch(grouped(setups, lambda setup: setup.release_key))
-    numbers = {key: match[1] for key in timed if (match := _VERSION.fullmatch(key))}
+    return [timed[key] for key in by_version(timed)]
+
+
+def by_version(keys: Collection[str]) -> list[str]:
+    """Those that are version numbers change places among themselves, and the others stay."""
+    numbers = {key: match[1] for key in keys if (match := _VERSION.fullmatch(key))}
     numbered = iter(sorted(numbers, key=lambda key: list(map(int, numbers[key].split(".")))))
-    return [timed[next(numbered) if key in numbers else key] for key in timed]
+    return [next(numbered) if key in numbers else key for key in keys]
 
 
 def models_in_order(setups: Sequence[Setup]) -> list[list[Setup]]:

@@ -202,6 +202,7 @@ def _of_change(before: Sequence[Setup], after: Sequence[Setup], item: Comparison
     problem = _problem("warning", "outcome-changed", after, f"{cause}. {advice}")
     return problem | {
         "outcome": outcome,
+        "compared": [its[0].model_hash if is_swap else its[0].release for its in (before, after)],
         "about": [problem["about"], is_swap and after[0].model_hash],
     }
 

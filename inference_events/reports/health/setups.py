@@ -1,12 +1,13 @@
-"""The setups that players' games have sent, of the behaviors that have a summary or a failure."""
+"""The setups of players' games. A behavior is *measured* if it has a summary or a failure."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import Text, cast, select, true
 
 from inference_events.event_store import EventStore
 from inference_events.records.origins import FIELD_ORIGINS, USE
@@ -17,6 +18,7 @@ from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement, step
 from inference_events.store import views
 from inference_events.store.filters import Filters, setups_with_games
+from inference_events.store.portable import to_sql
 from inference_events.store.streams.tables import daily_usage
 
 _K = TypeVar("_K", bound=Hashable)
@@ -58,12 +60,23 @@ class Setup:
         return {name: getattr(self, name) for name in NAMES}
 
 
-def asked_setups(filters: Filters) -> Statement:
+@contextmanager
+def read_counts(store: EventStore, statement: Statement) -> Iterator[Iterable[Sequence[Any]]]:
+    """Counts are never archived, and there are too many for `stream` to convert each value."""
+    with (
+        store.database.reader(is_scan=True, is_archiving=False) as reader,
+        reader.select(*to_sql(statement)) as (_, values),
+    ):
+        yield values
+
+
+def asked_setups(filters: Filters, *, measured_only: bool = True) -> Statement:
     """It leaves the labels to `tallies`."""
     every = views.all_setups
     measured = select(every.c.behavior_hash).where(every.c.kind != USE)
+    is_measured = every.c.behavior_hash.in_(select(step("measured", measured.distinct())))
     setups = setups_with_games(*_COLUMNS.split(), among=every).where(
-        every.c.behavior_hash.in_(select(step("measured", measured.distinct()))),
+        is_measured if measured_only else true(),
         every.c.origin.in_(FIELD_ORIGINS),
         filters.is_content(every.c),
         is_played(every, filters),
@@ -71,17 +84,20 @@ def asked_setups(filters: Filters) -> Statement:
     return setups.where(filters.is_game(setups.selected_columns.game_hash))
 
 
-def setups_of(store: EventStore, request: Request) -> list[Setup]:
+def setups_of(store: EventStore, request: Request, *, measured_only: bool = True) -> list[Setup]:
     """In order of their first event, and with the names that the settings file gives."""
-    if not (asked := list(rows(store, asked_setups(request.filters)))):
+    if not (asked := list(rows(store, asked_setups(request.filters, measured_only=measured_only)))):
         return []
     if request.goals:  # Under another key no budget would find its behavior, and all would pass.
         store.require_hash_key()
     usage, found = daily_usage.c, []
     days: dict[int, dict[str, int]] = defaultdict(dict)
-    counted = select(usage.setup_id, usage.day, usage.event_count).where(usage.kind != USE)
-    for count in rows(store, counted):
-        days[count["setup_id"]][count["day"]] = count["event_count"]
+    if measured := [row["setup_id"] for row in asked if row["kind"] != USE]:
+        counts = select(usage.setup_id, cast(usage.day, Text), usage.event_count)
+        counts = counts.where(usage.kind != USE, usage.setup_id.in_(measured))
+        with read_counts(store, counts) as counted:
+            for setup_id, day, count in counted:
+                days[setup_id][day] = count
     for row in map(dict, asked):
         setup = Setup(labels=json.loads(row.pop("labels_json")), days=days[row["setup_id"]], **row)
         if not setup.behavior_name and (goals := request.goals_of(*setup.behavior)):

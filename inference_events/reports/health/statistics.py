@@ -18,6 +18,7 @@ _TUNING = 10
 # How far a share may be above its limit, as parts of the way from there to all sessions.
 _EXCESSES = 0.02, 0.1, 0.3, 0.9
 _FEWEST_TO_CLIP = 10
+_Z = 1.96
 
 
 class _Moments(NamedTuple):
@@ -116,6 +117,21 @@ def at_rank(counts: Mapping[_Value, float], rank: float) -> _Value:
         if (rank := rank - counts[value]) <= 0:
             return value
     return max(counts)
+
+
+def margin_of_mean(sessions: float, total: float, squares: float) -> float | None:
+    """Half of an ordinary 95% interval, which is for the eye and decides nothing."""
+    if sessions < 2:
+        return None
+    return _Z * sqrt(max(squares - total * total / sessions, 0) / (sessions - 1) / sessions)
+
+
+def interval_of_share(share: float, sessions: float) -> tuple[float, float]:
+    """Wilson's 95% interval, which has a width even if all sessions agree."""
+    extra = _Z * _Z / sessions
+    margin = sqrt(max(extra * share * (1 - share), 0) + extra * extra / 4)
+    low, high = ((share + extra / 2 + side) / (1 + extra) for side in (-margin, margin))
+    return max(min(low, share), 0), min(max(high, share), 1)
 
 
 def exceeds(some: int, sessions: int, limit: float) -> bool:

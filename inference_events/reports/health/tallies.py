@@ -8,7 +8,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from sqlalchemy import BigInteger, cast, func, literal, select, true, union_all
 
@@ -16,13 +16,18 @@ from inference_events.event_store import EventStore
 from inference_events.records.origins import USE
 from inference_events.records.rows import EventRow
 from inference_events.reports.answers import stream
-from inference_events.reports.health.setups import Setup, asked_setups, grouped, oldest_first
+from inference_events.reports.health.setups import (
+    Setup,
+    asked_setups,
+    grouped,
+    oldest_first,
+    read_counts,
+)
 from inference_events.reports.health.statistics import Values
 from inference_events.reports.request import Request
 from inference_events.reports.selection import is_whole_day, partial_days
 from inference_events.reports.sql import Column, Statement, step
 from inference_events.store.filters import Condition, Filters
-from inference_events.store.portable import to_sql
 from inference_events.store.streams import tables
 from inference_events.store.streams.figures import (
     DECISIONS,
@@ -37,6 +42,7 @@ from inference_events.store.streams.kinds import STREAMS
 from inference_events.store.streams.measures import bucket_of
 
 _K = TypeVar("_K", bound=Hashable)
+_Only = Literal["outcomes", "sessions"] | None
 # A session's total and its weight in each setup.
 _Shares = dict[Setup, tuple[float, float]]
 
@@ -76,10 +82,7 @@ def counts(request: Request) -> Statement:
 
 
 def _counts(
-    filters: Filters,
-    is_asked: Callable[[Column, Column], Condition],
-    *,
-    outcomes_only: bool = False,
+    filters: Filters, is_asked: Callable[[Column, Column], Condition], only: _Only = None
 ) -> Statement:
     """The rows with no measure are those of cohorts."""
     counted, cohort = tables.daily_measures.c, tables.daily_sessions.c
@@ -88,21 +91,23 @@ def _counts(
     measures = select(cast(literal(0), BigInteger).label("cohort_id"), *same, *sums).where(
         is_whole_day(filters, counted.day),
         is_asked(counted.day, counted.setup_id),
-        func.substr(counted.measure, 1, len(OUTCOME)) == OUTCOME if outcomes_only else true(),
+        func.substr(counted.measure, 1, len(OUTCOME)) == OUTCOME if only == "outcomes" else true(),
     )
-    if outcomes_only:
+    if only == "outcomes":
         return measures.group_by(*same)
     others = literal(""), literal(0), cohort.session_count, literal(0), literal(0)
     cohorts = select(cohort.cohort_id, cohort.setup_id, cohort.session_id, *others).where(
         is_whole_day(filters, cohort.day), is_asked(cohort.day, cohort.setup_id)
     )
+    if only == "sessions":
+        return cohorts
     return select(union_all(measures.group_by(*same), cohorts).subquery("counts"))
 
 
 class Tallies:
     """`keys` are those of the labels by which groups will differ.
 
-    With `outcomes_only`, which is quicker, nothing else may be asked of a tally.
+    With `only`, which is quicker, nothing else may be asked of a tally.
     """
 
     def __init__(
@@ -112,7 +117,7 @@ class Tallies:
         setups: Sequence[Setup],
         keys: Collection[str] = (),
         *,
-        outcomes_only: bool = False,
+        only: _Only = None,
     ) -> None:
         self._store, self._filters, self._keys = store, filters, {*keys, *filters.labels}
         self._values: dict[Setup, dict[str, Values]] = defaultdict(lambda: defaultdict(Values))
@@ -123,7 +128,7 @@ class Tallies:
         # By session, behavior and measure.
         self._shares: dict[tuple[str, str, str], _Shares] = defaultdict(dict)
         self._labelled: dict[tuple[int, str], Setup] = {}
-        self._read([s for s in setups if s.kind != USE or not outcomes_only], outcomes_only)
+        self._read([s for s in setups if s.kind != USE or only != "outcomes"], only)
         self._cohorts: Counter[frozenset[Setup]] = Counter()
         for member, its in self._members.items():
             self._cohorts[frozenset(its)] += self._sizes.get(member, 1)
@@ -171,7 +176,7 @@ class Tallies:
                 [(setup, (total, weight))] = shares.items()
                 _count(self._values[setup][measure], measure, total / weight)
 
-    def _read(self, setups: Sequence[Setup], outcomes_only: bool) -> None:
+    def _read(self, setups: Sequence[Setup], only: _Only) -> None:
         wanted, asked = self._filters.labels.items(), self._keys
         setups = [s for s in setups if all(s.labels.get(k, v) == v for k, v in wanted)]
         # A cohort cannot be read in part, so one such setup decides for all its behavior.
@@ -179,23 +184,19 @@ class Tallies:
         counted = [s for s in setups if s.behavior not in is_open and wanted <= s.labels.items()]
         read = [setup for setup in setups if setup.behavior in is_open]
         if counted:
-            self._read_counts(counted, outcomes_only)
+            self._read_counts(counted, only)
         self._read_events(counted, lambda time: partial_days(self._filters, time))
         self._read_events(read, lambda time: [self._filters.in_time(time)])
 
-    def _read_counts(self, setups: Sequence[Setup], outcomes_only: bool) -> None:
+    def _read_counts(self, setups: Sequence[Setup], only: _Only) -> None:
         by_id = {setup.setup_id: setup for setup in setups}
         days = min(s.first_seen for s in setups)[:10], max(s.last_seen for s in setups)[:10]
         statement = _counts(
             self._filters,
             lambda day, setup_id: day.between(*days) & setup_id.in_(by_id),
-            outcomes_only=outcomes_only,
+            only,
         )
-        # Counts are never archived, and there are too many for `stream` to convert each value.
-        with (
-            self._store.database.reader(is_scan=True, is_archiving=False) as reader,
-            reader.select(*to_sql(statement)) as (_, rows),
-        ):
+        with read_counts(self._store, statement) as rows:
             for cohort_id, setup_id, session_id, measure, bucket, weight, total, squares in rows:
                 setup = by_id[setup_id]
                 if not measure:

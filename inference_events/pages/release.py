@@ -1,0 +1,205 @@
+"""One release beside the one before it: how far it has spread, and how it went for players."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from inference_events.pages import problems
+from inference_events.pages.page import Page, Table, as_answer
+from inference_events.pages.verdict import Verdict, judge
+from inference_events.reports.display import Row
+from inference_events.reports.health.played import Played, played
+from inference_events.reports.health.rollout import (
+    Release,
+    Rollout,
+    Spread,
+    key_of,
+    rollouts,
+    spread,
+)
+from inference_events.reports.health.setups import NAMES, Setup, setups_of
+
+_BEHAVIORS_SHOWN = 8
+_PROBLEMS_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Card:
+    """Beside its names, each of `behaviors` has what was `held`, its `changes`, and `played`.
+
+    The first two are rows of `releases` and of `changes`.
+    """
+
+    id: str
+    role: str
+    game: Row
+    release: Release
+    before: Release | None
+    spread: Spread | None
+    behaviors: list[Row]
+    table: Table
+    problems: Table
+    verdict: Verdict
+
+
+def all_rollouts(page: Page) -> dict[str | None, Rollout]:
+    """No filter changes which releases a game has, or their order. An editor adds its own."""
+    whole = page.about_only(platform="editor" if page.filters.platform == "editor" else None)
+    work = partial(rollouts, page.outline.stored, field_setups(whole))
+    return page.answers.remember(("rollouts", whole.filters.platform), work)
+
+
+def field_setups(page: Page) -> list[Setup]:
+    """Those that meet the filters, but for the release, the times and the labels."""
+    filters = page.filters
+    asked = page.about_only(
+        platform=filters.platform,
+        device=filters.device,
+        behavior=filters.behavior,
+        model=filters.model,
+        origin=filters.origin,
+    )
+    work = partial(setups_of, page.answers.store, asked.request(), measured_only=False)
+    found = page.answers.remember(("field_setups", repr(asked.filters)), work)
+    return [s for s in found if filters.game is None or filters.names_game(s.game_hash or "")]
+
+
+def leading(page: Page, rollout: Rollout, id_: str) -> list[Card]:
+    """The latest release. Anyone can make one up, so also the one that most players have."""
+    if name := page.filters.release:
+        release = rollout.named(name)
+        return [card(page, rollout, release, id_)] if release else []
+    until = page.filters.times[1] or "~"
+    spreading = _spread(page, rollout)
+    begun = [
+        release
+        for release in rollout.releases
+        if release.first_day < until and (release.name or release.is_measured)
+    ]
+    if not begun:
+        return []
+    cards = [card(page, rollout, begun[-1], id_, "Latest release")]
+    sessions = spreading.of_releases if spreading else {}
+    most = max(reversed(begun), key=lambda release: sessions.get(release.key, 0))
+    if most is not begun[-1]:
+        cards.append(card(page, rollout, most, f"{id_}-played", "Most played release"))
+    return cards
+
+
+def card(
+    page: Page,
+    rollout: Rollout,
+    release: Release,
+    id_: str,
+    role: str = "Release",
+    before: Release | None = None,
+) -> Card:
+    before = before or rollout.before(release)
+    spreading = _spread(page, rollout)
+    behaviors = _behaviors(page.about(release=None), rollout, before, release)
+    found = _problems(page, rollout, release, behaviors)
+    troubled = {row["behavior_hash"] for row in found}
+    behaviors.sort(
+        key=lambda row: (
+            row["behavior_hash"] not in troubled,
+            not any(change["change"] for change in row["changes"]),
+            page.cells.of(row, "behavior").title,
+        )
+    )
+    health = [row["played"].health for row in behaviors if row["played"] and row["played"].health]
+    whole = as_answer([{**row, "release": release.name} for row in health])
+    columns = "behavior model" + " failed time outcomes" * bool(health)
+    return Card(
+        id=id_,
+        role=role,
+        game=rollout.game,
+        release=release,
+        before=before,
+        spread=spreading,
+        behaviors=behaviors,
+        table=page.table(id_, behaviors, whole=whole, columns=columns, size=_BEHAVIORS_SHOWN),
+        problems=problems.listed(page.about_only(), found, f"{id_}-problems", _PROBLEMS_SHOWN),
+        verdict=judge(page.about(release=None), release, before, behaviors, found),
+    )
+
+
+def _own(page: Page, rollout: Rollout) -> list[Setup]:
+    return [setup for setup in field_setups(page) if setup.game_hash == rollout.game["game_hash"]]
+
+
+def _spread(page: Page, rollout: Rollout) -> Spread | None:
+    filters = page.about(release=None).filters
+    work = partial(spread, page.answers.store, filters, _own(page, rollout))
+    return page.answers.remember(("spread", rollout.game["game_hash"], repr(filters)), work)
+
+
+def _behaviors(page: Page, rollout: Rollout, before: Release | None, release: Release) -> list[Row]:
+    game, setups = rollout.game["game_hash"], _own(page, rollout)
+    old, new = (
+        [s for s in setups if side and s.release_key == side.key] for side in (before, release)
+    )
+    key = "played", game, before and before.key, release.key, repr(page.filters)
+    work = partial(played, page.answers.store, page.request(), old, new)
+    of_players: list[Played] = page.answers.remember(key, work) if new else []
+    stored = page.at_any_time().in_game(game)
+    held, changes = [], []
+    if release.stored:
+        held = stored.about(release=release.name).rows("releases")
+        held = [row for row in held if row["behavior_hash"] and row["release"] == release.name]
+    if release.stored and before and before.stored:
+        changes = stored.rows("changes", compared=(before.name, release.name), with_unchanged=True)
+    else:
+        changes = [row for item in of_players for row in _played_change(item, before, release)]
+    rows: dict[str, dict[str, object]] = {}
+    for row in (*held, *changes, *(item.names for item in of_players)):
+        rows.setdefault(row["behavior_hash"], {name: row[name] for name in NAMES})
+    holding, changing = _by_behavior(held), _by_behavior(changes)
+    playing = {item.names["behavior_hash"]: item for item in of_players}
+    return [
+        row | {"held": holding[key], "changes": changing[key], "played": playing.get(key)}
+        for key, row in rows.items()
+    ]
+
+
+def _played_change(item: Played, before: Release | None, release: Release) -> list[Row]:
+    """Like a row of `changes`, for the most played model of each side."""
+    if not (before and item.models_before and item.models):
+        return []
+    old, new = next(iter(item.models_before)), next(iter(item.models))
+    sides = {"from_model_hash": old, "to_model_hash": new}
+    sides |= {"from_release": before.name or "", "to_release": release.name or ""}
+    return [{**item.names, **sides, "change": None if old == new else "new model"}]
+
+
+def _by_behavior(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row["behavior_hash"]].append(row)
+    return found
+
+
+def _problems(page: Page, rollout: Rollout, release: Release, behaviors: list[Row]) -> list[Row]:
+    """Whatever the filters say. Today's problems leave out a release that is no longer played."""
+    game = rollout.game["game_hash"]
+    whole = page.about_only(platform="editor" if page.filters.platform == "editor" else None)
+    if release.name and not _is_covered_today(rollout, release, behaviors):
+        whole = whole.about(game=game, release=release.name)
+    return [
+        row
+        for row in whole.rows("problems")
+        if row["game_hash"] == game
+        and key_of(row["release"]) == release.key
+        and (release.name or "about" in row)
+    ]
+
+
+def _is_covered_today(rollout: Rollout, release: Release, behaviors: list[Row]) -> bool:
+    """It has summaries from the game's last day, and `check` had nothing against it."""
+    last_days = [max((d for s in r.setups for d in s.days), default="") for r in rollout.releases]
+    is_played = last_days[rollout.releases.index(release)] == max(last_days)
+    is_fit = all(
+        row["verdict"] == "fits" and row["model_hash"] for b in behaviors for row in b["held"]
+    )
+    is_read = not (release.stored and release.stored["unread_files"])
+    return release.is_measured and is_played and is_fit and is_read

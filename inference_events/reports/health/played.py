@@ -1,0 +1,67 @@
+"""What players had of one release or model, beside another, for each of its behaviors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inference_events.event_store import EventStore
+from inference_events.reports.display import Row
+from inference_events.reports.health.compare import measures_of
+from inference_events.reports.health.health import figures_of
+from inference_events.reports.health.setups import Setup, grouped
+from inference_events.reports.health.tallies import Tallies, Tally
+from inference_events.reports.request import Request
+from inference_events.store.streams.figures import LATENCY
+
+
+class Played(NamedTuple):
+    """Each side's models have their sessions, the most played first.
+
+    `health` is like a row of that report, for all the later side's models. `measures` are rows of
+    `compare`.
+    """
+
+    names: Row
+    models_before: dict[str, int]
+    models: dict[str, int]
+    health: Row | None
+    measures: list[Row]
+
+
+def played(
+    store: EventStore, request: Request, before: Sequence[Setup], after: Sequence[Setup]
+) -> list[Played]:
+    tallies = Tallies(store, request.filters, list({*before, *after}))
+    later, earlier = set(after), set(before)
+    wholes = tallies.by(lambda setup: setup.behavior if setup in later else None)
+    olds = grouped((setup for setup in tallies.setups if setup in earlier), lambda s: s.behavior)
+    models_before, models = (_models(tallies, side) for side in (earlier, later))
+    found = []
+    for behavior, tally in wholes.items():
+        old = olds.get(behavior, [])
+        is_compared = tally.is_measured and old and earlier != later
+        found.append(
+            Played(
+                tally.setups[0].names,
+                models_before.get(behavior, {}),
+                models.get(behavior, {}),
+                health_of(tally, request) if tally.is_measured else None,
+                measures_of(tallies, old, tally.setups, request) if is_compared else [],
+            )
+        )
+    return found
+
+
+def health_of(tally: Tally, request: Request) -> Row:
+    first = tally.setups[0]
+    row = first.names | figures_of(tally, request.goals_of(*first.behavior))
+    del row["model_hash"], row["best_at"]
+    return row | {"timed_sessions": tally.sessions_with(LATENCY)}
+
+
+def _models(tallies: Tallies, side: set[Setup]) -> dict[object, dict[str, int]]:
+    parts = tallies.by(lambda s: (s.behavior, s.model_hash) if s in side else None).items()
+    found: dict[object, dict[str, int]] = {}
+    for (behavior, model_hash), tally in sorted(parts, key=lambda part: -part[1].sessions):
+        if model_hash:
+            found.setdefault(behavior, {})[model_hash] = tally.sessions
+    return found

@@ -1,0 +1,130 @@
+"""Each game's releases in one order, stored or played, and how far they have spread."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from inference_events.event_store import EventStore
+from inference_events.records.origins import USE
+from inference_events.records.times import format_time, parse_time
+from inference_events.reports.display import Row
+from inference_events.reports.health.changes import yardstick
+from inference_events.reports.health.order import by_version, launch_day
+from inference_events.reports.health.problems import RECENT_DAYS
+from inference_events.reports.health.setups import Setup, grouped
+from inference_events.reports.health.tallies import Tallies
+from inference_events.store.filters import Filters, spellings_of
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """One with no `name` stands for the sessions that state none. `stored` is of `releases`."""
+
+    name: str | None
+    stored: Row | None
+    setups: Sequence[Setup]
+
+    @property
+    def key(self) -> str | None:
+        return key_of(self.name)
+
+    @property
+    def is_measured(self) -> bool:
+        return any(setup.kind != USE for setup in self.setups)
+
+    @property
+    def first_day(self) -> str:
+        if any(setup.days for setup in self.setups):
+            return str(launch_day(self.setups))
+        times = [setup.first_seen for setup in self.setups]
+        return min([*times, self.stored["released_at"]] if self.stored else times)[:10]
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One game's releases, the oldest first. `game` has its hash and its name."""
+
+    game: Row
+    releases: list[Release]
+
+    def named(self, name: str) -> Release | None:
+        """`1.4` also finds the tag `v1.4`."""
+        same = [release for release in self.releases if release.key == key_of(name)]
+        return next(
+            (release for release in same if release.name == name), same[-1] if same else None
+        )
+
+    def before(self, release: Release) -> Release | None:
+        """As for a problem, a test build that a few people had is passed over."""
+        place = self.releases.index(release)
+        earlier = [n for n in range(place) if self.releases[n].name]
+        counts = {
+            n: sum(sum(setup.days.values()) for setup in item.setups)
+            for n, item in enumerate(self.releases)
+            if item.is_measured
+        }
+        found = yardstick(counts, place, earlier)
+        return self.releases[max(earlier) if found is None else found] if earlier else None
+
+
+class Spread(NamedTuple):
+    """A game's sessions from `first_day` to `last_day`, in all and by the key of their release."""
+
+    first_day: str
+    last_day: str
+    sessions: int
+    of_releases: dict[str | None, int]
+
+
+def key_of(release: str | None) -> str | None:
+    return release and spellings_of(release)[0]
+
+
+def rollouts(stored: Iterable[Row], setups: Iterable[Setup]) -> dict[str | None, Rollout]:
+    """By the game's hash. `stored` are the rows of `releases.stored`."""
+    played = grouped(setups, lambda setup: (setup.game_hash, setup.release_key))
+    games: dict[str | None, Row] = {game: its[0].names for (game, _), its in played.items()}
+    found: dict[str | None, dict[str | None, Release]] = defaultdict(dict)
+    for (game, key), its in played.items():
+        found[game][key] = Release(its[0].release, None, its)
+    tags: dict[str | None, list[str]] = defaultdict(list)
+    for row in stored:
+        game, key = row["game_hash"], row["release_key"]
+        games[game] = row
+        found[game][key] = Release(row["release"], row, played.get((game, key), ()))
+        tags[game].append(key)
+    return {
+        game: Rollout(_names(games[game]), _in_order(found[game], tags[game])) for game in found
+    }
+
+
+def _names(row: Row) -> Row:
+    return {name: row[name] for name in ("game_hash", "game_name")}
+
+
+def _in_order(releases: dict[str | None, Release], tags: Sequence[str]) -> list[Release]:
+    keys = dict.fromkeys([*tags, *filter(None, releases)])
+    timed = sorted(keys, key=lambda key: releases[key].first_day)
+    return [releases[key] for key in (None, *by_version(timed)) if key in releases]
+
+
+def spread(store: EventStore, filters: Filters, setups: Sequence[Setup]) -> Spread | None:
+    """Without `since`, of the last days on which the game sent anything."""
+    since, until = filters.times
+    setups = [s for s in setups if s.last_seen >= (since or "") and s.first_seen < (until or "~")]
+    if not setups:
+        return None
+    last = max(setup.last_seen for setup in setups)
+    if filters.until:
+        last = min(last, format_time(filters.until - timedelta(microseconds=1)))
+    # A program with no clock may say that it is the year 1.
+    start = filters.since or parse_time(max(last[:10], "0001-02-01")) - timedelta(RECENT_DAYS - 1)
+    recent = [setup for setup in setups if setup.last_seen >= format_time(start)]
+    tallies = Tallies(store, replace(filters, since=start), recent, only="sessions")
+    if not (whole := tallies.by(lambda setup: True).get(True)):
+        return None
+    parts = tallies.by(lambda setup: (setup.release_key,)).items()
+    first = max(format_time(start), min(setup.first_seen for setup in recent))
+    return Spread(first[:10], last[:10], whole.sessions, {k: t.sessions for (k,), t in parts})
