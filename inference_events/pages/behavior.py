@@ -1,6 +1,7 @@
 """One behavior: its model now, how it works for players, what they run, and its history."""
 
 from collections import defaultdict
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from inference_events.pages import problems, release
@@ -11,7 +12,9 @@ from inference_events.pages.page import Page, Table
 from inference_events.pages.senders import senders
 from inference_events.pages.timeline import timeline
 from inference_events.pages.trend import trend
+from inference_events.records.times import format_time
 from inference_events.reports.display import Row
+from inference_events.reports.health.problems import recent_start
 
 _CURRENT = "[game] model status origin models last_seen"
 _MAX_GAMES = 3
@@ -19,11 +22,12 @@ _MAX_PLATFORMS = 6
 
 
 class Adoption(NamedTuple):
-    """Each row of `table` has its share on each of `platforms`."""
+    """Each row of `table` has its share on each of `platforms`, and `lately`: from that day on."""
 
     table: Table
     platforms: list[str | None]
     of_platforms: Table
+    lately: date | None
 
 
 def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
@@ -53,7 +57,9 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
         "adoption": adoption(page),
         "trend": trend(page, "model"),
         "timeline": timeline(spans),
-        "history": page.table("history", ask=lambda page: page.rows("history")[::-1], size=10),
+        "history": page.table(
+            "history", ask=lambda page: page.rows("history")[::-1], without="uses", size=10
+        ),
         "releases": releases_table(page, without="behavior"),
     }
 
@@ -69,11 +75,15 @@ def adoption(page: Page) -> Adoption:
     platforms = sorted(sessions, key=lambda name: -sessions[name])[:_MAX_PLATFORMS]
     platforms = sorted(platforms, key=lambda name: name or "") if len(platforms) > 1 else []
 
-    def ask(page: Page) -> list[Row]:
-        rows = page.rows("adoption", by=("model",))
-        return [{**row, "platforms": shares[_key(row)]} for row in rows]
+    start = _recent_start(page, parts)
+    recent = page.about(since=start).rows("adoption", by=("model",)) if start else []
+    lately = {_key(row): row for row in recent}
 
-    own = " ".join(f"platform{n}" for n in range(len(platforms)))
+    def ask(page: Page) -> list[Row]:
+        rows = ((_key(row), row) for row in page.rows("adoption", by=("model",)))
+        return [{**row, "platforms": shares[key], "lately": lately.get(key)} for key, row in rows]
+
+    own = " ".join(f"platform{n}" for n in range(len(platforms))) + " lately" * bool(start)
     table = page.table(
         "adoption",
         ask=ask,
@@ -82,7 +92,16 @@ def adoption(page: Page) -> Adoption:
         without="behavior" if page.filters.behavior else None,
     )
     by_platform = page.question("adoption", by=("model", "platform"))
-    return Adoption(table, platforms, page.download("adoption-by-platform", by_platform))
+    download = page.download("adoption-by-platform", by_platform)
+    return Adoption(table, platforms, download, start.date() if start else None)
+
+
+def _recent_start(page: Page, rows: list[Row]) -> datetime | None:
+    """Over all time, a model that nobody has run for months may have the largest share."""
+    if page.filters.since or not rows:
+        return None
+    start = recent_start(max(row["last_seen"] for row in rows))
+    return start if any(row["first_seen"] < format_time(start) for row in rows) else None
 
 
 def _key(row: Row) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ class Cells:
 
     @staticmethod
     def is_number(column: str) -> bool:
-        return column in _NUMBERS.split()
+        return column in _NUMBERS.split() or bool(re.fullmatch(r"platform\d+|lately", column))
 
     def of(self, row: Row, column: str) -> Cell:
         row = self.names.filled(row)

@@ -163,7 +163,7 @@ def _over_time(
         platforms=platforms,
         charts=[_chart(m, drawn[m], periods, budget) for m in measures[:_MAX_CHARTS] if drawn[m]],
         marks=_marks(rollout, periods),
-        ticks=[(_middle(periods, n), str(periods.days(n)[0])[5:]) for n in places],
+        ticks=[(_middle(periods, n), _middle_day(periods, n)) for n in places],
         notes=notes,
         table=page.table(
             id_, rows, columns="days platform measure sessions value interval", size=12
@@ -198,6 +198,12 @@ def _chart(measure: str, rows: Sequence[Row], periods: Periods, budget: float | 
 
 def _middle(periods: Periods, number: int) -> float:
     return round(100 * (number + 0.5) / len(periods), 2)
+
+
+def _middle_day(periods: Periods, number: int) -> str:
+    first, last = periods.days(number)
+    day = str(first + (last - first) / 2)
+    return day[5:] if periods.first.year == periods.last.year else day[2:]
 
 
 def _marks(rollout: Rollout, periods: Periods) -> list[tuple[float, str, bool]]:

@@ -91,13 +91,15 @@ def _coverage(page: Page, game: str | None) -> tuple[list[str], list[str]]:
         return in_short(names) if names and None not in having else ""
 
     if scans := [row["last_seen"] for row in own.projects if row["is_current"]]:
-        times = f"{'the oldest' if len(scans) > 1 else 'made'} on {minute(min(scans))}"
-        covers.append(f"the latest scan of {many(len(scans), 'project')}, {times}")
+        which = f"{len(scans):,} projects' scans, the oldest" if scans[1:] else "the project's scan"
+        covers.append(f"{which} from {minute(min(scans))}")
     if tagged := {row["game_hash"] for row in own.stored}:
-        covers.append(f"the latest stored release of {many(len(tagged), 'game')}")
+        covers.append(
+            "the latest stored release" + f" of {len(tagged):,} games" * (len(tagged) > 1)
+        )
     if played := [row for row in own.measured if row["platform"] != "editor"]:
         last = minute(max(row["last_seen"] for row in played))
-        covers.append(f"players' summaries and failures, of which the latest is from {last}")
+        covers.append(f"players' summaries up to {last}")
     if not scans and not tagged:
         gaps.append("No project was scanned, so no model was compared with its agent.")
     elif names := lacking([*own.projects, *own.stored]):

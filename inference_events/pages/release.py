@@ -92,17 +92,17 @@ def card(
     rollout: Rollout,
     release: Release,
     id_: str,
-    role: str = "Release",
+    role: str = "",
     before: Release | None = None,
 ) -> Card:
     before = before or rollout.before(release)
     spreading = _spread(page, rollout)
     behaviors = _behaviors(page.about(release=None), rollout, before, release)
     found = _problems(page, rollout, release, behaviors)
-    troubled = {row["behavior_hash"] for row in found}
+    troubled = list(dict.fromkeys(row["behavior_hash"] for row in found))  # Errors come first.
     behaviors.sort(
         key=lambda row: (
-            row["behavior_hash"] not in troubled,
+            [*troubled, row["behavior_hash"]].index(row["behavior_hash"]),
             not any(change["change"] for change in row["changes"]),
             page.cells.of(row, "behavior").title,
         )

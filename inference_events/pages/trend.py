@@ -14,6 +14,7 @@ from inference_events.pages.page import Page, Table
 from inference_events.records.times import now, parse_since
 from inference_events.reports import usage
 from inference_events.reports.display import Row
+from inference_events.reports.health.rollout import key_of
 from inference_events.reports.request import Period
 from inference_events.store.filters import Filters
 
@@ -116,6 +117,9 @@ def trend(page: Page, split: str) -> Trend | None:
 def _series(page: Page, totals: list[Row], split: str) -> tuple[list[Series], list[str | None]]:
     """The most used values and one series for the rest, and those values."""
     own = totals if len(totals) <= _MAX_SERIES + 1 else totals[:_MAX_SERIES]
+    if split == "release":
+        ages = {key: age for age, key in enumerate(page.outline.releases)}
+        own = sorted(own, key=lambda row: -ages.get(key_of(row[split]), len(ages)))
     series = [Series(page.cells.value(row, split), row["uses"]) for row in own]
     if rest := totals[len(own) :]:
         series.append(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -79,6 +79,11 @@ def health_problems(store: EventStore, request: Request) -> list[Problem]:
     return sorted(problems, key=itemgetter("message"))
 
 
+def recent_start(last_seen: str) -> datetime:
+    # A program with no clock may say that it is the year 1.
+    return parse_time(max(last_seen[:10], "0001-02-01")) - timedelta(RECENT_DAYS - 1)
+
+
 def _recent(store: EventStore, request: Request, setups: Sequence[Setup]) -> Iterator[Tallies]:
     """Each game's last days with a summary or failure. If these stop, no problem seems solved."""
     filters, last_days = request.filters, {}
@@ -88,8 +93,7 @@ def _recent(store: EventStore, request: Request, setups: Sequence[Setup]) -> Ite
         last_days[game] = max(days, default="")
     for day, its in grouped(setups, lambda setup: last_days[setup.game_hash]).items():
         if day:
-            # A program with no clock may say that it is the year 1.
-            start = parse_time(max(day, "0001-02-01")) - timedelta(RECENT_DAYS - 1)
+            start = recent_start(day)
             yield Tallies(store, replace(filters, since=max(start, filters.since or start)), its)
 
 

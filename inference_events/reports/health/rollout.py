@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from inference_events.event_store import EventStore
 from inference_events.records.origins import USE
-from inference_events.records.times import format_time, parse_time
+from inference_events.records.times import format_time
 from inference_events.reports.display import Row
 from inference_events.reports.health.changes import yardstick
 from inference_events.reports.health.order import by_version, launch_day
-from inference_events.reports.health.problems import RECENT_DAYS
+from inference_events.reports.health.problems import recent_start
 from inference_events.reports.health.setups import Setup, grouped
 from inference_events.reports.health.tallies import Tallies
 from inference_events.store.filters import Filters, spellings_of
@@ -119,8 +119,7 @@ def spread(store: EventStore, filters: Filters, setups: Sequence[Setup]) -> Spre
     last = max(setup.last_seen for setup in setups)
     if filters.until:
         last = min(last, format_time(filters.until - timedelta(microseconds=1)))
-    # A program with no clock may say that it is the year 1.
-    start = filters.since or parse_time(max(last[:10], "0001-02-01")) - timedelta(RECENT_DAYS - 1)
+    start = filters.since or recent_start(last)
     recent = [setup for setup in setups if setup.last_seen >= format_time(start)]
     tallies = Tallies(store, replace(filters, since=start), recent, only="sessions")
     if not (whole := tallies.by(lambda setup: True).get(True)):
