@@ -1,20 +1,41 @@
 import os
 import shutil
-from contextlib import chdir, nullcontext
+from contextlib import ExitStack, chdir, nullcontext
+from functools import cache
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from docs import studio as invented
 from tests.conftest import skip_outside_ci
 from tests.postgres import new_database
 from tests.reports.conftest import stores  # noqa: F401
+from tests.server.support import Server
+
+expect.set_options(timeout=30_000)
 
 _OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("main *")]
   .filter((node) => !node.closest("svg") && node.clientWidth && !node.matches("input, select"))
   .filter((node) => node.scrollWidth > node.clientWidth + 1 && node.matches("html, .card, table"))
   .map((node) => node.outerHTML.slice(0, 70))"""
+# A word that lies on two lines, though a line has room for it.
+_BROKEN_WORDS = r"""() => {
+  const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  const broken = [];
+  for (let node; (node = walker.nextNode()); ) {
+    if (node.parentElement.closest("svg, pre")) continue;
+    for (const word of node.data.matchAll(/(?<![^\s-])[^\s-]{2,22}(?![^\s-])/g)) {
+      const range = document.createRange();
+      range.setStart(node, word.index);
+      range.setEnd(node, word.index + word[0].length);
+      const tops = new Set([...range.getClientRects()].map((box) => Math.round(box.top / 8)));
+      if (tops.size > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
 _SCROLLING_OR_STUCK = """() => [...document.querySelectorAll("body *")].filter((node) => {
     const style = getComputedStyle(node);
     return /auto|scroll/.test(style.overflow) || /sticky|fixed/.test(style.position);
@@ -68,6 +89,14 @@ def show(browser):
     assert surprises == []
 
 
+@pytest.fixture
+def visit(show, db):
+    """Open a page of the test's own store. The first visit starts `serve`."""
+    with ExitStack() as stack:
+        start = cache(lambda: stack.enter_context(Server(keys="", read_keys="")))
+        yield lambda address, **how: show(start().url + address, **how)
+
+
 @pytest.fixture(scope="session")
 def barriers():
     """What axe finds on a page, with all its parts open."""
@@ -85,6 +114,20 @@ def barriers():
 
 def open_everything(page):
     page.evaluate("document.querySelectorAll('details').forEach((node) => (node.open = true))")
+
+
+def broken_words(page):
+    open_everything(page)
+    return page.evaluate(_BROKEN_WORDS)
+
+
+def follow(page, locator):
+    with page.expect_navigation():
+        locator.click()
+
+
+def asked(page):
+    return {key: value for key, value in parse_qsl(urlsplit(page.url).query) if value}
 
 
 def misfits(page):

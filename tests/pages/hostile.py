@@ -21,6 +21,10 @@ def fill(cli, db):
     for number, name in enumerate([MARKUP, FORMULA, REVERSED]):
         launch = dict.fromkeys(["behavior", "release", "platform", "session_id"], name)
         events.append(short_event(f"2026-03-0{number + 1}", "Game/Assets/A.onnx", **launch))
+        for release in (name, "W" * 200):
+            health = launch | {"kind": "summary", "release": release, "game": MARKUP}
+            health |= {"outcomes": {name: [1]}, "latency_ms": [[1, 1]], "decisions": 1}
+            events.append(short_event("2026-03-04", "Game/Assets/A.onnx", **health))
     put("log.jsonl", "".join(events) + "{" + MARKUP + "\n")
     for release in (MARKUP, "W" * 200):
         options = "--game", MARKUP, "--release", release, "--keep-names", "--db", db

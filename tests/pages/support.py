@@ -4,8 +4,10 @@ import csv
 import html
 import io
 import re
+from urllib.parse import unquote
 
 from inference_events import EventStore
+from inference_events.cli.options import found_goals
 from inference_events.pages.site import Site
 from inference_events.pages.visits import Arrivals, Visit
 from inference_events.reports.names import Names
@@ -14,22 +16,30 @@ NOTHING = Arrivals("2026-01-01T00:00:00.000000Z", 0, 0, 0, 0, {})
 
 
 def text_of(markup):
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+    return " ".join(
+        html.unescape(re.sub(r"<[^>]+>", " ", re.sub(r"<wbr>|</?bdi[^>]*>", "", markup))).split()
+    )
 
 
 class Visitor:
     def __init__(self, db=None, names=None):
-        self._site = Site(EventStore(db), names or Names())
+        store = EventStore(db)
+        self._site = Site(store, names or Names(), found_goals(store.privacy))
+
+    def reply(self, address):
+        path, _, query = address.partition("#")[0].partition("?")
+        return self._site.reply(Visit(unquote(path), query, NOTHING))
 
     def html(self, address, status=200):
-        path, _, query = address.partition("?")
-        reply = self._site.reply(Visit(path, query, NOTHING))
+        reply = self.reply(address)
         assert reply.status == status, text_of(reply.text.partition("<main")[2])
         return reply.text
 
     def part(self, address, name=None, status=200):
         """The card of that name, or else all between the filters and the footer."""
-        pattern = rf'<section class="card" id="{name}".*?</section>' if name else "<main.*</main>"
+        pattern = (
+            rf'<section class="card[^"]*" id="{name}".*?</section>' if name else "<main.*</main>"
+        )
         return re.search(pattern, self.html(address, status), re.DOTALL)[0]
 
     def text(self, address, name=None, status=200):

@@ -8,37 +8,29 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from docs.studio import SETTINGS
+from tests.health.support import settle
 from tests.pages import hostile
-from tests.pages.conftest import misfits
-from tests.pages.support import Visitor
+from tests.pages.conftest import asked, broken_words, follow, misfits
 from tests.server.support import KEY, READ_KEY, Server, event
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def url(studio, tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("server")):
+        settle(SETTINGS)
         server = Server("--db", studio, keys="", read_keys="")
     with server:
         yield server.url
 
 
 @pytest.fixture(scope="module")
-def addresses(studio):
-    model = Visitor(studio).links("/search?q=Striker_v8", "models")[1][1]
+def addresses():
+    model = "/models/Striker_v8.onnx"
     lists = ["/", "/games", "/behaviors", "/models", "/problems", "/pipeline", "/search?q=goal"]
     own = ["/games?game=Football", "/behaviors/Goalie?device=burst", f"{model}?with=Striker_v2"]
-    return [*lists, *own, "/models/none"]
-
-
-def asked(page):
-    return {key: value for key, value in parse_qsl(urlsplit(page.url).query) if value}
-
-
-def follow(page, locator):
-    with page.expect_navigation():
-        locator.click()
+    own += [model, "/behaviors/Striker", "/games?game=Football&to=1.3", "/behaviors/Crowd"]
+    return [*lists, *own, "/?by=device", "/models/none"]
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1200, "light"), (360, "dark")])
@@ -51,30 +43,30 @@ def test_axe_finds_nothing_on_any_page(show, barriers, url, addresses, width, sc
         assert barriers(page) == [], address
 
 
-def test_nothing_overflows_or_scrolls_by_itself_at_any_width(show, url, addresses):
+def test_nothing_overflows_and_no_name_or_number_breaks_at_any_width(show, url, addresses):
     page = show(url)
     for address in addresses:
         page.goto(url + address)
-        for width in (320, 768, 870, 1200):
+        for width in (320, 360, 390, 768, 970, 1200):
             page.set_viewport_size({"width": width, "height": 800})
-            assert misfits(page) == [], (address, width)
+            assert misfits(page) + broken_words(page) == [], (address, width)
 
 
 def test_a_click_on_a_value_filters_by_it_and_the_filter_goes_along(show, url):
-    page = show(url)
-    count = page.locator("#platform li", has_text="ios").locator("span").nth(1).inner_text()
-    follow(page, page.locator("#platform a", has_text="ios"))
-    assert page.locator(".figure strong").first.inner_text() == count
+    page = show(f"{url}/?by=platform")
+    count = page.locator("#usage .legend li", has_text="ios").locator(".note").inner_text()
+    follow(page, page.locator("#usage .legend a", has_text="ios"))
+    assert page.locator("#usage .legend .note").all_inner_texts() == [count]
     assert page.get_by_label("Platform", exact=True).input_value() == "ios"
-    follow(page, page.locator("#device a", has_text="burst"))
+    follow(page, page.locator("#usage .tabs a", has_text="Device"))
+    follow(page, page.locator("#usage .legend a", has_text="burst"))
     page.get_by_label("Release", exact=True).select_option("1.3")
     follow(page, page.get_by_role("button", name="Apply", exact=True))
     follow(page, page.locator("nav a", has_text="Behaviors"))
     assert asked(page) == {"platform": "ios", "device": "burst", "release": "1.3"}
     follow(page, page.get_by_label("Remove the filter on device"))
-    page.click("summary:text('Dates')")
     page.get_by_label("From", exact=True).fill("2026-03-10")
-    follow(page, page.get_by_role("button", name="Apply dates"))
+    follow(page, page.get_by_role("button", name="Apply"))
     assert asked(page) == {"platform": "ios", "release": "1.3", "since": "2026-03-10"}
     follow(page, page.get_by_text("Clear filters"))
     assert page.url == f"{url}/behaviors"
@@ -144,8 +136,13 @@ def test_hostile_names_stay_text_on_every_page_that_a_link_leads_to(cli, show, b
             assert "\u202e" not in page.content(), address
             for link in page.evaluate("[...document.links].map((link) => link.href)"):
                 parts = urlsplit(link)
-                is_filtered = any(key != "game" for key, _ in parse_qsl(parts.query))
-                kind = parts.path, "game=" in parts.query and parts.path == "/games"
+                keys = dict(parse_qsl(parts.query)).keys()
+                is_filtered = keys - {"game", "of", "from", "to", "with"}
+                kind = (
+                    parts.path,
+                    parts.path == "/games" and bool(keys),
+                    bool(keys & {"to", "with"}),
+                )
                 if not is_filtered and kind not in kinds:
                     kinds.add(kind)
                     waiting.append(link.partition("#")[0])
@@ -153,9 +150,9 @@ def test_hostile_names_stay_text_on_every_page_that_a_link_leads_to(cli, show, b
         everything = "".join(texts.values())
         for text in (hostile.MARKUP[-30:], hostile.IN_PATH, "<b id=x>", "safe\\u202excod.exe"):
             assert text in everything
-        page.goto(server.url)
-        follow(page, page.locator("#platform a", has_text="onerror"))
-        assert asked(page) == {"platform": hostile.MARKUP}
+        page.goto(f"{server.url}/?by=platform")
+        follow(page, page.locator("#usage .legend a", has_text="onerror"))
+        assert asked(page) == {"platform": hostile.MARKUP, "by": "platform"}
         page.get_by_role("searchbox").fill(hostile.MARKUP)
         follow(page, page.get_by_role("button", name="Search"))
         expect(page.locator("#behaviors tbody tr")).to_have_count(1)

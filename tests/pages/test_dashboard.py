@@ -46,7 +46,9 @@ def test_a_page_without_events_says_why(cli, db):
     cli("db", "upgrade")
     assert "Run <code>inference-events record MODEL</code>" in page_of(cli)
     cli("record", SAMPLES / "Godot.onnx")
-    assert "No event matches these filters" in page_of(cli, "--label", "team=none")
+    assert "Nothing here matches the filters: <bdi>labels team=none" in page_of(
+        cli, "--label", "team=none"
+    )
 
 
 @pytest.mark.parametrize("target", ["missing/page.html", "inference-events.db", "."])

@@ -30,18 +30,20 @@ def column(page, name):
 def test_every_panel_is_drawn_with_the_figures_of_the_reports(cli, written, studio):
     page = written("--db", studio)
     [overview] = cli("report", "--db", studio, "--format", "json").json
-    assert page.locator(".figure strong").all_inner_texts()[:3] == [
-        f"{overview[name]:,}" for name in ("uses", "behaviors", "models")
-    ]
+    [played] = cli("report", "--db", studio, "--origin", "log", "--format", "json").json
+    assert page.inner_text("#release1 h2") == "Football 1.3"
     tips = page.locator("#usage .bar title").all_text_contents()
-    assert sum(int(tip.split()[1]) for tip in tips) == overview["uses"]
-    for drawn in ("#usage rect", "#device li", "#training .dot", ".lanes rect", ".changed"):
-        assert page.locator(f"{drawn}:visible").count() > 1
+    assert sum(int(tip.split()[1]) for tip in tips) == played["uses"]
+    open_everything(page)
+    charts = "polygon", ".latencies rect", ".interval", "#usage rect", "#training .dot"
+    for drawn in (*charts, ".lanes rect", ".changed"):
+        assert page.locator(f"{drawn}:visible").count() > 1, drawn
+    assert "selfplay-1" in page.inner_text("#release1-changes")
     assert "step 2,500,000 in use" in page.inner_text("#training")
     assert "Football" in page.inner_text("#problems")
     assert "Striker_v1.onnx" in page.inner_text("#unused")
     assert "computed path" in page.inner_text("#unused")
-    assert "NO" in page.inner_text("#adoption")
+    assert "android" in page.inner_text("#adoption thead")
     assert page.locator(SHOWN_MODELS).count() == overview["models"]
     assert page.evaluate("[...document.links].every((a) => a.getAttribute('href')[0] === '#')")
     for width in (320, 768, 1200):
@@ -96,7 +98,7 @@ def test_markup_in_names_and_labels_stays_text(cli, written, db):
     open_everything(page)
     assert page.locator("#x, img").count() == 0
     assert page.locator("script").count() == 1
-    for part in ("#runtime", "#history", "#models", "#platform"):
+    for part in ("#release1", "#history", "#models", "#adoption"):
         assert hostile.MARKUP[-20:] in page.inner_text(part)
     assert "<b id=x>" in page.inner_text("#problems")
     for part in ("#training", "#problems", "#unused"):

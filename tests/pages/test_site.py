@@ -36,6 +36,10 @@ def model_at(visitor, name):
     return dict(visitor.links(f"/search?q={name}", "models")[1:2]).popitem()[1]
 
 
+def uses(visitor):
+    return sum(int(row[-1]) for row in visitor.rows("/", "usage"))
+
+
 def names(cells):
     return [re.sub(r" [0-9a-f]{12}", "", cell) for cell in cells]
 
@@ -49,10 +53,12 @@ def test_each_table_as_csv_has_the_rows_of_its_report(cli, studio, query):
         "/problems?csv=problems": "problems",
         "/pipeline?csv=batches": "batches",
         "/pipeline?csv=recent": "recent",
-        "/?by=platform&csv=usage": "usage --by platform",
-        "/?csv=model": "usage --by model --per total",
+        "/?by=platform&csv=usage": "usage --by platform --origin log",
         "/behaviors/Goalie?csv=history": "history --behavior Goalie",
-        "/behaviors/Goalie?csv=adoption": "adoption --behavior Goalie",
+        "/behaviors/Goalie?csv=adoption": "adoption --behavior Goalie --by model",
+        "/behaviors/Goalie?csv=adoption-by-platform": (
+            "adoption --behavior Goalie --by model --by platform"
+        ),
     }
     if not query:  # These two leave out some filters.
         tables |= {
@@ -68,37 +74,42 @@ def test_each_table_as_csv_has_the_rows_of_its_report(cli, studio, query):
 
 
 @pytest.mark.parametrize("query", ["", FILTERS])
-def test_the_overview_has_the_reports_figures_in_its_headline_chart_and_lists(cli, studio, query):
+def test_the_chart_has_the_reported_uses_and_none_that_a_scan_found(cli, studio, query):
     visitor = Visitor(studio)
-    [figures] = report(cli, studio, *(OPTIONS if query else []))
-    uses, events = int(figures["uses"]), int(figures["events"])
-    assert uses
-    assert f"Uses {uses:,} of {events:,} events" in visitor.text(f"/?{query}")
+    [figures] = report(cli, studio, "--origin", "log", *(OPTIONS if query else []))
+    count = int(figures["uses"])
+    assert 0 < count < int(report(cli, studio)[0]["uses"])
     for split in ("device", "platform", "release", "model"):
         rows = visitor.rows(f"/?by={split}&{query}", "usage")
-        assert sum(int(row[-1]) for row in rows) == uses
-        assert sum(int(count) for row in rows for count in row[1:-1]) == uses
-    shares = re.findall(r"([\d.]+)%", visitor.text(f"/?{query}", "device"))
-    assert sum(map(float, shares)) == pytest.approx(100, abs=0.3)
+        assert sum(int(row[-1]) for row in rows) == count
+        assert sum(int(part) for row in rows for part in row[1:-1]) == count
 
 
-def test_what_needs_attention_comes_first_and_no_filter_hides_it_silently(studio):
-    visitor = Visitor(studio)
-    assert visitor.text("/").startswith("Overview Needs attention 2 warnings")
-    for address in ("/?platform=ios", "/problems?since=2030-01-01"):
-        assert "The filters leave out 2 problems" in visitor.text(address)
-        assert "No errors" not in visitor.text(address)
+def test_no_filter_hides_a_problem_silently(cli, studio):
+    visitor, count = Visitor(studio), len(report(cli, studio, "problems"))
+    assert count > 1
+    for address in (
+        "/?platform=ios",
+        "/problems?since=2030-01-01",
+        "/games?game=Football&device=x",
+    ):
+        assert f"The filters leave out {count} problems" in visitor.text(address)
+        assert "No problem was found" not in visitor.text(address)
         assert ("Show all problems", "/problems") in visitor.links(address)
 
 
-def test_every_link_keeps_the_filters(studio):
-    visitor = Visitor(studio)
-    model = model_at(visitor, "Goalie_v9")
-    for path in [*LISTS, "/behaviors/Goalie", model]:
-        for text, href in visitor.links(f"{path}?q=goal&{FILTERS}"):
-            if not text.startswith(("Show all problems", "Search without", "2026")):
+def test_every_link_keeps_the_filters_and_leads_to_a_page_that_has_its_anchor(studio):
+    visitor, seen = Visitor(studio), set()
+    own = "/behaviors/Goalie?", "/models/Goalie_v9.onnx?", "/games?to=1.3&"
+    for path in [*(f"{path}?" for path in LISTS), *own]:
+        for text, href in visitor.links(f"{path}q=goal&{FILTERS}"):
+            if not re.match(r"Show all|Search without|Clear the|2026|\d problems? outside", text):
                 kept = "release=", "platform=ios", "since=2026-03-10T09%3A30", "until=2026-03-20"
-                assert all(part in href for part in kept), (path, text, href)
+                assert href[0] == "#" or all(part in href for part in kept), (path, text, href)
+        seen |= {href for _, href in visitor.links(f"{path}game=Football") if href[0] == "/"}
+    for href in sorted(seen):
+        page, anchor = visitor.html(href), href.partition("#")[2]
+        assert not anchor or f'id="{anchor}"' in page, href
 
 
 def test_a_game_has_each_behaviors_model_in_each_release_with_the_changes_marked(studio):
@@ -117,8 +128,10 @@ def test_a_game_has_each_behaviors_model_in_each_release_with_the_changes_marked
     ]
 
 
-def test_a_game_has_a_page_and_no_uses_under_filters_that_nothing_meets(studio):
-    assert "Football Uses 0 of 0 events" in Visitor(studio).text("/games?game=Football&platform=x")
+def test_a_game_has_a_page_under_filters_that_nothing_meets(studio):
+    text = Visitor(studio).text("/games?game=Football&platform=x")
+    assert "It has summaries, but the filters hide them all: game Football, platform x" in text
+    assert "Nothing here matches the filters: game Football, platform x. They hide 3 rows" in text
 
 
 def test_one_release_alone_is_still_marked_against_the_one_before(studio):
@@ -128,14 +141,13 @@ def test_one_release_alone_is_still_marked_against_the_one_before(studio):
 
 def test_two_releases_side_by_side_include_what_stayed_the_same(studio):
     visitor = Visitor(studio)
-    rows = visitor.rows("/games?game=Football&from=1.0&to=v1.1", "changes")
-    assert [names(row[:4]) for row in rows] == [
-        ["Crowd", "", "Crowd_v1.onnx", "added"],
-        ["Goalie", "Goalie_v1.onnx", "Goalie_v1.onnx", ""],
-        ["Striker", "Striker_v1.onnx", "Striker_v2.onnx", "new weights"],
+    rows = visitor.csv("/games?game=Football&from=1.0&to=v1.1&csv=changes")
+    assert [(row["behavior_name"], row["to_model_name"], row["change"]) for row in rows] == [
+        ("Crowd", "Crowd_v1.onnx", "added"),
+        ("Striker", "Striker_v2.onnx", "new weights"),
+        ("Goalie", "Goalie_v1.onnx", ""),
     ]
-    same = visitor.rows("/games?game=Football&from=1.1&to=1.1", "changes")
-    assert [row[3] for row in same] == [""] * 3
+    assert visitor.text("/games?game=Football&from=1.1&to=1.1").count("is in both") == 3
 
 
 def test_a_behavior_has_its_current_model_whatever_time_is_looked_at(studio):
@@ -144,26 +156,18 @@ def test_a_behavior_has_its_current_model_whatever_time_is_looked_at(studio):
         assert "Goalie_v9.onnx" in visitor.text(f"/behaviors/Goalie?{query}", "behaviors")
     history = [names(row)[0] for row in visitor.rows("/behaviors/Goalie", "history")]
     assert history == ["Goalie_v9.onnx", "Goalie_v2.onnx", "Goalie_v1.onnx"]
-    first, second, *_ = map(names, visitor.rows("/behaviors/Goalie", "adoption"))
-    assert (first[:2], first[4]) == (["1.3", "Goalie_v9.onnx"], "yes")
-    assert (second[:2], second[4]) == (["1.3", "Goalie_v2.onnx"], "NO")
 
 
 def test_a_behavior_whose_model_is_missing_has_a_page_too(studio):
     text = Visitor(studio).text("/behaviors/Coach")
-    assert "No agent of this behavior has a model" in text
+    assert "No scan has found an agent of this behavior with a model" in text
     assert "model-missing" in text
-
-
-def test_adoption_counts_every_session(cli, studio):
-    rows = report(cli, studio, "adoption", "--behavior", "Goalie")
-    assert same(Visitor(studio).csv("/behaviors/Goalie?csv=adoption"), rows)
 
 
 def test_a_model_has_its_specs_files_releases_and_its_place_on_the_curve(studio):
     visitor = Visitor(studio)
     address = "/models/Striker_v8.onnx"
-    assert "VectorSensor_size8 [8] Action discrete 3" in visitor.text(address, "specs")
+    assert "VectorSensor_size8 [8] Action discrete 3" in visitor.text(address, "agents")
     files = [(Path(row[0]).name, row[1]) for row in visitor.rows(address, "files")]
     assert files == [("Striker_v8.onnx", "current"), ("Striker-2500000.onnx", "on disk")]
     assert [row[0] for row in visitor.rows(address, "releases")] == ["1.3"]
@@ -252,8 +256,8 @@ def test_a_model_that_was_deleted_is_not_called_current(cli, db, repo):
 def test_a_tag_and_a_running_games_version_are_one_release(cli, db):
     cli("ingest", game(), "--release", "v1.4")
     cli("ingest", put("log.jsonl", short_event("2026-03-01", release="1.4", game="Game")))
-    for times in ("", "&since=2026-01-01"):
-        assert [tuple(r.values()) for r in Visitor().csv(f"/?csv=release{times}")] == [("1.4", "2")]
+    assert Visitor().text("/").count("Latest release") == 1
+    assert "Game v1.4" in Visitor().text("/", "release1")
     assert len(re.findall(r'<option value="v?1.4"', Visitor().html("/?release=V1.4"))) == 1
 
 
@@ -311,7 +315,7 @@ def test_a_csv_holds_no_formula(cli, db):
         ("/?since=soon", 400, "`since`: not a date"),
         ("/?since=03/04/2026", 400, "ambiguous"),
         ("/?since=2026-03-02&until=2026-03-01", 400, "not before"),
-        ("/?by=colour", 400, "not one of device"),
+        ("/?by=colour", 400, "not one of release"),
         ("/?game=%00", 400, "NUL"),
         (f"/search?q={'a' * 201}", 400, "more than 200 characters"),
         ("/models?models_page=-1", 400, "not the number of a page"),
@@ -319,10 +323,9 @@ def test_a_csv_holds_no_formula(cli, db):
         ("/games?game=Chess", 404, "no game `Chess`"),
         ("/games?game=Football&to=9", 404, "Its latest is `1.3`"),
         ("/behaviors/Nobody", 404, "no behavior `Nobody`"),
-        ("/models/ffffffffffff", 404, "No one model"),
+        ("/models/ffffffffffff", 404, "No model is called"),
         ("/?game=football", 404, "no game `football`"),
         ("/problems?model=A.onnx", 400, "not the start of a model"),
-        ("/models/4", 404, "Give more digits"),
         ("/models?csv=other", 404, "no table `other`"),
     ],
 )
@@ -348,14 +351,14 @@ def test_a_small_store_shows_each_change_at_once(cli, db):
     visitor = Visitor()
     assert "no events yet" in visitor.text("/")
     cli("record", SAMPLES / "Hybrid.onnx", "--at", "2020-01-01")
-    assert "Uses 1 of" in visitor.text("/")
+    assert uses(visitor) == 1
     with Server() as server:
         server.post(event())
-        assert "Uses 2 of" in visitor.text("/")
+        assert uses(visitor) == 2
         server.post({})
         assert "1 rejection" in visitor.text("/")
     cli("db", "prune", "--before", "2021-01-01")
-    assert "Uses 1 of" in visitor.text("/")
+    assert uses(visitor) == 1
 
 
 def test_a_large_store_lags_only_for_live_events_and_only_for_a_while(cli, monkeypatch):
@@ -363,13 +366,13 @@ def test_a_large_store_lags_only_for_live_events_and_only_for_a_while(cli, monke
     monkeypatch.setattr(freshness, "MAX_LAG_SECONDS", 10**6)
     cli("record", SAMPLES / "Hybrid.onnx")
     visitor = Visitor()
-    assert "Uses 1 of" in visitor.text("/")
+    assert uses(visitor) == 1
     with Server() as server:
         server.post(event(platform="ios"))
-        assert "Uses 1 of" in visitor.text("/")
+        assert uses(visitor) == 1
         assert "ios" in visitor.text("/pipeline", "recent")
         cli("record", SAMPLES / "Hybrid.onnx")
-        assert "Uses 3 of" in visitor.text("/")
+        assert uses(visitor) == 3
         server.post(event())
     monkeypatch.setattr(freshness, "MAX_LAG_SECONDS", 0)
-    assert "Uses 4 of" in visitor.text("/")
+    assert uses(visitor) == 4

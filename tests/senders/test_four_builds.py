@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.notify.receiver import Receiver
+from tests.pages.support import Visitor
 from tests.senders.players import godot, godot_export, model_file, queued
 from tests.server.support import KEY
 
@@ -62,6 +63,10 @@ def test_the_three_bad_builds_are_named_and_the_sound_one_is_not(builds, server,
         cli("notify")
     [text] = receiver.texts
     assert set(re.findall(r"([\w-]+) \(Kärt, Driver.*?release (\d\.\d)", text)) == expected
+
+    visitor = Visitor()
+    assert "Kärt 1.3 Needs a look" in visitor.text("/?game=Kärt", "release1")
+    assert "Kärt 1.1 Not all right" in visitor.text(f"/?game=Kärt&release={BROKEN}", "release1")
 
     health = cli("report", "health", "--by", "release", "--format", "json").json
     assert {row["release"]: (row["sessions"], row["failed_sessions"]) for row in health} == {
