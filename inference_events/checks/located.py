@@ -72,9 +72,6 @@ def _not_run(located: LocatedAgent) -> Finding:
 
 def _no_model(located: LocatedAgent) -> Finding | None:
     reference = located.model_reference
-    if located.model_path:
-        advice = "Run `check` on the file to see why."
-        return warning("model-unreadable", "The model's file cannot be read", advice, reference)
     if located.model_line:
         problem = "A script chooses the agent's model here, and its path is not known"
         advice = "To check a model against this agent, pass the controller's script as --agent."

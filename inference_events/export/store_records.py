@@ -10,7 +10,7 @@ from sqlalchemy import TableClause, select
 from inference_events.event_store import EventStore
 from inference_events.files.limits import MIB
 from inference_events.records import Record
-from inference_events.records.release import Release, ReleaseAgent
+from inference_events.records.release import Release, ReleaseAgent, ReleaseFinding, in_order
 from inference_events.records.run import ModelBias
 from inference_events.store import views
 from inference_events.store.catalog import releases, runs
@@ -81,17 +81,20 @@ def _flat(tx: Transaction, kind: str, view: TableClause, record: type[Record]) -
 def _releases(tx: Transaction) -> Iterator[_Item]:
     view = views.releases
     for row in tx.execute(select(view).order_by(view.c.game_hash, view.c.release)).mappings().all():
-        agents, events = (
+        agents, events, findings = (
             tx.execute(select(v).where(v.c.game_hash == row.game_hash, v.c.release == row.release))
             .mappings()
             .all()
-            for v in (views.release_agents, views.release_events)
+            for v in (views.release_agents, views.release_events, views.release_findings)
         )
         own = {
             "agents": sorted((ReleaseAgent(**item) for item in agents), key=releases.agent_order),
             "event_ids": sorted(item.event_id for item in events),
+            "findings": in_order(ReleaseFinding(**f) for f in findings)
+            if row.has_findings
+            else None,
         }
-        yield "releases", Release(**row, **own), _names(row, *agents)
+        yield "releases", Release(**row, **own), _names(row, *agents, *findings)
 
 
 def _runs(tx: Transaction) -> Iterator[_Item]:

@@ -50,6 +50,10 @@ class FileTree(ABC):
         """What a person calls the file."""
         return str(path)
 
+    def explain(self, error: InputError) -> InputError:
+        """A reader's error, as a person is told it."""
+        return error
+
     def remember(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """The result of `compute`, which may depend only on `key` and on files of this tree.
 

@@ -6,8 +6,10 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from inference_events.checks.checker import remembered_model
+from inference_events.checks.findings import warning
 from inference_events.checks.located import Outcome, outcome_of
 from inference_events.files.folders import Project
+from inference_events.files.lfs import AbsentObjectError
 from inference_events.models.builder import LoadedModel, assemble_event
 from inference_events.projects import LocatedAgent, Scan, scan_project
 from inference_events.records import Finding, InferenceEvent, Origin
@@ -28,6 +30,12 @@ class Examined(NamedTuple):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.outcome.findings if self.outcome else ()
+
+    @property
+    def model_hash(self) -> str | None:
+        if isinstance(self.model, AbsentObjectError):
+            return f"sha256:{self.model.file_sha256}"
+        return self.model.record.hash if isinstance(self.model, LoadedModel) else None
 
     @property
     def own_content(self) -> Content | None:
@@ -58,16 +66,23 @@ def examine(project: Project, privacy: Privacy, game_hash: str, release: str | N
     def agents() -> Iterator[Examined]:
         for located in scan.located_agents:
             model = load(located.model_path) if located.model_path else None
-            loaded = model if isinstance(model, LoadedModel) else None
+            if isinstance(model, InputError):
+                yield Examined(located, model, _unreadable(located, tree.explain(model)), None)
+                continue
             with scan.surviving(located.location):
                 outcome, event = tree.remember(
-                    ("agent", located, loaded and (loaded.record.hash, loaded.file.sha256)),
-                    partial(_judge, located, loaded, origin, privacy),
+                    ("agent", located, model and (model.record.hash, model.file.sha256)),
+                    partial(_judge, located, model, origin, privacy),
                 )
                 content = Content(event, game_hash, release) if event else None
                 yield Examined(located, model, outcome, content)
 
     return Examination(scan, list(agents()))
+
+
+def _unreadable(located: LocatedAgent, cause: InputError) -> Outcome:
+    problem = f"The model's file {cause.problem}"
+    return Outcome((warning("model-unreadable", problem, cause.advice, located.model_reference),))
 
 
 def _judge(

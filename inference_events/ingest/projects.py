@@ -74,7 +74,8 @@ def _store(
         for finding in item.findings:
             bare = finding.model_copy(update={"file": None, "line": None})
             culprit = commit.hash(finding.culprit) if finding.culprit else None
-            findings[LocatedFinding(event_id, location_hash, behavior_hash, bare, culprit)] = None
+            where = event_id, location_hash, behavior_hash
+            findings[LocatedFinding(*where, bare, culprit, item.model_hash)] = None
         if event_id:
             location = Location(event_id, source.hash, location_hash)
             others, own = agent_counts.get(location, 0), located.agent_count

@@ -1,12 +1,13 @@
 """A named state of a game."""
 
+from collections.abc import Iterable
 from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
 
-from inference_events.records.base import Count, Hash, Id, Items, Key, Record, Time
-from inference_events.records.findings import Verdict
+from inference_events.records.base import Count, Hash, Id, Items, Key, Record, Text, Time
+from inference_events.records.findings import Severity, Verdict
 from inference_events.records.model import ModelHash
 
 
@@ -24,6 +25,23 @@ class ReleaseAgent(Record):
     is_swapped_in: bool
 
 
+class ReleaseFinding(Record):
+    """An error or a warning. That of a scene or a script which cannot be read has no behavior."""
+
+    behavior_hash: Hash | None
+    model_hash: ModelHash | None
+    location_hash: Hash
+    code: Key
+    severity: Severity
+    message: Text
+    culprit_hash: Hash | None
+
+
+def in_order(findings: Iterable[ReleaseFinding]) -> tuple[ReleaseFinding, ...]:
+    """Errors come first."""
+    return tuple(sorted(findings, key=lambda item: (item.severity, item.model_dump_json())))
+
+
 class Release(Record):
     game_hash: Hash
     release: Key
@@ -34,3 +52,5 @@ class Release(Record):
     unread_files: Count
     agents: Items[ReleaseAgent]
     event_ids: Items[UUID] = ()
+    # Null if it was stored before format 0010, which kept only its verdicts.
+    findings: Items[ReleaseFinding] | None = None

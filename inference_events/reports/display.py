@@ -10,7 +10,7 @@ from humanize import naturalsize
 Row = Mapping[str, Any]
 
 HASHED = "Names show as hashes. To see them, add --names-from PATH, or ingest with --keep-names."
-UNREAD_ADVICE = "`report problems` names the files, and needs --release for those of a git ref."
+UNREAD_ADVICE = "`report problems` names the files, and needs --release for an older release."
 NOT_COMPARED = "no error"
 # How a model was tied to its run, where the run's own folder does not say so.
 MATCHES = {
@@ -165,6 +165,8 @@ def cause_and_advice(problem: Row) -> tuple[str, str]:
         cause = f"{'The line' if problem['line'] else 'It'} {cause}"
     if short := short_hash(problem["model_hash"]):
         cause = cause.replace(short, model(problem) or short)
+    if problem["release"] and problem["location_hash"]:  # Those of no file name it themselves.
+        cause = f"Release {problem['release']}: {cause}"
     return f"{cause}: {problem['culprit']}" if problem["culprit"] else cause, advice
 
 

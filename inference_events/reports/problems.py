@@ -3,13 +3,14 @@
 from dataclasses import replace
 from operator import itemgetter
 
-from sqlalchemy import CTE, BigInteger, Text, case, cast, func, literal, null, select, union_all
+from sqlalchemy import CTE, FromClause, Text, case, cast, func, literal, null, select, union_all
 
 from inference_events.event_store import EventStore
 from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_ORIGINS
-from inference_events.reports import answers
+from inference_events.reports import answers, release_problems
 from inference_events.reports.adoption import held_models, in_editor, in_release
 from inference_events.reports.health.problems import health_problems
+from inference_events.reports.problem_rows import COLUMNS, problem
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, firsts, nulls_last, step
@@ -17,8 +18,6 @@ from inference_events.store import views
 from inference_events.store.filters import Condition, Filters
 from inference_events.store.portable import all_of
 
-_PROBLEM = """kind severity code behavior_hash behavior_name model_hash location_hash location line
-    message found_at game_hash game_name release culprit_hash culprit"""
 _UNKNOWN = "sha256:"
 _UNKNOWN_MESSAGE = (
     " is in use, but no scan has seen its file. Ingest the file, or the project that holds it."
@@ -39,71 +38,88 @@ def problems(request: Request) -> Statement:
 
 
 def with_health(store: EventStore, request: Request) -> answers.Answer:
-    names = _PROBLEM.split()
-    of_players = (dict.fromkeys(names) | problem for problem in health_problems(store, request))
+    names = COLUMNS.split()
+    of_players = (dict.fromkeys(names) | row for row in health_problems(store, request))
     found = [*of_players, *answers.rows(store, problems(request))]
     return answers.Answer(names, sorted(found, key=itemgetter("severity", "kind", "code")))
 
 
 def current_problems(selection: Selection) -> CTE:
     filters = selection.filters
-    # A rejection has a time, a game and perhaps a release, but no behavior and no event.
-    has_rejections = filters.behavior is None and not replace(filters, release=None).needs_event
-    findings = _findings(filters)
-    if has_rejections:
-        findings = findings.where(~_is_also_rejected(filters))
-    parts = [_once_each(findings), _unknown_models(selection), _stray_models(selection)]
-    if has_rejections:
-        parts += [_rejections(filters), _collectors_rejections(filters)]
-    return step("problems", union_all(*parts))
+    releases = release_problems.asked_releases(filters)
+    of_folders = _findings(filters)
+    of_releases = release_problems.findings(selection, releases)
+    others = [
+        *release_problems.without_causes(selection, releases),
+        _unknown_models(selection),
+        _stray_models(selection),
+    ]
+    if release_problems.is_about_whole_games(filters):
+        rejected = _rejected_files(filters, releases)
+        of_folders = of_folders.where(~_is_also_rejected(views.findings, rejected))
+        of_releases = of_releases.where(~_is_also_rejected(views.release_findings, rejected))
+        others += [_rejections(rejected), _collectors_rejections(filters)]
+    # A folder has moved on since its release, so it cannot speak for that.
+    findings = of_releases if filters.release else union_all(of_folders, of_releases)
+    return step("problems", union_all(_once_each(step("each_location", findings)), *others))
 
 
 def _findings(filters: Filters) -> Statement:
     """A finding of severity `info` only says what could not be checked, and would bury the rest."""
     findings, events = views.findings, views.events
-    its_model = select(events.c.model_hash).where(
+    its_event = select(events.c.model_hash).where(
         events.c.event_id == findings.c.event_id, events.c.origin.in_(SCANNED_ORIGINS)
     )
+    model_hash = func.coalesce(findings.c.model_hash, its_event.scalar_subquery())
     own = "severity code behavior_hash behavior_name location_hash location message found_at"
-    # An agent with no model has no event, so a finding has its own game and behavior.
-    rows = _problem(
+    # An agent with no model has no event, so a finding has its own game, behavior and model.
+    rows = problem(
         *columns(findings, f"{own} game_hash game_name culprit_hash culprit"),
         kind=literal("finding"),
-        model_hash=its_model.scalar_subquery(),
+        model_hash=model_hash,
     ).where(
         findings.c.severity != "info",
         filters.in_time(findings.c.found_at),
         filters.is_game(findings.c.game_hash),
         filters.is_behavior(findings.c.behavior_hash),
+        filters.is_model(model_hash),
     )
-    if not filters.needs_event:
+    if not replace(filters, model=None).needs_event:
         return rows
     is_asked = filters.is_content(events.c) & filters.at_any_time.has_labels(events.c)
-    return rows.where(its_model.where(is_asked).exists())
+    return rows.where(its_event.where(is_asked).exists())
 
 
-def _is_also_rejected(filters: Filters) -> Condition:
-    """An unreadable model is a rejection, which has the cause, and a finding of each user."""
-    findings, rejections = views.findings, views.rejections
-    of_its_game = _rejections(filters).where(rejections.c.game_hash == findings.c.game_hash)
-    return (findings.c.code == "model-unreadable") & of_its_game.exists()
+def _is_also_rejected(findings: FromClause, rejected: CTE) -> Condition:
+    """An unreadable file is a rejection, and also a finding of its release and of each user.
+
+    The finding of a folder is placed at the scene, and that of a release at the file itself.
+    """
+    is_same = rejected.c.location_hash == findings.c.location_hash
+    if findings is views.findings:
+        is_same = (rejected.c.game_hash == findings.c.game_hash) & rejected.c.release.is_(None)
+    is_unread = findings.c.code.in_(["model-unreadable", "file-unreadable"])
+    return is_unread & select(null()).select_from(rejected).where(is_same).exists()
 
 
-def _once_each(rows: Statement) -> Statement:
-    """A prefab's fault is also in each scene that holds it. One of those locations is shown."""
-    findings = step("each_location", rows)
+def _once_each(findings: CTE) -> Statement:
+    """A prefab's fault is also in each scene that holds it, and may be in the latest release.
+
+    One of those locations is shown, and one in the folder if there is any.
+    """
     fault = columns(
         findings, "game_hash behavior_hash model_hash severity code message culprit_hash"
     )
-    order = nulls_last(findings, "location location_hash")
-    return firsts("numbered", select(findings), fault, order)
+    file = case((findings.c.behavior_hash.is_(None), findings.c.location_hash))
+    order = findings.c.release.nulls_first(), *nulls_last(findings, "location location_hash")
+    return firsts("numbered", select(findings), [*fault, file], order)
 
 
 def _unknown_models(selection: Selection) -> Statement:
     counted = selection.as_stored
     same = columns(counted, "behavior_hash behavior_name model_hash game_hash game_name")
     return (
-        _problem(
+        problem(
             *same,
             kind=literal("finding"),
             severity=literal("warning"),
@@ -131,7 +147,7 @@ def _stray_models(selection: Selection) -> Statement:
         .subquery("seen")
     )
     which = _shown(seen.c.model_hash) + " in release " + seen.c.release
-    return _problem(
+    return problem(
         *seen.c,
         kind=literal("finding"),
         severity=literal("warning"),
@@ -149,20 +165,38 @@ def _shown(model_hash: Column) -> Column:
     return func.substr(model_hash, 1, length, type_=Text)
 
 
-def _rejections(filters: Filters) -> Statement:
-    rejections = views.rejections
-    return _problem(
-        *columns(rejections, "location_hash location line game_hash game_name release"),
+def _rejected_files(filters: Filters, releases: CTE) -> CTE:
+    """What is wrong with an old release is no problem of today's."""
+    view = views.rejections
+    is_asked = filters.is_release(view.c.release)
+    if not filters.release:
+        is_latest = select(null()).where(release_problems.is_of(releases, view)).exists()
+        is_asked = view.c.release.is_(None) | is_latest
+    shown = "reason detail rejected_at location_hash location line game_hash game_name release"
+    return step(
+        "rejected",
+        select(*columns(view, shown)).where(
+            _stands(filters),
+            is_asked,
+            view.c.source_hash != COLLECTOR,
+            view.c.reason != "model-missing",  # Its finding says the same, with the behavior.
+        ),
+    )
+
+
+def _rejections(rejected: CTE) -> Statement:
+    """A release's is left out if the game's folder has the same."""
+    other = rejected.alias("of_folder")
+    same = (other.c[name] == rejected.c[name] for name in ("game_hash", "reason", "detail"))
+    in_folder = select(null()).where(other.c.release.is_(None), *same)
+    return problem(
+        *columns(rejected, "location_hash location line game_hash game_name release"),
         kind=literal("rejection"),
         severity=literal("error"),
-        code=rejections.c.reason,
-        message=rejections.c.detail,
-        found_at=rejections.c.rejected_at,
-    ).where(
-        _stands(filters),
-        rejections.c.source_hash != COLLECTOR,
-        rejections.c.reason != "model-missing",  # Its finding says the same, with the behavior.
-    )
+        code=rejected.c.reason,
+        message=rejected.c.detail,
+        found_at=rejected.c.rejected_at,
+    ).where(rejected.c.release.is_(None) | ~in_folder.exists())
 
 
 def _collectors_rejections(filters: Filters) -> Statement:
@@ -170,7 +204,7 @@ def _collectors_rejections(filters: Filters) -> Statement:
     rejections = views.rejections
     count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent; "
     return (
-        _problem(
+        problem(
             kind=literal("rejection"),
             severity=literal("error"),
             code=rejections.c.reason,
@@ -178,6 +212,7 @@ def _collectors_rejections(filters: Filters) -> Statement:
             found_at=func.min(rejections.c.rejected_at),
         )
         .where(_stands(filters), rejections.c.source_hash == COLLECTOR)
+        .where(filters.is_release(rejections.c.release))
         .group_by(rejections.c.reason)
     )
 
@@ -188,12 +223,4 @@ def _stands(filters: Filters) -> Condition:
         rejection.resolved_at.is_(None),
         filters.in_time(rejection.rejected_at),
         filters.is_game(rejection.game_hash),
-        # What is wrong with an old release is no problem of today's.
-        filters.is_release(rejection.release) if filters.release else rejection.release.is_(None),
     )
-
-
-def _problem(*plain: Column, **renamed: Column) -> Statement:
-    """The columns of a problem in their order, with null for those that are not given."""
-    values = {"line": cast(null(), BigInteger)} | {item.name: item for item in plain} | renamed
-    return select(*(values.get(name, null()).label(name) for name in _PROBLEM.split()))

@@ -41,6 +41,7 @@ class Finding(Record):
     message: Text
     found_at: Time
     culprit_hash: Hash | None = None
+    model_hash: ModelHash | None = None
 
 
 class FileName(Record):

@@ -105,7 +105,7 @@ def test_the_manuals_steps_run_and_print_what_it_shows(cli, repo, monkeypatch):
     monkeypatch.chdir(repo.path)
     page = (ROOT / "docs" / "releases.md").read_text("utf-8")
     steps = re.findall(r"^(\$ )?inference-events (.*)\n((?(1)[^`]*))", page, re.MULTILINE)
-    assert len(steps) == 7
+    assert len(steps) == 8
     for _, command, shown in steps:
         printed, shown = (
             re.sub(r"\b[0-9a-f]{8,12}\b", "HASH", text)

@@ -27,6 +27,8 @@ def store_records(commit: Commit, records: StoreRecords) -> Iterator[InputError]
         if decision == "store":
             releases.save(tx, release)
             commit.kept.append("release")
+        elif decision == "explain":
+            releases.explain(tx, release)
         elif decision == "refuse" and stored:
             advice = "To replace it, ingest its ref or its folder into this store with --replace."
             yield releases.conflict(stored, release, advice)

@@ -30,7 +30,7 @@ class Checkouts:
 
     def are_refused(self) -> bool:
         with self._batch.commit(SCANS) as commit:
-            return None in [draft.is_wanted(self._batch, commit) for draft in self._drafts]
+            return "refuse" in [draft.decide(self._batch, commit) for draft in self._drafts]
 
     def store(self) -> None:
         for draft in self._drafts:

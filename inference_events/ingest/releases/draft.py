@@ -8,10 +8,11 @@ from typing import get_args
 from uuid import UUID
 
 from inference_events.checks.results import verdict_of
-from inference_events.files.lfs import AbsentObjectError
+from inference_events.files import DISK, FileTree
 from inference_events.ingest.batch import Batch, Commit
 from inference_events.ingest.examination import Examination, Examined
 from inference_events.ingest.model_files import bias_of
+from inference_events.ingest.releases.findings import release_findings
 from inference_events.models.builder import LoadedModel
 from inference_events.records import Verdict, ids
 from inference_events.records.base import MAX_ITEMS
@@ -37,6 +38,7 @@ class Draft:
     tree_id: int | None = None
     # Folders of its projects that cannot be listed.
     unlisted: Sequence[InputError] = ()
+    tree: FileTree = DISK
 
     @property
     def agents(self) -> list[Examined]:
@@ -49,41 +51,48 @@ class Draft:
         ]
 
     @property
+    def _scan_errors(self) -> list[InputError]:
+        scans = (error for item in self.examinations for error in item.scan.errors.values())
+        return [*self.unlisted, *scans]
+
+    @property
     def errors(self) -> list[InputError]:
         """One for each file that cannot be read."""
-        scans = (error for item in self.examinations for error in item.scan.errors.values())
         models = (item.model for item in self.agents if isinstance(item.model, InputError))
-        return list({error.path: error for error in (*self.unlisted, *scans, *models)}.values())
+        return list({error.path: error for error in (*self._scan_errors, *models)}.values())
 
-    def is_wanted(self, batch: Batch, commit: Commit) -> bool | None:
-        """Whether to store it. None if it is refused, which `commit` then has on record."""
+    def decide(self, batch: Batch, commit: Commit) -> releases.Decision:
+        """A refusal is put on record in `commit`."""
         game_hash = commit.hash(self.game)
         source_hash = conflict_source(batch, game_hash, self.name)
         stored = releases.load(commit.tx, game_hash, self.name)
         try:
             new = self._release(commit)
             if batch.settings.replace and stored:
-                is_wanted = new != stored.model_copy(update={"event_ids": ()})
+                is_same = new == stored.model_copy(update={"event_ids": ()})
+                decision: releases.Decision = "keep" if is_same else "store"
             elif (decision := releases.decide(stored, new)) == "refuse" and stored:
                 advice = "Give another --release, or --replace to store this in its place."
                 raise releases.conflict(stored, new, advice)
-            else:
-                is_wanted = decision == "store"
         except InputError as error:
             rejection = Rejection(
                 error.at(self.place), ids.digest(error.problem), game_hash, self.name
             )
             commit.reject_each_time(source_hash, rejection)
-            return None
+            return "refuse"
         commit.reject_once({source_hash: []})
-        return is_wanted
+        return decision
 
     def store(self, batch: Batch, commit: Commit, project_hashes: Collection[str] = ()) -> None:
         """Each agent gets an event of this release, unless one of these projects has just that."""
-        if not (is_wanted := self.is_wanted(batch, commit)):
-            commit.counts["unchanged"] += is_wanted is not None and not project_hashes
+        if (decision := self.decide(batch, commit)) in ("keep", "refuse"):
+            commit.counts["unchanged"] += decision == "keep" and not project_hashes
             return
         tx, release = commit.tx, self._release(commit)
+        commit.kept.append("release")
+        if decision == "explain":
+            releases.explain(tx, release)
+            return
         in_place = backfill_games.events_in_place(tx, project_hashes)
         time, labels = format_time(self.released_at), LabelSet({}, batch.settings.labels)
         contents = self._contents()
@@ -104,7 +113,6 @@ class Draft:
         runs.add_biases(tx, ((key, bias) for key, m in models.items() if (bias := bias_of(m))))
         outcomes = writes.add_entries(tx, new + released)[: len(new)]
         commit.counts.update("stored" if item == "stored" else "duplicate" for item in outcomes)
-        commit.kept.append("release")
 
     def _contents(self) -> list[Content]:
         return list(
@@ -114,7 +122,7 @@ class Draft:
     def _release(self, commit: Commit) -> Release:
         groups: dict[tuple[str, str | None], list[Examined]] = defaultdict(list)
         for item in self.agents:
-            model_hash = _model_hash(item)
+            model_hash = item.model_hash
             groups[commit.hash(item.located.agent.behavior or ""), model_hash].append(item)
             if model_hash and item.located.model_path:
                 commit.name_model(model_hash, item.located.model_path)
@@ -122,6 +130,7 @@ class Draft:
             problem = f"has more than {MAX_ITEMS:,} different agents"
             raise InputError(Reason.TOO_LARGE, problem, "Ingest its parts as games of their own.")
         agents = (_agent(*key, group) for key, group in groups.items())
+        examined = (item for examination in self.examinations for item in examination.agents)
         return Release(
             game_hash=commit.hash(self.game),
             release=self.name,
@@ -130,18 +139,13 @@ class Draft:
             tree_id=self.tree_id,
             unread_files=len(self.errors),
             agents=tuple(sorted(agents, key=releases.agent_order)),
+            findings=release_findings(commit, self.tree, examined, self._scan_errors),
         )
 
 
 def conflict_source(batch: Batch, game_hash: str, name: str) -> str:
     """What a release's refusal is stored under."""
     return batch.privacy.hash(f"conflict:{game_hash}:{name}")
-
-
-def _model_hash(item: Examined) -> str | None:
-    if isinstance(item.model, AbsentObjectError):
-        return f"sha256:{item.model.file_sha256}"
-    return item.model.record.hash if isinstance(item.model, LoadedModel) else None
 
 
 def _agent(behavior_hash: str, model_hash: str | None, group: list[Examined]) -> ReleaseAgent:

@@ -141,6 +141,7 @@ def _store_game(
         [examine(project.narrowed(is_model), privacy, game_hash, name) for project in projects],
         tree_id,
         [error for error in errors if not set(roots).isdisjoint(Path(error.path or "").parents)],
+        tree,
     )
     rejections = [
         Rejection(error, digest(error.problem, privacy.hash(error.path or "")), game_hash, name)
@@ -157,7 +158,10 @@ def _is_stored(batch: Batch, game_hash: str, name: str, tree_id: int) -> bool:
         stored = releases.load(commit.tx, game_hash, name)
         if not stored or stored.tree_id != tree_id or stored.unread_files:
             return False
+        if stored.findings is None:
+            return False
         named = {game_hash, *(agent.behavior_hash for agent in stored.agents)}
+        named |= {finding.location_hash for finding in stored.findings}
         models = {agent.model_hash for agent in stored.agents if agent.model_hash}
         if batch.privacy.keep_names and (
             commit.tx.absent(tables.names.c.hash, named) or not has_file_names(commit.tx, models)

@@ -29,6 +29,7 @@ class LocatedFinding(NamedTuple):
     behavior_hash: str
     finding: "Finding"
     culprit_hash: str | None = None
+    model_hash: str | None = None
 
 
 def set_locations(
@@ -110,9 +111,9 @@ def set_findings(
     rows = [
         (
             *(event_id, project_hash, location, behavior),
-            *(item.code, item.severity, item.message, tx.now, culprit),
+            *(item.code, item.severity, item.message, tx.now, culprit, model),
         )
-        for event_id, location, behavior, item, culprit in new
+        for event_id, location, behavior, item, culprit, model in new
         if location not in unread
     ]
     tx.insert(findings, rows)

@@ -226,6 +226,8 @@ class _Findings(TypedColumns):
     found_at = required(TIME)
     # The name or the path that the message leaves out, such as that of a missing model.
     culprit_hash = optional(TEXT)
+    # Null before format 0010, when only its event told the model.
+    model_hash = optional(TEXT)
 
 
 class _Rejections(TypedColumns):
@@ -266,6 +268,7 @@ class _Releases(TypedColumns):
     unread_files = required(INT)
     # Of its agents. Pruning spares these events.
     event_ids = optional(JSON)
+    has_findings = required(INT, default="0")
 
 
 class _ReleaseAgents(TypedColumns):
@@ -278,6 +281,17 @@ class _ReleaseAgents(TypedColumns):
     verdict = required(TEXT)
     is_compared = required(INT)
     is_swapped_in = required(INT)
+
+
+class _ReleaseFindings(TypedColumns):
+    release_id = required(INT)
+    behavior_hash = optional(TEXT)
+    model_hash = optional(TEXT)
+    location_hash = required(TEXT)
+    code = required(TEXT)
+    severity = required(TEXT)
+    message = required(TEXT)
+    culprit_hash = optional(TEXT)
 
 
 class _Runs(TypedColumns):
@@ -358,6 +372,7 @@ quotas = _table("store_quotas", _Quotas)
 notices = _table("store_notices", _Notices)
 releases = _table("store_releases", _Releases)
 release_agents = _table("store_release_agents", _ReleaseAgents, "release_id")
+release_findings = _table("store_release_findings", _ReleaseFindings, "release_id")
 runs = _table("store_runs", _Runs, "run_hash")
 run_rewards = _table("store_run_rewards", _RunRewards)
 checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash")

@@ -60,7 +60,8 @@ def _forget_unused_models(tx: Transaction) -> None:
 
 
 def _forget_unused_names(tx: Transaction) -> None:
-    kept_whole = tables.releases, tables.release_agents, tables.runs, tables.file_names
+    of_releases = tables.releases, tables.release_agents, tables.release_findings
+    kept_whole = *of_releases, tables.runs, tables.file_names
     hashes = [
         select(column)
         for table in (setups, locations, findings, tables.rejections, tables.projects, *kept_whole)

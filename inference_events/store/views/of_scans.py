@@ -77,6 +77,7 @@ view(
         *named(_game_of(tables.findings.c.source_hash), "game"),
         tables.findings.c.source_hash.label("project_hash"),
         *named(tables.findings.c.culprit_hash, "culprit", "culprit"),
+        tables.findings.c.model_hash,
     ),
 )
 view(
