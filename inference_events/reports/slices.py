@@ -5,14 +5,14 @@ Sorting every event would take minutes, so each slice is as wide as it can be:
 - A version that overlaps no other is one slice, and so is one that keeps taking turns with others.
 - Any other has a slice for each day, from the daily counts.
 - On a *contested* day, where such slices overlap, the events themselves are read.
-- Players' builds have one slice for each version and release. In the order of slices it is only the
-  moment when that release first had the version, so players who stay behind are no swap back.
+- Players' builds are placed by their releases, in `builds.py`.
 """
 
 from typing import Any
 
-from sqlalchemy import CTE, FromClause, Text, case, cast, func, select, union_all
+from sqlalchemy import CTE, FromClause, Text, case, cast, func, literal, select, union_all
 
+from inference_events.reports.builds import build_slices
 from inference_events.reports.selection import Selection, event_counts
 from inference_events.reports.sql import Statement, columns, flag, greatest, step, sums, whole_span
 from inference_events.store import views
@@ -31,12 +31,15 @@ _SLICE = "version behavior_key events first_seen last_seen"
 
 
 def slices(selection: Selection, every: CTE) -> CTE:
-    """`every` has the setups of all versions. A slice's events go on until `last_event`."""
+    """`every` has the setups of all versions.
+
+    `first_seen` and `last_seen` place a slice, and `turn` orders the builds of one moment. Its
+    events within the filters are from `first_event` to `last_event`.
+    """
     sliced = _of_other_uses(selection, every)
-    return step(
-        "slices",
-        union_all(select(sliced, sliced.c.last_seen.label("last_event")), _of_builds(every)),
-    )
+    ends = sliced.c.first_seen.label("first_event"), sliced.c.last_seen.label("last_event")
+    others = select(sliced, *ends, literal(0).label("turn"))
+    return step("slices", union_all(others, build_slices(every)))
 
 
 def in_order(spans: FromClause) -> dict[str, Any]:
@@ -50,25 +53,6 @@ def overlaps(spans: FromClause) -> Condition:
     next_start = func.lead(spans.c.first_seen).over(**in_order(spans))
     latest_end = func.max(spans.c.last_seen).over(**in_order(spans), rows=(None, -1))
     return (next_start <= spans.c.last_seen) | (latest_end >= spans.c.first_seen)
-
-
-def _of_builds(every: CTE) -> Statement:
-    """A version that only some players of a release have is no return to that version."""
-    setup = every.c
-    events, first = func.sum(setup.events * setup.is_build), func.min(setup.first_seen)
-    most = func.max(events).over(partition_by=columns(every, "behavior_key release_key"))
-    moment = case((events == most, first), else_=func.min(first).over(partition_by=setup.version))
-    builds = (
-        select(
-            *columns(every, "version behavior_key"),
-            events.label("events"),
-            *(moment.label(name) for name in ("first_seen", "last_seen")),
-            func.max(setup.last_seen).label("last_event"),
-        )
-        .group_by(*columns(every, "version behavior_key release_key"))
-        .subquery("builds")
-    )
-    return select(builds).where(builds.c.events > 0)
 
 
 def _of_other_uses(selection: Selection, every: CTE) -> FromClause:

@@ -7,9 +7,10 @@ import pytest
 
 from inference_events.records.privacy import Privacy
 from inference_events.reports import slices
-from tests.ingest.support import line, put
+from tests.ingest.support import line, model_bytes, put
 from tests.projects import unity_project as unity
-from tests.reports.stores import game, hash_of, model, time, train
+from tests.releases.support import write_game
+from tests.reports.stores import game, hash_of, model, short_event, time, train
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -162,3 +163,62 @@ def test_a_swap_within_a_day_too_busy_to_read_shows_as_side_by_side(stores, monk
         "side_by_side events", "history", "--behavior", Privacy().hash("Behavior0")
     )
     assert rows == [(0, 8), (0, 8), (0, 8), (1, 16), (1, 8)]
+
+
+def played(stores, *uses):
+    """Each is a day of January, a model's file, a release and a platform."""
+    fields = {"origin": "live", "game": "Kart", "behavior": "Runner"}
+    events = (
+        short_event(f"2026-01-{day}", file, release=release, platform=platform, **fields)
+        for day, file, release, platform in uses
+    )
+    stores.ingest(put("live.jsonl", "".join(events)), at="2026-02-01")
+
+
+@pytest.mark.parametrize("names", [("1.9", "1.10"), ("spring", "autumn")])
+def test_no_filter_changes_the_order_of_the_releases(stores, names):
+    a, b, (old, new) = model("a.onnx"), model("b.onnx", seed=1), names
+    stores.ingest("a.onnx", "b.onnx", at="2026-01-01")
+    played(
+        stores,
+        *(("01", "a.onnx", old, "ios"), ("05", "b.onnx", new, "ios")),
+        *(("26", "b.onnx", new, "android"), ("27", "a.onnx", old, "android")),
+        ("28", "b.onnx", new, "android"),
+    )
+    columns = "model_hash change previous_model_hash swap_back"
+    both = [(a, "first", None, 0), (b, "new weights", a, 0)]
+    for asked in ("", "--since 7d", "--platform android", "--since 7d --platform android"):
+        assert stores.values(columns, "history", *asked.split()) == both, asked
+    for asked in (f"--release {new}", "--since 2026-01-28"):
+        assert stores.values(columns, "history", *asked.split()) == both[1:], asked
+    assert stores.values(
+        "events first_seen last_seen side_by_side", "history", "--since", "7d"
+    ) == [
+        (1, time("2026-01-27"), time("2026-01-27"), 1),
+        (2, time("2026-01-26"), time("2026-01-28"), 1),
+    ]
+    assert list(stores.report("history")[0])[-1] == "previous_model_hash"
+
+
+def test_version_numbers_overrule_which_release_was_heard_from_first(stores):
+    a, b, c = (model(f"{name}.onnx", seed=seed) for seed, name in enumerate("abc"))
+    stores.ingest("a.onnx", "b.onnx", "c.onnx", at="2026-01-01")
+    played(
+        stores,
+        *(("01", "c.onnx", "1.10.0-rc", "ios"), ("02", "b.onnx", "v1.9.2", "ios")),
+        ("02", "a.onnx", "1.9", "ios"),
+    )
+    assert stores.values("model_hash previous_model_hash", "history") == [(a, None), (b, a), (c, b)]
+
+
+def test_stored_releases_give_their_order_under_any_filter(stores, repo):
+    for seed, tag in enumerate(("2.0", "1.9-hotfix")):
+        write_game(repo.path, seed)
+        repo.commit(tag, f"2025-0{seed + 1}-01")
+    stores.ingest("repo", "--ref", "*", at="2026-01-01")
+    a, b = (hash_of(put(f"{seed}.onnx", model_bytes(seed))) for seed in (0, 1))
+    played(stores, ("01", "1.onnx", "1.9-hotfix", "ios"), ("02", "0.onnx", "2.0", "ios"))
+    columns, both = "model_hash change", [(a, "first"), (b, "new weights")]
+    assert stores.values(columns, "history") == both
+    assert stores.values(columns, "history", "--platform", "ios") == both
+    assert stores.values(columns, "history", "--since", "2025-01-15") == both[1:]
