@@ -177,7 +177,8 @@ def held_models() -> CTE:
     """Each release's models, also by the hash of their file, under which a game may name them."""
     agents, setups = views.release_agents, views.setups
     release = agents.c.game_hash, agents.c.release_key
-    files = select(setups.c.model_hash, setups.c.file_sha256).distinct().subquery("model_files")
+    used = select(setups.c.model_hash, setups.c.file_sha256).where(setups.c.is_use != 0)
+    files = used.distinct().subquery("model_files")
     by_file = select(*release, literal("sha256:") + files.c.file_sha256).join_from(
         agents, files, files.c.model_hash == agents.c.model_hash
     )

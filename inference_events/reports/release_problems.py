@@ -3,8 +3,9 @@
 from dataclasses import replace
 from string import ascii_letters, digits
 
-from sqlalchemy import CTE, FromClause, Text, case, func, literal, null, select, true
+from sqlalchemy import CTE, FromClause, Text, case, func, literal, null, select, true, tuple_
 
+from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.problem_rows import problem
 from inference_events.reports.releases import in_order
 from inference_events.reports.selection import Selection
@@ -102,14 +103,15 @@ def _how_to_get_it(releases: CTE) -> Column:
 def _is_asked(selection: Selection, row: FromClause) -> Condition:
     """A row has its own behavior and model. Any other filter is on its agents' events."""
     filters, setup = selection.filters, views.setups.c
-    same = "game_hash", "release", "behavior_hash", "model_hash"
-    its_setups = select(null()).where(
-        *(setup[name] == row.c[name] for name in same),
+    same = "game_hash release behavior_hash model_hash"
+    asked = select(*columns(views.setups, same)).where(
+        setup.origin.in_(AGENT_ORIGINS),
         filters.is_content(setup),
         selection.shares_labels(views.setups),
     )
+    needs_event = replace(filters, release=None, model=None).needs_event
     return all_of(
         filters.is_behavior(row.c.behavior_hash),
         filters.is_model(row.c.model_hash),
-        its_setups.exists() if replace(filters, release=None, model=None).needs_event else true(),
+        tuple_(*columns(row, same)).in_(asked) if needs_event else true(),
     )
