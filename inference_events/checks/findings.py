@@ -54,6 +54,11 @@ Code = Literal[
     "run-time",
 ]
 
+UNREADABLE_CODES: set[Code] = {"model-unreadable", "file-unreadable"}
+# With one of these and no error, the verdict is `unknown`.
+UNKNOWN_CODES: set[Code] = {"model-missing", "model-unused", "model-in-code", "agent-ambiguous"}
+UNKNOWN_CODES |= {"observation-unknown", "action-unknown", *UNREADABLE_CODES}
+
 # A damaged model can have any number of names, and a stored message has a limit.
 _MAX_LISTED = 40
 _MAX_PART_LENGTH = 2000

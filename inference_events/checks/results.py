@@ -8,17 +8,14 @@ from typing import NamedTuple, Self
 from blake3 import blake3
 
 from inference_events.checks.coverage import Part, is_complete
-from inference_events.checks.findings import Code
+from inference_events.checks.findings import UNKNOWN_CODES, UNREADABLE_CODES
 from inference_events.checks.located import Outcome
 from inference_events.records import Finding, IgnoredFinding, ModelChange, Record, Verdict
 
-_UNREADABLE: set[Code] = {"model-unreadable", "file-unreadable"}
-UNKNOWN_CODES: set[Code] = {"model-missing", "model-unused", "model-in-code", "agent-ambiguous"}
-UNKNOWN_CODES |= {"observation-unknown", "action-unknown", *_UNREADABLE}
 # The rest are faults of the model's file, whichever agent runs it.
 _OF_THE_AGENT = ("model-missing", "model-unused", "agent-", "observation-", "action-", "device-")
 # Their wording holds times, counts of agents or of files, which change with any edit.
-_UNSTEADY = ("run-", "fixed-batch", *_UNREADABLE)
+_UNSTEADY = ("run-", "fixed-batch", *UNREADABLE_CODES)
 
 
 class Location(Record):
@@ -101,7 +98,7 @@ class CheckResult(Record):
 
 def is_failure(item: Finding, *, strict: bool = False) -> bool:
     severities = ("error", "warning") if strict else ("error",)
-    return item.severity in severities or item.code in _UNREADABLE
+    return item.severity in severities or item.code in UNREADABLE_CODES
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

@@ -1,29 +1,42 @@
-"""What a model is: its file's facts, and its observations and actions."""
+"""What a model is: its file's facts and its own specs, and the agents that run it."""
 
+import json
 from collections.abc import Collection
 
-from sqlalchemy import BigInteger, cast, literal, null, select, union_all
+from sqlalchemy import BigInteger, case, cast, literal, null, select, union_all
 
+from inference_events.event_store import EventStore
+from inference_events.records import ActionSpec, Model
+from inference_events.reports import answers
+from inference_events.reports.display import Row, many
+from inference_events.reports.model_agents import agents
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement, columns, firsts, flag
+from inference_events.reports.sql import (
+    Statement,
+    columns,
+    firsts,
+    flag,
+)
 from inference_events.store import views
 
+__all__ = ["agents", "facts", "own_items", "specs", "why_no_actions"]
+
 _FACTS = """model_hash architecture_hash file_sha256 file_size_bytes model_source model_producer
-    model_producer_version opset framework weight_size_bytes weight_count memory_size spec_id
-    spec_origin branch_sizes total_branch_size"""
+    model_producer_version opset framework weight_size_bytes weight_count memory_size
+    model_source_version api_version inputs outputs"""
+_SPEC = "spec_id spec_origin branch_sizes total_branch_size"
+_ITEM = dict.fromkeys(("spec_id", "part", "position", "name", "kind", "shape", "size"))
 
 
 def facts(request: Request) -> Statement:
-    """One row for each model. An agent's specs come before the graph's, since they have names."""
+    """One row for each model. The columns of its specs are null unless they are its graph's."""
     setup = views.setups.c
-    best = (
-        flag(setup.file_sha256.is_(None)),
-        setup.spec_origin.nulls_last(),
-        setup.last_seen.desc(),
-        setup.setup_id,
-    )
-    rows = select(*columns(views.setups, _FACTS)).where(request.filters.is_model(setup.model_hash))
-    return firsts("ranked", rows, [setup.model_hash], best)
+    is_own = setup.spec_origin == "model"
+    best = flag(is_own).desc(), flag(setup.file_sha256.is_(None)), setup.last_seen.desc()
+    own = (case((is_own, item)).label(item.name) for item in columns(views.setups, _SPEC))
+    rows = select(*columns(views.setups, _FACTS), *own)
+    rows = rows.where(request.filters.is_model(setup.model_hash))
+    return firsts("ranked", rows, [setup.model_hash], [*best, setup.setup_id])
 
 
 def specs(spec_ids: Collection[int]) -> Statement:
@@ -44,3 +57,76 @@ def specs(spec_ids: Collection[int]) -> Statement:
         ).where(done.spec_id.in_(spec_ids)),
     ).subquery("items")
     return select(items).order_by(items.c.spec_id, items.c.part.desc(), items.c.position)
+
+
+def own_items(store: EventStore, model: Row) -> list[Row]:
+    """The observations and actions of a row of `facts`, as `specs` gives them.
+
+    Where only the sum of the discrete branches is known, one action has that and `is_total`.
+    """
+    if model["spec_id"] is None:
+        items, total = _from_ports(model)
+    else:
+        items = list(answers.rows(store, specs([model["spec_id"]])))
+        total = model["total_branch_size"] if model["branch_sizes"] is None else None
+    found: list[Row] = [{**_ITEM, **item, "is_total": 0} for item in items]
+    if total:
+        place = sum(item["part"] == "action" for item in items)
+        whole = {"part": "action", "position": place, "kind": "discrete", "size": total}
+        found.append({**_ITEM, **whole, "spec_id": model["spec_id"], "is_total": 1})
+    return found
+
+
+def why_no_actions(model: Row) -> str | None:
+    """For a row of `facts`. None where `own_items` has the actions."""
+    if model["inputs"] is None and model["spec_id"] is None:
+        return "No scan has read this model's file, so its own specs are not known."
+    if model["framework"] == "ml-agents":
+        if model["spec_id"] is not None or _actions_by_ports(model) != ActionSpec():
+            return None
+        return "Its inputs and outputs do not show its actions. Ingest its file to see them."
+    from inference_events.models.frameworks.interface import size_per_agent
+
+    is_godot = model["framework"] == "godot-rl"
+    ports = [p for p in _record(model).outputs or () if not is_godot or p.name == "output"]
+    sizes = [size_per_agent(port) if len(port.shape or ()) > 1 else None for port in ports]
+    is_known = sizes and None not in sizes
+    count = many(sum(filter(None, sizes)), "value") if is_known else "an unstated number of values"
+    return (
+        f"{'A Godot RL model' if is_godot else 'This model'} does not state its actions. It "
+        f"outputs {count}, and the agent's code decides what they mean."
+    )
+
+
+def _from_ports(row: Row) -> tuple[list[Row], int | None]:
+    """An agent's event has the agent's specs, but also the model's inputs and outputs."""
+    if row["inputs"] is None:
+        return [], None
+    from inference_events.checks.diff.outlines import outline
+
+    actions = _actions_by_ports(row)
+    observations = outline(_record(row), (), actions).interface.observation_specs
+    items: list[Row] = [
+        {
+            "part": "observation",
+            "position": position,
+            "name": item.name,
+            "shape": None if item.shape is None else json.dumps(item.shape),
+        }
+        for position, item in enumerate(observations)
+    ]
+    items += ({"part": "action", "position": n, **dict(a)} for n, a in enumerate(actions.actions))
+    return items, actions.total_branch_size
+
+
+def _actions_by_ports(row: Row) -> ActionSpec:
+    # The readers of models take long to import, and most models do not need them.
+    from inference_events.checks.diff.outlines import actions_by_ports
+
+    return actions_by_ports(_record(row))
+
+
+def _record(row: Row) -> Model:
+    fields = {name.removeprefix("model_"): value for name, value in row.items()}
+    ports = {name: json.loads(row[name] or "null") for name in ("inputs", "outputs")}
+    return Model.model_validate(fields | ports)

@@ -8,9 +8,9 @@ from inference_events.models.builder import LoadedModel
 from inference_events.models.formats.graph import Graph, ModelFile, Node, Tensor
 from inference_events.models.formats.kinds import Format, format_of
 from inference_events.models.frameworks import read_interface
-from inference_events.models.frameworks.interface import Interface
-from inference_events.models.frameworks.ml_agents import ACTION_OUTPUTS
-from inference_events.records import ActionSpec, Model, ObservationSpec, Port
+from inference_events.models.frameworks.interface import Interface, size_per_agent
+from inference_events.models.frameworks.ml_agents import ACTION_OUTPUTS, bare
+from inference_events.records import Action, ActionSpec, Model, ObservationSpec, Port
 
 # The store does not say whether a model has these, so they are not held against it.
 _UNSEEN = (
@@ -51,6 +51,23 @@ def outline(model: Model, sensors: tuple[ObservationSpec, ...], actions: ActionS
         api_version=model.api_version,
     )
     return LoadedModel(file, interface, model)
+
+
+def actions_by_ports(model: Model) -> ActionSpec:
+    """What its inputs and outputs show: for ML-Agents, all but the sizes of single branches."""
+    if model.framework != "ml-agents":
+        return ActionSpec()
+    inputs, outputs = ports_by_name(model.inputs), ports_by_name(model.outputs)
+    masks, continuous = inputs.get("action_masks"), outputs.get("continuous_actions")
+    size = size_per_agent(continuous) if continuous else None
+    return ActionSpec(
+        actions=(Action(kind="continuous", size=size),) if continuous else (),
+        total_branch_size=size_per_agent(masks) if masks else None,
+    )
+
+
+def ports_by_name(ports: tuple[Port, ...] | None) -> dict[str, Port]:
+    return {bare(port.name): port for port in ports or ()}
 
 
 def _graph(model: Model, kind: Format, sensor_count: int) -> Graph:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from inference_events.checks.diff.outlines import outline
+from inference_events.checks.diff.outlines import outline, ports_by_name
 from inference_events.models.builder import LoadedModel, load_model
 from inference_events.models.formats.graph import ModelFile
 from inference_events.models.formats.onnx import inferred_outputs
 from inference_events.models.frameworks.interface import size_per_agent
-from inference_events.models.frameworks.ml_agents import bare
-from inference_events.records import ActionSpec, InferenceEvent, Model, Port
+from inference_events.records import ActionSpec, InferenceEvent, Model
 from inference_events.records.errors import InputError, Reason
 
 if TYPE_CHECKING:
@@ -141,7 +140,7 @@ def _best_event(store: "EventStore", model_hash: str) -> InferenceEvent:
 
 def _actions(model: Model, agent: ActionSpec) -> ActionSpec:
     """The agent's word counts only where the model's inputs and outputs bear it out."""
-    masks, outputs = _by_name(model.inputs).get("action_masks"), _by_name(model.outputs)
+    masks, outputs = ports_by_name(model.inputs).get("action_masks"), ports_by_name(model.outputs)
     total = size_per_agent(masks) if masks else 0
     branches = agent.branch_sizes if agent.total_branch_size == total else None
     continuous = agent.num_continuous_actions or None
@@ -154,7 +153,3 @@ def _actions(model: Model, agent: ActionSpec) -> ActionSpec:
         branch_sizes=() if total == 0 else branches,
         total_branch_size=total,
     )
-
-
-def _by_name(ports: tuple[Port, ...] | None) -> dict[str, Port]:
-    return {bare(port.name): port for port in ports or ()}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from inference_events.checks.findings import counted, listed
-from inference_events.checks.results import UNKNOWN_CODES, CheckResult, is_failure
+from inference_events.checks.findings import UNKNOWN_CODES, counted, listed
+from inference_events.checks.results import CheckResult, is_failure
 from inference_events.records import Finding
 from inference_events.reports.display import NOT_COMPARED, short_hash
 

@@ -4,8 +4,8 @@ import shutil
 import sys
 import textwrap
 
-from inference_events.checks.findings import counted, listed
-from inference_events.checks.results import UNKNOWN_CODES, CheckResult, is_failure
+from inference_events.checks.findings import UNKNOWN_CODES, counted, listed
+from inference_events.checks.results import CheckResult, is_failure
 from inference_events.cli.check.report import Report, label, left_out, problem, rank, title
 from inference_events.cli.render import say
 from inference_events.records import Finding
