@@ -97,9 +97,10 @@ def fleet_lines(
     seed: int = 0,
     start: datetime = _START,
     span: timedelta = _YEAR,
+    releases: int = 12,
     file_of: Callable[[str, int, int], str] = _unknown_file,
 ) -> Iterator[str]:
-    """A year of short events from two games, with a release every month.
+    """A year of short events from two games, with `releases` spread over its months.
 
     Every 5 events there is a new session, with a new value of the label `match`. A session runs
     the game's 5 behaviors, of which each release retrains one unless `file_of` says otherwise.
@@ -109,7 +110,8 @@ def fleet_lines(
         behavior, time = number % 5, start + span * (number / count)
         if behavior == 0:
             game, (platform, device) = chance.choice(GAMES), chance.choice(_PLATFORMS)
-            release = max(0, time.month - 1 - (chance.random() < 0.2))  # Some players lag behind.
+            month = max(0, time.month - 1 - (chance.random() < 0.2))  # Some players lag behind.
+            release = month * releases // 12
             launch = {"game": game, "release": f"1.{release}", "platform": platform}
             launch["session_id"] = f"{chance.getrandbits(128):032x}"
             labels = {"track": chance.choice(_TRACKS), "match": f"{chance.getrandbits(64):016x}"}

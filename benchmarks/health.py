@@ -65,12 +65,17 @@ def _session(chance: random.Random, start: datetime, progress: float, uses: bool
     fails = uses and chance.random() < 0.002
     yield line(start, '"kind": "failure", "reason": "fell-back"') if fails else ""
     median = typical_ms * _TIERS[tier] * chance.lognormvariate(0, 0.3)
-    times = [[latency_bucket(median * 1.1 ** (n - 6)), share] for n, share in enumerate(_SHARES)]
+    times = latencies(median)
     own = f'"decisions": 5400, "not_finite": 0, "observation_size": 21, "latency_ms": {times}'
     for number in range(1, SUMMARIES_A_SESSION + 1):
         won, lap = int(chance.random() < 0.6), round(chance.gauss(60, 5), 2)
         outcomes = f'"outcomes": {{"won": [{won}], "lap_seconds": [{lap}, {lap + 1:.2f}]}}'
         yield line(start + number * BETWEEN, f'"kind": "summary", {own}, {outcomes}')
+
+
+def latencies(median_ms: float) -> list[list[float]]:
+    """The times of 5,400 decisions, as a sender counts them."""
+    return [[latency_bucket(median_ms * 1.1 ** (n - 6)), share] for n, share in enumerate(_SHARES)]
 
 
 def count_summaries(db: str) -> int:

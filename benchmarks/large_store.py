@@ -4,7 +4,8 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.reports import add_fleet, count_events
+from benchmarks import data
+from benchmarks.reports import add_lines, count_events
 
 INGESTED = 10_000_000
 # With Postgres's defaults, the index of ids would not stay in its memory.
@@ -22,7 +23,8 @@ _INDEXED = ("event_id", "occurred_at")
 def fill(db: str, folder: Path, count: int) -> None:
     """Past `INGESTED` the events are copied in SQL, which needs Postgres."""
     if not count_events(db):
-        add_fleet(db, folder, min(count, INGESTED))
+        ingested = min(count, INGESTED)
+        add_lines(db, folder, data.fleet_lines(ingested), ingested)
     if (times := count // count_events(db)) > 1:
         multiply(db, times)
 

@@ -3,28 +3,42 @@ costs the collector. The stores are SQLite files. `--postgres` measures the same
 """
 
 import json
+import random
 import shutil
 import statistics
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import chdir
 from hashlib import sha256
 from itertools import count, cycle
 from pathlib import Path
 from urllib.request import Request, urlopen
+from uuid import UUID
 
 from benchmarks import data
 from benchmarks.collector import CONNECTIONS, LOADS, running, serving
+from benchmarks.health import latencies
 from benchmarks.load import READ_KEY, requests_of, send_all
 from benchmarks.measure import PROGRAM, judge, run
-from benchmarks.reports import add_fleet, count_events, store_options, two_stores
+from benchmarks.reports import add_lines, count_events, store_options, two_stores
 from inference_events import EventStore
 from inference_events.ingest import ingest
+from tests.health.support import settle
 from tests.ingest.support import put
 from tests.projects import unity_project as unity
 
 _ROUNDS = 5
 _BEHAVIORS = 5
 _CHECKPOINTS_A_RUN = 100
+_USES_A_SUMMARY = 4
+_FAILING = 0.003
+_TYPICAL_MS = {"android": 0.8, "ios": 0.5, "windows": 0.2, "web": 1.0}
+SETTINGS = "".join(
+    f"[behaviors.Behavior{number}]\nlatency_budget_ms = 2.0\n"
+    'outcomes = { won = "higher", lap_seconds = "lower" }\n'
+    for number in range(_BEHAVIORS)
+)
 
 
 def fill(db: str, folder: Path, events: int, models: int, releases: int) -> None:
@@ -34,13 +48,13 @@ def fill(db: str, folder: Path, events: int, models: int, releases: int) -> None
 
     def model_of(game: str, behavior: int, release: int) -> Path:
         first = (data.GAMES.index(game) * _BEHAVIORS + behavior) * each
-        return files[first + min(release, releases - 1) * each // releases]
+        return files[first + release * each // releases]
 
     for start in range(0, models, size := min(each, _CHECKPOINTS_A_RUN)):
         _write_run(folder / f"results/run{start}", start // each % _BEHAVIORS, files[start:][:size])
     run([*PROGRAM, "ingest", folder / "results", "--keep-names", "--db", db])
     shipped = {}
-    for release in range(12):
+    for release in range(releases):
         for game in data.GAMES:
             assets = {}
             for number in range(_BEHAVIORS):
@@ -50,12 +64,36 @@ def fill(db: str, folder: Path, events: int, models: int, releases: int) -> None
                 agent = unity.agent(name=f"Behavior{number}", model=f"Model{number}.onnx")
                 assets[f"Scene{number}.unity"] = agent
                 shipped[game, number, release] = sha256(content).hexdigest()
-            if release < releases:
-                root = unity.write(assets, root=folder / game)
-                options = "--release", f"1.{release}", "--keep-names", "--db", db
-                run([*PROGRAM, "ingest", root, *options], statuses=(0, 1))
-    add_fleet(db, folder, events - count_events(db), file_of=lambda *key: shipped[key])
+            root = unity.write(assets, root=folder / game)
+            options = "--release", f"1.{release}", "--keep-names", "--db", db
+            run([*PROGRAM, "ingest", root, *options], statuses=(0, 1))
+    left = events - count_events(db)
+    uses = left * _USES_A_SUMMARY // (_USES_A_SUMMARY + 1) + 1
+    fleet = data.fleet_lines(uses, releases=releases, file_of=lambda *key: shipped[key])
+    add_lines(db, folder, _with_health(fleet), left)
     shutil.rmtree(folder)
+
+
+def _with_health(uses: Iterator[str]) -> Iterator[str]:
+    """Every fourth use is followed by its summary, and a few by a failure too."""
+    chance = random.Random(1)
+
+    def line(use: dict[str, object], kind: str, **own: object) -> str:
+        event_id = str(UUID(int=chance.getrandbits(128), version=4))
+        return json.dumps(use | {"event_id": event_id, "kind": kind} | own) + "\n"
+
+    for number, text in enumerate(uses):
+        yield text
+        if number % _USES_A_SUMMARY:
+            continue
+        use = json.loads(text)
+        del use["agent_count"]
+        times = latencies(_TYPICAL_MS[use["platform"]] * chance.lognormvariate(0, 0.3))
+        won, lap = int(chance.random() < 0.6), round(chance.gauss(60, 5), 2)
+        outcomes = {"won": [won], "lap_seconds": [lap]}
+        yield line(use, "summary", decisions=5400, latency_ms=times, outcomes=outcomes)
+        if number == 0 or chance.random() < _FAILING:
+            yield line(use, "failure", reason="fell-back")
 
 
 def _write_run(folder: Path, behavior: int, files: list[Path]) -> None:
@@ -72,9 +110,11 @@ def addresses(db: str) -> dict[str, str]:
     with EventStore(db) as store:
         old, new = (row["model_hash"][:12] for row in store.query(shipped))
     return {
-        "Overview": "/?by=device",
+        "Overview": "/?by=release",
         "Overview, by model, filtered": "/?by=model&game=Kart&platform=ios&since=2026-07-01T09:30",
         "Game": "/games?game=Kart",
+        "Game, two releases": "/games?game=Kart&from=1.0&to=1.1",
+        "Behaviors": "/behaviors?",
         "Behavior": "/behaviors/Behavior0?game=Kart",
         "Model, with a comparison": f"/models/{new}?with={old}",
         "Models": "/models?sort=uses",
@@ -139,7 +179,10 @@ def main() -> None:
     parser = store_options(__doc__)
     parser.add_argument("--only", choices=["pages", "collector"])
     options = parser.parse_args()
-    with two_stores(options) as (name, small, large):
+    if options.store and "://" not in options.store:
+        options.store = str(Path(options.store).resolve())
+    with two_stores(options) as (name, small, large), chdir(name):
+        settle(SETTINGS)
         fill(small, Path(name, "small"), 100, models=20, releases=2)
         if not count_events(large):
             fill(large, Path(name, "large"), options.events, models=5000, releases=12)

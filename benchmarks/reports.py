@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from benchmarks import data
 from benchmarks.measure import PROGRAM, Measured, compare, judge, run
@@ -44,11 +43,11 @@ def fill(db: str, folder: Path, count: int) -> None:
     """Uses from a log, and a few files, so that not every event is a use."""
     data.write_models(folder / "models", _FILES)
     run([*PROGRAM, "ingest", folder / "models", "--db", db])
-    add_fleet(db, folder, count - _FILES)
+    add_lines(db, folder, data.fleet_lines(count - _FILES), count - _FILES)
 
 
-def add_fleet(db: str, folder: Path, count: int, **options: Any) -> None:
-    lines = data.fleet_lines(count, **options)
+def add_lines(db: str, folder: Path, lines: Iterator[str], count: int) -> None:
+    lines = islice(lines, count)
     for start in range(0, count, _LINES_AT_ONCE):  # The whole log would take 4 GB.
         log = folder / f"events-{count}-{start}.jsonl"
         with log.open("w", encoding="utf-8", newline="") as file:
@@ -62,7 +61,7 @@ def add_fleet(db: str, folder: Path, count: int, **options: Any) -> None:
 def count_events(db: str) -> int:
     with EventStore(db) as store:
         try:
-            return store.query("SELECT coalesce(sum(event_count), 0) AS n FROM setups")[0]["n"]
+            return store.query("SELECT sum(event_count) AS n FROM store_all_setups")[0]["n"] or 0
         except StoreError:
             return 0
 
