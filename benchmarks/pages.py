@@ -9,7 +9,9 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
+from functools import partial
 from hashlib import sha256
 from itertools import count, cycle
 from pathlib import Path
@@ -29,6 +31,8 @@ from tests.ingest.support import put
 from tests.projects import unity_project as unity
 
 _ROUNDS = 5
+_RELOADS = 8
+_SLOW_PAGE = "/?by=model&since=2026-01-01T09:30"
 _BEHAVIORS = 5
 _CHECKPOINTS_A_RUN = 100
 _USES_A_SUMMARY = 4
@@ -148,6 +152,32 @@ def time_pages(small: str, large: str, nothing: Path) -> None:
                 judge(f"{name}, {kind}: {a:.0f} ms and {b:.0f} ms, times as long", b / a, at_most=3)
 
 
+def time_beside_a_slow_page(db: str) -> None:
+    """Several visitors reload a slow page without a pause. No time is asked for twice."""
+    minutes, done = count(), threading.Event()
+
+    def unknown(address: str) -> str:
+        return f"{address}&until={1_900_000_000 + 60 * next(minutes)}"
+
+    def median(port: int) -> float:
+        return statistics.median(visit(port, unknown("/behaviors?")) for _ in range(4 * _ROUNDS))
+
+    def reload(port: int) -> None:
+        with ThreadPoolExecutor(_RELOADS) as visitors:
+            while not done.is_set():
+                list(visitors.map(partial(visit, port), [unknown(_SLOW_PAGE)] * _RELOADS))
+
+    with running(serving(), db) as (port, _):
+        slow, alone = visit(port, _SLOW_PAGE), median(port)
+        reloading = threading.Thread(target=reload, args=(port,))
+        reloading.start()
+        beside = median(port)
+        done.set()
+        reloading.join()
+    title = f"Behaviors: {alone * 1000:.0f} ms, and {beside * 1000:.0f} ms beside {slow:.1f} s"
+    judge(f"{title}, times as long", beside / alone, at_most=3)
+
+
 def time_collector(db: str) -> None:
     """The visitor never pauses, and never asks for the same time twice, so nothing is known."""
     pages, seeds, minutes = cycle(addresses(db).values()), count(int(time.time())), count()
@@ -177,7 +207,7 @@ def time_collector(db: str) -> None:
 
 def main() -> None:
     parser = store_options(__doc__)
-    parser.add_argument("--only", choices=["pages", "collector"])
+    parser.add_argument("--only", choices=["pages", "slow", "collector"])
     options = parser.parse_args()
     if options.store and "://" not in options.store:
         options.store = str(Path(options.store).resolve())
@@ -188,9 +218,11 @@ def main() -> None:
             fill(large, Path(name, "large"), options.events, models=5000, releases=12)
         print(f"The stores have {count_events(small):,} and {count_events(large):,} events.")
         (nothing := Path(name, "nothing")).mkdir()
-        if options.only != "collector":
+        if options.only in (None, "pages"):
             time_pages(small, large, nothing)
-        if options.only != "pages":
+        if options.only in (None, "slow"):
+            time_beside_a_slow_page(large)
+        if options.only in (None, "collector"):
             time_collector(large)
 
 

@@ -24,8 +24,6 @@ MAX_AGE_SECONDS = 300
 LARGE_STORE_EVENTS = 100_000
 MAX_LAG_SECONDS = 30
 
-_SLOW_SECONDS = 10
-
 
 class State(NamedTuple):
     """Whatever writes to a store changes one of these."""
@@ -61,11 +59,7 @@ class Keeper:
     @contextmanager
     def visit(self) -> Iterator[Answers]:
         try:
-            answers, start = self._answers(), time.monotonic()
-            yield answers
-            if self._known and time.monotonic() - start > _SLOW_SECONDS:
-                # Its visitor has given up, and must still find it at the next try.
-                self._known = self._known._replace(moment=time.monotonic())
+            yield self._answers()
         except (StoreError, QueryError):
             self._known = None
             raise

@@ -1,9 +1,10 @@
-"""Pages are made in a process of their own, so that they never hold the collector's interpreter."""
+"""Pages are made in processes of their own, so they hold up neither events nor each other."""
 
 import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from http import HTTPStatus
+from queue import LifoQueue
 from typing import TYPE_CHECKING
 
 from starlette.exceptions import HTTPException
@@ -26,7 +27,10 @@ PATHS = (
     *("/behaviors/{name:path}", "/models/{prefix:path}"),
 )
 
-_MAX_WAITING = 32
+_PLACES = 4
+_MAX_UNDERWAY = 32
+# How long a late page waits for its visitor's next try.
+_LATE_SECONDS = 30
 _NICENESS = 5
 _SLOW = (
     "The store is slow, busy or out of reach. The work goes on, and this page tries again. "
@@ -37,7 +41,10 @@ _site: "Site | None" = None  # In the worker.
 
 
 class Pages:
-    """The worker starts with the first visit, so a collector that nobody looks at has none."""
+    """A worker starts when a visit finds all others busy, so an unvisited collector has none.
+
+    Visits to an address that is underway wait for that work, and take no place of their own.
+    """
 
     def __init__(
         self, store: EventStore, names: Names, goals: tuple[Goals, ...], limits: Limits
@@ -45,15 +52,18 @@ class Pages:
         self._subject = store, names, goals
         # The connection is closed a little later.
         self._seconds = limits.request_seconds + limits.store_seconds
-        self._line = ThreadPoolExecutor(1)
-        self._waiting = 0
-        self._worker: Worker | None = None
+        self._line = ThreadPoolExecutor(_PLACES)
+        self._underway: dict[tuple[str, str], Future[Reply]] = {}
+        self._workers: list[Worker | None] = [None] * _PLACES
+        # The place that was used last has the most answers.
+        self._free: LifoQueue[int] = LifoQueue()
+        for place in range(_PLACES):
+            self._free.put(place)
 
     async def respond(self, request: Request, arrivals: Arrivals) -> Response:
         query = request.scope["query_string"].decode(errors="replace")
         visit = Visit(request.scope["path"], query, arrivals)
-        reply = await self._in_turn(visit) if self._waiting < _MAX_WAITING else None
-        if reply is None:
+        if (reply := await self._in_turn(visit)) is None:
             reply = Reply(503, html.notice("This page is not ready yet", _SLOW, retries=True))
         headers = html.headers() | ({"Retry-After": "5"} if reply.status == 503 else {})
         if reply.status == HTTPStatus.SEE_OTHER:
@@ -66,31 +76,47 @@ class Pages:
 
     def close(self) -> None:
         self._line.shutdown(wait=False, cancel_futures=True)
-        if worker := self._worker:
+        for worker in filter(None, self._workers):
             worker.kill()
 
     async def _in_turn(self, visit: Visit) -> Reply | None:
-        self._waiting += 1
+        address = visit.path, visit.query
+        if address not in self._underway:
+            if len(self._underway) >= _MAX_UNDERWAY:
+                return None
+            self._underway[address] = self._line.submit(self._make, visit)
+        work = self._underway[address]
+        made = asyncio.wrap_future(work)
+
+        def forget() -> None:
+            if self._underway.get(address) is work:
+                del self._underway[address]
+
         try:
-            made = asyncio.wrap_future(self._line.submit(self._make, visit))
-            return await asyncio.wait_for(made, self._seconds)
-        except TimeoutError:
-            return None
+            await asyncio.wait([made], timeout=self._seconds)
         finally:
-            self._waiting -= 1
+            if made.done() or work.cancel():  # Only work that has not begun can be cancelled.
+                forget()
+            else:
+                made.add_done_callback(lambda _: made.get_loop().call_later(_LATE_SECONDS, forget))
+        return made.result() if made.done() and not made.cancelled() else None
 
     def _make(self, visit: Visit) -> Reply:
+        place = self._free.get()
+        worker = self._workers[place]
         try:
-            if self._worker is None:
-                self._worker = Worker()
-                self._worker.run(_open, [self._subject])
-            return self._worker.run(_reply, [visit])[0]
+            if worker is None:
+                worker = self._workers[place] = Worker()
+                worker.run(_open, [self._subject])
+            return worker.run(_reply, [visit])[0]
         except (EOFError, OSError):
-            if self._worker:
-                self._worker.stop()
-            self._worker = None
+            self._workers[place] = None
+            if worker:
+                worker.stop()
             text = "Load it again. If that fails too, the output of `serve` has the cause."
             return Reply(500, html.notice("This page could not be made", text))
+        finally:
+            self._free.put(place)
 
 
 def refusal_page(refusal: HTTPException) -> Response:

@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -102,15 +103,41 @@ def test_a_page_does_not_bring_back_a_file_that_was_deleted(server):
     assert not Path("inference-events.db").exists()
 
 
+def is_late(answer):
+    return answer.status == 503 and b"not ready yet" in answer.body
+
+
 def test_a_stuck_page_holds_up_no_event_and_a_dead_worker_is_replaced():
     with Server(request_seconds=3, store_seconds=2) as server:
         assert workers_of(server) == []
         wait_until(lambda: server.get("/", READ_KEY).status == 200)
         [worker] = workers_of(server)
         worker.suspend()
-        assert b"not ready yet" in server.get("/models", READ_KEY).body
+        assert is_late(server.get("/models", READ_KEY))
         assert server.post(event()).counts == (1, 0, 0)
         worker.kill()
         wait_until(lambda: server.get("/models", READ_KEY).status == 200)
         [worker] = workers_of(server)
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.slow
+def test_a_stuck_page_holds_up_no_other_however_often_it_is_reloaded(db):
+    with Server("--db", db, request_seconds=3, store_seconds=2) as server:
+
+        def get(path):
+            return server.get(path, READ_KEY)
+
+        wait_until(lambda: get("/").status == 200)
+        [stuck] = workers_of(server)
+        stuck.suspend()
+        with ThreadPoolExecutor(8) as reloads:
+            assert all(map(is_late, reloads.map(get, ["/models"] * 8)))
+        assert workers_of(server) == [stuck]
+        wait_until(lambda: get("/behaviors").status == 200)
+        workers = workers_of(server)
+        assert len(workers) == 2
+        stuck.resume()
+        wait_until(lambda: get("/models").status == 200)
+    for worker in workers:
+        wait_until(lambda w=worker: not w.is_running() or w.status() == psutil.STATUS_ZOMBIE)
