@@ -1,6 +1,5 @@
 """`report --html`: the main parts of the pages, as one file that holds all it needs."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -77,13 +76,18 @@ def _models(page: Page) -> dict[str, Any]:
     used_by = behaviors_by_model(page.rows(inventory.model_behaviors), names)
     rows = with_all_names(table.rows, used_by, names)
     facts = {row["model_hash"]: row for row in page.rows(specs.facts)}
-    spec_ids = {facts[row["model_hash"]]["spec_id"] for row in rows} - {None}
-    items: dict[int, list[Row]] = defaultdict(list)
-    for item in page.answers.rows(partial(specs.specs, spec_ids)) if spec_ids else ():
-        items[item["spec_id"]].append(item)
+    items: dict[object, list[Row]] = {}
+    for own in (facts[row["model_hash"]] for row in rows):
+        if (key := _spec_key(own)) not in items:
+            items[key] = specs.own_items(page.answers.store, own)
     return {
         "models": replace(table, rows=rows),
         "facts": facts,
-        "specs": items,
+        "specs": {row["model_hash"]: items[_spec_key(facts[row["model_hash"]])] for row in rows},
         "max_specs": _MAX_SPECS,
     }
+
+
+def _spec_key(facts: Row) -> object:
+    """Hundreds of checkpoints share their specs."""
+    return facts["spec_id"] or facts["model_hash"]

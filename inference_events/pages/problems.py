@@ -9,7 +9,6 @@ from inference_events.records.origins import FIELD_ORIGINS
 from inference_events.reports.display import Row, cell, many, minute
 from inference_events.reports.health.rollout import key_of
 
-_SAME = "kind", "code", "game_hash", "behavior_hash", "location_hash", "line", "culprit_hash"
 _NAMES_SHOWN = 4
 
 
@@ -66,7 +65,14 @@ def without(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
 
 
 def _identity(row: Row) -> tuple[object, ...]:
-    return *(row[name] for name in _SAME), key_of(row["release"]), row.get("outcome")
+    """A fault of a release may also be in the game's folder, where it has another location."""
+    if "about" in row:
+        own = key_of(row["release"]), row.get("outcome")
+    elif row["kind"] == "rejection":
+        own = row["location_hash"], row["line"]
+    else:
+        own = row["message"], row["culprit_hash"]
+    return *(row[name] for name in ("code", "game_hash", "behavior_hash")), *own
 
 
 def counts(rows: Sequence[Row]) -> str:

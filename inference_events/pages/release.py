@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 from inference_events.pages import problems
 from inference_events.pages.page import Page, Table, as_answer
@@ -19,6 +20,7 @@ from inference_events.reports.health.rollout import (
     spread,
 )
 from inference_events.reports.health.setups import NAMES, Setup, setups_of
+from inference_events.reports.problems import problems as of_catalog
 
 _BEHAVIORS_SHOWN = 8
 _PROBLEMS_SHOWN = 4
@@ -98,7 +100,7 @@ def card(
     before = before or rollout.before(release)
     spreading = _spread(page, rollout)
     behaviors = _behaviors(page.about(release=None), rollout, before, release)
-    found = _problems(page, rollout, release, behaviors)
+    found = _problems(page, rollout, release)
     troubled = list(dict.fromkeys(row["behavior_hash"] for row in found))  # Errors come first.
     behaviors.sort(
         key=lambda row: (
@@ -179,27 +181,23 @@ def _by_behavior(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return found
 
 
-def _problems(page: Page, rollout: Rollout, release: Release, behaviors: list[Row]) -> list[Row]:
+def _problems(page: Page, rollout: Rollout, release: Release) -> list[Row]:
     """Whatever the filters say. Today's problems leave out a release that is no longer played."""
     game = rollout.game["game_hash"]
     whole = page.about_only(platform="editor" if page.filters.platform == "editor" else None)
-    if release.name and not _is_covered_today(rollout, release, behaviors):
-        whole = whole.about(game=game, release=release.name)
+    own = whole.about(game=game, release=release.name)
+    last_days = {
+        r: max((max(s.days) for s in r.setups if s.days), default="") for r in rollout.releases
+    }
+    if release.name and last_days[release] == max(last_days.values()):
+        of_players = [row for row in whole.rows("problems") if "about" in row]
+        found = sorted([*of_players, *own.rows(of_catalog)], key=itemgetter("severity"))
+    else:
+        found = own.rows("problems")
     return [
         row
-        for row in whole.rows("problems")
+        for row in found
         if row["game_hash"] == game
         and key_of(row["release"]) == release.key
         and (release.name or "about" in row)
     ]
-
-
-def _is_covered_today(rollout: Rollout, release: Release, behaviors: list[Row]) -> bool:
-    """It has summaries from the game's last day, and `check` had nothing against it."""
-    last_days = [max((d for s in r.setups for d in s.days), default="") for r in rollout.releases]
-    is_played = last_days[rollout.releases.index(release)] == max(last_days)
-    is_fit = all(
-        row["verdict"] == "fits" and row["model_hash"] for b in behaviors for row in b["held"]
-    )
-    is_read = not (release.stored and release.stored["unread_files"])
-    return release.is_measured and is_played and is_fit and is_read
