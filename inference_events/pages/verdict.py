@@ -47,8 +47,11 @@ def judge(
         tag = Cell("No problem found", tone="good")
     else:
         tag = Cell("Too early to tell" if measured else "Not known", tone="plain")
+    basis = _basis(page, release, sessions)
+    if measured and tag.tone == "plain":
+        basis += f" It takes {ENOUGH_SESSIONS} sessions to call a release all right."
     gaps = list(_gaps(page, behaviors, before)) if measured else []
-    return Verdict(tag, _basis(page, release, sessions), doubts, gaps)
+    return Verdict(tag, basis, doubts, gaps)
 
 
 def _basis(page: Page, release: Release, sessions: int) -> str:
@@ -60,10 +63,7 @@ def _basis(page: Page, release: Release, sessions: int) -> str:
         return f"It has summaries, but the filters hide them all: {page.scope}."
     last = minute(max(setup.last_seen for setup in release.setups if setup.days))
     scope = f"only {page.scope}" if page.chosen.keys() - {"game"} else "all its sessions"
-    few = f" It takes {ENOUGH_SESSIONS} sessions to call a release all right."
-    return f"The figures cover {scope}. The latest summary is from {last}." + few * (
-        sessions < ENOUGH_SESSIONS
-    )
+    return f"The figures cover {scope}. The latest summary is from {last}."
 
 
 def _doubts(

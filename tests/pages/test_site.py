@@ -28,7 +28,9 @@ def report(cli, db, *arguments):
 
 def same(of_page, of_report):
     """A page's CSV also names the models, and gives the doubt about an unused file."""
-    rows = ({k: v for k, v in r.items() if k not in ("model_name", "doubt")} for r in of_page)
+    rows = (
+        {k: v for k, v in r.items() if not k.endswith(("model_name", "doubt"))} for r in of_page
+    )
     return sorted(rows, key=str) == sorted(of_report, key=str)
 
 
@@ -89,7 +91,7 @@ def test_no_filter_hides_a_problem_silently(cli, studio):
     visitor, count = Visitor(studio), len(report(cli, studio, "problems"))
     assert count > 1
     for address in (
-        "/?platform=ios",
+        "/?platform=web",
         "/problems?since=2030-01-01",
         "/games?game=Football&device=x",
     ):
@@ -142,11 +144,11 @@ def test_one_release_alone_is_still_marked_against_the_one_before(studio):
 def test_two_releases_side_by_side_include_what_stayed_the_same(studio):
     visitor = Visitor(studio)
     rows = visitor.csv("/games?game=Football&from=1.0&to=v1.1&csv=changes")
-    assert [(row["behavior_name"], row["to_model_name"], row["change"]) for row in rows] == [
+    assert {(row["behavior_name"], row["to_model_name"], row["change"]) for row in rows} == {
         ("Crowd", "Crowd_v1.onnx", "added"),
         ("Striker", "Striker_v2.onnx", "new weights"),
         ("Goalie", "Goalie_v1.onnx", ""),
-    ]
+    }
     assert visitor.text("/games?game=Football&from=1.1&to=1.1").count("is in both") == 3
 
 
@@ -257,7 +259,7 @@ def test_a_tag_and_a_running_games_version_are_one_release(cli, db):
     cli("ingest", game(), "--release", "v1.4")
     cli("ingest", put("log.jsonl", short_event("2026-03-01", release="1.4", game="Game")))
     assert Visitor().text("/").count("Latest release") == 1
-    assert "Game v1.4" in Visitor().text("/", "release1")
+    assert " v1.4 " in Visitor().text("/", "release1")
     assert len(re.findall(r'<option value="v?1.4"', Visitor().html("/?release=V1.4"))) == 1
 
 

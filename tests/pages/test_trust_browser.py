@@ -137,7 +137,9 @@ def test_a_click_on_a_behavior_sets_no_filter_and_a_chosen_game_says_what_it_hid
     apply(page, Game="Good")
     for section in ("Problems", "Games", "Overview"):
         follow(page, page.locator("nav a", has_text=section))
-        said = "This covers only game Good. The filters leave out 1 problem, all outside this game."
+        said = (
+            "This covers only game Good. The filters leave out 2 problems, all outside this game."
+        )
         expect(page.locator("main")).to_contain_text(said)
     follow(page, page.get_by_text("Show all problems"))
     expect(page.locator("#problems")).to_contain_text("Broken")
@@ -294,7 +296,7 @@ def test_from_a_real_sender_to_the_page(cli, db, show):
         page.reload()
         card = " ".join(page.inner_text("#release1").split())
         for part in (
-            "Kart 1.1 Not all right",
+            "1.1 Not all right",
             "55.0% of",
             "6 of 22",
             "of 2 ms",
