@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from inference_events.checks.case import Case
 from inference_events.checks.coverage import Part, compared, is_complete
-from inference_events.checks.findings import error, info, softened, warning
+from inference_events.checks.findings import at_most, error, info, listed, softened, warning
 from inference_events.checks.fit import check_case
 from inference_events.models.builder import LoadedModel
 from inference_events.projects import LocatedAgent
 from inference_events.records import Finding, ModelChange, Runtime
+
+USE_NAMESAKE = "Assign the file of that name which the project has."
+_MAX_NAMESAKES = 3
 
 
 class Outcome(NamedTuple):
@@ -70,8 +73,14 @@ def _not_run(located: LocatedAgent) -> Finding:
     return info("model-unused", problem, "Replace the model before switching to ONNX inference.")
 
 
+def with_pointer(reference: str, located: LocatedAgent) -> str:
+    """A missing model's path, and the files of its name. Only a culprit may hold those."""
+    namesakes = listed(at_most(located.namesakes, _MAX_NAMESAKES))
+    return f"{reference} (the project has {namesakes})" if located.namesakes else reference
+
+
 def _no_model(located: LocatedAgent) -> Finding | None:
-    reference = located.model_reference
+    reference = with_pointer(located.model_reference, located)
     if located.model_line:
         problem = "A script chooses the agent's model here, and its path is not known"
         advice = "To check a model against this agent, pass the controller's script as --agent."
@@ -80,6 +89,9 @@ def _no_model(located: LocatedAgent) -> Finding | None:
     remedy = "Restore the file, or assign another model." if reference else "Assign one."
     if PureWindowsPath(reference).anchor:
         remedy = "Name the model by a res:// path, which works on every machine."
+        remedy += " The project has a file of that name." if located.namesakes else ""
+    elif located.namesakes:
+        remedy = USE_NAMESAKE
     if located.is_for_sync:
         lack = "its model is missing" if reference else "has no path"
         problem = f"Sync is in ONNX mode, but {lack}"

@@ -26,6 +26,8 @@ class Examined(NamedTuple):
     outcome: Outcome | None
     # None for an agent that runs no model.
     content: Content | None
+    # If its model is missing, the one in the project's file of that name.
+    namesake_hash: str | None = None
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -75,7 +77,9 @@ def examine(project: Project, privacy: Privacy, game_hash: str, release: str | N
                     partial(_judge, located, model, origin, privacy),
                 )
                 content = Content(event, game_hash, release) if event else None
-                yield Examined(located, model, outcome, content)
+                other = load(project.root / located.namesakes[0]) if located.namesakes else None
+                namesake_hash = other.record.hash if isinstance(other, LoadedModel) else None
+                yield Examined(located, model, outcome, content, namesake_hash)
 
     return Examination(scan, list(agents()))
 

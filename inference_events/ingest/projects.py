@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from inference_events.checks.findings import info
+from inference_events.checks.located import USE_NAMESAKE, with_pointer
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.examination import Examined, Released, examine
 from inference_events.ingest.sources import Source
@@ -44,7 +45,10 @@ def store_project(batch: Batch, source: Source, released: Released | None) -> No
             event_ids = _add_events(batch, commit, game_hash, contents.values(), time)
             _store(batch, commit, source, scan, examined, event_ids)
             models = map(Path, filter(is_model_file, project.files))
-            referenced = {commit.hash(str(path)): path in scan.referenced_models for path in models}
+            # The file that a broken path was meant to name must not be offered for deletion.
+            meant = {project.root / name for item in examined for name in item.located.namesakes}
+            used = scan.referenced_models | meant
+            referenced = {commit.hash(str(path)): path in used for path in models}
             locations.set_project_models(commit.tx, commit.hash(source.path), referenced)
     batch.observer.advanced(source.size_bytes)
 
@@ -71,11 +75,12 @@ def _store(
         location_hash = commit.hash(str(located.location))
         behavior_hash = commit.hash(located.agent.behavior or "")
         event_id = event_ids[content.id] if content else None
+        model_hash = item.model_hash or item.namesake_hash
         for finding in item.findings:
             bare = finding.model_copy(update={"file": None, "line": None})
             culprit = commit.hash(finding.culprit) if finding.culprit else None
             where = event_id, location_hash, behavior_hash
-            findings[LocatedFinding(*where, bare, culprit, item.model_hash)] = None
+            findings[LocatedFinding(*where, bare, culprit, model_hash)] = None
         if event_id:
             location = Location(event_id, source.hash, location_hash)
             others, own = agent_counts.get(location, 0), located.agent_count
@@ -158,10 +163,14 @@ def _missing_models(examined: list[Examined]) -> Iterator[InputError]:
     """An agent without its model gives no event. It is refused exactly where `check` fails."""
     for item in examined:
         if any(f.code == "model-missing" and f.severity == "error" for f in item.findings):
-            located, reference = item.located, item.located.model_reference
+            located = item.located
+            reference = with_pointer(located.model_reference, located)
+            advice = (
+                USE_NAMESAKE if located.namesakes else "Restore the file, or assign another model."
+            )
             yield InputError(
                 Reason.MODEL_MISSING,
                 "names a model that is not in the project" if reference else "names no model",
-                "Restore the file, or assign another model." if reference else "Assign one.",
+                advice if reference else "Assign one.",
                 ", for ".join(filter(None, (reference, located.agent.behavior))),
             ).at(located.location)

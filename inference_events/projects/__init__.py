@@ -7,6 +7,7 @@ from pathlib import Path
 from inference_events.files import DISK
 from inference_events.files.folders import Project
 from inference_events.projects import demo, godot, spec_file, unity
+from inference_events.projects.namesakes import with_namesakes
 from inference_events.projects.scan import LocatedAgent, Scan
 from inference_events.records import Agent
 from inference_events.records.errors import InputError, Reason, reading
@@ -43,7 +44,9 @@ def read_agent(
 def scan_project(project: Project, *, with_layouts: bool = False) -> Scan:
     """Find every agent. A file that cannot be read goes into `Scan.errors`."""
     scan = unity.scan if project.engine == "unity" else godot.scan
-    return scan(project, with_layouts=with_layouts)
+    found = scan(project, with_layouts=with_layouts)
+    found.located_agents = with_namesakes(project, found.located_agents)
+    return found
 
 
 def _choose(

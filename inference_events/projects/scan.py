@@ -26,6 +26,8 @@ class LocatedAgent:
     # The model as the project spells it, empty if none is set, and the file if that exists.
     model_reference: str = ""
     model_path: Path | None = None
+    # If that is missing, the project's files of the same name, by their paths within it.
+    namesakes: tuple[str, ...] = ()
     # False for a path that a scene keeps while it trains.
     is_use: bool = True
     # The scene cannot run without the model.

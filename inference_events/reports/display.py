@@ -165,6 +165,12 @@ def cause_and_advice(problem: Row) -> tuple[str, str]:
         cause = f"{'The line' if problem['line'] else 'It'} {cause}"
     if short := short_hash(problem["model_hash"]):
         cause = cause.replace(short, model(problem) or short)
+        if (
+            problem["culprit_hash"]
+            and not problem["culprit"]
+            and problem["code"] == "model-missing"
+        ):
+            cause += f" (the project's file of that name has the model {short})"
     if problem["release"] and problem["location_hash"]:  # Those of no file name it themselves.
         cause = f"Release {problem['release']}: {cause}"
     return f"{cause}: {problem['culprit']}" if problem["culprit"] else cause, advice

@@ -107,12 +107,12 @@ def _once_each(findings: CTE) -> Statement:
 
     One of those locations is shown, and one in the folder if there is any.
     """
-    fault = columns(
-        findings, "game_hash behavior_hash model_hash severity code message culprit_hash"
-    )
+    fault = columns(findings, "game_hash behavior_hash severity code message culprit_hash")
+    # The model of a missing one is only a file of its name, which a release does not hold.
+    model = case((findings.c.code != "model-missing", findings.c.model_hash))
     file = case((findings.c.behavior_hash.is_(None), findings.c.location_hash))
     order = findings.c.release.nulls_first(), *nulls_last(findings, "location location_hash")
-    return firsts("numbered", select(findings), [*fault, file], order)
+    return firsts("numbered", select(findings), [*fault, model, file], order)
 
 
 def _unknown_models(selection: Selection) -> Statement:

@@ -11,7 +11,7 @@ from inference_events.checks.findings import error, finding, listed, warning
 from inference_events.checks.gate.base import Base
 from inference_events.checks.gate.differences import Difference, Topic, differences_of, said
 from inference_events.checks.gate.pairs import Version
-from inference_events.checks.located import Outcome
+from inference_events.checks.located import USE_NAMESAKE, Outcome, with_pointer
 from inference_events.checks.sensors import length
 from inference_events.checks.unity.package import device_change, saved_number
 from inference_events.files import DISK
@@ -108,7 +108,8 @@ def _lost_model(step: Step) -> Finding | None:
         problem, advice = "The agent's model has gone missing", "Restore it, or assign another."
     else:
         problem, advice = "The agent's model is no longer assigned", "Assign it again."
-    return error("model-missing", problem, advice, old.model_reference)
+    advice = USE_NAMESAKE if new.namesakes else advice
+    return error("model-missing", problem, advice, with_pointer(old.model_reference, new))
 
 
 def _lost_scripts(step: Step) -> list[Finding]:
