@@ -13,6 +13,9 @@ class Arrivals(NamedTuple):
     duplicate: int
     rejected: int
     refused: Mapping[int, int]
+    # The address at which the visitor has reached it, and whether a sender needs a key there.
+    origin: str = ""
+    needs_key: bool = False
 
 
 class Visit(NamedTuple):

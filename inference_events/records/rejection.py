@@ -10,6 +10,9 @@ class Rejection(NamedTuple):
 
     error: InputError
     fingerprint: int
-    # Of a release that is read from git, which is no part of its game's current state.
+    # Of a release that is read from git, or as an event that was sent to a collector states them.
     game_hash: str | None = None
     release: str | None = None
+    platform: str | None = None
+    # The clear text behind `game_hash`, where only the rejected event has brought it.
+    game: str | None = None

@@ -247,6 +247,8 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "in_release": lambda row: {1: "yes", 0: "NO", None: "unknown"}[row["in_release"]],
     "message": lambda row: ". ".join(filter(None, cause_and_advice(row))),
     "occurred_at": lambda row: row["occurred_at"][:19].replace("T", " "),
+    "arrived": lambda row: row["recorded_at"][:19].replace("T", " "),
+    "sent_by": lambda row: " on ".join(filter(None, (row["release"], row["platform"]))),
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],
     "failed": _failed,

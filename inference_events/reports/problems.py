@@ -3,21 +3,42 @@
 from dataclasses import replace
 from operator import itemgetter
 
-from sqlalchemy import CTE, FromClause, Text, case, cast, func, literal, null, select, union_all
+from sqlalchemy import (
+    CTE,
+    FromClause,
+    Text,
+    case,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    true,
+    union_all,
+)
 
 from inference_events.event_store import EventStore
 from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_ORIGINS
 from inference_events.reports import answers, release_problems
 from inference_events.reports.adoption import held_models, in_editor, in_release
 from inference_events.reports.health.problems import health_problems
+from inference_events.reports.pipeline import is_asked_rejection
 from inference_events.reports.problem_rows import COLUMNS, problem
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, columns, firsts, nulls_last, step
+from inference_events.reports.sql import (
+    Column,
+    Statement,
+    columns,
+    firsts,
+    nulls_last,
+    position,
+    step,
+)
 from inference_events.store import views
 from inference_events.store.filters import Condition, Filters
-from inference_events.store.portable import all_of
 
+_GAMES_LISTED = 20
 _UNKNOWN = "sha256:"
 _UNKNOWN_MESSAGE = (
     " is in use, but no scan has seen its file. Ingest the file, or the project that holds it."
@@ -58,7 +79,9 @@ def current_problems(selection: Selection) -> CTE:
         rejected = _rejected_files(filters, releases)
         of_folders = of_folders.where(~_is_also_rejected(views.findings, rejected))
         of_releases = of_releases.where(~_is_also_rejected(views.release_findings, rejected))
-        others += [_rejections(rejected), _collectors_rejections(filters)]
+        others.append(_rejections(rejected))
+    if release_problems.is_about_whole_games(replace(filters, platform=None)):
+        others.append(_collectors_rejections(filters))
     # A folder has moved on since its release, so it cannot speak for that.
     findings = of_releases if filters.release else union_all(of_folders, of_releases)
     return step("problems", union_all(_once_each(step("each_location", findings)), *others))
@@ -168,17 +191,14 @@ def _shown(model_hash: Column) -> Column:
 def _rejected_files(filters: Filters, releases: CTE) -> CTE:
     """What is wrong with an old release is no problem of today's."""
     view = views.rejections
-    is_asked = filters.is_release(view.c.release)
-    if not filters.release:
-        is_latest = select(null()).where(release_problems.is_of(releases, view)).exists()
-        is_asked = view.c.release.is_(None) | is_latest
+    is_latest = select(null()).where(release_problems.is_of(releases, view)).exists()
     shown = "reason detail rejected_at location_hash location line game_hash game_name release"
     return step(
         "rejected",
         select(*columns(view, shown)).where(
             _stands(filters),
-            is_asked,
             view.c.source_hash != COLLECTOR,
+            true() if filters.release else view.c.release.is_(None) | is_latest,
             view.c.reason != "model-missing",  # Its finding says the same, with the behavior.
         ),
     )
@@ -200,27 +220,41 @@ def _rejections(rejected: CTE) -> Statement:
 
 
 def _collectors_rejections(filters: Filters) -> Statement:
-    """One row for each reason, since anyone can send a thousand bad events."""
-    rejections = views.rejections
-    count = "Collectors have rejected " + cast(func.count(), Text) + " of the events sent; "
-    return (
-        problem(
-            kind=literal("rejection"),
-            severity=literal("error"),
-            code=rejections.c.reason,
-            message=count + "for example, one " + func.min(rejections.c.detail),
-            found_at=func.min(rejections.c.rejected_at),
+    """One row for each reason and game, since anyone can send a thousand bad events.
+
+    Anyone can make up games too, so all but those with the most rejections share a row.
+    """
+    view = views.rejections
+    each = select(*columns(view, "reason game_hash game_name release detail rejected_at"))
+    row = each.where(_stands(filters), view.c.source_hash == COLLECTOR).subquery("sent_badly").c
+    most = func.count().desc(), row.game_hash.nulls_last()
+    by_game = (
+        select(
+            row.reason,
+            row.game_hash,
+            *(func.min(row[name]).label(name) for name in ("release", "detail", "rejected_at")),
+            func.min(row.game_name).label("game_name"),
+            func.count().label("events"),
+            position(row.reason, most),
         )
-        .where(_stands(filters), rejections.c.source_hash == COLLECTOR)
-        .where(filters.is_release(rejections.c.release))
-        .group_by(rejections.c.reason)
-    )
+        .group_by(row.reason, row.game_hash)
+        .subquery("rejected_by_game")
+    ).c
+    game = [
+        case((by_game.position <= _GAMES_LISTED, by_game[name])).label(name)
+        for name in ("game_hash", "game_name")
+    ]
+    count = "Collectors have rejected " + cast(func.sum(by_game.events), Text)
+    return problem(
+        *game,
+        kind=literal("rejection"),
+        severity=literal("error"),
+        code=by_game.reason,
+        message=count + " of the events sent; for example, one " + func.min(by_game.detail),
+        found_at=func.min(by_game.rejected_at),
+        release=func.min(by_game.release) if filters.release else null(),
+    ).group_by(by_game.reason, *(item.element for item in game))
 
 
 def _stands(filters: Filters) -> Condition:
-    rejection = views.rejections.c
-    return all_of(
-        rejection.resolved_at.is_(None),
-        filters.in_time(rejection.rejected_at),
-        filters.is_game(rejection.game_hash),
-    )
+    return views.rejections.c.resolved_at.is_(None) & is_asked_rejection(filters)

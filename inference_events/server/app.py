@@ -64,7 +64,10 @@ def _routes(collector: Collector, pages: Pages) -> list[Route]:
     async def page(request: Request) -> Response:
         collector.access.check_host(Caller(request.scope))
         collector.access.check_read(Caller(request.scope))
-        return await pages.respond(request, collector.metrics.arrivals())
+        arrivals = collector.metrics.arrivals()._replace(
+            origin=str(request.base_url).rstrip("/"), needs_key=collector.access.needs_key_to_send
+        )
+        return await pages.respond(request, arrivals)
 
     return [
         Route("/healthz", health),

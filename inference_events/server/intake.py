@@ -12,6 +12,7 @@ from inference_events.records.keys import RECORD_KEY
 from inference_events.records.privacy import Privacy
 from inference_events.records.rejection import Rejection
 from inference_events.server.body import depth_of
+from inference_events.server.claims import with_claims
 from inference_events.server.clock import Clock
 from inference_events.server.limits import Limits
 from inference_events.store.streams.live import Item
@@ -65,7 +66,9 @@ class Intake:
                 # A copy has no traceback, which would keep the request in memory.
                 advice = "Correct what sends it." if error.advice == ADVICE else error.advice
                 light = InputError(error.reason, error.problem, advice)
-                items.append(Rejection(light, ids.shorten(xxh3_128_digest(text))))
+                rejection = Rejection(light, ids.shorten(xxh3_128_digest(text)))
+                is_safe = not self._is_too_deep(text)
+                items.append(with_claims(rejection, text, self._privacy) if is_safe else rejection)
         return items, tuple(sorted(self._decoder.ignored_keys))
 
     def _decode(self, text: bytes) -> Entry:
@@ -84,10 +87,13 @@ class Intake:
         limits = self._limits
         if len(text) > limits.event_bytes:
             return f"is larger than the limit of {limits.event_bytes:,} bytes for an event"
-        brackets = text.count(b"{") + text.count(b"[")
-        if brackets > limits.nesting and depth_of(text) > limits.nesting:
+        if self._is_too_deep(text):
             return f"is nested more than {limits.nesting} levels deep"
         return None
+
+    def _is_too_deep(self, text: bytes) -> bool:
+        brackets = text.count(b"{") + text.count(b"[")
+        return brackets > self._limits.nesting and depth_of(text) > self._limits.nesting
 
     def _check_labels(self, entry: Entry) -> None:
         labels, limits = entry.labels, self._limits

@@ -31,7 +31,7 @@ _VIEW_CHANGES = {
     "0008": """occurrences profiles profile_labels erased_events redated_events
         store_occurrences store_events_rows store_all_setups""",
     "0009": """summaries failures outcomes latencies store_summaries_rows store_failures_rows""",
-    "0010": "release_findings",
+    "0010": "release_findings store_all_daily_usage store_delayed_events",
 }
 REVISIONS = tuple(_VIEW_CHANGES)
 

@@ -60,6 +60,7 @@ class Rejection(Record):
     resolved_at: Time | None
     game_hash: Hash | None
     release: Key | None
+    platform: Key | None = None
 
 
 class StoreRecords(Record):

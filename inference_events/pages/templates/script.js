@@ -11,17 +11,34 @@ addEventListener("pageshow", () => setTimeout(() => [...document.forms].forEach(
 const follow = document.querySelector("#follow");
 if (follow) {
   const lost = document.querySelector("#lost");
+  const live = document.querySelector("#live");
+  // What has not changed stays, with any text that is selected in it.
+  const renew = (fresh) => {
+    const old = [...live.children];
+    const parts = [...fresh.children].map((part) => old.find((o) => o.isEqualNode(part)) ?? part);
+    const focused = document.activeElement;
+    const holder = old.find((part) => part.contains(focused) && !parts.includes(part));
+    old.filter((part) => !parts.includes(part)).forEach((part) => part.remove());
+    parts.forEach((part, n) => old.includes(part) || live.insertBefore(part, live.children[n]));
+    if (!holder) return;
+    // The keyboard goes on from the same link, or else from its card.
+    const card = parts.find((part) => part.id === holder.id) ?? live;
+    const twins = (part) => [...part.querySelectorAll("a")].filter((a) => a.href === focused.href);
+    const twin = twins(card)[twins(holder).indexOf(focused)] ?? twins(card)[0];
+    if (!twin) card.tabIndex = -1;
+    (twin ?? card).focus({ preventScroll: true });
+  };
   const update = async () => {
-    const live = document.querySelector("#live");
-    // Replacing the link that has the focus would send the keyboard back to the top.
-    if (!follow.control.checked || document.hidden || live.contains(document.activeElement)) return;
+    if (!follow.control.checked || document.hidden) return;
     const text = await fetch(location.pathname + location.search).then((r) => r.text(), () => "");
     const page = new DOMParser().parseFromString(text.slice(text.indexOf("<main")), "text/html");
     const fresh = page.querySelector("#live");
     const cause = page.querySelector("h1")?.textContent ?? "The server does not answer";
     lost.hidden = Boolean(fresh);
     lost.textContent = fresh ? "" : `${cause}, so these figures are old.`;
-    if (fresh && !live.contains(document.activeElement)) live.replaceWith(fresh);
+    if (!fresh) return;
+    if (!page.querySelector("#empty")) document.querySelector("#empty")?.remove();
+    renew(fresh);
   };
   const wait = () => setTimeout(() => update().finally(wait), SECONDS * 1000);
   follow.hidden = false;

@@ -12,8 +12,9 @@ from inference_events.store.database import Transaction
 
 _COUNTS = ("stored", "duplicate", "rejected", "unchanged", "waiting", "text_lines")
 
-# The columns of `tables.rejections` from `fingerprint` to `release`.
-RejectionRow = tuple[int, str, str, str, str, int | None, str, str | None, str | None, str | None]
+# The columns of `tables.rejections` from `fingerprint` to `platform`.
+_Text = str | None
+RejectionRow = tuple[int, str, str, str, str, int | None, str, _Text, _Text, _Text, _Text]
 
 
 def start(tx: Transaction) -> int:
@@ -34,9 +35,9 @@ def finish(tx: Transaction, batch_id: int, status: Literal["done", "stopped"]) -
 def rejection_row(
     rejection: Rejection, source_hash: str, location_hash: str, time: str
 ) -> RejectionRow:
-    error, fingerprint, game_hash, release = rejection
+    error, fingerprint, game_hash, release, platform, _ = rejection
     what = error.reason.value, for_database(error.detail(with_names=False)), error.line
-    return fingerprint, source_hash, location_hash, *what, time, None, game_hash, release
+    return fingerprint, source_hash, location_hash, *what, time, None, game_hash, release, platform
 
 
 def reject(tx: Transaction, batch_id: int, rows: Sequence[RejectionRow]) -> None:

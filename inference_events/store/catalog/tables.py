@@ -245,6 +245,7 @@ class _Rejections(TypedColumns):
     # Set where `source_hash` does not lead to the game.
     game_hash = optional(TEXT)
     release = optional(TEXT)
+    platform = optional(TEXT)
 
 
 class _Quotas(TypedColumns):

@@ -31,7 +31,7 @@ EVENT_BYTES, NEW_CONTENT_BYTES = 400, 20_000
 _CONTENTS_KEPT = 100_000
 _added_up = summed("used", "refused")
 
-# All have one fingerprint, and so one row, or else these would fill the disk.
+# Many have one fingerprint, and so one row, or else these would fill the disk.
 _OVER_QUOTA = Rejection(
     InputError(
         Reason.OVER_QUOTA,
@@ -101,13 +101,15 @@ class LiveWriter:
             self._tidy(tx)
             outcomes = iter(offer.add(tx, self._chooser))
             results = [_results(items, outcomes) for items in admitted]
-            _reject(tx, [item for part in results for item in part if isinstance(item, Rejection)])
+            rejected = [item for part in results for item in part if isinstance(item, Rejection)]
+            _reject(tx, rejected)
             if usage:
                 row = tx.now[:10], "bytes", usage["used"], usage["refused"]
                 tx.merge(quotas, [row], _added_up)
             if self.store.privacy.keep_names:
                 contents = {entry.content for entry in offer.entries}
                 names = {name for content in contents for name in content.names}
+                names |= {item.game for item in rejected if item.game}
                 add_names(tx, {self.store.privacy.hash(name): name for name in names})
         self._tidied_on = tx.now[:10]
         return results
@@ -150,8 +152,24 @@ def _admitted(delivery: Delivery, new: set[int], usage: Counter[str]) -> Sequenc
             admitted.append(item)
         else:
             usage["refused"] += 1
-            admitted.append(_OVER_QUOTA)
+            is_new = content_id in new
+            admitted.append(
+                _OVER_QUOTA if is_new or not isinstance(item, Entry) else _over_quota(item)
+            )
     return admitted
+
+
+def _over_quota(entry: Entry) -> Rejection:
+    """Only for a content that the store has, so that no client can add rows for nothing."""
+    claims = _claims(entry)
+    if not any(claims):
+        return _OVER_QUOTA
+    return Rejection(_OVER_QUOTA.error, ids.digest(Reason.OVER_QUOTA, *claims), *claims)
+
+
+def _claims(entry: Entry) -> tuple[str | None, str | None, str | None]:
+    columns = entry.content.columns
+    return columns["game_hash"], columns["release"], columns["platform"]
 
 
 def _results(items: Sequence[Item], outcomes: Iterator[Outcome]) -> list[Result]:
@@ -164,7 +182,7 @@ def _results(items: Sequence[Item], outcomes: Iterator[Outcome]) -> list[Result]
         else:
             error = _AMBIGUOUS if outcome == "ambiguous" else writes.refusal(item, outcome)
             fingerprint = ids.digest(item.event_id, item.content.id, error.reason)
-            results.append(Rejection(error, fingerprint, item.content.columns["game_hash"]))
+            results.append(Rejection(error, fingerprint, *_claims(item)))
     return results
 
 

@@ -80,6 +80,18 @@ class _SessionMeasures(TypedColumns):
     means = required(TEXT)
 
 
+class _Delayed(TypedColumns):
+    """See `delayed.py`."""
+
+    slot = key(INT)
+    number = required(INT)
+    event_id = required(UUID)
+    occurred_at = required(TIME)
+    recorded_at = required(TIME)
+    setup_id = required(INT)
+    labels = optional(TEXT)
+
+
 class _Marks(TypedColumns):
     mark = key(TEXT)
     kind = key(TEXT)
@@ -112,6 +124,7 @@ sessions = Table("store_sessions", metadata, _Sessions)
 daily_sessions = Table("store_daily_sessions", metadata, _DailySessions, sqlite_with_rowid=False)
 daily_measures = Table("store_daily_measures", metadata, _DailyMeasures, sqlite_with_rowid=False)
 session_measures = Table("store_session_measures", metadata, _SessionMeasures)
+delayed = Table("store_delayed", metadata, _Delayed)
 marks = Table("store_marks", metadata, _Marks, sqlite_with_rowid=False)
 archive = Table("store_archive", metadata, _Archive)
 loose_files = Table("store_loose_files", metadata, _LooseFiles)

@@ -12,15 +12,15 @@ from inference_events.store.views.parts import key_of, named, of, total, view
 
 _usage = tables.daily_usage
 _IS_USE = _usage.c.kind == USE
-
-view(
-    "daily_usage_by_setup",
-    select(
-        *of(_usage, "day setup_id event_count"),
-        time_at(_usage.c.day, _usage.c.first_clock).label("first_seen"),
-        time_at(_usage.c.day, tables.last_clock()).label("last_seen"),
-    ).where(_IS_USE),
+_BY_SETUP = select(
+    *of(_usage, "day setup_id event_count"),
+    time_at(_usage.c.day, _usage.c.first_clock).label("first_seen"),
+    time_at(_usage.c.day, tables.last_clock()).label("last_seen"),
 )
+
+view("daily_usage_by_setup", _BY_SETUP.where(_IS_USE))
+view("store_all_daily_usage", _BY_SETUP)
+view("store_delayed_events", select(tables.delayed))
 view(
     "days",
     select(

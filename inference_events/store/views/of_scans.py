@@ -108,6 +108,7 @@ view(
         ),
         *of(tables.rejections, "release source_hash fingerprint"),
         key_of(tables.rejections.c.release),
+        tables.rejections.c.platform,
     ),
 )
 view("quotas", select(tables.quotas))
