@@ -165,6 +165,12 @@ def cause_and_advice(problem: Row) -> tuple[str, str]:
         cause = f"{'The line' if problem['line'] else 'It'} {cause}"
     if short := short_hash(problem["model_hash"]):
         cause = cause.replace(short, model(problem) or short)
+        if (
+            problem["culprit_hash"]
+            and not problem["culprit"]
+            and problem["code"] == "model-missing"
+        ):
+            cause += f" (the project's file of that name has the model {short})"
     if problem["release"] and problem["location_hash"]:  # Those of no file name it themselves.
         cause = f"Release {problem['release']}: {cause}"
     return f"{cause}: {problem['culprit']}" if problem["culprit"] else cause, advice
@@ -241,6 +247,8 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "in_release": lambda row: {1: "yes", 0: "NO", None: "unknown"}[row["in_release"]],
     "message": lambda row: ". ".join(filter(None, cause_and_advice(row))),
     "occurred_at": lambda row: row["occurred_at"][:19].replace("T", " "),
+    "arrived": lambda row: row["recorded_at"][:19].replace("T", " "),
+    "sent_by": lambda row: " on ".join(filter(None, (row["release"], row["platform"]))),
     "first_day": lambda row: row["first_seen"][:10],
     "last_day": lambda row: row["last_seen"][:10],
     "failed": _failed,
