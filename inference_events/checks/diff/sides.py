@@ -75,7 +75,7 @@ def side_of(loaded: LoadedModel) -> Side:
 
 def from_store(store: "EventStore", prefix: str) -> Side:
     """Raises `InputError` unless exactly one stored model's hash starts with `prefix`."""
-    event = _best_event(store, _whole_hash(store, prefix))
+    event = _example(store, _best_setup(store, prefix))
     model = event.model
     if model.is_unknown or event.spec_origin is None:
         problem = "is a model that only short events name, so nothing is known of it"
@@ -102,19 +102,22 @@ def as_checked(a: Side, b: Side) -> tuple[LoadedModel, LoadedModel]:
     return old, new
 
 
-def _whole_hash(store: "EventStore", prefix: str) -> str:
+def _best_setup(store: "EventStore", prefix: str) -> int:
+    """One whose specs were read off the graph, or else that of the latest agent."""
     rows = store.query(
-        """SELECT DISTINCT model_hash FROM setups
+        """SELECT model_hash, setup_id FROM setups
         WHERE substr(lower(model_hash), 1, :length) = CAST(:prefix AS text)
             OR substr(lower(model_hash), 1, :length + 6) = 'unity:' || CAST(:prefix AS text)
-        ORDER BY model_hash""",
+        ORDER BY model_hash, file_sha256 IS NULL, spec_origin DESC NULLS LAST, last_seen DESC,
+            setup_id""",
         {"prefix": prefix.lower(), "length": len(prefix)},
     )
-    found: list[str] = [row["model_hash"] for row in rows]
-    if prefix in found:
-        return prefix
+    best: dict[str, int] = {}
+    for row in rows:
+        best.setdefault(row["model_hash"], row["setup_id"])
+    found = [prefix] if prefix in best else list(best)
     if len(found) == 1:
-        return found[0]
+        return best[found[0]]
     problem = f"is neither a file nor the start of a model's hash in {store}"
     advice = "`inference-events report models` lists the stored ones."
     if found:
@@ -125,18 +128,11 @@ def _whole_hash(store: "EventStore", prefix: str) -> str:
     raise InputError(Reason.INVALID_VALUE, problem, advice).at(prefix)
 
 
-def _best_event(store: "EventStore", model_hash: str) -> InferenceEvent:
-    """One whose specs were read off the graph, or else that of the latest agent."""
-    (setup,) = store.query(
-        """SELECT setup_id FROM setups WHERE model_hash = :hash
-        ORDER BY file_sha256 IS NULL, spec_origin DESC NULLS LAST, last_seen DESC, setup_id
-        LIMIT 1""",
-        {"hash": model_hash},
-    )
+def _example(store: "EventStore", setup_id: int) -> InferenceEvent:
     from inference_events.store.examples import examples
 
     with store.reading() as tx:
-        return examples(tx, [setup["setup_id"]])[setup["setup_id"]].event
+        return examples(tx, [setup_id])[setup_id].event
 
 
 def _actions(model: Model, agent: ActionSpec) -> ActionSpec:

@@ -10,6 +10,7 @@ from inference_events.store.statements import as_number, without_semicolon
 
 _DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
 _DESCRIBING_PRAGMAS |= {"integrity_check", "quick_check"}
+_CACHE_KIB = 4 * 1024
 
 
 class SqliteReader(Reader):
@@ -19,6 +20,8 @@ class SqliteReader(Reader):
         self, connection: sqlite3.Connection, refusal: Callable[[sqlite3.Error], BaseException]
     ) -> None:
         self._connection, self._refusal = connection, refusal
+        # It reads most pages once, and fresh memory for each would cost more than reading it.
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         connection.executescript("PRAGMA query_only = ON; PRAGMA threads = 2; BEGIN")
         connection.set_authorizer(_authorize)
         # Without a call into Python now and then, Ctrl-C would wait for the query.
