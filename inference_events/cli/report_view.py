@@ -20,6 +20,7 @@ from inference_events.reports.display import (
     hides_names,
     many,
     minute,
+    other_games,
     period,
     problem_counts,
     size,
@@ -32,7 +33,7 @@ _WIDE_TERMINAL = 110
 _SUMMED = ("events", "uses", "file_size_bytes")
 _BY_SPLITS = ("release", "in_release", "platform", "device", "label")
 # These are left out while they are empty in every row.
-_IF_ANY = ("slow", "observations")
+_IF_ANY = ("slow", "observations", "run")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 
 
@@ -124,7 +125,8 @@ def _those_given(shown: list[str], given: list[str]) -> list[str]:
 
 
 def _without_a_sole_game(columns: list[str], rows: list[Row]) -> list[str]:
-    return columns if has_several_games(rows) else [name for name in columns if name != "game"]
+    is_needed = has_several_games(rows) or any(map(other_games, rows))
+    return columns if is_needed else [name for name in columns if name != "game"]
 
 
 def _print_cells(columns: list[str], rows: Iterable[Row]) -> None:

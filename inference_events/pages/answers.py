@@ -1,6 +1,6 @@
 """The pages ask the reports, so the two cannot disagree."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from inference_events.records.times import format_time, now
 from inference_events.reports.answers import rows
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
+from inference_events.reports.file_names import MAX_EXPECTED
 from inference_events.reports.names import Names
 from inference_events.reports.request import Goals, Request
 from inference_events.reports.sql import Statement
@@ -39,12 +40,12 @@ class Answers:
         return slot[0]
 
     def rows(self, question: Question) -> list[Row]:
-        return self.remember(repr(question), lambda: list(rows(self.store, question())))
+        return self.remember(repr(question), lambda: self._noted(rows(self.store, question())))
 
     def worked_out(self, name: str, request: Request) -> list[Row]:
         def work() -> list[Row]:
             columns, found, _ = REPORTS[name].answer(self.store, request)
-            return [{column: row[column] for column in columns} for row in found]
+            return self._noted({column: row[column] for column in columns} for row in found)
 
         return self.remember((name, repr(request)), work)
 
@@ -55,7 +56,13 @@ class Answers:
 
         def ask() -> tuple[list[Row], int]:
             counting = question().add_columns(func.count().over().label(_TOTAL))
-            found = list(rows(self.store, counting.limit(count).offset(start)))
+            found = self._noted(rows(self.store, counting.limit(count).offset(start)))
             return found, found[0][_TOTAL] if found else 0
 
         return self.remember((repr(question), start, count), ask)
+
+    def _noted(self, found: Iterable[Row]) -> list[Row]:
+        listed = list(found)
+        if len(listed) <= MAX_EXPECTED:  # Of a longer list, a page shows only a part.
+            self.names.expect(listed)
+        return listed

@@ -14,7 +14,7 @@ _TAGS = {"status", "severity", "change", "verdict", "verdicts", "in_release"}
 _TONES = {
     "bad": ("error", "rejected", "mismatch", "NO", "model lost", "stopped", "removed"),
     "doubt": ("warning", "unused", "gone", "unfinished", "new specs", "new verdict"),
-    "good": ("current", "fits", "yes", "done"),
+    "good": ("current", "released", "fits", "yes", "done"),
     "news": ("new weights", "new network", "new model", "new count", "added"),
 }
 _TITLES = {
@@ -30,7 +30,8 @@ _TITLES = {
     "verdicts": "Check",
 }
 _NUMBERS = """behaviors models events uses releases agents sessions share weights file_size stored
-    duplicate rejected unchanged rejections standing step reward checkpoints requests"""
+    duplicate rejected unchanged rejections standing step reward checkpoints requests
+    reported_uses"""
 
 
 class Cell(NamedTuple):
@@ -62,6 +63,11 @@ class Cells:
     def of(self, row: Row, column: str) -> Cell:
         row = self.names.filled(row)
         match column:
+            case "game" if more := display.other_games(row):
+                cell = self._named(row, column)
+                return cell._replace(text=cell.title + more, code=None)
+            case "behavior" if "games" in row:  # A model's game need not be this behavior's.
+                return self._named({**row, "game_hash": None}, column)
             case "game" | "behavior" | "run":
                 return self._named(row, column)
             case "model" | "from_model" | "to_model":

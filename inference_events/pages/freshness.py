@@ -74,7 +74,7 @@ class Keeper:
         if known and known.state.is_same_but_live(state):
             names = known.answers.names  # No live event names a file.
         else:
-            names = self._names.with_files_of(self._store)
+            names = self._names.asking(self._store)
         self._known = _Known(Answers(self._store, names, self._goals), state, moment)
         return self._known.answers
 

@@ -1,33 +1,46 @@
 """The behaviors and the models: all of them, or those that a search finds."""
 
-from functools import partial
 from typing import Any
 
 from sqlalchemy import case
 
 from inference_events.pages.page import Page, Table
-from inference_events.reports import inventory
+from inference_events.pages.sorting import Sorting
+from inference_events.reports import games, inventory
+from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
 from inference_events.reports.request import Request
 from inference_events.reports.search import Search, behaviors_by_model, with_all_names
 from inference_events.reports.sql import Statement
 
-_ORDERS = ("uses", "last_seen", "weights")
+_ROWS_A_PAGE = 50
+_FOUND_GAMES = "game behaviors models releases latest_release last_seen"
+_FOUND_MODELS = "model game behavior_names run other_names status reported_uses"
 
 
 def behaviors(page: Page) -> tuple[str, dict[str, Any]]:
-    return "Behaviors", {
-        "behaviors": page.table("behaviors", size=50),
-        "modelless": _modelless(page, page.rows(inventory.modelless_behaviors)),
-    }
+    modelless = _modelless(page, page.rows(inventory.modelless_behaviors))
+    columns = REPORTS["behaviors"].on_page
+    return "Behaviors", _sorted(page, "behaviors", columns) | {"modelless": modelless}
 
 
 def models(page: Page) -> tuple[str, dict[str, Any]]:
+    return "Models", _sorted(page, "models", REPORTS["models"].on_page)
+
+
+def _sorted(page: Page, report: str, columns: str) -> dict[str, Any]:
+    """The store cannot sort by a name that only `--names-from` knows, so that is done here."""
     assert page.address
-    order = page.address.choice("sort", _ORDERS)
-    asked = page.question(partial(sorted_models, order))
-    table = page.table("models", asked, size=50)
-    return "Models", {"models": table, "order": order, "orders": _ORDERS}
+    sorting = Sorting.of(page.address, columns)
+    rows = sorting.apply(page.rows(report), page.cells.names)
+    return {report: _table(page, report, rows, columns, size=_ROWS_A_PAGE), "sorting": sorting}
+
+
+def _table(page: Page, name: str, rows: list[Row], columns: str, **options: Any) -> Table:
+    without = None if any(row.get("run_hash") for row in rows) else "run"
+    table = page.table(name, rows, columns=columns, without=without, **options)
+    page.cells.names.expect(table.rows)
+    return table
 
 
 def search(page: Page) -> tuple[str, dict[str, Any]]:
@@ -36,12 +49,14 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
         return "Search", {"text": None}
     wanted = Search(text, page.answers.names, page.filters.privacy)
     page.cells.names = wanted.names
-    columns = "model behavior_names other_names status uses"
+    pairs = page.rows(inventory.model_behaviors)
+    found = wanted.behaviors(page.rows("behaviors"), pairs, page.rows("models"))
     return f"Search for {text}", {
         "text": text,
-        "behaviors": page.table("behaviors", wanted.behaviors(page.rows("behaviors"))),
+        "games": page.table("games", _found_games(page, wanted), columns=_FOUND_GAMES),
+        "behaviors": page.table("behaviors", found),
         "modelless": _modelless(page, wanted.behaviors(page.rows(inventory.modelless_behaviors))),
-        "models": page.table("models", found_models(page, wanted), columns=columns),
+        "models": _table(page, "models", found_models(page, wanted), _FOUND_MODELS),
     }
 
 
@@ -49,22 +64,25 @@ def _modelless(page: Page, rows: list[Row]) -> Table:
     return page.table("modelless", rows, columns="behavior game")
 
 
+def _found_games(page: Page, wanted: Search) -> list[Row]:
+    """Games are counted only if one is found."""
+    return wanted.games(page.rows("games")) if wanted.games(page.rows(games.named)) else []
+
+
 def found_models(page: Page, wanted: Search) -> list[Row]:
-    used_by = behaviors_by_model(page.rows(inventory.model_behaviors), wanted.names)
-    return with_all_names(wanted.models(page.rows("models"), used_by), used_by, wanted.names)
+    pairs = page.rows(inventory.model_behaviors)
+    found = wanted.models(page.rows("models"), pairs)
+    return with_all_names(found, behaviors_by_model(pairs, wanted.names), wanted.names)
 
 
 def sorted_models(order: str, request: Request) -> Statement:
     statement = inventory.models(request)
     row = statement.selected_columns
     first = {
-        "uses": (),
-        "last_seen": (row.last_seen.desc(),),
         # A model that only players have named has no weights, and cannot be compared.
         "last_used": (
             case((row.weight_size_bytes.is_(None), 2), (row.uses > 0, 0), else_=1),
             row.last_seen.desc(),
         ),
-        "weights": (row.weight_size_bytes.desc().nulls_last(),),
     }[order]
-    return statement.order_by(None).order_by(*first, row.model_hash) if first else statement
+    return statement.order_by(None).order_by(*first, row.model_hash)

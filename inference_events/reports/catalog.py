@@ -72,15 +72,15 @@ REPORTS = {
         "inventory.models",
         "Each model's uses, behaviors and size",
         _BOTH,
-        "model status behavior [behaviors] events uses weights [first_day] last_day",
-        on_page="model status behavior uses weights last_seen",
+        "model status game behavior [behaviors] [run] events uses weights [first_day] last_day",
+        on_page="model status game behavior run reported_uses weights last_seen",
     ),
     "behaviors": Report(
         "inventory.behaviors",
         "The current model of each behavior",
         f"{_BOTH} The model is that of the scanned agent, or else the latest known.",
         "game behavior model [status] [origin] [models] events uses last_seen",
-        on_page="behavior [game] model status models uses last_seen",
+        on_page="behavior [game] model status models reported_uses last_seen",
     ),
     "usage": Report(
         "usage.usage",

@@ -201,6 +201,12 @@ def _interval(row: Row) -> str:
     return " to ".join(f"{'+' * (row[end] > 0)}{number(row[end])}" for end in ("low", "high"))
 
 
+def other_games(row: Row) -> str:
+    """A row of `models` names one of its games, and counts them all."""
+    count = row.get("games", 0) - 1
+    return f" and {count:,} more" if count > 0 else ""
+
+
 def has_several_games(rows: Iterable[Row]) -> bool:
     return len({row.get("game_hash") for row in rows} - {None}) > 1
 
@@ -224,7 +230,7 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "started": lambda row: minute(row["started_at"]),
     "trainer": lambda row: " ".join(filter(None, (row["trainer"], row["trainer_version"]))),
     "reward": _reward,
-    "game": lambda row: name(row, "game") or "(unknown)",
+    "game": lambda row: (name(row, "game") or "(unknown)") + other_games(row),
     "behavior": lambda row: name(row, "behavior"),
     "run": lambda row: name(row, "run"),
     "project": project,

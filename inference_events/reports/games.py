@@ -20,19 +20,27 @@ from inference_events.reports.stems import without_stems
 from inference_events.store import views
 
 
+def named(request: Request) -> Statement:
+    """Each game's hash and name, whatever the filters say."""
+    sources = views.setups, views.projects, views.releases
+    known = union(*(select(*columns(v, "game_hash game_name")).distinct() for v in sources))
+    rows = known.subquery("known")
+    return select(rows).where(rows.c.game_hash.is_not(None))
+
+
 def games(request: Request) -> Statement:
     """A game whose agents all lack their models has no events, and is a game all the same."""
     filters, releases = request.filters, views.releases
-    named = without_stems(Selection(filters))
+    setups = without_stems(Selection(filters, is_brief=True).counted)
     counts = step(
         "of_events",
         select(
-            *columns(named, "game_hash game_name"),
-            func.count(named.c.behavior_key.distinct()).label("behaviors"),
-            func.count(named.c.model_hash.distinct()).label("models"),
-            *sums(named, "events uses"),
-            *whole_span(named),
-        ).group_by(*columns(named, "game_hash game_name")),
+            *columns(setups, "game_hash game_name"),
+            func.count(setups.c.behavior_key.distinct()).label("behaviors"),
+            func.count(setups.c.model_hash.distinct()).label("models"),
+            *sums(setups, "events uses"),
+            *whole_span(setups),
+        ).group_by(*columns(setups, "game_hash game_name")),
     )
     numbered = step(
         "numbered",

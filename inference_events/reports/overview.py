@@ -17,7 +17,7 @@ from inference_events.store import views
 
 def overview(request: Request) -> Statement:
     selection = Selection(request.filters)
-    counted = without_stems(selection)
+    counted = without_stems(selection.counted)
     setup = counted.c
     file = current_files(selection).c
     problem = current_problems(selection).c

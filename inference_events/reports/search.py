@@ -1,11 +1,11 @@
-"""One search over behaviors, models and file names.
+"""One search over games, behaviors, runs, models and file names.
 
-A row is found if it has every word in what it shows. Where only a hash is stored, it is found by
-its whole name, which is hashed to compare it.
+A row is found if every word is in its own names, or in those of its games, behaviors and runs.
+Where only a hash is stored, it is found by its whole name, which is hashed to compare it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from inference_events.files.folders import MODEL_SUFFIXES
@@ -17,6 +17,8 @@ from inference_events.store.filters import MIN_HASH_DIGITS
 # For each model, the names of its behaviors by their hashes.
 Behaviors = dict[str, dict[str, str | None]]
 
+_SUBJECTS = [(f"{subject}_hash", f"{subject}_name") for subject in ("game", "behavior", "run")]
+
 
 class Search:
     """`names` also has those that the search itself has shown to be behind a hash."""
@@ -26,30 +28,52 @@ class Search:
         self._typed = typed_names(text, privacy)
         self.names = names.knowing(self._typed)
 
-    def behaviors(self, rows: Iterable[Row]) -> list[Row]:
-        return [
-            row
-            for row in map(self.names.filled, rows)
-            if self._finds(row["behavior_hash"], [], {row["behavior_hash"]: row["behavior_name"]})
-        ]
+    def games(self, rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if self._finds(row["game_hash"], [row])]
 
-    def models(self, rows: Iterable[Row], behaviors: Behaviors) -> list[Row]:
+    def behaviors(
+        self, rows: Iterable[Row], pairs: Iterable[Row] = (), models: Iterable[Row] = ()
+    ) -> list[Row]:
+        """A behavior's runs are those of its models. `pairs` are of `inventory.model_behaviors`."""
+        trained = {model["model_hash"]: model for model in models}
+        runs: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+        for pair in pairs:
+            if model := trained.get(pair["model_hash"]):
+                run = {"run_hash": model["run_hash"], "run_name": model["run_name"]}
+                runs[_behavior(pair)][model["run_hash"]] = run
         return [
             row
             for row in rows
-            if self._finds(key := row["model_hash"], self.names.of_files(key), behaviors[key])
+            if self._finds(row["behavior_hash"], [row, *runs[_behavior(row)].values()])
         ]
 
-    def _finds(self, own_hash: str, files: list[str], behaviors: dict[str, str | None]) -> bool:
-        if not self._typed.keys().isdisjoint(behaviors):
+    def models(self, rows: Sequence[Row], pairs: Iterable[Row]) -> list[Row]:
+        self.names.expect(rows)
+        its = defaultdict(list)
+        for pair in pairs:
+            its[pair["model_hash"]].append(pair)
+        return [
+            row
+            for row in rows
+            if self._finds(key := row["model_hash"], [row, *its[key]], self.names.of_files(key))
+        ]
+
+    def _finds(self, own_hash: str, rows: list[Row], files: Sequence[str] = ()) -> bool:
+        named = {row.get(hashed): row.get(clear) for row in rows for hashed, clear in _SUBJECTS}
+        if not self._typed.keys().isdisjoint(named):
             return True
-        shown = " ".join(filter(None, (*files, *behaviors.values()))).casefold()
+        texts = (name or self.names.texts.get(key or "") for key, name in named.items())
+        shown = " ".join(filter(None, (*files, *texts))).casefold()
         starts = own_hash.casefold(), own_hash.casefold().partition(":")[2]
         return all(
             word in shown
             or (len(word) >= MIN_HASH_DIGITS and any(s.startswith(word) for s in starts))
             for word in self._words
         )
+
+
+def _behavior(row: Row) -> tuple[str, str]:
+    return row["behavior_hash"], row["game_hash"]
 
 
 def behaviors_by_model(pairs: Iterable[Row], names: Names) -> Behaviors:

@@ -4,6 +4,7 @@ The store counts each setup in all and by day. Events are read only on a day tha
 cuts, and where a label that is asked for lies with each event.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 from sqlalchemy import CTE, FromClause, Text, func, not_, select, true, union_all
@@ -33,6 +34,9 @@ _SETUP = """origin is_use release platform behavior_hash behavior_name inference
     runtime_version model_hash architecture_hash model_producer model_producer_version framework
     weight_size_bytes spec_id spec_origin run_hash training_step labels_json labels_vary
     event_count first_seen last_seen release_key"""
+_BRIEF = """origin is_use release behavior_hash behavior_name model_hash framework weight_size_bytes
+    run_hash run_name training_step event_count first_seen last_seen"""
+_BRIEF_LOCATION = "event_id setup_id last_seen ended_at project_hash is_referenced"
 _IDENTITY = """origin is_use release platform behavior_hash inference_device model_hash
     file_size_bytes"""
 _COUNTS = "setup_id event_count first_seen last_seen"
@@ -50,10 +54,13 @@ class Selection:
     """The steps that reports start from. One statement uses one `Selection`.
 
     `uses_only` leaves out files and checkpoints from the start, which can be most of the setups.
+    One that `is_brief` has only the columns for counting models and behaviors, and no paths.
     """
 
-    def __init__(self, filters: Filters, *, uses_only: bool = False) -> None:
-        self.filters, self._uses_only = filters, uses_only
+    def __init__(
+        self, filters: Filters, *, uses_only: bool = False, is_brief: bool = False
+    ) -> None:
+        self.filters, self._uses_only, self._is_brief = filters, uses_only, is_brief
 
     @cached_property
     def setups(self) -> CTE:
@@ -63,8 +70,8 @@ class Selection:
     @cached_property
     def matching(self) -> CTE:
         """The setups that may have events which meet the filters."""
-        filters, setups = self.filters, keyed_setups(_SETUP)
-        setup = setups.selected_columns
+        filters, setups = self.filters, keyed_setups(_BRIEF if self._is_brief else _SETUP)
+        setup = views.setups.c
         may_have_labels = (
             setup.setup_id.in_(setups_sharing(key, value))
             | setup.setup_id.in_(
@@ -72,16 +79,18 @@ class Selection:
             )
             for key, value in filters.labels.items()
         )
-        is_asked = all_of(
+        conditions = (
             filters.in_time(setup.first_seen, setup.last_seen),
-            filters.is_game(setup.game_hash),
-            filters.is_content(setup),
+            replace(filters, model=None).is_content(setup),
             *may_have_labels,
+            # On their own, so that the others can turn a setup down before the view's joins.
+            filters.is_model(setup.model_hash),
+            filters.is_game(setups.selected_columns.game_hash),
         )
         # Either database would expect a few filters to leave one row, and join the rest in loops.
         asked = setups.where(
             setup.is_use != 0 if self._uses_only else true(),
-            is_asked if is_asked is true() else flag(is_asked) != 0,
+            *(flag(condition) != 0 for condition in conditions if condition is not true()),
         )
         return step("matching", asked)
 
@@ -115,7 +124,11 @@ class Selection:
     @cached_property
     def located(self) -> CTE:
         """Every location, open or ended, with the setup and the time of its event."""
-        return step("located", select(views.setup_locations))
+        view = views.setup_locations
+        rows = select(*columns(view, _BRIEF_LOCATION) if self._is_brief else view.c)
+        # Each location costs a search for its event, and no use is outside a project.
+        is_wanted = view.c.project_hash.is_not(None) if self._uses_only else true()
+        return step("located", rows.where(is_wanted))
 
     @cached_property
     def counted(self) -> CTE:
@@ -137,7 +150,7 @@ class Selection:
             *(item for item in stored.c if item.name != "last_seen"),
             later(stored.c.last_seen, found.c.last_seen).label("last_seen"),
         ).outerjoin_from(stored, found, found.c.setup_id == stored.c.setup_id)
-        return step("counted", counted)
+        return counted.cte("counted")
 
     @cached_property
     def as_stored(self) -> CTE:

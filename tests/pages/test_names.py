@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from inference_events import EventStore, Privacy
+from inference_events.reports.names import Names
 from inference_events.reports.names_from import names_from
 from tests.conftest import SAMPLES
 from tests.ingest.support import model_bytes, put
@@ -144,3 +145,46 @@ def test_pruning_a_model_forgets_its_files_name(cli, db):
     cli("db", "prune", "--before", "2021-01-01")
     with EventStore() as store:
         assert store.query("SELECT * FROM file_names") == []
+
+
+@pytest.mark.parametrize("source", ["tag", "replaced", "deleted"])
+def test_a_released_model_goes_by_the_games_file_and_not_by_the_trainers(cli, db, repo, source):
+    train({100: 1, 200: 2})
+    game("Zebra.onnx", root="repo", **{"Zebra.onnx": model_bytes(0), "A.onnx": model_bytes(7)})
+    repo.commit(tag="v1")
+    short = hash_of("repo/Assets/Zebra.onnx")[:12]
+    cli("ingest", "results", "--keep-names")
+    cli("ingest", "repo", "--ref" if source == "tag" else "--release", "v1", "--keep-names")
+    if source == "replaced":
+        put("repo/Assets/Zebra.onnx", model_bytes(8))
+    elif source == "deleted":
+        Path("repo/Assets/Zebra.onnx").unlink()
+    if source != "tag":
+        cli("ingest", "repo", "--keep-names", status=None)
+    assert f"Zebra.onnx {short}" in cli("report", "releases").out
+    assert f"Zebra.onnx {short}" in Visitor().text("/models")
+    assert found(Visitor(), "runner-100") == [f"Zebra.onnx {short}"]
+
+
+def test_names_that_are_fetched_as_needed_are_those_of_all_at_once(studio):
+    with EventStore(studio) as store:
+        whole = Names().with_files_of(store)
+        assert len(whole.files) > 10
+        for key in [*whole.files, "sha256:unknown"]:
+            assert Names().asking(store).of_files(key) == whole.of_files(key)
+
+
+def test_names_take_few_queries_whether_or_not_their_models_were_expected(cli, db, monkeypatch):
+    train(dict.fromkeys(range(100, 2100, 100), 1))
+    cli("ingest", "results", "--keep-names")
+    rows, asked = cli("report", "models", "--format", "json").json, []
+    with EventStore() as store:
+        stream = store.stream
+        monkeypatch.setattr(store, "stream", lambda *a, **k: asked.append(a) or stream(*a, **k))
+        for expected, most in ((rows, 1), ((), 4)):
+            asked.clear()
+            names = Names().asking(store)
+            names.expect(expected)
+            assert not asked
+            assert len({names.of_model(row["model_hash"]) for row in rows}) == 20
+            assert len(asked) <= most

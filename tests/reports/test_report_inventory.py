@@ -56,7 +56,10 @@ def test_a_model_has_its_uses_its_size_and_the_behavior_that_used_it_most(stores
         "framework": "ml-agents",
         "first_seen": time("2026-01-01"),
         "last_seen": time("2026-01-03"),
-        "status": None,
+        "status": "reported",
+        **dict.fromkeys(["game_hash", "game_name", "run_hash", "run_name"]),
+        "games": 0,
+        "reported_uses": 3,
     }
     assert (second["model_hash"], second["events"], second["uses"]) == (lying, 1, 0)
     assert (second["first_seen"], second["last_seen"]) == (time("2026-02-01"), time("2026-02-05"))
@@ -160,3 +163,49 @@ def test_scenes_that_share_a_model_are_no_duplicates(stores):
     game(**{"Other.unity": unity.agent()})
     stores.ingest("Game", at="2026-01-01")
     assert stores.report("duplicates") == []
+
+
+def test_a_game_known_only_from_tags_has_its_own_model_and_status(stores, repo):
+    for name, tag in (("B.onnx", "v1"), ("A.onnx", "v2")):
+        game(name, root="repo")
+        repo.commit(tag=tag)
+    stores.ingest("repo", "--ref", "v*", "--game", "Tagged", at="2026-06-01")
+    stores.ingest(game(), "--game", "Scanned", at="2026-06-02")
+    stores.record("repo/Assets/B.onnx", "2026-06-02", "--game", "Tagged")
+    shared, older = hash_of("Game/Assets/A.onnx"), hash_of("Game/Assets/B.onnx")
+    assert set(stores.values("game_name model_hash status", "behaviors")) == {
+        ("Tagged", shared, "released"),
+        ("Scanned", shared, "current"),
+    }
+
+    def statuses(*filters):
+        return dict(stores.values("model_hash status", "models", *filters))
+
+    assert statuses("--game", "Tagged") == {shared: "released", older: "released"}
+    assert statuses("--game", "Scanned") == statuses() == {shared: "current", older: "unused"}
+    assert " and 1 more" in stores.run("report", "models").out
+
+
+def test_a_deleted_model_is_gone_only_if_no_release_ships_it(stores):
+    stores.ingest(game(), "--release", "1.0", at="2026-01-01")
+    shipped, spare = hash_of("Game/Assets/A.onnx"), hash_of("Game/Assets/B.onnx")
+    for name in "AB":
+        Path(f"Game/Assets/{name}.onnx").unlink()
+    stores.ingest("Game", at="2026-01-02")
+    assert stores.values("model_hash status", "models") == [(shipped, "released"), (spare, "gone")]
+
+
+def test_reported_uses_leave_out_the_agents_that_scans_find(stores):
+    stores.ingest(game(), "--game", "Kart", at="2026-01-03")
+    for day in "23":
+        stores.record("Game/Assets/A.onnx", f"2026-01-0{day}", "--game", "Kart")
+    for report in ("models", "behaviors"):
+        assert stores.values("uses reported_uses", report)[0] == (3, 2)
+
+
+def test_a_model_has_its_run_even_where_a_filter_hides_its_checkpoint(stores):
+    train({100: 1})
+    stores.ingest("results", game(), at="2026-04-01")
+    for filters in ((), ("--origin", "unity-project")):
+        assert stores.values("run_name", "models", *filters)[0] == ("run1",)
+    assert "run1" in stores.run("report", "models").out
