@@ -2,7 +2,6 @@
 
 from sqlalchemy import CTE, case, func, select
 
-from inference_events.checks.findings import UNKNOWN_CODES
 from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
@@ -90,6 +89,8 @@ def _agent_setups(request: Request) -> CTE:
 
 def _placed(setups: CTE) -> CTE:
     """What the scans of folders say of each setup. Only one that is in place has findings."""
+    from inference_events.checks.findings import UNKNOWN_CODES  # It brings pydantic.
+
     located, finding = views.setup_locations.c, views.findings.c
     # Each location costs a search for its event, and only a file's is referenced or not.
     is_agent = located.project_hash.is_not(None) & located.is_referenced.is_(None)

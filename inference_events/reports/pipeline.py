@@ -48,6 +48,11 @@ def is_asked_rejection(filters: Filters) -> Condition:
     )
 
 
+def is_of_a_file() -> Condition:
+    """No hash is below a collector's, and unlike `!=` this passes none of its many rejections."""
+    return views.rejections.c.source_hash > COLLECTOR
+
+
 def rejection_reasons(request: Request) -> Statement:
     row = rejections(request).order_by(None).subquery("rejected").c
     count = func.count().label("rejections")

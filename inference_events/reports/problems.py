@@ -22,7 +22,7 @@ from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_O
 from inference_events.reports import answers, release_problems
 from inference_events.reports.adoption import held_models, in_editor, in_release
 from inference_events.reports.health.problems import health_problems
-from inference_events.reports.pipeline import is_asked_rejection
+from inference_events.reports.pipeline import is_asked_rejection, is_of_a_file
 from inference_events.reports.problem_rows import COLUMNS, problem
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
@@ -197,7 +197,7 @@ def _rejected_files(filters: Filters, releases: CTE) -> CTE:
         "rejected",
         select(*columns(view, shown)).where(
             _stands(filters),
-            view.c.source_hash != COLLECTOR,
+            is_of_a_file(),
             true() if filters.release else view.c.release.is_(None) | is_latest,
             view.c.reason != "model-missing",  # Its finding says the same, with the behavior.
         ),

@@ -6,6 +6,7 @@ from string import ascii_letters, digits
 from sqlalchemy import CTE, FromClause, Text, case, func, literal, null, select, true, tuple_
 
 from inference_events.records.origins import AGENT_ORIGINS
+from inference_events.reports.pipeline import is_of_a_file
 from inference_events.reports.problem_rows import problem
 from inference_events.reports.releases import in_order
 from inference_events.reports.selection import Selection
@@ -74,7 +75,9 @@ def without_causes(selection: Selection, releases: CTE) -> list[Statement]:
     ).where(is_of(releases, agents), is_mismatch | is_unread, _is_asked(selection, agents))
     if not is_about_whole_games(filters):
         return [of_agents]
-    named = select(null()).where(is_of(releases, rejections), rejections.c.resolved_at.is_(None))
+    named = select(null()).where(
+        is_of(releases, rejections), is_of_a_file(), rejections.c.resolved_at.is_(None)
+    )
     of_files = saying(literal(" has files that were not read"), severity=literal("warning"))
     return [of_agents, of_files.where(releases.c.unread_files > 0, ~named.exists())]
 

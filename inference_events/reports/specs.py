@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Collection
+from math import prod
 
 from sqlalchemy import BigInteger, case, cast, literal, null, select, union_all
 
 from inference_events.event_store import EventStore
-from inference_events.records import ActionSpec, Model
 from inference_events.reports import answers
 from inference_events.reports.display import Row, many
 from inference_events.reports.model_agents import agents
@@ -82,16 +82,18 @@ def why_no_actions(model: Row) -> str | None:
     if model["inputs"] is None and model["spec_id"] is None:
         return "No scan has read this model's file, so its own specs are not known."
     if model["framework"] == "ml-agents":
-        if model["spec_id"] is not None or _actions_by_ports(model) != ActionSpec():
+        if model["spec_id"] is not None:
+            return None
+        items, total = _from_ports(model)
+        if total or any(item["part"] == "action" for item in items):
             return None
         return "Its inputs and outputs do not show its actions. Ingest its file to see them."
-    from inference_events.models.frameworks.interface import size_per_agent
-
     is_godot = model["framework"] == "godot-rl"
-    ports = [p for p in _record(model).outputs or () if not is_godot or p.name == "output"]
-    sizes = [size_per_agent(port) if len(port.shape or ()) > 1 else None for port in ports]
-    is_known = sizes and None not in sizes
-    count = many(sum(filter(None, sizes)), "value") if is_known else "an unstated number of values"
+    ports = json.loads(model["outputs"] or "[]")
+    sizes = [(p["shape"] or [])[1:] for p in ports if not is_godot or p["name"] == "output"]
+    count = "an unstated number of values"
+    if sizes and all(size and None not in size for size in sizes):
+        count = many(sum(map(prod, sizes)), "value")
     return (
         f"{'A Godot RL model' if is_godot else 'This model'} does not state its actions. It "
         f"outputs {count}, and the agent's code decides what they mean."
@@ -102,10 +104,14 @@ def _from_ports(row: Row) -> tuple[list[Row], int | None]:
     """An agent's event has the agent's specs, but also the model's inputs and outputs."""
     if row["inputs"] is None:
         return [], None
-    from inference_events.checks.diff.outlines import outline
+    # These take long to import, and most models do not need them.
+    from inference_events.checks.diff.outlines import actions_by_ports, outline
+    from inference_events.records import Model
 
-    actions = _actions_by_ports(row)
-    observations = outline(_record(row), (), actions).interface.observation_specs
+    fields = {name.removeprefix("model_"): value for name, value in row.items()}
+    ports = {name: json.loads(row[name] or "null") for name in ("inputs", "outputs")}
+    model = Model.model_validate(fields | ports)
+    actions = actions_by_ports(model)
     items: list[Row] = [
         {
             "part": "observation",
@@ -113,20 +119,7 @@ def _from_ports(row: Row) -> tuple[list[Row], int | None]:
             "name": item.name,
             "shape": None if item.shape is None else json.dumps(item.shape),
         }
-        for position, item in enumerate(observations)
+        for position, item in enumerate(outline(model, (), actions).interface.observation_specs)
     ]
     items += ({"part": "action", "position": n, **dict(a)} for n, a in enumerate(actions.actions))
     return items, actions.total_branch_size
-
-
-def _actions_by_ports(row: Row) -> ActionSpec:
-    # The readers of models take long to import, and most models do not need them.
-    from inference_events.checks.diff.outlines import actions_by_ports
-
-    return actions_by_ports(_record(row))
-
-
-def _record(row: Row) -> Model:
-    fields = {name.removeprefix("model_"): value for name, value in row.items()}
-    ports = {name: json.loads(row[name] or "null") for name in ("inputs", "outputs")}
-    return Model.model_validate(fields | ports)
