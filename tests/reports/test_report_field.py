@@ -170,7 +170,7 @@ def test_each_view_with_a_release_has_its_key():
     with_release = [
         v.selected_columns for v in DEFINITIONS.values() if "release" in v.selected_columns
     ]
-    assert len(with_release) == 12
+    assert len(with_release) == 13
     assert all("release_key" in columns for columns in with_release)
 
 
