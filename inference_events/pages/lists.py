@@ -47,7 +47,7 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
     assert page.address
     if (text := page.address.get("q")) is None:
         return "Search", {"text": None}
-    wanted = Search(text, page.answers.names, page.filters.privacy)
+    wanted = Search(text, page.cells.names, page.filters.privacy)
     page.cells.names = wanted.names
     pairs = page.rows(inventory.model_behaviors)
     found = wanted.behaviors(page.rows("behaviors"), pairs, page.rows("models"))

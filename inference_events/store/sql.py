@@ -71,6 +71,9 @@ time_of_event = _spelled(
     sqlite="(SELECT known.occurred_at FROM store_events known WHERE known.event_id = {})",
     postgresql="(SELECT known.occurred_at FROM store_event_ids known WHERE known.event_id = {})",
 )
+# Whether an event's time is this one, where that narrows the search. SQLite has an index of ids.
+# With `=`, Postgres would take the index by time, in which all files of one commit have one key.
+narrowed_to = _spelled(sqlite="1", postgresql="({0} BETWEEN {1} AND {1})")
 # A text or a number in a JSON object, by its name.
 member_of = _spelled(sqlite="json_extract({}, '$.' || {})", postgresql="(CAST({} AS json) ->> {})")
 as_uuid = _spelled(UUID, sqlite="CAST({} AS text)", postgresql="CAST({} AS uuid)")

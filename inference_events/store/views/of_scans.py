@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, exists, func, select
 
 from inference_events.store.catalog import tables
-from inference_events.store.sql import as_text, time_of_event
+from inference_events.store.sql import as_text, narrowed_to, time_of_event
 from inference_events.store.streams.kinds import USES
 from inference_events.store.views.parts import key_of, named, of, total, view
 
@@ -27,8 +27,7 @@ def _setup_locations() -> Select[*tuple[Any, ...]]:
     """For a join, Postgres would rather read all events than look up a few thousand."""
     events, event_id = USES.rows.c, tables.locations.c.event_id
     time = time_of_event(event_id)
-    # With `=`, it would take the index by time, in which all files of one commit have one key.
-    is_it = (events.event_id == event_id) & events.occurred_at.between(time, time)
+    is_it = (events.event_id == event_id) & narrowed_to(events.occurred_at, time)
     setup_id = select(events.setup_id).where(is_it)
     own = setup_id.correlate(tables.locations).scalar_subquery().label("setup_id")
     return _locations().add_columns(own, time.label("occurred_at"))
