@@ -4,6 +4,7 @@ costs the collector. The stores are SQLite files. `--postgres` measures the same
 
 import json
 import random
+import re
 import shutil
 import statistics
 import threading
@@ -15,6 +16,7 @@ from functools import partial
 from hashlib import sha256
 from itertools import count, cycle
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 from uuid import UUID
 
@@ -129,17 +131,23 @@ def addresses(db: str) -> dict[str, str]:
 
 
 def visit(port: int, address: str) -> float:
+    """A page that is late is asked for again, as it would do itself."""
     start, key = time.perf_counter(), {"Authorization": f"Bearer {READ_KEY}"}
-    with urlopen(Request(f"http://127.0.0.1:{port}{address}", headers=key)) as answer:
-        answer.read()
-    return time.perf_counter() - start
+    while True:
+        try:
+            with urlopen(Request(f"http://127.0.0.1:{port}{address}", headers=key)) as answer:
+                answer.read()
+            return time.perf_counter() - start
+        except HTTPError as error:
+            if b"not ready yet" not in error.read():
+                raise
 
 
-def time_pages(small: str, large: str, nothing: Path) -> None:
+def time_pages(small: str, large: str, nothing: Path, only: str) -> None:
     """Before a first visit, an `ingest` of nothing makes the server forget all that it knew."""
     with running(serving(), small) as (few, _), running(serving(), large) as (many, _):
         sides = [(db, port, addresses(db)) for db, port in ((small, few), (large, many))]
-        for name in sides[0][2]:
+        for name in filter(re.compile(only).search, sides[0][2]):
             seconds = [[] for _ in range(4)]
             for _ in range(_ROUNDS):
                 for side, (db, port, pages) in enumerate(sides):
@@ -208,6 +216,7 @@ def time_collector(db: str) -> None:
 def main() -> None:
     parser = store_options(__doc__)
     parser.add_argument("--only", choices=["pages", "slow", "collector"])
+    parser.add_argument("--page", default="", metavar="REGEX", help="time the pages of this title")
     options = parser.parse_args()
     if options.store and "://" not in options.store:
         options.store = str(Path(options.store).resolve())
@@ -219,7 +228,7 @@ def main() -> None:
         print(f"The stores have {count_events(small):,} and {count_events(large):,} events.")
         (nothing := Path(name, "nothing")).mkdir()
         if options.only in (None, "pages"):
-            time_pages(small, large, nothing)
+            time_pages(small, large, nothing, options.page)
         if options.only in (None, "slow"):
             time_beside_a_slow_page(large)
         if options.only in (None, "collector"):
