@@ -9,11 +9,10 @@ from sqlalchemy import func
 from inference_events.event_store import EventStore
 from inference_events.records.times import format_time, now
 from inference_events.reports.answers import rows
-from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
 from inference_events.reports.file_names import MAX_EXPECTED
 from inference_events.reports.names import Names
-from inference_events.reports.request import Goals, Request
+from inference_events.reports.request import Goals
 from inference_events.reports.sql import Statement
 
 # A function or a `partial`, whose `repr` tells it from any other. Building a statement takes as
@@ -41,13 +40,6 @@ class Answers:
 
     def rows(self, question: Question) -> list[Row]:
         return self.remember(repr(question), lambda: self._noted(rows(self.store, question())))
-
-    def worked_out(self, name: str, request: Request) -> list[Row]:
-        def work() -> list[Row]:
-            columns, found, _ = REPORTS[name].answer(self.store, request)
-            return self._noted({column: row[column] for column in columns} for row in found)
-
-        return self.remember((name, repr(request)), work)
 
     def part(self, question: Question, start: int, count: int) -> tuple[list[Row], int]:
         """Some rows, and the number of all. That may be 0 if `start` is past the end."""

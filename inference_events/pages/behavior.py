@@ -4,11 +4,12 @@ from collections import defaultdict
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from inference_events.pages import problems, release
+from inference_events.pages import problems
 from inference_events.pages.address import PageError
 from inference_events.pages.game import releases_table
 from inference_events.pages.health import health
 from inference_events.pages.page import Page, Table
+from inference_events.pages.players import field_setups
 from inference_events.pages.senders import senders
 from inference_events.pages.timeline import timeline
 from inference_events.pages.trend import trend
@@ -35,7 +36,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     whole, page = page.of_whole_game().about(behavior=name), page.about(behavior=name)
     current, found = whole.rows("behaviors"), problems.listed(whole, size=5)
     # A model that never loads has failures, and no use.
-    setups = [*release.field_setups(whole), *release.field_setups(page)]
+    setups = [*field_setups(whole), *field_setups(page)]
     of_players = [setup.names for setup in setups[:1]]
     known = current or of_players or found.rows or whole.rows("releases") or whole.rows("runs")
     if not known:

@@ -15,7 +15,7 @@ _COLUMNS = {"release": "release_key", "platform": "platform", "device": "inferen
 
 
 class Colors:
-    """They are dealt in the order in which the store met the values, so a new one changes none."""
+    """They are dealt in the order of first use, so a new value changes none."""
 
     def __init__(self, setups: Iterable[Row]) -> None:
         self._dealt: dict[str, dict[str | None, int]] = defaultdict(dict)

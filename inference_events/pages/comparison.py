@@ -9,6 +9,7 @@ from inference_events.pages import release
 from inference_events.pages.address import PageError
 from inference_events.pages.links import part_of
 from inference_events.pages.page import Page, Table, as_answer
+from inference_events.pages.players import field_setups
 from inference_events.pages.problems import in_short
 from inference_events.records.errors import InputError
 from inference_events.reports.display import MATCHES, Row, runs_in
@@ -77,7 +78,7 @@ def parts(page: Page, behaviors: Sequence[Row], prefix: str = "") -> list[Part]:
 
 
 def models(page: Page, old: str, new: str) -> tuple[str, dict[str, Any]]:
-    setups = release.field_setups(page.about(model=None))
+    setups = field_setups(page)
     if name := page.filters.release:
         setups = [setup for setup in setups if setup.release_key == key_of(name)]
     before, after = ([setup for setup in setups if setup.model_hash == key] for key in (old, new))

@@ -9,10 +9,10 @@ from math import ceil
 from statistics import median
 from typing import NamedTuple
 
-from inference_events.pages import release
 from inference_events.pages.axes import Axis
 from inference_events.pages.latencies import Latencies, latencies
 from inference_events.pages.page import Page, Table
+from inference_events.pages.players import asked_setups
 from inference_events.reports.display import Row, many
 from inference_events.reports.health.comparison import FAILURE_RATE
 from inference_events.reports.health.order import launch_day
@@ -79,7 +79,7 @@ class Health(NamedTuple):
 
 def health(page: Page, behavior: tuple[str | None, str], suffix: str = "") -> Health | None:
     """`behavior` is the hash of its game and its own."""
-    setups = [setup for setup in release.field_setups(page) if setup.behavior == behavior]
+    setups = [setup for setup in asked_setups(page) if setup.behavior == behavior]
     since, until = page.filters.times
     asked = [s for s in setups if s.last_seen >= (since or "") and s.first_seen < (until or "~")]
     if name := page.filters.release:

@@ -2,16 +2,12 @@
 
 from typing import Any
 
-from sqlalchemy import case
-
 from inference_events.pages.page import Page, Table
 from inference_events.pages.sorting import Sorting
 from inference_events.reports import games, inventory
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
-from inference_events.reports.request import Request
 from inference_events.reports.search import Search, behaviors_by_model, with_all_names
-from inference_events.reports.sql import Statement
 
 _ROWS_A_PAGE = 50
 _FOUND_GAMES = "game behaviors models releases latest_release last_seen"
@@ -73,16 +69,3 @@ def found_models(page: Page, wanted: Search) -> list[Row]:
     pairs = page.rows(inventory.model_behaviors)
     found = wanted.models(page.rows("models"), pairs)
     return with_all_names(found, behaviors_by_model(pairs, wanted.names), wanted.names)
-
-
-def sorted_models(order: str, request: Request) -> Statement:
-    statement = inventory.models(request)
-    row = statement.selected_columns
-    first = {
-        # A model that only players have named has no weights, and cannot be compared.
-        "last_used": (
-            case((row.weight_size_bytes.is_(None), 2), (row.uses > 0, 0), else_=1),
-            row.last_seen.desc(),
-        ),
-    }[order]
-    return statement.order_by(None).order_by(*first, row.model_hash)

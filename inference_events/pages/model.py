@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from sqlalchemy import case
+
 from inference_events.files.folders import MODEL_SUFFIXES
 from inference_events.pages import comparison, game, lists, problems, rewards
 from inference_events.pages.address import PageError, model_prefix
@@ -12,7 +14,9 @@ from inference_events.reports import inventory, specs
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import MATCHES, Row, runs_in, settings
 from inference_events.reports.health.health import health
+from inference_events.reports.request import Request
 from inference_events.reports.search import Search
+from inference_events.reports.sql import Statement
 
 _MAX_RUNS = 5
 _MAX_OFFERED = 6
@@ -115,9 +119,19 @@ def _offered(page: Page, model_hash: str, behaviors: list[Row], runs: list[Row])
     hashes = [row["best_model_hash"] for row in runs]
     for row in behaviors[:1]:
         related = page.about_only(behavior=row["behavior_hash"], game=row["game_hash"])
-        latest = related.question(partial(lists.sorted_models, "last_used"))
-        hashes += (item["model_hash"] for item in page.answers.part(latest, 0, _MAX_OFFERED)[0])
+        hashes += (
+            item["model_hash"]
+            for item in page.answers.part(related.question(_last_used), 0, _MAX_OFFERED)[0]
+        )
     return [item for item in dict.fromkeys(hashes) if item and item != model_hash]
+
+
+def _last_used(request: Request) -> Statement:
+    statement = inventory.models(request)
+    row = statement.selected_columns
+    # A model that only players have named has no weights, and cannot be compared.
+    kind = case((row.weight_size_bytes.is_(None), 2), (row.uses > 0, 0), else_=1)
+    return statement.order_by(None).order_by(kind, row.last_seen.desc(), row.model_hash)
 
 
 def _others(page: Page, model_hash: str) -> list[str] | None:

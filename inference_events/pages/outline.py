@@ -23,7 +23,7 @@ _SETUP = """kind origin game_hash release release_key platform inference_device 
 
 
 class Outline:
-    """`setups` leave out files and checkpoints, and are in the order in which they were stored."""
+    """`setups` leave out files and checkpoints, and are in the order of their first events."""
 
     def __init__(
         self,
@@ -60,8 +60,7 @@ class Outline:
     @cached_property
     def releases(self) -> dict[str | None, str]:
         """Their names by their keys, the newest first. A tag's spelling wins."""
-        setups = sorted(self.setups, key=lambda row: row["first_seen"])
-        named = [row["release"] for row in (*self.stored, *setups, *self.stored) if row["release"]]
+        named = filter(None, (row["release"] for row in (*self.stored, *self.setups, *self.stored)))
         names = {key_of(name) or name: name for name in named}
         return {key: names[key] for key in reversed(by_version(names))}
 
@@ -82,7 +81,7 @@ def _games() -> Statement:
 def _setups() -> Statement:
     setup = views.all_setups.c
     rows = select(*columns(views.all_setups, _SETUP)).where(setup.origin.not_in(FILE_ORIGINS))
-    return rows.order_by(setup.setup_id)
+    return rows.order_by(setup.first_seen, setup.setup_id)
 
 
 def _projects() -> Statement:

@@ -61,7 +61,7 @@ def _games(page: Page) -> list[Row]:
     if name := page.filters.release:
         games = {k: row for k, row in games.items() if k in rollouts and rollouts[k].named(name)}
     found = Counter(
-        (row["game_hash"], row["severity"]) for row in page.about_only().rows("problems")
+        (row["game_hash"], row["severity"]) for row in problems.found(page.about_only()).rows
     )
     seen = dict(
         sorted(((r["game_hash"], r["last_seen"]) for r in outline.setups), key=lambda p: p[1])

@@ -115,14 +115,7 @@ class Page:
         build = REPORTS[report].statement if isinstance(report, str) else report
         return partial(build, Request(self.filters, **options))
 
-    def answer(self, name: str) -> Answer:
-        """Of a report that is worked out."""
-        work = partial(REPORTS[name].answer, self.answers.store, self.request())
-        return self.answers.remember((name, repr(self.filters)), work)
-
     def rows(self, report: Report, **options: Any) -> list[Row]:
-        if isinstance(report, str) and REPORTS[report].worked_out:
-            return list(self.answer(report).rows)
         return self.answers.rows(self.question(report, **options))
 
     def table(

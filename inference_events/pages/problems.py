@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from inference_events.pages.page import ROWS_A_PAGE, Page, Table
+from inference_events.pages.players import of_players
 from inference_events.records.origins import FIELD_ORIGINS
+from inference_events.reports.answers import Answer
 from inference_events.reports.display import Row, cell, many, minute
 from inference_events.reports.health.rollout import key_of
+from inference_events.reports.problems import joined
 
 _NAMES_SHOWN = 4
 
@@ -29,16 +32,21 @@ def problems(page: Page) -> tuple[str, dict[str, Any]]:
     return "Problems", {
         "standing": standing(page),
         "problems": listed(page),
-        "counts": counts(page.rows("problems")),
+        "counts": counts(found(page).rows),
         "unused": unused(page.of_whole_game(), ROWS_A_PAGE),
     }
+
+
+def found(page: Page) -> Answer:
+    """`report problems`, under the page's filters."""
+    return joined(of_players(page), page.rows("problems"))
 
 
 def listed(
     page: Page, rows: Sequence[Row] | None = None, name: str = "problems", size: int = ROWS_A_PAGE
 ) -> Table:
     """By default all under the page's filters."""
-    answer = page.answer("problems")
+    answer = found(page)
     if rows is not None:
         answer = answer._replace(rows=rows)
     return page.table(name, answer.rows, whole=answer, size=size)
@@ -46,8 +54,8 @@ def listed(
 
 def standing(page: Page) -> Standing:
     """No filter may make a broken game look well."""
-    rows, game = page.rows("problems"), page.outline.game(page.filters)
-    hidden = without(page.about_only().rows("problems"), rows)
+    rows, game = found(page).rows, page.outline.game(page.filters)
+    hidden = without(found(page.about_only()).rows, rows)
     elsewhere = [row for row in hidden if game and row["game_hash"] != game]
     batch = next(iter(page.answers.part(page.about_only().question("batches"), 0, 1)[0]), None)
     return Standing(rows, len(hidden), len(elsewhere), *_coverage(page, game), batch)
@@ -76,9 +84,9 @@ def _identity(row: Row) -> tuple[object, ...]:
 
 
 def counts(rows: Sequence[Row]) -> str:
-    found = Counter(str(cell(row, "severity")).replace("rejected", "rejection") for row in rows)
+    numbers = Counter(str(cell(row, "severity")).replace("rejected", "rejection") for row in rows)
     kinds = "error", "warning", "rejection"
-    return ", ".join(many(found[kind], kind) for kind in kinds if found[kind])
+    return ", ".join(many(numbers[kind], kind) for kind in kinds if numbers[kind])
 
 
 def in_short(names: Sequence[str]) -> str:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
 
 from inference_events.pages import problems
 from inference_events.pages.page import Page, Table, as_answer
+from inference_events.pages.players import asked_setups, field_setups, of_players
 from inference_events.pages.verdict import Verdict, judge
 from inference_events.reports.display import Row
 from inference_events.reports.health.played import Played, played
@@ -19,8 +19,8 @@ from inference_events.reports.health.rollout import (
     rollouts,
     spread,
 )
-from inference_events.reports.health.setups import NAMES, Setup, setups_of
-from inference_events.reports.problems import problems as of_catalog
+from inference_events.reports.health.setups import NAMES, Setup
+from inference_events.reports.problems import joined
 
 _BEHAVIORS_SHOWN = 8
 _PROBLEMS_SHOWN = 4
@@ -50,21 +50,6 @@ def all_rollouts(page: Page) -> dict[str | None, Rollout]:
     whole = page.about_only(platform="editor" if page.filters.platform == "editor" else None)
     work = partial(rollouts, page.outline.stored, field_setups(whole))
     return page.answers.remember(("rollouts", whole.filters.platform), work)
-
-
-def field_setups(page: Page) -> list[Setup]:
-    """Those that meet the filters, but for the release, the times and the labels."""
-    filters = page.filters
-    asked = page.about_only(
-        platform=filters.platform,
-        device=filters.device,
-        behavior=filters.behavior,
-        model=filters.model,
-        origin=filters.origin,
-    )
-    work = partial(setups_of, page.answers.store, asked.request(), measured_only=False)
-    found = page.answers.remember(("field_setups", repr(asked.filters)), work)
-    return [s for s in found if filters.game is None or filters.names_game(s.game_hash or "")]
 
 
 def leading(page: Page, rollout: Rollout, id_: str) -> list[Card]:
@@ -127,7 +112,7 @@ def card(
 
 
 def _own(page: Page, rollout: Rollout) -> list[Setup]:
-    return [setup for setup in field_setups(page) if setup.game_hash == rollout.game["game_hash"]]
+    return [setup for setup in asked_setups(page) if setup.game_hash == rollout.game["game_hash"]]
 
 
 def _spread(page: Page, rollout: Rollout) -> Spread | None:
@@ -143,7 +128,7 @@ def _behaviors(page: Page, rollout: Rollout, before: Release | None, release: Re
     )
     key = "played", game, before and before.key, release.key, repr(page.filters)
     work = partial(played, page.answers.store, page.request(), old, new)
-    of_players: list[Played] = page.answers.remember(key, work) if new else []
+    sent: list[Played] = page.answers.remember(key, work) if new else []
     stored = page.at_any_time().in_game(game)
     held, changes = [], []
     if release.stored:
@@ -152,12 +137,12 @@ def _behaviors(page: Page, rollout: Rollout, before: Release | None, release: Re
     if release.stored and before and before.stored:
         changes = stored.rows("changes", compared=(before.name, release.name), with_unchanged=True)
     else:
-        changes = [row for item in of_players for row in _played_change(item, before, release)]
+        changes = [row for item in sent for row in _played_change(item, before, release)]
     rows: dict[str, dict[str, object]] = {}
-    for row in (*held, *changes, *(item.names for item in of_players)):
+    for row in (*held, *changes, *(item.names for item in sent)):
         rows.setdefault(row["behavior_hash"], {name: row[name] for name in NAMES})
     holding, changing = _by_behavior(held), _by_behavior(changes)
-    playing = {item.names["behavior_hash"]: item for item in of_players}
+    playing = {item.names["behavior_hash"]: item for item in sent}
     return [
         row | {"held": holding[key], "changes": changing[key], "played": playing.get(key)}
         for key, row in rows.items()
@@ -189,11 +174,8 @@ def _problems(page: Page, rollout: Rollout, release: Release) -> list[Row]:
     last_days = {
         r: max((max(s.days) for s in r.setups if s.days), default="") for r in rollout.releases
     }
-    if release.name and last_days[release] == max(last_days.values()):
-        of_players = [row for row in whole.rows("problems") if "about" in row]
-        found = sorted([*of_players, *own.rows(of_catalog)], key=itemgetter("severity"))
-    else:
-        found = own.rows("problems")
+    is_played_now = last_days[release] == max(last_days.values()) or not release.is_measured
+    found = joined(of_players(whole if is_played_now else own), own.rows("problems")).rows
     return [
         row
         for row in found

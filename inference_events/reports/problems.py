@@ -1,5 +1,6 @@
 """What is wrong."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from operator import itemgetter
 
@@ -21,6 +22,7 @@ from inference_events.event_store import EventStore
 from inference_events.records.origins import COLLECTOR, FIELD_ORIGINS, SCANNED_ORIGINS
 from inference_events.reports import answers, release_problems
 from inference_events.reports.adoption import held_models, in_editor, in_release
+from inference_events.reports.display import Row
 from inference_events.reports.health.problems import health_problems
 from inference_events.reports.pipeline import is_asked_rejection, is_of_a_file
 from inference_events.reports.problem_rows import COLUMNS, problem
@@ -59,9 +61,13 @@ def problems(request: Request) -> Statement:
 
 
 def with_health(store: EventStore, request: Request) -> answers.Answer:
+    return joined(health_problems(store, request), answers.rows(store, problems(request)))
+
+
+def joined(of_players: Iterable[Row], others: Iterable[Row]) -> answers.Answer:
+    """Rows of `health_problems` and of `problems`, the worst first."""
     names = COLUMNS.split()
-    of_players = (dict.fromkeys(names) | row for row in health_problems(store, request))
-    found = [*of_players, *answers.rows(store, problems(request))]
+    found = [*({**dict.fromkeys(names), **row} for row in of_players), *others]
     return answers.Answer(names, sorted(found, key=itemgetter("severity", "kind", "code")))
 
 

@@ -39,3 +39,10 @@ def upgrade() -> None:
     op.create_index(
         "store_release_findings_by_release_id", "store_release_findings", ["release_id"]
     )
+    if op.get_context().dialect.name == "sqlite":
+        op.create_index(
+            "store_daily_measures_of_outcomes",
+            "store_daily_measures",
+            ["setup_id", "session_id", "measure", "bucket", "weight", "total", "squares"],
+            sqlite_where=sa.text("substr(measure, 1, 8) = 'outcome:'"),
+        )

@@ -1,7 +1,7 @@
 """The outcomes in which a release or a model differs from the one before it, for no good."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from inference_events.event_store import EventStore
 from inference_events.reports.health.comparison import Comparison, Sides
 from inference_events.reports.health.order import launch_day, releases_in_order, swaps
-from inference_events.reports.health.setups import Setup, grouped, setups_of
+from inference_events.reports.health.setups import Setup, grouped
 from inference_events.reports.health.tallies import Tallies
 from inference_events.reports.request import Request
 from inference_events.store.streams.figures import OUTCOME
@@ -26,28 +26,35 @@ class Change(NamedTuple):
     comparison: Comparison
 
 
-def changes(store: EventStore, request: Request) -> Iterator[Change]:
-    """The one before is needed whatever the filters say, and with all its sessions."""
+def changes(
+    store: EventStore, request: Request, every: Sequence[Setup], current: Collection[int]
+) -> Iterator[Change]:
+    """Of those that have a `current` setup. The one before counts with all its sessions."""
     filters = replace(request.filters, since=None, release=None, model=None)
-    behaviors = grouped(setups_of(store, replace(request, filters=filters)), lambda s: s.behavior)
     lines = [
         line
-        for setups in behaviors.values()
+        for setups in grouped(every, lambda setup: setup.behavior).values()
         for line in (releases_in_order(setups), *swaps(setups))
         if len(line) > 1
     ]
     measured = {setup for line in lines for setups in line for setup in setups}
     tallies = Tallies(store, filters, list(measured), only="outcomes")
     for line in lines:
-        yield from _along(line, tallies, request)
+        asked = [n for n, its in enumerate(line) if any(s.setup_id in current for s in its)]
+        yield from _along(line, asked, tallies, request) if asked else ()
 
 
-def _along(line: Sequence[list[Setup]], tallies: Tallies, request: Request) -> Iterator[Change]:
+def _along(
+    line: Sequence[list[Setup]], asked: Sequence[int], tallies: Tallies, request: Request
+) -> Iterator[Change]:
     """One that has changed is no yardstick at first, or the next would seem to have mended it."""
     goals, days = request.goals_of(*line[0][0].behavior), list(map(launch_day, line))
+    needed = set(asked)
+    for n in reversed(range(len(line))):
+        needed |= {k for k in range(n) if n in needed and days[n] - days[k] < _ACCEPTED_AFTER}
     for measure, sessions in _sessions(line, tallies).items():
         changed: set[int] = set()
-        for n, after in enumerate(line):
+        for n in sorted(needed):
             earlier = [
                 k for k in range(n) if k not in changed or days[n] - days[k] >= _ACCEPTED_AFTER
             ]
@@ -57,9 +64,9 @@ def _along(line: Sequence[list[Setup]], tallies: Tallies, request: Request) -> I
                 platforms[yardstick(counts, n, earlier)].add(platform)
             for k in sorted(k for k in platforms if k is not None):
                 before = [setup for setup in line[k] if setup.platform in platforms[k]]
-                if _matters(found := Sides(tallies, before, after, goals).of(measure)):
+                if _matters(found := Sides(tallies, before, line[n], goals).of(measure)):
                     changed.add(n)
-                    yield Change(line[k], after, found)
+                    yield from [Change(line[k], line[n], found)] if n in asked else ()
                     break
 
 

@@ -45,7 +45,9 @@ def compare(store: EventStore, request: Request) -> Answer:
         problem = "has no behavior that players ran under two such releases or models"
         advice = "`report health --by release` lists them."
         raise InputError(Reason.INVALID_VALUE, problem, advice).at(str(store))
-    tallies = Tallies(store, request.filters, [s for pair in pairs for side in pair for s in side])
+    tallies = Tallies(
+        store, request.filters, [s for pair in pairs for side in pair for s in side], timed=()
+    )
     rows, is_model = [], any(side and not side.is_release for side in (earlier, later))
     for before, after in pairs:
         sides = {"from": _name(before, is_model), "to": _name(after, is_model)}

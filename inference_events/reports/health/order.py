@@ -1,7 +1,7 @@
 """Which release or model came after which. No single player's clock decides that."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 
@@ -13,10 +13,11 @@ _VERSION = re.compile(r"(\d{1,18}(?:\.\d{1,18})*)(?:[-+ ].*)?", re.ASCII | re.DO
 
 def launch_day(setups: Iterable[Setup], share: float = 0.1) -> date:
     """The day by which that share of their summaries and failures had come."""
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = defaultdict(int)
     for setup in setups:
-        counts.update(setup.days)
-    return date.fromisoformat(at_rank(counts, share * counts.total()))
+        for day, count in setup.days.items():
+            counts[day] += count
+    return date.fromisoformat(at_rank(counts, share * sum(counts.values())))
 
 
 def releases_in_order(setups: Sequence[Setup]) -> list[list[Setup]]:
@@ -56,4 +57,9 @@ def _follows(earlier: Sequence[Setup], later: Sequence[Setup]) -> bool:
 
 def _by_launch(groups: dict[str | None, list[Setup]]) -> dict[str, list[Setup]]:
     measured = ((key, its) for key, its in groups.items() if key and any(s.days for s in its))
-    return dict(sorted(measured, key=lambda pair: launch_day(pair[1])))
+    found = dict(measured)
+    return (
+        dict(sorted(found.items(), key=lambda pair: launch_day(pair[1])))
+        if len(found) > 1
+        else found
+    )

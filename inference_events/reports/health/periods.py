@@ -16,7 +16,7 @@ from inference_events.reports.health.statistics import interval_of_share, margin
 from inference_events.reports.selection import is_whole_day
 from inference_events.store.filters import Filters
 from inference_events.store.streams import tables
-from inference_events.store.streams.figures import FAILED, LATENCY, OUTCOME
+from inference_events.store.streams.figures import FAILED, LATENCY
 
 # Without `since`.
 MAX_DAYS = 120
@@ -92,12 +92,11 @@ def _sums(
     counted = tables.daily_measures.c
     same = counted.setup_id, counted.session_id, counted.measure
     totals = (func.sum(counted[name]) for name in ("weight", "total", "squares"))
-    is_outcome = func.substr(counted.measure, 1, len(OUTCOME)) == OUTCOME
     statement = select(cast(counted.day, Text), *same, *totals).where(
         counted.day.in_(days),
         is_whole_day(filters, counted.day),
         counted.setup_id.in_(platforms),
-        or_(counted.measure.in_([FAILED, LATENCY]), is_outcome),
+        or_(counted.measure.in_([FAILED, LATENCY]), tables.is_outcome),
     )
     sums: dict[tuple[_Place, str], list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
     listed: dict[tuple[_Place, str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])

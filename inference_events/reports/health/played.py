@@ -30,7 +30,7 @@ class Played(NamedTuple):
 def played(
     store: EventStore, request: Request, before: Sequence[Setup], after: Sequence[Setup]
 ) -> list[Played]:
-    tallies = Tallies(store, request.filters, list({*before, *after}))
+    tallies = Tallies(store, request.filters, list({*before, *after}), timed=after)
     later, earlier = set(after), set(before)
     wholes = tallies.by(lambda setup: setup.behavior if setup in later else None)
     olds = grouped((setup for setup in tallies.setups if setup in earlier), lambda s: s.behavior)

@@ -20,6 +20,7 @@ from inference_events.reports.health.statistics import exceeds
 from inference_events.reports.health.tallies import Tallies, Tally
 from inference_events.reports.request import Request
 from inference_events.store.database import span_of
+from inference_events.store.filters import spellings_of
 from inference_events.store.streams.figures import (
     FAILED,
     LATENCY,
@@ -60,8 +61,20 @@ class _Hit(NamedTuple):
 
 def health_problems(store: EventStore, request: Request) -> list[Problem]:
     """Beside its columns, `about` and `outcome` tell a problem from others as its counts change."""
-    if not (setups := setups_of(store, request)):
-        return []
+    wider = replace(request.filters, release=None, model=None)
+    return problems_among(store, request, setups_of(store, replace(request, filters=wider)))
+
+
+def problems_among(store: EventStore, request: Request, every: Sequence[Setup]) -> list[Problem]:
+    """`every` has the setups of all releases and models, since one before may be needed."""
+    filters = request.filters
+    key = filters.release and spellings_of(filters.release)[0]
+    setups = [
+        setup
+        for setup in every
+        if key in (None, setup.release_key)
+        and (setup.model_hash or "").startswith(filters.model or "")
+    ]
     problems: list[Problem] = []
     current = set()
     for tallies in _recent(store, request, setups):
@@ -73,9 +86,8 @@ def health_problems(store: EventStore, request: Request) -> list[Problem]:
             problems += _misfed(platforms, sizes)
             if goals and goals.latency_budget_ms:
                 problems += _slow(platforms, goals.latency_budget_ms)
-    for change in changes(store, request):
-        if any(setup.setup_id in current for setup in change.after):
-            problems.append(_of_change(*change))
+    if current:
+        problems += (_of_change(*change) for change in changes(store, request, every, current))
     return sorted(problems, key=itemgetter("message"))
 
 
@@ -94,7 +106,8 @@ def _recent(store: EventStore, request: Request, setups: Sequence[Setup]) -> Ite
     for day, its in grouped(setups, lambda setup: last_days[setup.game_hash]).items():
         if day:
             start = recent_start(day)
-            yield Tallies(store, replace(filters, since=max(start, filters.since or start)), its)
+            recent = replace(filters, since=max(start, filters.since or start))
+            yield Tallies(store, recent, its, timed=())
 
 
 def _releases(tallies: Tallies) -> list[list[list[_Part]]]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from inference_events.event_store import EventStore
@@ -34,7 +35,7 @@ class Release:
     def is_measured(self) -> bool:
         return any(setup.kind != USE for setup in self.setups)
 
-    @property
+    @cached_property
     def first_day(self) -> str:
         if any(setup.days for setup in self.setups):
             return str(launch_day(self.setups))

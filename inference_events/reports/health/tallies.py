@@ -32,7 +32,6 @@ from inference_events.store.streams import tables
 from inference_events.store.streams.figures import (
     DECISIONS,
     LATENCY,
-    OUTCOME,
     TIMES,
     Failure,
     Figures,
@@ -78,26 +77,29 @@ class Tally:
 def counts(request: Request) -> Statement:
     """What `--show-sql` prints."""
     setups = step("asked", asked_setups(request.filters))
-    return _counts(request.filters, lambda _, setup_id: setup_id.in_(select(setups.c.setup_id)))
+    ids = select(setups.c.setup_id)
+    return _counts(lambda day, setup_id: is_whole_day(request.filters, day) & setup_id.in_(ids))
 
 
 def _counts(
-    filters: Filters, is_asked: Callable[[Column, Column], Condition], only: _Only = None
+    is_asked: Callable[[Column, Column], Condition],
+    only: _Only = None,
+    timed: Collection[int] | None = None,
 ) -> Statement:
-    """The rows with no measure are those of cohorts."""
+    """`is_asked` is given a day and a setup's id. The rows with no measure are those of cohorts."""
     counted, cohort = tables.daily_measures.c, tables.daily_sessions.c
     same = counted.setup_id, counted.session_id, counted.measure, counted.bucket
     sums = (func.sum(counted[name]).label(name) for name in ("weight", "total", "squares"))
     measures = select(cast(literal(0), BigInteger).label("cohort_id"), *same, *sums).where(
-        is_whole_day(filters, counted.day),
         is_asked(counted.day, counted.setup_id),
-        func.substr(counted.measure, 1, len(OUTCOME)) == OUTCOME if only == "outcomes" else true(),
+        tables.is_outcome if only == "outcomes" else true(),
+        true() if timed is None else (counted.measure != TIMES) | counted.setup_id.in_(timed),
     )
     if only == "outcomes":
         return measures.group_by(*same)
     others = literal(""), literal(0), cohort.session_count, literal(0), literal(0)
     cohorts = select(cohort.cohort_id, cohort.setup_id, cohort.session_id, *others).where(
-        is_whole_day(filters, cohort.day), is_asked(cohort.day, cohort.setup_id)
+        is_asked(cohort.day, cohort.setup_id)
     )
     if only == "sessions":
         return cohorts
@@ -107,7 +109,8 @@ def _counts(
 class Tallies:
     """`keys` are those of the labels by which groups will differ.
 
-    With `only`, which is quicker, nothing else may be asked of a tally.
+    With `only`, which is quicker, nothing else may be asked of a tally. `times` are most of the
+    counts, so with `timed` they are right only for groups of those setups.
     """
 
     def __init__(
@@ -118,7 +121,9 @@ class Tallies:
         keys: Collection[str] = (),
         *,
         only: _Only = None,
+        timed: Collection[Setup] | None = None,
     ) -> None:
+        self._timed = None if timed is None else [setup.setup_id for setup in timed]
         self._store, self._filters, self._keys = store, filters, {*keys, *filters.labels}
         self._values: dict[Setup, dict[str, Values]] = defaultdict(lambda: defaultdict(Values))
         self._sums: dict[Setup, list[tuple[str, float, float, float]]] = defaultdict(list)
@@ -178,6 +183,8 @@ class Tallies:
 
     def _read(self, setups: Sequence[Setup], only: _Only) -> None:
         wanted, asked = self._filters.labels.items(), self._keys
+        since = self._filters.times[0] or ""
+        setups = [setup for setup in setups if setup.last_seen >= since]
         setups = [s for s in setups if all(s.labels.get(k, v) == v for k, v in wanted)]
         # A cohort cannot be read in part, so one such setup decides for all its behavior.
         is_open = {s.behavior for s in setups if s.labels_vary and not asked <= s.labels.keys()}
@@ -190,12 +197,15 @@ class Tallies:
 
     def _read_counts(self, setups: Sequence[Setup], only: _Only) -> None:
         by_id = {setup.setup_id: setup for setup in setups}
-        days = min(s.first_seen for s in setups)[:10], max(s.last_seen for s in setups)[:10]
-        statement = _counts(
-            self._filters,
-            lambda day, setup_id: day.between(*days) & setup_id.in_(by_id),
-            only,
-        )
+        first, last = min(s.first_seen for s in setups)[:10], max(s.last_seen for s in setups)[:10]
+        first = max(first, (self._filters.times[0] or "")[:10])
+
+        def is_asked(day: Column, setup_id: Column) -> Condition:
+            # SQLite starts from the first of two bounds, and not from the closer one.
+            is_in_time = day.between(first, last) & is_whole_day(self._filters, day)
+            return is_in_time & setup_id.in_(by_id)
+
+        statement = _counts(is_asked, only, self._timed)
         with read_counts(self._store, statement) as rows:
             for cohort_id, setup_id, session_id, measure, bucket, weight, total, squares in rows:
                 setup = by_id[setup_id]

@@ -1,6 +1,6 @@
 """The private tables that streams share. Each database lays out a stream's events itself."""
 
-from sqlalchemy import ColumnElement, Double, FromClause, Table, TypedColumns, func
+from sqlalchemy import ColumnElement, Double, FromClause, Index, Table, TypedColumns, func
 
 from inference_events.records.origins import USE
 from inference_events.store.columns import (
@@ -15,6 +15,7 @@ from inference_events.store.columns import (
     optional,
     required,
 )
+from inference_events.store.streams.figures import OUTCOME
 
 # A collector has corrected the event's time, so no search by time could find it again.
 REDATED = "redated"
@@ -123,6 +124,13 @@ daily_usage = Table("store_daily_usage", metadata, _DailyUsage, sqlite_with_rowi
 sessions = Table("store_sessions", metadata, _Sessions)
 daily_sessions = Table("store_daily_sessions", metadata, _DailySessions, sqlite_with_rowid=False)
 daily_measures = Table("store_daily_measures", metadata, _DailyMeasures, sqlite_with_rowid=False)
+is_outcome = func.substr(daily_measures.c.measure, 1, len(OUTCOME)) == OUTCOME
+# `outcome-changed` adds up the outcomes of all days. Postgres hashes them, and SQLite would sort.
+Index(
+    "store_daily_measures_of_outcomes",
+    *daily_measures.c["setup_id", "session_id", "measure", "bucket", "weight", "total", "squares"],
+    sqlite_where=is_outcome,
+).ddl_if(dialect="sqlite")
 session_measures = Table("store_session_measures", metadata, _SessionMeasures)
 delayed = Table("store_delayed", metadata, _Delayed)
 marks = Table("store_marks", metadata, _Marks, sqlite_with_rowid=False)
