@@ -50,6 +50,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     return page.cells.of(named, "behavior").title, {
         "behavior": named,
         "current": whole.table("behaviors", current, columns=_CURRENT),
+        "is_scanned": any(row["game_hash"] == named["game_hash"] for row in page.outline.projects),
         "in_place": list(in_place.values()),
         "problems": found,
         "healths": [item for item in healths if item],

@@ -41,7 +41,7 @@ def _write(
 ) -> int:
     page = Page(Answers(store, names.with_files_of(store), goals), filters)
     first = overview.parts(page, _MAX_GAMES)
-    cards = [card for lead in first["leads"] for card in lead.cards]
+    cards = first["cards"]
     played = [(row["game_hash"], row["behavior_hash"]) for card in cards for row in card.behaviors]
     healths = (health(page, key, f"-{n}") for n, key in enumerate(dict.fromkeys(played)))
     content = {
@@ -55,9 +55,9 @@ def _write(
         "max_behaviors": _MAX_BEHAVIORS,
         "trend": trend(page, "release"),
         "matrices": [
-            (lead.game, game.matrix(page.at_any_time(), lead.game["game_hash"]))
-            for lead in first["leads"]
-            if lead.game["game_hash"]
+            (row, game.matrix(page.at_any_time(), row["game_hash"]))
+            for row in first["games"].rows
+            if row["game_hash"]
         ],
         "timeline": timeline.timeline(page.rows("history")),
         "adoption": behavior.adoption(page),
@@ -70,7 +70,7 @@ def _write(
 
 
 def _models(page: Page) -> dict[str, Any]:
-    columns = "model status behavior_names other_names uses weights last_day specs"
+    columns = "model status game behavior_names other_names reported_uses weights last_day specs"
     table = page.table("models", columns=columns, size=MAX_MODELS)
     names = page.answers.names
     used_by = behaviors_by_model(page.rows(inventory.model_behaviors), names)

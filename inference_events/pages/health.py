@@ -109,7 +109,7 @@ def health(page: Page, behavior: tuple[str | None, str], suffix: str = "") -> He
         return None
     sizes = observation_sizes(page.answers.store, tallies.setups)
     for key, row in zip(order, rows, strict=True):
-        takes = {sizes.get(setup.spec_id) for setup in parts[key].setups if setup.model_hash}
+        takes = {sizes.get(setup.model_hash) for setup in parts[key].setups if setup.model_hash}
         row |= {"model_observation_size": takes.pop() if len(takes) == 1 else None, "best_at": []}
     empty = [c for c in _COLUMNS.split() if not any(page.cells.of(r, c).text for r in rows)]
     columns = " ".join(column for column in _COLUMNS.split() if column not in empty)

@@ -1,28 +1,21 @@
 """The first page: each game's latest release, what else is wrong, and then use over time."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from inference_events.pages import problems, release
 from inference_events.pages.page import Page, Table
 from inference_events.pages.senders import senders
 from inference_events.pages.trend import trend
 from inference_events.reports.display import Row
+from inference_events.reports.health.rollout import Rollout
 
 SPLITS = ("release", "platform", "device", "model")
 
 _GAMES_SHOWN = 5
 _PROBLEMS_SHOWN = 4
-_BEHAVIORS_SHOWN = 8
-
-
-class Lead(NamedTuple):
-    """A game that has no release to show has its `behaviors`."""
-
-    game: Row
-    cards: list[release.Card]
-    behaviors: Table | None
+_ROWS_SHOWN = 10
 
 
 def overview(page: Page) -> tuple[str, dict[str, Any]]:
@@ -33,58 +26,59 @@ def overview(page: Page) -> tuple[str, dict[str, Any]]:
 
 def parts(page: Page, games_shown: int = _GAMES_SHOWN) -> dict[str, Any]:
     standing = problems.standing(page)
-    games = page.table("games", _games(page), size=games_shown)
-    leads = [_lead(page, row, f"release{n}") for n, row in enumerate(games.rows, games.first)]
-    on_cards = [row for lead in leads for card in lead.cards for row in card.problems.rows]
+    games = page.table("games", _released(page), size=games_shown)
+    rollouts = release.all_rollouts(page)
+    cards = [
+        card
+        for number, row in enumerate(games.rows, games.first)
+        for card in release.leading(page, rollouts[row["game_hash"]], f"release{number}")
+    ]
+    on_cards = [row for card in cards for row in card.problems.rows]
     return {
         "standing": standing,
         "counts": problems.counts(standing.rows),
         "games": games,
-        "leads": leads,
+        "cards": cards,
+        "unreleased": page.table(
+            "unreleased", _unreleased(page), columns="game problems last_seen", size=_ROWS_SHOWN
+        ),
         "problems": _one_of_each_kind(page, problems.without(standing.rows, on_cards)),
-        "behaviors": None if leads else page.table("behaviors", size=_BEHAVIORS_SHOWN),
+        "behaviors": None if cards else page.table("behaviors", size=_ROWS_SHOWN),
         "senders": senders(page),
     }
 
 
-def _games(page: Page) -> list[Row]:
-    """Those with errors come first, then those with warnings, and then the latest to be seen."""
-    outline, chosen = page.outline, page.outline.game(page.filters)
-    games: dict[str | None, Row] = {
-        key: {"game_hash": key, "game_name": row["game_name"]} for key, row in outline.games.items()
-    }
-    if page.filters.game:
-        return [games[chosen]] if chosen else []
-    rollouts = release.all_rollouts(page)
-    if None in rollouts and any(item.name or item.is_measured for item in rollouts[None].releases):
-        games[None] = rollouts[None].game
-    if name := page.filters.release:
-        games = {k: row for k, row in games.items() if k in rollouts and rollouts[k].named(name)}
-    found = Counter(
-        (row["game_hash"], row["severity"]) for row in problems.found(page.about_only()).rows
-    )
-    seen = dict(
-        sorted(((r["game_hash"], r["last_seen"]) for r in outline.setups), key=lambda p: p[1])
-    )
+def _released(page: Page) -> list[Row]:
+    """The games with errors come first, then those with warnings, and then the latest seen."""
+    chosen, name = page.outline.game(page.filters), page.filters.release
+    rollouts = [
+        rollout
+        for key, rollout in release.all_rollouts(page).items()
+        if (page.filters.game is None or key == chosen is not None)
+        and (rollout.named(name) if name else rollout.judged)
+    ]
+    found = {(row["game_hash"], row["severity"]) for row in problems.found(page.about_only()).rows}
 
-    def rank(key: str | None) -> tuple[bool, bool, bool, str, str]:
-        is_bad, is_doubted = (found[key, severity] > 0 for severity in ("error", "warning"))
-        return is_bad, is_doubted, key in rollouts, seen.get(key, ""), key or ""
+    def rank(rollout: Rollout) -> tuple[bool, bool, str, str]:
+        key = rollout.game["game_hash"]
+        return (key, "error") in found, (key, "warning") in found, rollout.last_seen, key or ""
 
-    return [games[key] for key in sorted(games, key=rank, reverse=True)]
+    return [rollout.game for rollout in sorted(rollouts, key=rank, reverse=True)]
 
 
-def _lead(page: Page, game: Row, id_: str) -> Lead:
-    rollout = release.all_rollouts(page).get(game["game_hash"])
-    if cards := release.leading(page, rollout, id_) if rollout else []:
-        return Lead(game, cards, None)
-    behaviors = page.in_game(game["game_hash"]).table(
-        id_,
-        ask=lambda page: page.question("behaviors"),
-        columns="behavior model status",
-        size=_BEHAVIORS_SHOWN,
-    )
-    return Lead(game, [], behaviors)
+def _unreleased(page: Page) -> list[Row]:
+    """Each with its problems, whatever the filters say."""
+    own = page.outline.within(page.outline.game(page.filters))
+    released = {key for key, rollout in release.all_rollouts(page).items() if rollout.judged}
+    found, scans = defaultdict(list), {row["game_hash"]: row["last_seen"] for row in own.projects}
+    for row in problems.found(page.about_only()).rows:
+        found[row["game_hash"]].append(row)
+    rows = [
+        {**row, "problems": problems.counts(found[key]), "last_seen": scans.get(key)}
+        for key, row in own.games.items()
+        if key not in released
+    ]
+    return sorted(rows, key=lambda row: (not row["problems"], page.cells.of(row, "game").title))
 
 
 def _one_of_each_kind(page: Page, rows: list[Row]) -> Table:

@@ -59,11 +59,7 @@ def leading(page: Page, rollout: Rollout, id_: str) -> list[Card]:
         return [card(page, rollout, release, id_)] if release else []
     until = page.filters.times[1] or "~"
     spreading = _spread(page, rollout)
-    begun = [
-        release
-        for release in rollout.releases
-        if release.first_day < until and (release.name or release.is_measured)
-    ]
+    begun = [release for release in rollout.judged if release.first_day < until]
     if not begun:
         return []
     cards = [card(page, rollout, begun[-1], id_, "Latest release")]

@@ -66,7 +66,7 @@ REPORTS = {
         _BOTH,
         "game behaviors models uses releases latest_release [last_seen]",
         "No games",
-        on_page="game behaviors models uses releases latest_release last_seen",
+        on_page="game behaviors models releases latest_release last_seen",
     ),
     "models": Report(
         "inventory.models",

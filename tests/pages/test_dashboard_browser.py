@@ -78,11 +78,11 @@ def test_a_header_sorts_by_value_and_a_model_opens_to_its_specs(written, studio)
     page = written("--db", studio)
 
     def uses():
-        return [int(text.replace(",", "")) for text in column(page, "Uses")]
+        return [int(text.replace(",", "")) for text in column(page, "Reported uses")]
 
     before = uses()
     for is_descending in (True, False):
-        page.click("#models th button:text('Uses')")
+        page.click("#models th button:text('Reported uses')")
         assert uses() == sorted(before, reverse=is_descending)
     page.click("#models th button:text('Weights')")
     assert "Striker" in column(page, "Model")[0]

@@ -2,10 +2,12 @@
 
 import json
 import re
+from hashlib import sha256
 
 import pytest
 
 from tests.health.support import NEW, event, failing, log, sessions, settle, summary
+from tests.ingest.support import model_bytes
 from tests.pages.support import Visitor
 from tests.reports.stores import game
 
@@ -146,3 +148,19 @@ def test_a_model_that_never_loaded_has_pages_for_itself_and_its_behavior(played)
     assert len(links) > 4
     for _, href in links[1:]:
         assert "model-failing" in visitor.text(href), href
+
+
+def test_a_model_that_only_a_tag_has_is_compared_with_what_the_game_gives_it(cli, db, repo):
+    game(root="repo")
+    repo.commit(tag="v1.0")
+    cli("ingest", "repo", "--ref", "v1.0", "--game", "Kart", "--keep-names")
+    own = {"behavior": "Runner", "file_sha256": sha256(model_bytes(0)).hexdigest()}
+    cli("ingest", log(*sessions(120, observation_size=9, **own)))
+    assert "takes 8 values but was given 9" in Visitor().text("/", "release1")
+
+
+def test_a_game_with_no_release_is_listed_with_its_problems(cli, db):
+    game(root="Lost", model="Gone.onnx")
+    cli("ingest", game(), "Lost", "--keep-names", status=None)
+    rows = [row[:2] for row in Visitor().rows("/", "unreleased")]
+    assert rows == [["Lost", "1 warning"], ["Game", "none in its scan"]]

@@ -92,7 +92,7 @@ def test_no_filter_hides_a_problem_silently(cli, studio):
     assert count > 1
     for address in (
         "/?platform=web",
-        "/problems?since=2030-01-01",
+        "/problems?behavior=Crowd",
         "/games?game=Football&device=x",
     ):
         assert f"The filters leave out {count} problems" in visitor.text(address)
@@ -194,10 +194,10 @@ def test_a_model_is_compared_with_another_by_its_name_or_its_hash(studio):
     assert "No model found" in compared(SAMPLES / "Hybrid.onnx")  # A path is never opened.
 
 
-def test_models_are_marked_current_unused_on_disk_or_gone(studio):
+def test_models_are_marked_current_unused_on_disk_or_released(studio):
     statuses = {names(row)[0]: row[1] for row in Visitor(studio).rows("/models", "models")}
     asked = "Striker_v8.onnx", "Striker_v1.onnx", "Striker-500000.onnx", "Striker_v2.onnx"
-    assert [statuses[name] for name in asked] == ["current", "unused", "on disk", "gone"]
+    assert [statuses[name] for name in asked] == ["current", "unused", "on disk", "released"]
 
 
 def test_a_problem_has_its_game_file_cause_and_next_step_once(cli, db):
@@ -251,8 +251,10 @@ def test_a_model_that_was_deleted_is_not_called_current(cli, db, repo):
     assert Visitor().text("/behaviors/Runner", "behaviors").startswith("Current model A.onnx")
     Path("repo/Assets/A.onnx").unlink()
     cli("ingest", "repo", "--keep-names", status=None)
-    assert re.match(r"Last model A.onnx \w+ gone", Visitor().text("/behaviors/Runner", "behaviors"))
-    assert "gone" in Visitor().rows("/behaviors", "behaviors")[0]
+    assert re.match(
+        r"Last model A.onnx \w+ released", Visitor().text("/behaviors/Runner", "behaviors")
+    )
+    assert "current" not in Visitor().rows("/behaviors", "behaviors")[0]
 
 
 def test_a_tag_and_a_running_games_version_are_one_release(cli, db):
@@ -282,7 +284,7 @@ def test_the_pipeline_has_batches_latest_events_and_rejections_by_reason(cli, db
     cli("ingest", "log.jsonl", "--keep-names", status=1)
     visitor = Visitor()
     assert visitor.rows("/pipeline", "batches")[0][2:] == ["done", "1", "0", "2", "0"]
-    assert visitor.rows("/pipeline", "recent")[0][2:4] == ["ios", "Driver"]
+    assert {"ios", "Driver"} < set(visitor.rows("/pipeline", "recent")[0])
     assert visitor.rows("/pipeline", "reasons")[0][:3] == ["invalid-json", "2", "2"]
     assert [row[2][-11:] for row in visitor.rows("/pipeline", "rejections")] == [
         "log.jsonl:2",

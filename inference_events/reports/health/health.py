@@ -37,7 +37,7 @@ def health(store: EventStore, request: Request) -> Answer:
         row: dict[str, Any] = first.names | {name: _part(first, by) for name, by in splits.items()}
         row |= {"release": first.release} if "release" in row else {}
         row |= figures_of(tally, request.goals_of(*first.behavior))
-        found.append((row | {"model_observation_size": sizes.get(first.spec_id)}, tally))
+        found.append((row | {"model_observation_size": sizes.get(first.model_hash)}, tally))
     others = [name for name in splits if name != "release"]
     for row, name in _best(found, request, others):
         row["best_at"].append(name)

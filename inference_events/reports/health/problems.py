@@ -176,11 +176,11 @@ def _slow(platforms: Sequence[Sequence[_Part]], budget: float) -> Iterator[Probl
 
 
 def _misfed(
-    platforms: Sequence[Sequence[_Part]], sizes: dict[int | None, int]
+    platforms: Sequence[Sequence[_Part]], sizes: dict[str | None, int]
 ) -> Iterator[Problem]:
     def wrong(tally: Tally) -> list[tuple[int, int, int]]:
         """Only of a part that has one model. Each is its sessions, the size and the right one."""
-        takes, *others = {sizes.get(s.spec_id) for s in tally.setups if s.model_hash} or {None}
+        takes, *others = {sizes.get(s.model_hash) for s in tally.setups if s.model_hash} or {None}
         given = tally.named(SIZE).items() if takes and not others else ()
         return [(its.sessions, int(size), takes or 0) for size, its in given if int(size) != takes]
 

@@ -50,6 +50,16 @@ class Rollout:
     game: Row
     releases: list[Release]
 
+    @property
+    def judged(self) -> list[Release]:
+        """Of uses that state no release there is nothing to say."""
+        return [release for release in self.releases if release.name or release.is_measured]
+
+    @property
+    def last_seen(self) -> str:
+        played = (setup.last_seen for release in self.releases for setup in release.setups)
+        return max([*played, self.releases[-1].first_day])
+
     def named(self, name: str) -> Release | None:
         """`1.4` also finds the tag `v1.4`."""
         same = [release for release in self.releases if release.key == key_of(name)]
