@@ -21,9 +21,9 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 800})
         with Server("--db", "studio.db", keys="", read_keys="") as server:
-            page.goto(f"{server.url}/?by=release")
+            page.goto(f"{server.url}/")
         assert Path(folder).name not in page.content()
-        last = page.locator("#platform").bounding_box()
+        last = page.locator("#release1").bounding_box()
         area = {"x": 0, "y": 0, "width": 1200, "height": last["y"] + last["height"] + 11}
         page.screenshot(path=picture, full_page=True, clip=area)
         browser.close()

@@ -114,8 +114,7 @@ def write_runs(chance):
 
 
 def write_project(release):
-    # The pages show only the ends of these paths, which leaves out the temporary folder.
-    scenes, assets = "Levels/Championship/Stadium/Evening/Scenes/Matches", {}
+    scenes, assets = "Scenes", {}
     for behavior, (seed, hidden) in RELEASES[release][1].items():
         path = f"Models/{behavior}_v{seed + 1}.onnx"
         assets[path] = network(seed, hidden)

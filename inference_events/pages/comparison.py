@@ -27,7 +27,9 @@ class Pair(NamedTuple):
 
     old: str | None
     new: str | None
-    summary: str
+    relation: str
+    # Whether the new one can replace the old with no change to its agent, and why not.
+    answer: str
     objections: list[str]
     table: Table
     is_of_two_runs: bool
@@ -101,7 +103,7 @@ def models(page: Page, old: str, new: str) -> tuple[str, dict[str, Any]]:
 def pair(page: Page, old: str | None, new: str | None, id_: str) -> Pair:
     """As `diff` has it, from what the store knows of the two."""
     work = partial(_difference, page, old, new)
-    summary, objections, rows = page.answers.remember(("difference", old, new), work)
+    relation, answer, objections, rows = page.answers.remember(("difference", old, new), work)
     runs = [_run(page, model_hash) for model_hash in (old, new)]
     one, other = (_training(page, run) for run in runs)
     trained = [
@@ -109,7 +111,7 @@ def pair(page: Page, old: str | None, new: str | None, id_: str) -> Pair:
     ]
     table = page.table(id_, [*trained, *rows], columns="field a b", size=100)
     is_of_two_runs = len({run["run_hash"] for run in runs if run and run["reward"] is not None}) > 1
-    return Pair(old, new, summary, objections, table, is_of_two_runs)
+    return Pair(old, new, relation, answer, objections, table, is_of_two_runs)
 
 
 def _named(rollout: Rollout, name: str | None) -> Release | None:
@@ -128,20 +130,23 @@ def _pair_of(page: Page, change: Row, id_: str) -> Pair | None:
     return None if old == new else pair(page, old, new, id_)
 
 
-def _difference(page: Page, old: str | None, new: str | None) -> tuple[str, list[str], list[Row]]:
+def _difference(
+    page: Page, old: str | None, new: str | None
+) -> tuple[str, str, list[str], list[Row]]:
     if not (old and new):
-        return "", [], []
+        return "", "", [], []
     from inference_events.checks.diff.compare import compare
     from inference_events.checks.diff.sides import from_store
 
     try:
         result = compare(*(from_store(page.answers.store, key) for key in (old, new)))
     except InputError as error:
-        return f"{'A' if error.path == old else 'B'} {error.detail()}", [], []
+        return f"{'A' if error.path == old else 'B'} {error.detail()}", "", [], []
     fields = [(item["field"].replace("_", " "), item) for item in result["differences"]]
     fields += [(f"operator {item['operator']}", item) for item in result["operators"] or ()]
     return (
-        f"{RELATIONS[result['verdict']]} {ANSWERS[result['can_replace']]}",
+        RELATIONS[result["verdict"]],
+        ANSWERS[result["can_replace"]],
         [item["message"] for item in result["objections"]],
         [
             {"field": name, "a": as_text(item["a"]), "b": as_text(item["b"])}

@@ -15,7 +15,7 @@ from inference_events import __version__
 from inference_events.records.text import for_terminal
 from inference_events.reports import display
 
-_FILTERS = "clip many minute period shape short_hash size"
+_FILTERS = "clip many shape short_hash size"
 _WHOLE = 22
 _NO_STORE = {"address": None, "choices": None, "hides_names": False, "asked_at": None}
 
@@ -76,7 +76,15 @@ def _with_commands(text: str) -> Markup:
     if len(parts) % 2 == 0:
         parts[-2:] = ["`".join(parts[-2:])]
     code = Markup("<code>{}</code>")
-    return Markup().join(code.format(part) if n % 2 else part for n, part in enumerate(parts))
+    return Markup().join(
+        code.format(part) if n % 2 else _with_dates(part) for n, part in enumerate(parts)
+    )
+
+
+def _with_dates(text: str | None) -> Markup:
+    """A browser would break a date at its hyphens."""
+    parts = re.split(r"(\d{4}-\d\d-\d\d)", text or "")
+    return Markup().join(_text(part) if n % 2 else part for n, part in enumerate(parts))
 
 
 def _text(text: str) -> Markup:
@@ -104,4 +112,6 @@ def _templates() -> Environment:
     environment.filters |= {name: getattr(display, name) for name in _FILTERS.split()}
     environment.filters |= {"number": "{:,}".format, "with_commands": _with_commands, "text": _text}
     environment.filters |= {"rounded": display.number}
+    environment.filters["minute"] = lambda time: _with_dates(display.minute(time))
+    environment.filters["period"] = lambda row: _with_dates(display.period(row))
     return environment

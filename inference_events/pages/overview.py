@@ -8,6 +8,7 @@ from inference_events.pages import problems, release
 from inference_events.pages.page import Page, Table
 from inference_events.pages.senders import senders
 from inference_events.pages.trend import trend
+from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.display import Row
 from inference_events.reports.health.rollout import Rollout
 
@@ -73,8 +74,24 @@ def _unreleased(page: Page) -> list[Row]:
     found, scans = defaultdict(list), {row["game_hash"]: row["last_seen"] for row in own.projects}
     for row in problems.found(page.about_only()).rows:
         found[row["game_hash"]].append(row)
+    with_agents = {row["game_hash"] for row in own.setups if row["origin"] in AGENT_ORIGINS}
+    partly = {row["game_hash"] for row in page.answers.rows(problems.partly_compared)}
+
+    def said(key: str) -> str:
+        """What to say if it has no problem."""
+        if key not in scans:
+            return "never scanned"
+        if key not in with_agents:
+            return "no agent has a model to check"
+        return "none, but not all was compared" if key in partly else "none in its scan"
+
     rows = [
-        {**row, "problems": problems.counts(found[key]), "last_seen": scans.get(key)}
+        {
+            **row,
+            "problems": problems.counts(found[key]),
+            "last_seen": scans.get(key),
+            "scan": said(key),
+        }
         for key, row in own.games.items()
         if key not in released
     ]

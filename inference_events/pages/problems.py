@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from sqlalchemy import select
+
 from inference_events.pages.page import ROWS_A_PAGE, Page, Table
 from inference_events.pages.players import of_players
 from inference_events.records.origins import FIELD_ORIGINS
 from inference_events.reports.answers import Answer
 from inference_events.reports.display import Row, cell, many, minute
 from inference_events.reports.health.rollout import key_of
+from inference_events.reports.model_agents import leaves_uncompared
 from inference_events.reports.problems import joined
+from inference_events.reports.sql import Statement, columns
+from inference_events.store import views
 
 _NAMES_SHOWN = 4
 
@@ -118,11 +123,21 @@ def _coverage(page: Page, game: str | None) -> tuple[list[str], list[str]]:
         gaps.append("No project was scanned, so no model was compared with its agent.")
     elif names := lacking([*own.projects, *own.stored]):
         gaps.append(f"No project of {names} was scanned.")
+    if partly := [
+        row for row in page.answers.rows(partly_compared) if game in (None, row["game_hash"])
+    ]:
+        names = in_short(sorted({page.cells.of(row, "behavior").title for row in partly}))
+        gaps.append(f"A scan could not compare all sizes of {names}; `check` says why.")
     if not played:
         gaps.append("No summary has come from players, so nothing says that the models work there.")
     elif names := lacking(played):
         gaps.append(f"No summary has come from the players of {names}.")
     return covers, gaps
+
+
+def partly_compared() -> Statement:
+    behavior = columns(views.findings, "game_hash behavior_hash behavior_name")
+    return select(*behavior).distinct().where(leaves_uncompared())
 
 
 def unused(page: Page, size: int) -> tuple[Table, int, int]:

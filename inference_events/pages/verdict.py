@@ -109,6 +109,8 @@ def _gaps(page: Page, behaviors: Sequence[Row], before: Release | None) -> Itera
 
 
 def _lacks(row: Row, before: Release | None) -> Iterator[str]:
+    if any(held["verdict"] == "unknown" or not held["is_compared"] for held in row["held"]):
+        yield "no full check of sizes"
     if not (row["played"] and (health := row["played"].health)):
         yield "no summaries"
         return

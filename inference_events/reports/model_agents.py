@@ -15,12 +15,20 @@ from inference_events.reports.sql import (
     step,
 )
 from inference_events.store import views
-from inference_events.store.filters import setups_with_games
+from inference_events.store.filters import Condition, setups_with_games
 from inference_events.store.sql import later
 
 _AGENT = "game_hash game_name behavior_hash behavior_name spec_id"
 # With one of these, `check` has not compared both observations and actions.
 _UNCOMPARED = "observation-unknown", "observation-inputs", "action-unknown"
+
+
+def leaves_uncompared() -> Condition:
+    """For a row of `findings`."""
+    code, message = columns(views.findings, "code message")
+    return code.in_(_UNCOMPARED) | (
+        (code == "not-compared") & (func.substr(message, 1, 10) != "No runtime")
+    )
 
 
 def agents(request: Request) -> Statement:
@@ -102,11 +110,7 @@ def _placed(setups: CTE) -> CTE:
     )
     is_open = places.c.ended_at.is_(None)
     framework = case((setups.c.origin == "unity-project", "ml-agents"), else_="godot-rl")
-    is_partial = (
-        finding.code.in_(_UNCOMPARED)
-        | ((finding.code == "not-compared") & (func.substr(finding.message, 1, 10) != "No runtime"))
-        | (setups.c.framework != framework)
-    )
+    is_partial = leaves_uncompared() | (setups.c.framework != framework)
     faults = {
         "is_mismatch": finding.severity == "error",
         "is_unknown": finding.code.in_(sorted(UNKNOWN_CODES)),

@@ -34,7 +34,7 @@ def test_the_latest_release_has_its_spread_and_the_figures_of_the_reports(cli, p
     visitor = played(*sessions(300), *sessions(200, wins=0.9, **LATER))
     text = visitor.text("/", "release1")
     assert text.startswith("Kart 1.1 No problem found Latest release")
-    assert "40.0% of players' sessions run it 200 of 500, from 2026-03-02 to 2026-03-04" in text
+    assert "40.0% of players' sessions run it (200 of 500, from 2026-03-02 to 2026-03-04)" in text
     [[_, _, failed, time, outcomes]] = visitor.rows("/", "release1")
     assert (failed, time, outcomes) == ("0% 0 of 200", "0.5 ms of 2 ms", "won 0.9 better was 0.6")
     assert visitor.text("/", "release1-played").startswith("Kart 1.0 No problem found Most played")
