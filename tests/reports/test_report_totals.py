@@ -112,7 +112,7 @@ def test_the_sql_that_is_shown_gives_the_reports_rows_through_query(stores, even
     usages = [["usage", "--by", by] for by in ("label", f"label:{ODD}", "runtime")]
     for arguments in [*([report] for report in REPORTS), *usages]:
         shown = stores.run("report", *arguments, *options, "--show-sql").out
-        reads_counts = arguments[0] in ("adoption", "health", "compare")
+        reads_counts = arguments[0] in ("adoption", "health", "compare", "recent")
         assert reads_counts or not re.search(r"\bstore_", shown), "those are private"
         answer = stores.run("query", shown, "--format", "json").json
         assert answer == stores.report(*arguments, *options)
