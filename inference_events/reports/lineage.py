@@ -3,6 +3,7 @@
 from sqlalchemy import (
     CTE,
     BigInteger,
+    FromClause,
     Text,
     case,
     cast,
@@ -62,11 +63,11 @@ def lineage(request: Request) -> Statement:
     """A row for each of the model's runs with each of its releases. Either may be null."""
     filters, agents, run = request.filters, views.release_agents, views.runs
     is_held = filters.is_game(agents.c.game_hash) & filters.is_release(agents.c.release)
-    models = _asked(filters, is_held)
+    models, setups = _asked(filters, is_held)
     runs_of_models = union(
         *(
             select(view.c.run_hash).where(view.c.model_hash.in_(select(models)))
-            for view in (views.checkpoints, views.setups)
+            for view in (views.checkpoints, setups)
         )
     )
     checkpoints = _checkpoints(select(step("their_runs", runs_of_models)))
@@ -125,14 +126,18 @@ def rewards(run_hash: str, behavior_hash: str | None, started_at: str | None) ->
     return select(points).where(is_known).order_by(*columns(points, "step source reward"))
 
 
-def _asked(filters: Filters, is_held: Condition) -> CTE:
-    """Without a filter on the model, it is those that the releases hold."""
+def _asked(filters: Filters, is_held: Condition) -> tuple[CTE, FromClause]:
+    """The models, and setups that include theirs. Without a filter, those that releases hold."""
     agents = views.release_agents.c
     if filters.model is None:
         is_asked = agents.model_hash.is_not(None) & filters.is_behavior(agents.behavior_hash)
-        return step("asked", select(agents.model_hash).distinct().where(is_held, is_asked))
-    hashes = views.setups.c.model_hash, agents.model_hash, views.checkpoints.c.model_hash
-    return step("asked", union(*(select(item).where(filters.is_model(item)) for item in hashes)))
+        held = select(agents.model_hash).distinct().where(is_held, is_asked)
+        return step("asked", held), views.setups
+    own = select(*columns(views.setups, "model_hash run_hash"))
+    setups = step("their_setups", own.where(filters.is_model(views.setups.c.model_hash)))
+    hashes = setups.c.model_hash, agents.model_hash, views.checkpoints.c.model_hash
+    asked = union(*(select(item).where(filters.is_model(item)) for item in hashes))
+    return step("asked", asked), setups
 
 
 def _checkpoints(run_hashes: Statement) -> CTE:
