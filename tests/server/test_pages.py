@@ -1,14 +1,23 @@
 """What guards the pages, and what they say when something is down."""
 
+import asyncio
 import os
+import threading
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
+from inference_events import EventStore
+from inference_events.pages.visits import Reply, Visit
+from inference_events.reports.names import Names
+from inference_events.server.limits import Limits
+from inference_events.server.pages import Pages
 from tests.conftest import SAMPLES, skip_outside_ci
+from tests.pages.support import NOTHING
 from tests.postgres import Cluster, NoPostgresError
 from tests.processes import wait_until
 from tests.server.support import KEY, READ_KEY, Server, event
@@ -141,3 +150,25 @@ def test_a_stuck_page_holds_up_no_other_however_often_it_is_reloaded(db):
         wait_until(lambda: get("/models").status == 200)
     for worker in workers:
         wait_until(lambda w=worker: not w.is_running() or w.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_late_page_is_kept_for_the_next_try_and_then_made_anew(monkeypatch):
+    monkeypatch.setattr("inference_events.server.pages._LATE_SECONDS", 10**6)
+    gate, made = threading.Event(), []
+
+    def make(visit):
+        made.append(visit)
+        gate.wait()
+        return Reply(200, f"number {len(made)}")
+
+    async def visits(pages):
+        visit, pages._make, pages._seconds = Visit("/", "", NOTHING), make, 0.01
+        while not made:
+            assert await pages._in_turn(visit) is None
+        gate.set()
+        await asyncio.wrap_future(*pages._underway.values())
+        pages._seconds = None
+        return [(await pages._in_turn(visit)).text for _ in range(2)]
+
+    with closing(Pages(EventStore(), Names(), (), Limits())) as pages:
+        assert asyncio.run(visits(pages)) == ["number 1", "number 2"]
