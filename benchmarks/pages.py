@@ -47,7 +47,7 @@ SETTINGS = "".join(
 )
 
 
-def fill(db: str, folder: Path, events: int, models: int, releases: int) -> None:
+def fill(db: str, folder: Path, events: int, models: int, releases: int, has_health: bool) -> None:
     """Two games, whose models are checkpoints. Each release ships a new one for each behavior."""
     files = data.write_models(folder / "made", models)
     each = models // (len(data.GAMES) * _BEHAVIORS)
@@ -74,9 +74,9 @@ def fill(db: str, folder: Path, events: int, models: int, releases: int) -> None
             options = "--release", f"1.{release}", "--keep-names", "--db", db
             run([*PROGRAM, "ingest", root, *options], statuses=(0, 1))
     left = events - count_events(db)
-    uses = left * _USES_A_SUMMARY // (_USES_A_SUMMARY + 1) + 1
+    uses = left * _USES_A_SUMMARY // (_USES_A_SUMMARY + 1) + 1 if has_health else left
     fleet = data.fleet_lines(uses, releases=releases, file_of=lambda *key: shipped[key])
-    add_lines(db, folder, _with_health(fleet), left)
+    add_lines(db, folder, _with_health(fleet) if has_health else fleet, left)
     shutil.rmtree(folder)
 
 
@@ -217,14 +217,23 @@ def main() -> None:
     parser = store_options(__doc__)
     parser.add_argument("--only", choices=["pages", "slow", "collector"])
     parser.add_argument("--page", default="", metavar="REGEX", help="time the pages of this title")
+    parser.add_argument("--uses-only", action="store_true", help="the games send no summaries")
     options = parser.parse_args()
+    has_health = not options.uses_only
     if options.store and "://" not in options.store:
         options.store = str(Path(options.store).resolve())
     with two_stores(options) as (name, small, large), chdir(name):
         settle(SETTINGS)
-        fill(small, Path(name, "small"), 100, models=20, releases=2)
+        fill(small, Path(name, "small"), 100, models=20, releases=2, has_health=has_health)
         if not count_events(large):
-            fill(large, Path(name, "large"), options.events, models=5000, releases=12)
+            fill(
+                large,
+                Path(name, "large"),
+                options.events,
+                models=5000,
+                releases=12,
+                has_health=has_health,
+            )
         print(f"The stores have {count_events(small):,} and {count_events(large):,} events.")
         (nothing := Path(name, "nothing")).mkdir()
         if options.only in (None, "pages"):
