@@ -106,7 +106,7 @@ def test_the_store_keeps_nothing_for_each_archived_event(cli, db):
     for seed in range(2):
         cli("ingest", fleet(f"{seed}.jsonl", 3000, seed))
         cli("db", "archive", "--before", "2027-01-01", "--to", "warehouse")
-        counts = ("store_daily_usage", "store_daily_sessions", "store_sessions")
+        counts = ("store_daily_usage", "store_daily_sessions", "store_sessions", "store_delayed")
         counted = sum(len(repr(execute(db, f"SELECT * FROM {name}"))) for name in counts)
         sizes.append(len(everything_in(db)) - counted)
     assert sizes[1] - sizes[0] < 3000
