@@ -29,7 +29,8 @@ def _sorted(page: Page, report: str, columns: str) -> dict[str, Any]:
     assert page.address
     sorting = Sorting.of(page.address, columns)
     rows = sorting.apply(page.rows(report), page.cells.names)
-    return {report: _table(page, report, rows, columns, size=_ROWS_A_PAGE), "sorting": sorting}
+    table = _table(page, report, rows, columns, size=_ROWS_A_PAGE, ask=lambda p: p.question(report))
+    return {report: table, "sorting": sorting}
 
 
 def _table(page: Page, name: str, rows: list[Row], columns: str, **options: Any) -> Table:

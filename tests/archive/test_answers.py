@@ -1,6 +1,7 @@
 """With no cluster, every answer is the same after archiving."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from inference_events.reports.catalog import REPORTS
 from tests.archive.support import fleet
 from tests.conftest import SAMPLES
+from tests.processes import wait_until
 from tests.reports.stores import game, hash_of
 from tests.server.support import Server
 
@@ -61,9 +63,14 @@ def test_pages(cli, match):
         f"{path}{query}" for path in ("/", "/games", "/models", "/pipeline") for query in asked
     ]
 
+    def made(server, path):
+        """On a busy machine a page may be late, and asks to be tried again."""
+        answer = server.get(path)
+        return None if b"not ready yet" in answer.body else answer
+
     def pages():
         with Server(keys="", read_keys="") as server:
-            answers = list(map(server.get, paths))
+            answers = [wait_until(partial(made, server, path)) for path in paths]
         assert {answer.status for answer in answers} == {200}
         cli("report", "--html", "page.html")
         texts = [

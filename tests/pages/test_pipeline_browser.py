@@ -1,5 +1,6 @@
 """The Pipeline page in headless Chromium, as events arrive."""
 
+import re
 import shlex
 from datetime import timedelta
 
@@ -51,11 +52,17 @@ def test_reasons_appear_live_with_their_game_release_and_platform(server, watch)
 
     expect(of_kart.locator("#rejections tr", has_text="1.4 on android")).to_have_count(2)
     expect(of_kart.locator("#rejections tbody tr", has_text="Kart")).to_have_count(2)
-    expect(of_kart.locator("#reasons")).to_contain_text("The filter on game hides 2 rejections")
+    expect(of_kart.locator("#reasons")).to_contain_text(
+        re.compile(r"filters \(game .*\) hide 2 rejections")
+    )
     expect(of_kart.locator("#scope")).to_contain_text("No filter applies")
 
-    expect(of_ios.locator("#reasons")).to_contain_text("The filter on platform hides 4 rejections")
-    expect(of_ios.locator("#recent")).to_contain_text("The filter on platform hides all events")
+    expect(of_ios.locator("#reasons")).to_contain_text(
+        "The filters (platform ios) hide 4 rejections"
+    )
+    expect(of_ios.locator("#recent")).to_contain_text(
+        "Nothing here matches the filters: platform ios"
+    )
     expect(of_ios.locator("main")).not_to_contain_text("Nothing was rejected")
     of_ios.get_by_role("link", name="Show all rejections").click()
     expect(of_ios.locator("#rejections tbody tr")).to_have_count(4)

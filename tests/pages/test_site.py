@@ -286,7 +286,7 @@ def test_the_pipeline_has_batches_latest_events_and_rejections_by_reason(cli, db
     assert visitor.rows("/pipeline", "batches")[0][2:] == ["done", "1", "0", "2", "0"]
     assert {"ios", "Driver"} < set(visitor.rows("/pipeline", "recent")[0])
     assert visitor.rows("/pipeline", "reasons")[0][:3] == ["invalid-json", "2", "2"]
-    assert [row[2][-11:] for row in visitor.rows("/pipeline", "rejections")] == [
+    assert re.findall(r"log.jsonl:\d", visitor.text("/pipeline", "rejections")) == [
         "log.jsonl:2",
         "log.jsonl:3",
     ]
