@@ -39,6 +39,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     setups = [*field_setups(whole), *field_setups(page)]
     of_players = [setup.names for setup in setups[:1]]
     known = current or of_players or found.rows or whole.rows("releases") or whole.rows("runs")
+    known = known or [setup.names for setup in field_setups(whole.about(platform="editor"))]
     if not known:
         where = "this game" if page.filters.game else "the store"
         raise PageError(404, f"There is no behavior `{name}` in {where}. Search for it.")
@@ -55,7 +56,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
         "problems": found,
         "healths": [item for item in healths if item],
         "other_games": max(0, len(played) - _MAX_GAMES),
-        "senders": senders(page, named["behavior_hash"], named["behavior_name"]),
+        "senders": senders(page, named["behavior_name"]),
         "adoption": adoption(page),
         "trend": trend(page, "model"),
         "timeline": timeline(spans),

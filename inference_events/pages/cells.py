@@ -36,6 +36,8 @@ _TITLES = {
     "agent_counts": "Agents",
     "verdict": "Check",
     "verdicts": "Check",
+    "releases": "Stored releases",
+    "latest_release": "Latest stored",
     "p50_ms": "Median, ms",
     "p95_ms": "p95, ms",
     "p99_ms": "p99, ms",

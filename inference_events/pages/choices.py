@@ -68,7 +68,7 @@ def in_words(
     since, before = map(minute, filters.times)
     typed = address.chosen if address else {}
     game, age = outline.game(filters), _AGES.get(typed.get("since", ""))
-    used = (row["model_hash"] for row in outline.setups)
+    used = (row["model_hash"] or "" for row in outline.setups)
     model = filters.model and next((key for key in used if key.startswith(filters.model)), None)
     values = {
         "game": cells.of(outline.games[game], "game").title if game else filters.game,

@@ -26,6 +26,8 @@ class Colors:
             for split, column in _COLUMNS.items():
                 if row[column]:
                     self._dealt[split].setdefault(row[column], len(self._dealt[split]) % COLORS)
+            if row["model_hash"] is None:
+                continue
             own, anywhere = given[row["behavior_hash"]], given[None]
             if (model := row["model_hash"]) not in models:
                 models[model] = min(range(COLORS), key=lambda n: (own[n], anywhere[n]))

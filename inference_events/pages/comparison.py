@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
 from inference_events.pages import release
 from inference_events.pages.address import PageError
-from inference_events.pages.links import part_of
 from inference_events.pages.page import Page, Table, as_answer
 from inference_events.pages.players import field_setups
 from inference_events.pages.problems import in_short
@@ -66,7 +65,7 @@ def releases(page: Page, rollout: Rollout | None) -> tuple[str, dict[str, Any]]:
 def parts(page: Page, behaviors: Sequence[Row], prefix: str = "") -> list[Part]:
     found = []
     for row in behaviors:
-        id_ = prefix + part_of(row)
+        id_ = prefix + page.cells.links.part_of(row)
         sides = [{"to_model_hash": model, "change": None} for model in _models_of(row)]
         pairs = [
             (change, _pair_of(page, change, f"{id_}-{number}"))
@@ -141,7 +140,8 @@ def _difference(
     try:
         result = compare(*(from_store(page.answers.store, key) for key in (old, new)))
     except InputError as error:
-        return f"{'A' if error.path == old else 'B'} {error.detail()}", "", [], []
+        side = "A" if error.path == old else "B"
+        return f"No scan has read the file of {side}. Ingest it to compare the two.", "", [], []
     fields = [(item["field"].replace("_", " "), item) for item in result["differences"]]
     fields += [(f"operator {item['operator']}", item) for item in result["operators"] or ()]
     return (

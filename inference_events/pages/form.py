@@ -29,8 +29,7 @@ def settled(form: Address, outline: Outline, privacy: Privacy) -> str:
     if "game" in asked:
         asked.pop("of", None)
     if new != old:
-        if path == "/games":
-            asked = {key: text for key, text in asked.items() if key not in ("from", "to")}
+        asked = {key: text for key, text in asked.items() if key not in ("from", "to")}
         own = outline.within(new)
         dropped = [name for name, text in asked.items() if not _has(own, name, text, privacy)]
         section, _, subject = path[1:].partition("/")

@@ -7,7 +7,7 @@ from typing import Any
 
 from inference_events.pages import comparison, overview
 from inference_events.pages.page import Page, Table
-from inference_events.pages.release import all_rollouts
+from inference_events.pages.players import all_rollouts
 from inference_events.reports.display import Row
 
 _RELEASES_SHOWN = 5
@@ -32,9 +32,11 @@ def games(page: Page) -> tuple[str, str, dict[str, Any]]:
     found, rollout = page.outline.games[chosen], all_rollouts(page).get(chosen)
     if page.address.get("from") or page.address.get("to"):
         return "two_releases", *comparison.releases(page, rollout)
+    known = [item for item in rollout.releases if item.name][::-1] if rollout else []
     content = overview.parts(page) | {
         "game": found,
-        "known": [item for item in rollout.releases if item.name][::-1] if rollout else [],
+        "known": known,
+        "before": rollout.before(known[0]) if rollout and known else None,
         "matrix": matrix(page.at_any_time(), chosen),
         "has_stored": bool(page.outline.within(chosen).stored),
         "behaviors": page.table("behaviors"),

@@ -88,11 +88,17 @@ def health(page: Page, behavior: tuple[str | None, str], suffix: str = "") -> He
     if not keys:
         return None
     rollout = rollouts([], setups)[behavior[0]]
-    latest = [item for item in rollout.releases if item.key in keys][-1]
+    shown = [item for item in rollout.releases if item.key in keys]
+    named = (
+        rollout.named(page.address.get("to") or "")
+        if page.address and page.address.get("to")
+        else None
+    )
+    latest = named if named and named in shown else shown[-1]
     before = rollout.before(latest)
     sides = [latest, before] if before else [latest]
     work = partial(Tallies, page.answers.store, page.filters, [s for r in sides for s in r.setups])
-    tallies = page.answers.remember(("tallies", behavior, repr(page.filters)), work)
+    tallies = page.answers.remember(("tallies", behavior, latest.key, repr(page.filters)), work)
     parts = {
         k: t for k, t in tallies.by(lambda s: (s.platform, s.release_key)).items() if t.is_measured
     }

@@ -16,6 +16,12 @@ class Links:
     def behavior(self, row: Row, part: str = "") -> str | None:
         return self._to(f"/behaviors/{in_address(row['behavior_hash'])}", row, part)
 
+    def figures(self, row: Row, release: str | None) -> str | None:
+        """A behavior's figures in one release, by platform."""
+        return self._to(
+            f"/behaviors/{in_address(row['behavior_hash'])}", row, "platforms", to=release
+        )
+
     def model(self, model_hash: str, part: str = "") -> str | None:
         return self._to(f"/models/{in_address(model_hash)}", {}, part)
 
@@ -37,11 +43,21 @@ class Links:
         if old and new and old != new:
             return self.models(old, new)
         if "to_release" in row:
-            return self.release(row, row["to_release"], row["from_release"], part_of(row))
+            return self.release(row, row["to_release"], row["from_release"], self.part_of(row))
         return self.model(new, "agents") if old and new else None
 
     def cause(self, problem: Row) -> str | None:
-        """The figures or the specs that a problem was found in."""
+        """The figures or the specs that it was found in. No filter but the game may hide them."""
+        if self._address is None:
+            return None
+        kept = {
+            k: text
+            for k, text in self._address.kept.items()
+            if k in ("game", "name") or text == "editor"
+        }
+        return Links(Address(self._address.path, kept), self._filters)._cause(problem)
+
+    def _cause(self, problem: Row) -> str | None:
         model, release = problem["model_hash"], problem["release"]
         if problem["kind"] == "rejection":
             return self._to("/pipeline", {}, "rejections")
@@ -49,16 +65,21 @@ class Links:
             old, new = problem["compared"]
             if key_of(new) != key_of(release):
                 return self.models(old, new, "players")
-            return self.release(problem, new, old, part_of(problem)) or self.behavior(problem)
+            return self.release(problem, new, old, self.part_of(problem)) or self.behavior(problem)
         if "about" in problem:
-            return self.behavior(problem, "platforms")
+            return self.figures(problem, release)
         if problem["code"] == "model-not-in-release":
-            return self.release(problem, release, part=part_of(problem))
+            return self.release(problem, release, part=self.part_of(problem))
         if model:
             return self.model(model, "agents")
         if release:
             return self.release(problem, release)
         return self.behavior(problem) if problem["behavior_hash"] else None
+
+    @staticmethod
+    def part_of(row: Row) -> str:
+        """The id of a behavior's part of the page of two releases."""
+        return f"behavior-{row['behavior_hash'][:12]}"
 
     def _to(self, path: str, row: Row, part: str, **changes: str | None) -> str | None:
         if self._address is None:
@@ -67,8 +88,3 @@ class Links:
             is_chosen = self._address.get("game") and self._filters.names_game(game)
             changes |= {} if is_chosen else {"game": None, "of": in_address(game)}
         return self._address.to(path, **changes) + (part and f"#{part}")
-
-
-def part_of(row: Row) -> str:
-    """The id of a behavior's part of the page of two releases."""
-    return f"behavior-{row['behavior_hash'][:12]}"

@@ -3,7 +3,9 @@
 from typing import Any
 
 from inference_events.pages.page import Page, Table
+from inference_events.pages.players import field_setups
 from inference_events.pages.sorting import Sorting
+from inference_events.records.origins import USE
 from inference_events.reports import games, inventory
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
@@ -15,7 +17,7 @@ _FOUND_MODELS = "model game behavior_names run other_names status reported_uses"
 
 
 def behaviors(page: Page) -> tuple[str, dict[str, Any]]:
-    modelless = _modelless(page, page.rows(inventory.modelless_behaviors))
+    modelless = _modelless(page, _without_uses(page))
     columns = REPORTS["behaviors"].on_page
     return "Behaviors", _sorted(page, "behaviors", columns) | {"modelless": modelless}
 
@@ -52,9 +54,18 @@ def search(page: Page) -> tuple[str, dict[str, Any]]:
         "text": text,
         "games": page.table("games", _found_games(page, wanted), columns=_FOUND_GAMES),
         "behaviors": page.table("behaviors", found),
-        "modelless": _modelless(page, wanted.behaviors(page.rows(inventory.modelless_behaviors))),
+        "modelless": _modelless(page, wanted.behaviors(_without_uses(page))),
         "models": _table(page, "models", found_models(page, wanted), _FOUND_MODELS),
     }
+
+
+def _without_uses(page: Page) -> list[Row]:
+    """Those whose agents all lack a model, and those of which games sent only how it went."""
+    used = {row["behavior_hash"] for row in page.outline.setups if row["kind"] == USE}
+    rows = page.rows(inventory.modelless_behaviors)
+    if any(row["behavior_hash"] not in used for row in page.outline.measured):
+        rows = [*rows, *(s.names for s in field_setups(page) if s.behavior_hash not in used)]
+    return list({(row["game_hash"], row["behavior_hash"]): row for row in rows}.values())
 
 
 def _modelless(page: Page, rows: list[Row]) -> Table:

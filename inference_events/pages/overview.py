@@ -6,6 +6,7 @@ from typing import Any
 
 from inference_events.pages import problems, release
 from inference_events.pages.page import Page, Table
+from inference_events.pages.players import all_rollouts
 from inference_events.pages.senders import senders
 from inference_events.pages.trend import trend
 from inference_events.records.origins import AGENT_ORIGINS
@@ -28,7 +29,7 @@ def overview(page: Page) -> tuple[str, dict[str, Any]]:
 def parts(page: Page, games_shown: int = _GAMES_SHOWN) -> dict[str, Any]:
     standing = problems.standing(page)
     games = page.table("games", _released(page), size=games_shown)
-    rollouts = release.all_rollouts(page)
+    rollouts = all_rollouts(page)
     cards = [
         card
         for number, row in enumerate(games.rows, games.first)
@@ -51,12 +52,11 @@ def parts(page: Page, games_shown: int = _GAMES_SHOWN) -> dict[str, Any]:
 
 def _released(page: Page) -> list[Row]:
     """The games with errors come first, then those with warnings, and then the latest seen."""
-    chosen, name = page.outline.game(page.filters), page.filters.release
+    name = page.filters.release
     rollouts = [
         rollout
-        for key, rollout in release.all_rollouts(page).items()
-        if (page.filters.game is None or key == chosen is not None)
-        and (rollout.named(name) if name else rollout.judged)
+        for key, rollout in all_rollouts(page).items()
+        if page.game in (None, key) and (rollout.named(name) if name else rollout.judged)
     ]
     found = {(row["game_hash"], row["severity"]) for row in problems.found(page.about_only()).rows}
 
@@ -69,8 +69,8 @@ def _released(page: Page) -> list[Row]:
 
 def _unreleased(page: Page) -> list[Row]:
     """Each with its problems, whatever the filters say."""
-    own = page.outline.within(page.outline.game(page.filters))
-    released = {key for key, rollout in release.all_rollouts(page).items() if rollout.judged}
+    own = page.outline.within(page.game)
+    released = {key for key, rollout in all_rollouts(page).items() if rollout.judged}
     found, scans = defaultdict(list), {row["game_hash"]: row["last_seen"] for row in own.projects}
     for row in problems.found(page.about_only()).rows:
         found[row["game_hash"]].append(row)

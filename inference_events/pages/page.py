@@ -78,6 +78,11 @@ class Page:
     def scope(self) -> str:
         return ", ".join(self.chosen.values())
 
+    @property
+    def game(self) -> str | None:
+        """The hash of the game that the filters name. For one that the store lacks, its name."""
+        return self.outline.game(self.filters) or self.filters.game
+
     def about(self, **filters: Any) -> Self:
         """The same page, for asking under other filters."""
         other = copy(self)

@@ -5,18 +5,18 @@ from functools import partial
 from inference_events.pages.page import Page
 from inference_events.reports.display import Row
 from inference_events.reports.health.problems import problems_among
-from inference_events.reports.health.setups import Setup, grouped, setups_of
+from inference_events.reports.health.rollout import Rollout, rollouts
+from inference_events.reports.health.setups import Setup, grouped, oldest_first, setups_of
 
 
 def field_setups(page: Page) -> list[Setup]:
     """Those that meet the filters, but for the release, the model, the times and the labels."""
     filters = page.filters
     # The others are tested here, so that they need no query of their own.
-    editor = "editor" if filters.platform == "editor" else None
-    asked = page.about_only(platform=editor, behavior=filters.behavior, origin=filters.origin)
+    asked = of_all(page).about(behavior=filters.behavior, origin=filters.origin)
     work = partial(setups_of, page.answers.store, asked.request(), measured_only=False)
     found = page.answers.remember(("field_setups", repr(asked.filters)), work)
-    game = page.outline.game(filters) or filters.game
+    game = page.game
     return [
         setup
         for setup in found
@@ -30,6 +30,19 @@ def asked_setups(page: Page) -> list[Setup]:
     """`field_setups`, of the model that the filters name."""
     start = page.filters.model or ""
     return [setup for setup in field_setups(page) if (setup.model_hash or "").startswith(start)]
+
+
+def of_all(page: Page) -> Page:
+    """An editor's sessions are no players', and count only where they are asked for."""
+    return page.about_only(platform="editor" if page.filters.platform == "editor" else None)
+
+
+def all_rollouts(page: Page) -> dict[str | None, Rollout]:
+    """No filter changes which releases a game has, or their order. An editor adds its own."""
+    sides = {side.filters.platform: side for side in (page.about_only(), of_all(page))}
+    setups = oldest_first(setup for side in sides.values() for setup in field_setups(side))
+    work = partial(rollouts, page.outline.stored, setups)
+    return page.answers.remember(("rollouts", *sides), work)
 
 
 def of_players(page: Page) -> list[Row]:

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from inference_events.pages.page import ROWS_A_PAGE, Page, Table
-from inference_events.pages.players import of_players
+from inference_events.pages.players import all_rollouts, field_setups, of_all, of_players
 from inference_events.records.origins import FIELD_ORIGINS
 from inference_events.reports.answers import Answer
 from inference_events.reports.display import Row, cell, many, minute
-from inference_events.reports.health.rollout import key_of
+from inference_events.reports.health.problems import RECENT_DAYS
+from inference_events.reports.health.rollout import Release, Rollout, key_of
 from inference_events.reports.model_agents import leaves_uncompared
 from inference_events.reports.problems import joined
+from inference_events.reports.release_problems import with_highest
 from inference_events.reports.sql import Statement, columns
 from inference_events.store import views
 
@@ -30,6 +32,8 @@ class Standing(NamedTuple):
     elsewhere: int
     covers: list[str]
     gaps: list[str]
+    # Latest releases that had problems, and are no longer played.
+    lapsed: Sequence[Row]
     last_batch: Row | None
 
 
@@ -44,7 +48,25 @@ def problems(page: Page) -> tuple[str, dict[str, Any]]:
 
 def found(page: Page) -> Answer:
     """`report problems`, under the page's filters."""
-    return joined(of_players(page), page.rows("problems"))
+    return joined(of_players(page), _of_catalog(page))
+
+
+def of_release(page: Page, rollout: Rollout, release: Release) -> list[Row]:
+    """Whatever the filters say. Today's problems leave out a release that is no longer played."""
+    game = rollout.game["game_hash"]
+    own = of_all(page).about(game=game, release=release.name)
+    played = of_players(own if rollout.has_lapsed(release) else of_all(page))
+    return [
+        row
+        for row in joined(played, _of_catalog(own)).rows
+        if row["game_hash"] == game
+        and key_of(row["release"]) == release.key
+        and (release.name or "about" in row)
+    ]
+
+
+def _of_catalog(page: Page) -> list[Row]:
+    return page.rows("problems", highest=with_highest(page.request(), page.outline.stored).highest)
 
 
 def listed(
@@ -59,11 +81,18 @@ def listed(
 
 def standing(page: Page) -> Standing:
     """No filter may make a broken game look well."""
-    rows, game = found(page).rows, page.outline.game(page.filters)
-    hidden = without(found(page.about_only()).rows, rows)
+    rows, game, every = found(page).rows, page.game, found(page.about_only()).rows
+    hidden = without(every, rows)
     elsewhere = [row for row in hidden if game and row["game_hash"] != game]
     batch = next(iter(page.answers.part(page.about_only().question("batches"), 0, 1)[0]), None)
-    return Standing(rows, len(hidden), len(elsewhere), *_coverage(page, game), batch)
+    latest = ((r, r.releases[-1]) for key, r in all_rollouts(page).items() if game in (None, key))
+    lapsed = [
+        {**rollout.game, "release": release.name, "counts": counts(past)}
+        for rollout, release in latest
+        if release.name and rollout.has_lapsed(release)
+        if (past := without(of_release(page, rollout, release), every))
+    ]
+    return Standing(rows, len(hidden), len(elsewhere), *_coverage(page, game), lapsed, batch)
 
 
 def without(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
@@ -107,7 +136,7 @@ def _coverage(page: Page, game: str | None) -> tuple[list[str], list[str]]:
         having = {row["game_hash"] for row in rows}
         games = [row for key, row in own.games.items() if key not in having]
         names = sorted(page.cells.of(row, "game").title for row in games)
-        return in_short(names) if names and None not in having else ""
+        return in_short(names) if names else ""
 
     if scans := [row["last_seen"] for row in own.projects if row["is_current"]]:
         which = f"{len(scans):,} projects' scans, the oldest" if scans[1:] else "the project's scan"
@@ -116,9 +145,12 @@ def _coverage(page: Page, game: str | None) -> tuple[list[str], list[str]]:
         covers.append(
             "the latest stored release" + f" of {len(tagged):,} games" * (len(tagged) > 1)
         )
-    if played := [row for row in own.measured if row["platform"] != "editor"]:
-        last = minute(max(row["last_seen"] for row in played))
-        covers.append(f"players' summaries up to {last}")
+    played = [
+        setup for setup in field_setups(page.about_only(game=page.filters.game)) if setup.days
+    ]
+    if played:
+        last = minute(max(setup.last_seen for setup in played))
+        covers.append(f"players' last {RECENT_DAYS} days with summaries, up to {last}")
     if not scans and not tagged:
         gaps.append("No project was scanned, so no model was compared with its agent.")
     elif names := lacking([*own.projects, *own.stored]):
@@ -130,7 +162,7 @@ def _coverage(page: Page, game: str | None) -> tuple[list[str], list[str]]:
         gaps.append(f"A scan could not compare all sizes of {names}; `check` says why.")
     if not played:
         gaps.append("No summary has come from players, so nothing says that the models work there.")
-    elif names := lacking(played):
+    elif names := lacking([setup.names for setup in played]):
         gaps.append(f"No summary has come from the players of {names}.")
     return covers, gaps
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from inference_events.pages import problems
 from inference_events.pages.page import Page, Table, as_answer
-from inference_events.pages.players import asked_setups, field_setups, of_players
+from inference_events.pages.players import asked_setups
 from inference_events.pages.verdict import Verdict, judge
 from inference_events.reports.display import Row
 from inference_events.reports.health.played import Played, played
@@ -15,12 +15,9 @@ from inference_events.reports.health.rollout import (
     Release,
     Rollout,
     Spread,
-    key_of,
-    rollouts,
     spread,
 )
 from inference_events.reports.health.setups import NAMES, Setup
-from inference_events.reports.problems import joined
 
 _BEHAVIORS_SHOWN = 8
 _PROBLEMS_SHOWN = 4
@@ -38,18 +35,13 @@ class Card:
     game: Row
     release: Release
     before: Release | None
+    # The releases between the two, unless the reader chose both.
+    skipped: str
     spread: Spread | None
     behaviors: list[Row]
     table: Table
     problems: Table
     verdict: Verdict
-
-
-def all_rollouts(page: Page) -> dict[str | None, Rollout]:
-    """No filter changes which releases a game has, or their order. An editor adds its own."""
-    whole = page.about_only(platform="editor" if page.filters.platform == "editor" else None)
-    work = partial(rollouts, page.outline.stored, field_setups(whole))
-    return page.answers.remember(("rollouts", whole.filters.platform), work)
 
 
 def leading(page: Page, rollout: Rollout, id_: str) -> list[Card]:
@@ -78,10 +70,11 @@ def card(
     role: str = "",
     before: Release | None = None,
 ) -> Card:
+    skipped = [] if before else rollout.skipped(release)
     before = before or rollout.before(release)
     spreading = _spread(page, rollout)
     behaviors = _behaviors(page.about(release=None), rollout, before, release)
-    found = _problems(page, rollout, release)
+    found = problems.of_release(page, rollout, release)
     troubled = list(dict.fromkeys(row["behavior_hash"] for row in found))  # Errors come first.
     behaviors.sort(
         key=lambda row: (
@@ -99,6 +92,7 @@ def card(
         game=rollout.game,
         release=release,
         before=before,
+        skipped=problems.in_short([item.name or "" for item in skipped]) if skipped else "",
         spread=spreading,
         behaviors=behaviors,
         table=page.table(id_, behaviors, whole=whole, columns=columns, size=_BEHAVIORS_SHOWN),
@@ -112,7 +106,8 @@ def _own(page: Page, rollout: Rollout) -> list[Setup]:
 
 
 def _spread(page: Page, rollout: Rollout) -> Spread | None:
-    filters = page.about(release=None).filters
+    page = page.about(release=None, model=None)  # A model is often one release's alone.
+    filters = page.filters
     work = partial(spread, page.answers.store, filters, _own(page, rollout))
     return page.answers.remember(("spread", rollout.game["game_hash"], repr(filters)), work)
 
@@ -160,22 +155,3 @@ def _by_behavior(rows: Sequence[Row]) -> dict[str, list[Row]]:
     for row in rows:
         found[row["behavior_hash"]].append(row)
     return found
-
-
-def _problems(page: Page, rollout: Rollout, release: Release) -> list[Row]:
-    """Whatever the filters say. Today's problems leave out a release that is no longer played."""
-    game = rollout.game["game_hash"]
-    whole = page.about_only(platform="editor" if page.filters.platform == "editor" else None)
-    own = whole.about(game=game, release=release.name)
-    last_days = {
-        r: max((max(s.days) for s in r.setups if s.days), default="") for r in rollout.releases
-    }
-    is_played_now = last_days[release] == max(last_days.values()) or not release.is_measured
-    found = joined(of_players(whole if is_played_now else own), own.rows("problems")).rows
-    return [
-        row
-        for row in found
-        if row["game_hash"] == game
-        and key_of(row["release"]) == release.key
-        and (release.name or "about" in row)
-    ]

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from inference_events.pages.page import Page
+from inference_events.pages.players import field_setups
 
 
 class Senders(NamedTuple):
@@ -13,17 +14,14 @@ class Senders(NamedTuple):
     in_editor: bool
 
 
-def senders(
-    page: Page, behavior_hash: str | None = None, name: str | None = None
-) -> Senders | None:
+def senders(page: Page, name: str | None = None) -> Senders | None:
     """Only while no player of these games, or of this behavior, has sent one."""
-    measured = page.outline.within(page.outline.game(page.filters)).measured
-    platforms = {
-        row["platform"] for row in measured if behavior_hash in (None, row["behavior_hash"])
-    }
-    if platforms - {"editor"} or page.filters.platform in platforms:
+    whole = page.about_only(game=page.filters.game, behavior=page.filters.behavior)
+    if any(setup.days for setup in field_setups(whole)):
+        return None
+    has_editors = any(row["platform"] == "editor" for row in page.outline.measured)
+    in_editor = has_editors and any(s.days for s in field_setups(whole.about(platform="editor")))
+    if in_editor and page.filters.platform == "editor":
         return None
     # The example must stay code that runs, in three languages.
-    return Senders(
-        name if name and re.fullmatch(r"[\w-]{1,40}", name) else "Driver", bool(platforms)
-    )
+    return Senders(name if name and re.fullmatch(r"[\w-]{1,40}", name) else "Driver", in_editor)

@@ -4,18 +4,34 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inference_events.pages.cells import Cell
-from inference_events.pages.links import part_of
 from inference_events.pages.page import Page
 from inference_events.pages.problems import in_short
 from inference_events.reports.display import Row, many, minute
 from inference_events.reports.health.changes import ENOUGH_SESSIONS
 from inference_events.reports.health.comparison import FAILURE_RATE
+from inference_events.reports.health.played import Played
 from inference_events.reports.health.problems import FAILING_SHARE, SLOW_SHARE
 from inference_events.reports.health.rollout import Release
+from inference_events.reports.health.statistics import exceeds
 from inference_events.store.streams.figures import LATENCY, OUTCOME
 
-# The problem that says the same as a doubt about each measure.
-_CODES = {FAILURE_RATE: "model-failing", LATENCY: "model-slow"}
+
+class _Limit(NamedTuple):
+    """`some` and `every` are columns of `health`, and `code` is the problem that says the same."""
+
+    some: str
+    every: str
+    share: float
+    code: str
+    words: str
+
+
+_LIMITS = {
+    FAILURE_RATE: _Limit("failed_sessions", "sessions", FAILING_SHARE, "model-failing", "failed"),
+    LATENCY: _Limit(
+        "slow_sessions", "timed_sessions", SLOW_SHARE, "model-slow", "went over its budget"
+    ),
+}
 
 
 class Verdict(NamedTuple):
@@ -37,7 +53,7 @@ def judge(
     """`behaviors` are those of a `Card`."""
     measured = [row for row in behaviors if row["played"] and row["played"].health]
     doubts = [doubt for row in measured for doubt in _doubts(page, row, release, before, problems)]
-    sessions = max((row["played"].health["sessions"] for row in measured), default=0)
+    sessions = max((row["played"].summarised for row in measured), default=0)
     is_mismatch = any(held["verdict"] == "mismatch" for row in behaviors for held in row["held"])
     if is_mismatch or any(row["severity"] == "error" for row in problems):
         tag = Cell("Not all right", tone="bad")
@@ -47,53 +63,68 @@ def judge(
         tag = Cell("No problem found", tone="good")
     else:
         tag = Cell("Too early to tell" if measured else "Not known", tone="plain")
-    basis = _basis(page, release, sessions)
+    basis = _basis(page, release, bool(measured))
     if measured and tag.tone == "plain":
-        basis += f" It takes {ENOUGH_SESSIONS} sessions to call a release all right."
+        basis += f" It takes {ENOUGH_SESSIONS} sessions with summaries to call a release all right."
     gaps = list(_gaps(page, behaviors, before)) if measured else []
     return Verdict(tag, basis, doubts, gaps)
 
 
-def _basis(page: Page, release: Release, sessions: int) -> str:
+def _basis(page: Page, release: Release, has_figures: bool) -> str:
     if not release.is_measured:
         if release.setups:
             return "Its players send no summaries, so nothing says whether it works for them."
         return "No player has run it yet, so nothing says whether it works for them."
-    if not sessions:
+    if not has_figures:
         return f"It has summaries, but the filters hide them all: {page.scope}."
     last = minute(max(setup.last_seen for setup in release.setups if setup.days))
     scope = f"only {page.scope}" if page.chosen.keys() - {"game"} else "all its sessions"
-    return f"The figures cover {scope}. The latest summary is from {last}."
+    return f"The figures cover {scope}. The latest summary or failure is from {last}."
 
 
 def _doubts(
     page: Page, row: Row, release: Release, before: Release | None, problems: Sequence[Row]
 ) -> Iterator[Cell]:
     """Past a limit, but by too few sessions or too long ago for a problem, or simply worse."""
-    cells, health = page.cells, row["played"].health
-    name = cells.of(row, "behavior").title
+    cells, played = page.cells, row["played"]
+    name, figures = cells.of(row, "behavior").title, cells.links.figures(row, release.name)
     own = [problem for problem in problems if problem["behavior_hash"] == row["behavior_hash"]]
-    said = {OUTCOME + p["outcome"] for p in own if "outcome" in p}
-    said |= {measure for measure, code in _CODES.items() if any(p["code"] == code for p in own)}
-    limits = {
-        FAILURE_RATE: ("failed_sessions", "sessions", FAILING_SHARE, "failed"),
-        LATENCY: ("slow_sessions", "timed_sessions", SLOW_SHARE, "went over its budget"),
-    }
-    for measure, (some, every, limit, did) in limits.items():
-        if measure not in said and (health[some] or 0) > limit * health[every]:
+    codes = {problem["code"] for problem in own}
+    said = {OUTCOME + problem["outcome"] for problem in own if "outcome" in problem}
+    for measure, limit in _LIMITS.items():
+        if limit.code in codes:
             said.add(measure)
-            text = f"{name} {did} in {health[some]:,} of {many(health[every], 'session')}"
-            yield Cell(text, href=cells.links.behavior(row, "platforms"))
-    for item in row["played"].measures:
+        elif past := _past(limit, played):
+            said.add(measure)
+            yield Cell(f"{name} {past}", href=figures)
+    for item in played.measures:
         if before and item["verdict"] == "worse" and (measure := item["measure"]) not in said:
             was, now = (cells.amount(measure, item[f"{side}_value"]) for side in ("from", "to"))
-            what = (
-                cells.measure(measure)
-                if measure.startswith(OUTCOME)
-                else cells.measure(measure).lower()
+            text = (
+                f"{name} is worse than in {before.name}. {cells.measure(measure)}: {now}, was {was}"
             )
-            text = f"{name} is worse than in {before.name}: {what} went from {was} to {now}"
-            yield Cell(text, href=cells.links.release(row, release.name, before.name, part_of(row)))
+            yield Cell(
+                text,
+                href=cells.links.release(row, release.name, before.name, cells.links.part_of(row)),
+            )
+    held = {item["model_hash"] for item in row["held"]}
+    if release.stored and "model-not-in-release" not in codes and page.filters.platform != "editor":
+        for model in [key for key in played.models if key not in held][:1]:
+            text = f"{name} runs {cells.model(model).title}, which the stored release does not have"
+            yield Cell(text, href=cells.links.model(model))
+
+
+def _past(limit: _Limit, played: Played) -> str | None:
+    """One platform of many would be past it by chance, so there it must be clearly so."""
+    for platform, health in (*played.platforms.items(), (None, played.health)):
+        assert health
+        some, every = health[limit.some] or 0, health[limit.every]
+        if some > limit.share * every and (
+            health is played.health or exceeds(some, every, limit.share)
+        ):
+            where = f" on {platform}" if platform else ""
+            return f"{limit.words} in {some:,} of {many(every, 'session')}{where}"
+    return None
 
 
 def _gaps(page: Page, behaviors: Sequence[Row], before: Release | None) -> Iterator[str]:
@@ -114,8 +145,10 @@ def _lacks(row: Row, before: Release | None) -> Iterator[str]:
     if not (row["played"] and (health := row["played"].health)):
         yield "no summaries"
         return
-    if health["sessions"] < ENOUGH_SESSIONS:
-        yield f"under {ENOUGH_SESSIONS} sessions"
+    if row["played"].summarised < ENOUGH_SESSIONS:
+        yield f"under {ENOUGH_SESSIONS} sessions with summaries"
+    if uncompared := row["played"].uncompared:
+        yield "nothing earlier on " + in_short([name or "no platform" for name in uncompared])
     if not health["timed_sessions"]:
         yield "no times"
     elif health["latency_budget_ms"] is None:

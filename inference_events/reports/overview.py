@@ -8,6 +8,8 @@ from inference_events.reports.files import current_files
 from inference_events.reports.health.problems import health_problems
 from inference_events.reports.lineage import is_asked_run
 from inference_events.reports.problems import current_problems
+from inference_events.reports.release_problems import with_highest
+from inference_events.reports.releases import stored
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, step, total, whole_span
@@ -20,7 +22,7 @@ def overview(request: Request) -> Statement:
     counted = without_stems(selection.counted)
     setup = counted.c
     file = current_files(selection).c
-    problem = current_problems(selection).c
+    problem = current_problems(selection, request.highest).c
     batch = views.batches.c
     events = select(
         total(setup.events).label("events"),
@@ -56,6 +58,7 @@ def overview(request: Request) -> Statement:
 
 
 def with_health(store: EventStore, request: Request) -> Answer:
+    request = with_highest(request, rows(store, stored(request)))
     [row] = map(dict, rows(store, overview(request)))
     for problem in health_problems(store, request):
         row["problems"] += 1

@@ -26,6 +26,7 @@ from inference_events.reports.display import Row
 from inference_events.reports.health.problems import health_problems
 from inference_events.reports.pipeline import is_asked_rejection, is_of_a_file
 from inference_events.reports.problem_rows import COLUMNS, problem
+from inference_events.reports.releases import stored
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import (
@@ -52,7 +53,7 @@ _STRAY_MESSAGE = (
 
 
 def problems(request: Request) -> Statement:
-    rows = current_problems(Selection(request.filters, uses_only=True))
+    rows = current_problems(Selection(request.filters, uses_only=True), request.highest)
     return select(rows).order_by(
         *nulls_last(rows, "severity kind code location location_hash"),
         rows.c.line.nulls_first(),
@@ -61,6 +62,7 @@ def problems(request: Request) -> Statement:
 
 
 def with_health(store: EventStore, request: Request) -> answers.Answer:
+    request = release_problems.with_highest(request, answers.rows(store, stored(request)))
     return joined(health_problems(store, request), answers.rows(store, problems(request)))
 
 
@@ -71,9 +73,9 @@ def joined(of_players: Iterable[Row], others: Iterable[Row]) -> answers.Answer:
     return answers.Answer(names, sorted(found, key=itemgetter("severity", "kind", "code")))
 
 
-def current_problems(selection: Selection) -> CTE:
+def current_problems(selection: Selection, highest: Iterable[tuple[str, str]]) -> CTE:
     filters = selection.filters
-    releases = release_problems.asked_releases(filters)
+    releases = release_problems.asked_releases(filters, highest)
     of_folders = _findings(filters)
     of_releases = release_problems.findings(selection, releases)
     others = [

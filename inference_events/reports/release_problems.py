@@ -1,24 +1,41 @@
 """What is wrong with each game's latest release, or with the release that is asked for."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from string import ascii_letters, digits
 
-from sqlalchemy import CTE, FromClause, Text, case, func, literal, null, select, true, tuple_
+from sqlalchemy import CTE, FromClause, Text, case, func, literal, null, or_, select, true, tuple_
 
 from inference_events.records.origins import AGENT_ORIGINS
+from inference_events.reports.display import Row
+from inference_events.reports.health.order import by_version
 from inference_events.reports.pipeline import is_of_a_file
 from inference_events.reports.problem_rows import problem
 from inference_events.reports.releases import in_order
+from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
 from inference_events.reports.sql import Column, Statement, columns, step
 from inference_events.store import views
 from inference_events.store.filters import Condition, Filters
-from inference_events.store.portable import all_of
+from inference_events.store.portable import all_of, given
 
 _RELEASE = "game_hash game_name release"
 
 
-def asked_releases(filters: Filters) -> CTE:
+def with_highest(request: Request, stored: Iterable[Row]) -> Request:
+    """SQL cannot order versions. `stored` are the rows of `releases.stored`."""
+    names: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in stored:
+        if row["released_at"] < (request.filters.times[1] or "~"):
+            names[row["game_hash"]][row["release_key"]] = row["release"]
+    keys = ((game, by_version(its)[-1], list(its)[-1]) for game, its in names.items())
+    return replace(
+        request, highest=tuple((g, names[g][key]) for g, key, last in keys if key != last)
+    )
+
+
+def asked_releases(filters: Filters, highest: Iterable[tuple[str, str]]) -> CTE:
     """A release's faults last for as long as it is the latest, so `since` hides none of them."""
     view = views.releases
     following = func.lead(view.c.release).over(
@@ -32,7 +49,9 @@ def asked_releases(filters: Filters) -> CTE:
         )
         .subquery("release_line")
     )
-    is_asked = filters.is_release(line.c.release) if filters.release else line.c.following.is_(None)
+    named = ((line.c.game_hash == given(g)) & (line.c.release == given(r)) for g, r in highest)
+    is_latest = or_(line.c.following.is_(None), *named)
+    is_asked = filters.is_release(line.c.release) if filters.release else is_latest
     return step("asked_releases", select(line).where(is_asked))
 
 

@@ -52,6 +52,8 @@ class Request:
     # Whether `changes` also has a row, with no change, for what stayed the same.
     with_unchanged: bool = False
     goals: tuple[Goals, ...] = ()
+    # Games' hashes and releases that `problems` covers beside the latest, which may be a hotfix.
+    highest: tuple[tuple[str, str], ...] = ()
 
     def goals_of(self, game_hash: str | None, behavior_hash: str) -> Goals | None:
         own = (goals for goals in self.goals if goals.behavior_hash == behavior_hash)

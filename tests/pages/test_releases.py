@@ -3,12 +3,14 @@
 import json
 import re
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 
 from tests.health.support import NEW, event, failing, log, sessions, settle, summary
 from tests.ingest.support import model_bytes
 from tests.pages.support import Visitor
+from tests.projects import unity_project as unity
 from tests.reports.stores import game
 
 LATER = {"release": "1.1", "file_sha256": NEW, "occurred_at": "2026-03-04T12:00:00Z"}
@@ -99,7 +101,7 @@ def test_a_test_build_is_passed_over_and_versions_overrule_the_time(played):
 
 def test_a_game_that_states_no_release_is_judged_as_a_whole(played):
     text = played(*failing(9, release=None, game=None)).text("/", "release1")
-    assert text.startswith("no game (no release stated) Not all right")
+    assert text.startswith("An unnamed game, (no release stated) Not all right")
 
 
 def test_games_with_errors_come_first(played):
@@ -164,3 +166,81 @@ def test_a_game_with_no_release_is_listed_with_its_problems(cli, db):
     cli("ingest", game(), "Lost", "--keep-names", status=None)
     rows = [row[:2] for row in Visitor().rows("/", "unreleased")]
     assert rows == [["Lost", "1 warning"], ["Game", "none in its scan"]]
+
+
+def test_a_hotfix_of_an_old_version_does_not_clear_the_highest(cli, db, repo):
+    wrong = unity.agent("m_BrainParameters:", "  VectorObservationSize: 105")
+    for tag, scene in (("v1.0", unity.agent()), ("v1.1", wrong), ("v1.0.1", unity.agent())):
+        game(root="repo", **{"Main.unity": scene})
+        repo.commit(tag=tag)
+    cli("ingest", "repo", "--ref", "v*", "--keep-names", status=None)
+    assert "v1.1" in cli("report", "problems", "--fail-on", "error", status=1).out
+    assert cli("report", "--format", "json").json[0]["errors"] > 0
+    assert "Release v1.1" in Visitor().text("/problems", "problems")
+    assert verdicts(Visitor()) == ["Not all right"]
+
+
+def test_one_late_summary_does_not_make_a_broken_release_look_well(played):
+    visitor = played(*failing(20, **LATER), summary("late", occurred_at="2026-12-01T00:00:00Z"))
+    for address in ("/", "/problems"):
+        assert "Kart , 1.1 , had 1 error when it was last played" in visitor.text(address)
+        assert "No problem was found" not in visitor.text(address)
+
+
+def test_sessions_without_summaries_prove_nothing(played):
+    visitor = played(*(event("use", n) for n in range(200)), *failing(1))
+    assert verdicts(visitor) == ["Too early to tell"]
+
+
+def test_a_small_platform_that_always_fails_is_not_lost_among_the_others(played):
+    text = played(*sessions(600), *failing(2, platform="switch")).text("/", "release1")
+    assert re.match("Kart 1.0 Needs a look .* failed in 2 of 2 sessions on switch", text)
+
+
+def test_summaries_of_a_model_that_the_stored_release_lacks_raise_a_doubt(cli, db):
+    cli("ingest", game(), "--game", "Kart", "--release", "1.0", "--keep-names")
+    cli("ingest", log(*sessions(150, behavior="Runner")))
+    text = Visitor().text("/", "release1")
+    assert re.match("Kart 1.0 Needs a look .* which the stored release does not have", text)
+
+
+def test_a_new_platform_counts_in_the_mean_and_is_said_to_be_uncompared(played):
+    later = *sessions(100, wins=0.5, **LATER), *sessions(400, wins=0, platform="web", **LATER)
+    text = played(*sessions(100, wins=0.5), *later).text("/", "release1")
+    assert "won 0.1 with the same platforms 0.5, was 0.5" in text
+    assert "nothing earlier on web for Driver" in text
+
+
+def test_a_hotfix_for_one_platform_is_compared_with_what_that_platform_had(played):
+    ios = {"platform": "ios"}
+    first = *sessions(150), *sessions(150, **ios), *failing(30, **ios)
+    visitor = played(
+        *first, *sessions(150, release="1.0.1"), *sessions(150, release="1.0.2", **ios)
+    )
+    assert re.search(
+        "The comparison skips 1.0.1.* Compare with 1.0$", visitor.text("/", "release1")
+    )
+    [cause] = (href for text, href in visitor.links("/?device=cpu") if "30 of 180" in text)
+    assert "30 (load-failed)" in visitor.text(cause, "platforms")
+
+
+def test_filters_on_a_model_or_an_editor_make_no_statement_untrue(played):
+    missing = failing(1, reason="model-missing", file_sha256=None, occurred_at="2026-03-01T00:00Z")
+    editor = event("use", "e", platform="editor", behavior="Trial")
+    visitor = played(*missing, *sessions(99), *sessions(100, **LATER), editor)
+    assert "50.0% of players' sessions" in visitor.text(f"/?model=sha256:{NEW[:12]}", "release1")
+    assert "the filters hide them all" in visitor.text("/?platform=editor", "release1")
+    assert "Trial" in visitor.text("/behaviors/Trial")
+
+
+def test_a_game_that_sends_no_use_is_listed_and_found(played):
+    visitor = played(*failing(5))
+    assert visitor.rows("/games", "games")[0][0] == "Kart"
+    for address in ("/behaviors", "/search?q=driv"):
+        assert visitor.rows(address, "modelless") == [["Driver", "Kart"]]
+
+
+def test_a_dashboard_of_a_game_that_the_store_lacks_shows_no_other(cli, played):
+    played(*sessions(100))
+    cli("report", "--html", "page.html", "--game", "Nope")
+    assert not re.search("Kart|No problem was found", Path("page.html").read_text("utf-8"))

@@ -1,6 +1,7 @@
 """What each page says, and that the command line says the same."""
 
 import csv
+import html
 import io
 import re
 from pathlib import Path
@@ -100,12 +101,16 @@ def test_no_filter_hides_a_problem_silently(cli, studio):
         assert ("Show all problems", "/problems") in visitor.links(address)
 
 
-def test_every_link_keeps_the_filters_and_leads_to_a_page_that_has_its_anchor(studio):
+def test_every_link_but_a_problems_keeps_the_filters_and_each_finds_its_anchor(studio):
     visitor, seen = Visitor(studio), set()
     own = "/behaviors/Goalie?", "/models/Goalie_v9.onnx?", "/games?to=1.3&"
     for path in [*(f"{path}?" for path in LISTS), *own]:
+        page = visitor.html(f"{path}q=goal&{FILTERS}")
+        causes = set(map(html.unescape, re.findall(r'"cause"><a href="(.*?)"', page)))
         for text, href in visitor.links(f"{path}q=goal&{FILTERS}"):
-            if not re.match(r"Show all|Search without|Clear the|2026|\d problems? outside", text):
+            if href not in causes and not re.match(
+                r"Show all|Search without|Clear the|2026|\d problems? outside", text
+            ):
                 kept = "release=", "platform=ios", "since=2026-03-10T09%3A30", "until=2026-03-20"
                 assert href[0] == "#" or all(part in href for part in kept), (path, text, href)
         seen |= {href for _, href in visitor.links(f"{path}game=Football") if href[0] == "/"}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inference_events.event_store import EventStore
+from inference_events.records.health import SUMMARY
 from inference_events.reports.display import Row
 from inference_events.reports.health.compare import measures_of
 from inference_events.reports.health.health import figures_of
@@ -17,7 +18,8 @@ class Played(NamedTuple):
     """Each side's models have their sessions, the most played first.
 
     `health` is like a row of that report, for all the later side's models. `measures` are rows of
-    `compare`.
+    `compare`. `platforms` has the like for each platform, and `uncompared` are those of them that
+    the earlier side lacks. `summarised` counts the sessions that sent a summary.
     """
 
     names: Row
@@ -25,6 +27,9 @@ class Played(NamedTuple):
     models: dict[str, int]
     health: Row | None
     measures: list[Row]
+    platforms: dict[str | None, Row]
+    uncompared: list[str | None]
+    summarised: int
 
 
 def played(
@@ -35,10 +40,18 @@ def played(
     wholes = tallies.by(lambda setup: setup.behavior if setup in later else None)
     olds = grouped((setup for setup in tallies.setups if setup in earlier), lambda s: s.behavior)
     models_before, models = (_models(tallies, side) for side in (earlier, later))
+    parts = tallies.by(lambda s: (s.behavior, s.platform) if s in later else None)
+    summaries = tallies.by(lambda s: s.behavior if s in later and s.kind == SUMMARY else None)
     found = []
     for behavior, tally in wholes.items():
         old = olds.get(behavior, [])
         is_compared = tally.is_measured and old and earlier != later
+        platforms = {
+            p: health_of(t, request)
+            for (b, p), t in parts.items()
+            if b == behavior and t.is_measured
+        }
+        earlier_platforms = {setup.platform for setup in old if setup.days}
         found.append(
             Played(
                 tally.setups[0].names,
@@ -46,6 +59,9 @@ def played(
                 models.get(behavior, {}),
                 health_of(tally, request) if tally.is_measured else None,
                 measures_of(tallies, old, tally.setups, request) if is_compared else [],
+                platforms,
+                [name for name in platforms if earlier_platforms and name not in earlier_platforms],
+                summaries[behavior].sessions if behavior in summaries else 0,
             )
         )
     return found

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from inference_events.event_store import EventStore
 from inference_events.records.origins import USE
+from inference_events.records.text import for_terminal
 from inference_events.records.times import format_time
 from inference_events.reports.display import Row
 from inference_events.reports.health.changes import yardstick
@@ -36,6 +37,11 @@ class Release:
         return any(setup.kind != USE for setup in self.setups)
 
     @cached_property
+    def last_day(self) -> str:
+        """That of its latest summary or failure."""
+        return max((max(setup.days) for setup in self.setups if setup.days), default="")
+
+    @cached_property
     def first_day(self) -> str:
         if any(setup.days for setup in self.setups):
             return str(launch_day(self.setups))
@@ -61,21 +67,30 @@ class Rollout:
         return max([*played, self.releases[-1].first_day])
 
     def named(self, name: str) -> Release | None:
-        """`1.4` also finds the tag `v1.4`."""
-        same = [release for release in self.releases if release.key == key_of(name)]
+        """`1.4` also finds the tag `v1.4`. An address has no outer spaces."""
+        wanted = key_of(name)
         return next(
-            (release for release in same if release.name == name), same[-1] if same else None
+            (r for r in self.releases if wanted in (r.key, for_terminal(r.key or "").strip())), None
         )
 
+    def has_lapsed(self, release: Release) -> bool:
+        """Whether the game has summaries from a later day than this release has."""
+        return release.is_measured and release.last_day < max(r.last_day for r in self.releases)
+
+    def skipped(self, release: Release) -> list[Release]:
+        before, end = self.before(release), self.releases.index(release)
+        return self.releases[self.releases.index(before) + 1 : end] if before else []
+
     def before(self, release: Release) -> Release | None:
-        """As for a problem, a test build that a few people had is passed over."""
+        """As for a problem, a test build is passed over, and so is one for other platforms."""
         place = self.releases.index(release)
         earlier = [n for n in range(place) if self.releases[n].name]
-        counts = {
-            n: sum(sum(setup.days.values()) for setup in item.setups)
-            for n, item in enumerate(self.releases)
-            if item.is_measured
-        }
+        platforms = {setup.platform for setup in release.setups if setup.days}
+        sums = (
+            sum(sum(s.days.values()) for s in item.setups if s.platform in platforms)
+            for item in self.releases
+        )
+        counts = {n: count for n, count in enumerate(sums) if count}
         found = yardstick(counts, place, earlier)
         return self.releases[max(earlier) if found is None else found] if earlier else None
 
