@@ -54,8 +54,9 @@ def found(page: Page) -> Answer:
 def of_release(page: Page, rollout: Rollout, release: Release) -> list[Row]:
     """Whatever the filters say. Today's problems leave out a release that is no longer played."""
     game = rollout.game["game_hash"]
-    own = of_all(page).about(game=game, release=release.name)
-    played = of_players(own if rollout.has_lapsed(release) else of_all(page))
+    whole = of_all(page).about(game=game)
+    own = whole.about(release=release.name)
+    played = of_players(own if rollout.has_lapsed(release) else whole)
     return [
         row
         for row in joined(played, _of_catalog(own)).rows
@@ -73,9 +74,7 @@ def listed(
     page: Page, rows: Sequence[Row] | None = None, name: str = "problems", size: int = ROWS_A_PAGE
 ) -> Table:
     """By default all under the page's filters."""
-    answer = found(page)
-    if rows is not None:
-        answer = answer._replace(rows=rows)
+    answer = found(page) if rows is None else joined((), rows)
     return page.table(name, answer.rows, whole=answer, size=size)
 
 

@@ -90,7 +90,7 @@ class StoredFiles(Files):
         for is_everywhere in (False, True):
             asked = self._expected | {model_hash}
             found = dict.fromkeys(asked, ()) | _found(self._store, asked, is_everywhere)
-            clear = {k: _in_order(v) for k, v in found.items() if is_everywhere or _is_clear(v)}
+            clear = {k: _in_order(v) for k, v in found.items() if is_everywhere or _is_clear(k, v)}
             self._known |= clear
             self._expected = found.keys() - self._known.keys()
             if model_hash in clear:
@@ -103,8 +103,10 @@ class StoredFiles(Files):
             self._has_all = True
 
 
-def _is_clear(found: Sequence[_Found]) -> bool:
+def _is_clear(model_hash: str, found: Sequence[_Found]) -> bool:
     """Whether a model's names are in order without its files outside projects."""
+    if ":" in model_hash:  # Its file was never read.
+        return True
     best = {item.name for item in found if item.rank < _PATHLESS}
     others = {item.text for item in found if item.place == _PATHLESS} - best - {None}
     # A file that was ingested before the store had `file_names` is named only by its path.

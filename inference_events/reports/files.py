@@ -29,7 +29,7 @@ def files(request: Request) -> Statement:
 
 
 def unused(request: Request) -> Statement:
-    files = current_files(Selection(request.filters))
+    files = current_files(Selection(request.filters, uses_only=True))  # So only those in projects.
     findings = views.findings
     # A file that cannot be read may refer to any model of its project.
     unread = select(findings.c.location_hash).where(findings.c.code == "file-unreadable")
