@@ -60,9 +60,7 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
         "adoption": adoption(page),
         "trend": trend(page, "model"),
         "timeline": timeline(spans),
-        "history": page.table(
-            "history", ask=lambda page: page.rows("history")[::-1], without="uses", size=10
-        ),
+        "history": page.table("history", ask=lambda page: page.rows("history")[::-1], size=10),
         "releases": releases_table(page, without="behavior"),
     }
 

@@ -1,69 +1,18 @@
-"""A behavior's failures, time and outcomes: over time, and on each platform."""
+"""How a behavior works for players: one release on each platform, and all of them over time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import groupby
-from math import ceil
-from statistics import median
 from typing import NamedTuple
 
-from inference_events.pages.axes import Axis
 from inference_events.pages.latencies import Latencies, latencies
+from inference_events.pages.over_time import OverTime, over_time
 from inference_events.pages.page import Page, Table
 from inference_events.pages.players import asked_setups
-from inference_events.reports.display import Row, many
-from inference_events.reports.health.comparison import FAILURE_RATE
-from inference_events.reports.health.order import launch_day
-from inference_events.reports.health.periods import Periods, measures_in, periods_of
+from inference_events.reports.display import Row
 from inference_events.reports.health.played import health_of
-from inference_events.reports.health.rollout import Release, Rollout, key_of, rollouts
-from inference_events.reports.health.setups import Setup
+from inference_events.reports.health.rollout import Release, key_of, rollouts
 from inference_events.reports.health.sizes import observation_sizes
-from inference_events.reports.health.tallies import Tallies
-from inference_events.store.streams.figures import LATENCY
+from inference_events.reports.health.tallies import Tallies, Tally
 
-_MAX_PLATFORMS = 6
-_MAX_CHARTS = 8
-_TICKS = 4
-# Of a chart's width, in percent.
-_ROOM_FOR_LABEL = 13
-# A release is marked where this share of its summaries had come, which no one clock decides.
-_FIRST_SUMMARIES = 0.01
 _COLUMNS = "platform release sessions failed p50_ms p95_ms p99_ms slow observations outcomes"
-
-
-class Point(NamedTuple):
-    """Places in a chart, from its left and from its top."""
-
-    x: float
-    y: float
-    top: float
-    bottom: float
-
-
-class Chart(NamedTuple):
-    """Each platform has stretches of points, which end where a period has no sessions."""
-
-    measure: str
-    axis: Axis
-    lines: dict[str | None, list[list[Point]]]
-    budget: float | None
-    is_zero: bool
-
-
-@dataclass(frozen=True)
-class OverTime:
-    """`marks` are releases, and only those with room have a label."""
-
-    periods: Periods
-    platforms: list[str | None]
-    charts: list[Chart]
-    marks: list[tuple[float, str, bool]]
-    ticks: list[tuple[float, str]]
-    notes: list[str]
-    table: Table
 
 
 class Health(NamedTuple):
@@ -78,151 +27,52 @@ class Health(NamedTuple):
 
 
 def health(page: Page, behavior: tuple[str | None, str], suffix: str = "") -> Health | None:
-    """`behavior` is the hash of its game and its own."""
+    """`behavior` is the hash of its game and its own. The release is `to`, or else the latest."""
     setups = [setup for setup in asked_setups(page) if setup.behavior == behavior]
     since, until = page.filters.times
     asked = [s for s in setups if s.last_seen >= (since or "") and s.first_seen < (until or "~")]
     if name := page.filters.release:
         asked = [setup for setup in asked if setup.release_key == key_of(name)]
-    keys = {setup.release_key for setup in asked if setup.days}
-    if not keys:
+    if not (keys := {setup.release_key for setup in asked if setup.days}):
         return None
     rollout = rollouts([], setups)[behavior[0]]
     shown = [item for item in rollout.releases if item.key in keys]
-    named = (
-        rollout.named(page.address.get("to") or "")
-        if page.address and page.address.get("to")
-        else None
-    )
-    latest = named if named and named in shown else shown[-1]
-    before = rollout.before(latest)
-    sides = [latest, before] if before else [latest]
-    work = partial(Tallies, page.answers.store, page.filters, [s for r in sides for s in r.setups])
-    tallies = page.answers.remember(("tallies", behavior, latest.key, repr(page.filters)), work)
-    parts = {
-        k: t for k, t in tallies.by(lambda s: (s.platform, s.release_key)).items() if t.is_measured
-    }
-    order = sorted(parts, key=lambda key: (key[0] is None, key[0] or "", key[1] != latest.key))
-    rows = [
-        {
-            **health_of(parts[key], page.request()),
-            "platform": key[0],
-            "release": parts[key].setups[0].release,
-        }
-        for key in order
-    ]
-    if not rows:
+    named = rollout.named(to) if page.address and (to := page.address.get("to")) else None
+    release = named if named and named in shown else shown[-1]
+    before = rollout.before(release)
+    own, earlier = _by_platform(page, release), _by_platform(page, before)
+    pairs = ((name, side) for name in own | earlier for side in (own, earlier) if name in side)
+    tallies = [side[name] for name, side in sorted(pairs, key=lambda pair: pair[0] or "")]
+    if not (rows := _rows(page, tallies)):
         return None
-    sizes = observation_sizes(page.answers.store, tallies.setups)
-    for key, row in zip(order, rows, strict=True):
-        takes = {sizes.get(setup.model_hash) for setup in parts[key].setups if setup.model_hash}
-        row |= {"model_observation_size": takes.pop() if len(takes) == 1 else None, "best_at": []}
-    empty = [c for c in _COLUMNS.split() if not any(page.cells.of(r, c).text for r in rows)]
-    columns = " ".join(column for column in _COLUMNS.split() if column not in empty)
+    columns = (c for c in _COLUMNS.split() if any(page.cells.of(row, c).text for row in rows))
     budget = rows[0]["latency_budget_ms"]
-    times = [
-        {platform: tally.times for (platform, key), tally in parts.items() if key == side.key}
-        for side in sides
-    ]
+    times, times_before = ({name: t.times for name, t in side.items()} for side in (own, earlier))
     return Health(
         names=setups[0].names,
-        release=latest,
+        release=release,
         before=before,
-        platforms=page.table(f"platforms{suffix}", rows, columns=columns, size=40),
-        latencies=latencies(times[0], times[1] if before else {}, budget),
-        over_time=_over_time(page, asked, rollout, budget, f"health{suffix}"),
+        platforms=page.table(f"platforms{suffix}", rows, columns=" ".join(columns), size=40),
+        latencies=latencies(times, times_before, budget),
+        over_time=over_time(page, asked, rollout, budget, f"health{suffix}"),
     )
 
 
-def _over_time(
-    page: Page, setups: Sequence[Setup], rollout: Rollout, budget: float | None, id_: str
-) -> OverTime | None:
-    filters, labels = page.filters, page.filters.labels
-    if any(setup.labels_vary and not labels.keys() <= setup.labels.keys() for setup in setups):
-        return None  # The daily counts cannot tell which sessions have such a label.
-    setups = [setup for setup in setups if labels.items() <= setup.labels.items()]
-    if (periods := periods_of(filters, setups)) is None:
-        return None
-    work = partial(measures_in, page.answers.store, filters, setups, periods)
-    rows = page.answers.remember(("periods", setups[0].behavior, repr(filters)), work)
-    sessions: Counter[str | None] = Counter()
-    for row in rows:
-        sessions[row["platform"]] += row["sessions"] * (row["measure"] == FAILURE_RATE)
-    platforms = sorted(dict(sessions.most_common(_MAX_PLATFORMS)), key=lambda name: name or "")
-    measures = sorted({row["measure"] for row in rows})
-    drawn = defaultdict(list)
-    for row in rows[::-1]:
-        if row["platform"] in platforms:
-            drawn[row["measure"]].append(row)
-    notes = []
-    if (rest := len(sessions) - len(platforms)) > 0:
-        notes.append(f"The charts leave out {many(rest, 'rarer platform')}.")
-    if (rest := len(measures) - _MAX_CHARTS) > 0:
-        notes.append(f"The charts leave out {many(rest, 'outcome')}.")
-    if any(day < str(periods.first) for s in setups for day in s.days) and not filters.since:
-        notes.append("Earlier days are left out. Choose a time to see them.")
-    if any(time and not time.endswith("T00:00:00.000000Z") for time in filters.times):
-        notes.append("A day that the time filter cuts is left out.")
-    places = range(len(periods) - 1, -1, -ceil(len(periods) / _TICKS))
-    return OverTime(
-        periods=periods,
-        platforms=platforms,
-        charts=[_chart(m, drawn[m], periods, budget) for m in measures[:_MAX_CHARTS] if drawn[m]],
-        marks=_marks(rollout, periods),
-        ticks=[(_middle(periods, n), _middle_day(periods, n)) for n in places],
-        notes=notes,
-        table=page.table(
-            id_, rows, columns="days platform measure sessions value interval", size=12
-        ),
-    )
+def _by_platform(page: Page, release: Release | None) -> dict[str | None, Tally]:
+    if release is None:
+        return {}
+    tallies = Tallies(page.answers.store, page.filters, release.setups)
+    parts = tallies.by(lambda setup: (setup.platform,)).items()
+    return {platform: tally for (platform,), tally in parts if tally.is_measured}
 
 
-def _chart(measure: str, rows: Sequence[Row], periods: Periods, budget: float | None) -> Chart:
-    """The axis fits the values and a usual interval. That of a handful of sessions runs off it."""
-    scale, budget = 100 if measure == FAILURE_RATE else 1, budget if measure == LATENCY else None
-    ends = [row["value"] for row in rows] + [budget] * (budget is not None)
-    for end in ("low", "high"):
-        ends += [median(known)] if (known := [r[end] for r in rows if r[end] is not None]) else []
-    least = 0 if measure in (FAILURE_RATE, LATENCY) else min(ends)
-    axis = Axis.over(scale * least, scale * max(ends), least_step=1e-6 if any(ends) else 1)
-
-    def point(row: Row) -> Point:
-        values = (
-            row["value"] if row[end] is None else row[end] for end in ("value", "high", "low")
-        )
-        places = (round(100 - min(max(axis.place(scale * v), 0), 100), 2) for v in values)
-        return Point(_middle(periods, periods.number(row["last_day"])), *places)
-
-    lines = {}
-    for platform in dict.fromkeys(row["platform"] for row in rows):
-        own = enumerate(row for row in rows if row["platform"] == platform)
-        stretches = groupby(own, lambda item: periods.number(item[1]["last_day"]) - item[0])
-        lines[platform] = [[point(row) for _, row in stretch] for _, stretch in stretches]
-    is_zero = measure == FAILURE_RATE and not any(row["value"] for row in rows)
-    return Chart(measure, axis, lines, budget, is_zero)
-
-
-def _middle(periods: Periods, number: int) -> float:
-    return round(100 * (number + 0.5) / len(periods), 2)
-
-
-def _middle_day(periods: Periods, number: int) -> str:
-    first, last = periods.days(number)
-    day = str(first + (last - first) / 2)
-    return day[5:] if periods.first.year == periods.last.year else day[2:]
-
-
-def _marks(rollout: Rollout, periods: Periods) -> list[tuple[float, str, bool]]:
-    length, marks, taken = len(periods) * periods.step, [], 200.0
-    days = {
-        r.name: launch_day(r.setups, _FIRST_SUMMARIES)
-        for r in rollout.releases
-        if r.name and r.is_measured
-    }
-    for name, day in sorted(days.items(), key=lambda item: item[1])[::-1]:
-        if periods.first <= day <= periods.last:
-            place = round(100 * (1 - ((periods.last - day).days + 1) / length), 2)
-            has_room = taken - place >= _ROOM_FOR_LABEL
-            taken = place if has_room else taken
-            marks.append((place, name, has_room))
-    return marks
+def _rows(page: Page, tallies: list[Tally]) -> list[Row]:
+    """Like those of `health --by platform --by release`, but each for all its models."""
+    sizes = observation_sizes(page.answers.store, (s for tally in tallies for s in tally.setups))
+    rows: list[Row] = []
+    for tally in tallies:
+        takes = {sizes.get(setup.model_hash) for setup in tally.setups if setup.model_hash}
+        size, first = takes.pop() if len(takes) == 1 else None, tally.setups[0]
+        own = {"platform": first.platform, "release": first.release, "model_observation_size": size}
+        rows.append({**health_of(tally, page.request()), **own, "best_at": []})
+    return rows

@@ -96,7 +96,7 @@ REPORTS = {
         "A + marks a span that ran side by side with another.",
         "game behavior model change first_seen [last_seen] events",
         "No uses",
-        on_page="[game] model change first_seen last_seen uses",
+        on_page="[game] model change first_seen last_seen",
     ),
     "releases": Report(
         "releases.releases",
@@ -112,7 +112,6 @@ REPORTS = {
         "`diff` with two of these hashes tells more.",
         "game behavior change from_model to_model [agent_counts] verdicts",
         "No differences",
-        on_page="behavior from_model to_model change agent_counts verdicts",
         options=("--from", "--to"),
     ),
     "adoption": Report(
@@ -121,7 +120,6 @@ REPORTS = {
         "Counts what running games sent or logged. A session that swaps models counts for each.",
         "game release behavior platform device model sessions share in_release [last_seen]",
         "No live events",
-        on_page="[game] behavior release model sessions share in_release last_seen",
         by=("platform", "device", "model"),
     ),
     "health": Report(
