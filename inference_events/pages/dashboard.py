@@ -62,7 +62,9 @@ def _write(
         "timeline": timeline.timeline(page.rows("history")),
         "adoption": behavior.adoption(page),
         "runs": rewards.of_checkpoints(page),
-        "problems": problems.listed(page, size=MAX_PROBLEMS),
+        "problems": problems.listed(
+            page, overview.others(first["standing"], cards), size=MAX_PROBLEMS
+        ),
         "unused": problems.unused(page.of_whole_game(), MAX_UNUSED),
         **_models(page),
     }

@@ -35,7 +35,6 @@ def parts(page: Page, games_shown: int = _GAMES_SHOWN) -> dict[str, Any]:
         for number, row in enumerate(games.rows, games.first)
         for card in release.leading(page, rollouts[row["game_hash"]], f"release{number}")
     ]
-    on_cards = [row for card in cards for row in card.problems.rows]
     return {
         "standing": standing,
         "counts": problems.counts(standing.rows),
@@ -44,10 +43,15 @@ def parts(page: Page, games_shown: int = _GAMES_SHOWN) -> dict[str, Any]:
         "unreleased": page.table(
             "unreleased", _unreleased(page), columns="game problems last_seen", size=_ROWS_SHOWN
         ),
-        "problems": _one_of_each_kind(page, problems.without(standing.rows, on_cards)),
+        "problems": _one_of_each_kind(page, others(standing, cards)),
         "behaviors": None if cards else page.table("behaviors", size=_ROWS_SHOWN),
         "senders": senders(page),
     }
+
+
+def others(standing: problems.Standing, cards: list[release.Card]) -> list[Row]:
+    """The problems that no card shows."""
+    return problems.without(standing.rows, [row for card in cards for row in card.problems.rows])
 
 
 def _released(page: Page) -> list[Row]:

@@ -40,7 +40,7 @@ def test_every_panel_is_drawn_with_the_figures_of_the_reports(cli, written, stud
         assert page.locator(f"{drawn}:visible").count() > 1, drawn
     assert "selfplay-1" in page.inner_text("#release1-changes")
     assert "step 2,500,000 in use" in page.inner_text("#training")
-    assert "Football" in page.inner_text("#problems")
+    assert "model-missing" in page.inner_text("#release1")
     assert "Striker_v1.onnx" in page.inner_text("#unused")
     assert "computed path" in page.inner_text("#unused")
     assert "android" in page.inner_text("#adoption thead")
@@ -100,8 +100,9 @@ def test_markup_in_names_and_labels_stays_text(cli, written, db):
     assert page.locator("script").count() == 1
     for part in ("#release1", "#history", "#models", "#adoption"):
         assert hostile.MARKUP[-20:] in page.inner_text(part)
-    assert "<b id=x>" in page.inner_text("#problems")
-    for part in ("#training", "#problems", "#unused"):
+    assert "<b id=x>" in "".join(page.locator(".problems").all_inner_texts())
+    assert hostile.IN_PATH in "".join(page.locator(".problems").all_inner_texts())
+    for part in ("#training", "#unused"):
         assert hostile.IN_PATH in page.inner_text(part)
     assert misfits(page) == []
     assert "<b id=x>" in written("--label", "note=<b id=x>").inner_text("main")
