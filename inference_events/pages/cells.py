@@ -171,7 +171,11 @@ class Cells:
         name, hashed = row[f"{subject}_name"], row[f"{subject}_hash"]
         if hashed is None:
             return Cell("no game" if subject == "game" else "")
-        href = None if subject == "run" else getattr(self.links, subject)(row)
+        href = None
+        if subject == "behavior":
+            href = self.links.behavior(row)
+        elif subject == "game" and hashed in self._outline.games:  # A rejected event may name any.
+            href = self.links.game(row)
         if name is not None:
             return Cell(clip(name, _NAME_LENGTH) or "(no name)", href=href)
         self.hides_names = True

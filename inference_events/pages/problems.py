@@ -63,6 +63,8 @@ def of_release(page: Page, rollout: Rollout, release: Release) -> list[Row]:
         if row["game_hash"] == game
         and key_of(row["release"]) == release.key
         and (release.name or "about" in row)
+        # Anyone can send a bad event in a release's name.
+        and (row["kind"] != "rejection" or row["location_hash"])
     ]
 
 

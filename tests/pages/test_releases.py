@@ -12,6 +12,7 @@ from tests.ingest.support import model_bytes
 from tests.pages.support import Visitor
 from tests.projects import unity_project as unity
 from tests.reports.stores import game
+from tests.server.support import Server
 
 LATER = {"release": "1.1", "file_sha256": NEW, "occurred_at": "2026-03-04T12:00:00Z"}
 
@@ -244,3 +245,13 @@ def test_a_dashboard_of_a_game_that_the_store_lacks_shows_no_other(cli, played):
     played(*sessions(100))
     cli("report", "--html", "page.html", "--game", "Nope")
     assert not re.search("Kart|No problem was found", Path("page.html").read_text("utf-8"))
+
+
+def test_a_rejected_event_is_a_problem_but_no_verdict_on_the_release_that_it_names(played):
+    visitor = played(*sessions(150))
+    with Server() as server:
+        server.post([summary(1, file_sha256="?"), summary(2, game="Ghost", file_sha256="?")])
+    assert verdicts(visitor) == ["No problem found"]
+    assert visitor.text("/", "attention").count("Collectors have rejected") == 2
+    for address in ("/problems", "/pipeline"):
+        assert {visitor.reply(href).status for _, href in visitor.links(address)} == {200}
