@@ -91,7 +91,13 @@ def models(page: Page, old: str, new: str) -> tuple[str, dict[str, Any]]:
         for model_hash, side in ((old, before), (new, after))
         if len(names := [its[0].release or "" for its in releases_in_order(side)]) > 1
     ]
+    used = (
+        {row["game_hash"] for row in page.outline.setups if row["model_hash"] == key}
+        for key in (old, new)
+    )
+    games = [[row for key, row in page.outline.games.items() if key in its] for its in used]
     return f"{page.cells.model(old).title} and {page.cells.model(new).title}", {
+        "games": games,
         "pair": pair(page, old, new, "differences"),
         "measures": page.table("players", measures, columns=columns),
         "mixed": mixed if measures else [],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from inference_events.pages import comparison, overview
+from inference_events.pages import comparison, lists, overview
 from inference_events.pages.page import Page, Table
 from inference_events.pages.players import all_rollouts
 from inference_events.reports.display import Row
@@ -28,7 +28,7 @@ def games(page: Page) -> tuple[str, str, dict[str, Any]]:
     """The template too, since this is also the page of one game, and of two of its releases."""
     assert page.address
     if not (chosen := page.outline.game(page.filters)):
-        return "games", "Games", {"games": page.table("games")}
+        return "games", "Games", {"games": page.table("games", ask=lists.all_games)}
     found, rollout = page.outline.games[chosen], all_rollouts(page).get(chosen)
     if page.address.get("from") or page.address.get("to"):
         return "two_releases", *comparison.releases(page, rollout)

@@ -6,7 +6,7 @@ from inference_events.pages.page import Page, Table
 from inference_events.pages.players import field_setups
 from inference_events.pages.sorting import Sorting
 from inference_events.records.origins import USE
-from inference_events.reports import games, inventory
+from inference_events.reports import inventory
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
 from inference_events.reports.search import Search, behaviors_by_model, with_all_names
@@ -72,9 +72,34 @@ def _modelless(page: Page, rows: list[Row]) -> Table:
     return page.table("modelless", rows, columns="behavior game")
 
 
+def all_games(page: Page) -> list[Row]:
+    """With those that have sent only failures or summaries, which `report games` does not count."""
+    rows = list(page.rows("games"))
+    if page.chosen.keys() - {"game"}:
+        return rows
+    counted = {row["game_hash"] for row in rows}
+    for key, game in page.outline.within(page.game).games.items():
+        sent = [row for row in page.outline.measured if row["game_hash"] == key]
+        if sent and key not in counted:
+            rows.append(_game_of(game, sent))
+    return rows
+
+
+def _game_of(game: Row, setups: list[Row]) -> Row:
+    return {
+        **{name: game[name] for name in ("game_hash", "game_name")},
+        "behaviors": len({row["behavior_hash"] for row in setups}),
+        "models": len({row["model_hash"] for row in setups} - {None}),
+        **dict.fromkeys(("events", "uses", "releases"), 0),
+        "latest_release": None,
+        "first_seen": min(row["first_seen"] for row in setups),
+        "last_seen": max(row["last_seen"] for row in setups),
+    }
+
+
 def _found_games(page: Page, wanted: Search) -> list[Row]:
     """Games are counted only if one is found."""
-    return wanted.games(page.rows("games")) if wanted.games(page.rows(games.named)) else []
+    return wanted.games(all_games(page)) if wanted.games(page.outline.games.values()) else []
 
 
 def found_models(page: Page, wanted: Search) -> list[Row]:

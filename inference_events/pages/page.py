@@ -15,7 +15,7 @@ from inference_events.pages.choices import in_words
 from inference_events.pages.outline import Outline
 from inference_events.reports.answers import Answer
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.display import Row, has_several_games
+from inference_events.reports.display import Row
 from inference_events.reports.names import Names
 from inference_events.reports.request import Request
 from inference_events.reports.sql import Statement
@@ -152,7 +152,7 @@ class Page:
         hidden = None
         if ask and self.chosen and not rows:
             hidden = self._part(ask(self.unfiltered()), 1, 1)[1]
-        is_one_game = self.filters.game or (total <= size and not has_several_games(rows))
+        is_one_game = self.filters.game or len(self.outline.games) < 2
         left_out = without, "[game]" if is_one_game else None
         shown = [column.strip("[]") for column in columns.split() if column not in left_out]
         whole = whole or (source if callable(source) else as_answer(source))

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from sqlalchemy import func, select, union
 
-from inference_events.records.origins import USE
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
@@ -21,16 +20,8 @@ from inference_events.reports.stems import without_stems
 from inference_events.store import views
 
 
-def named(request: Request) -> Statement:
-    """Each game's hash and name, whatever the filters say."""
-    sources = views.all_setups, views.projects, views.releases
-    known = union(*(select(*columns(v, "game_hash game_name")).distinct() for v in sources))
-    rows = known.subquery("known")
-    return select(rows).where(rows.c.game_hash.is_not(None))
-
-
 def games(request: Request) -> Statement:
-    """A game whose agents all lack their models, or fail, has no uses, but is listed too."""
+    """A game whose agents all lack their models has no events, and is a game all the same."""
     filters, releases = request.filters, views.releases
     setups = without_stems(Selection(filters, is_brief=True).counted)
     counts = step(
@@ -51,12 +42,8 @@ def games(request: Request) -> Statement:
             func.count().over(partition_by=releases.c.game_hash).label("releases"),
         ),
     )
-    every = views.all_setups.c
-    measured = (
-        select(every.game_hash, every.game_name).where(every.kind != USE).subquery("measured")
-    )
     asks_for_events = not replace(filters, game=None).is_empty
-    sources = (counts,) if asks_for_events else (counts, views.projects, releases, measured)
+    sources = (counts,) if asks_for_events else (counts, views.projects, releases)
     known = union(
         *(
             select(*columns(source, "game_hash game_name")).where(

@@ -236,7 +236,7 @@ def test_filters_on_a_model_or_an_editor_make_no_statement_untrue(played):
 
 def test_a_game_that_sends_no_use_is_listed_and_found(played):
     visitor = played(*failing(5))
-    assert visitor.rows("/games", "games")[0][0] == "Kart"
+    assert visitor.rows("/games", "games")[0][:3] == ["Kart", "1", "1"]
     for address in ("/behaviors", "/search?q=driv"):
         assert visitor.rows(address, "modelless") == [["Driver", "Kart"]]
 

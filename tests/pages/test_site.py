@@ -193,6 +193,7 @@ def test_a_model_is_compared_with_another_by_its_name_or_its_hash(studio):
 
     assert "Retrained: B has A's network" in compared("Striker_v3.onnx")
     assert "Another network" in compared(other)
+    assert "A: Football Striker_v2.onnx" in compared(other)
     assert "weight count 18,317" in compared(other)
     assert "step 500,000 2,500,000" in compared("Striker-500000.onnx")
     assert "3 models found. Choose one" in compared("striker_v")

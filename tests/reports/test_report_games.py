@@ -46,7 +46,7 @@ def test_nine_games_that_use_shared_policy_have_nine_behaviors(stores):
     stores.run("report", "--html", "page.html")
     page = Path("page.html").read_text("utf-8")
     assert page.count('<svg class="lanes"') == 9
-    assert '<span class="note"><bdi>Game8</bdi>' in page
+    assert '<span class="note"><bdi class="whole">Game8</bdi>' in page
 
 
 def test_an_event_without_a_game_counts_toward_its_behaviors_only_game(stores):
@@ -86,8 +86,7 @@ def test_report_and_export_filter_by_release_and_by_the_origin_live(stores):
         assert exported["occurred_at"].startswith(f"2026-01-0{day}")
     stores.run("report", "--html", "page.html", "--game", "Kart", "--release", "<1>")
     page = Path("page.html").read_text("utf-8")
-    assert ">game Kart<" in page
-    assert ">release &lt;1&gt;<" in page
+    assert ">game Kart, release &lt;1&gt;<" in page
 
 
 def test_a_file_that_lies_in_two_games_belongs_to_each(stores):

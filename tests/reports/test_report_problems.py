@@ -121,7 +121,7 @@ def test_a_model_in_the_field_is_a_warning_until_its_file_is_ingested(stores):
     stores.run("report", "--html", "page.html")
     page = Path("page.html").read_text("utf-8")
     assert page.count("model-unknown") == 2
-    assert f"<bdi>{unknown}</bdi>" in page
+    assert f'<bdi class="long">{unknown}</bdi>' in page
     assert "None" not in page
 
     stores.ingest("Driver.onnx", at="2026-02-02")
