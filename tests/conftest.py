@@ -140,3 +140,12 @@ def sql(cli):
         return [tuple(row.values()) for row in rows]
 
     return run
+
+
+@pytest.fixture
+def report(cli):
+    def rows(name, columns, *options):
+        found = cli("report", name, *options, "--format", "json").json
+        return [tuple(row[column] for column in columns.split()) for row in found]
+
+    return rows

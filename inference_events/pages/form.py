@@ -69,10 +69,9 @@ def _times(form: Address, was: Address) -> dict[str, str]:
     times |= {name: form.get(name) or None for name in _TIMES if form.get(name) != was.day(name)}
     if not times["since"] and time != DATES:
         times["since"] = time
-    since, until = (Address("/", {"day": times[name] or ""}).day("day") for name in _TIMES)
-    if since and until and since > until:
-        times = {"since": until, "until": since}
-    return {name: text for name, text in times.items() if text}
+    given = {name: text for name, text in times.items() if text}
+    since, until = map(Address(form.path, given).day, _TIMES)
+    return {"since": until, "until": since} if since and until and since > until else given
 
 
 def _unusable(times: dict[str, str]) -> list[str]:

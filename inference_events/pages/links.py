@@ -13,14 +13,12 @@ class Links:
     def game(self, row: Row) -> str | None:
         return self._to("/games", {}, "", game=in_address(row["game_hash"]))
 
-    def behavior(self, row: Row, part: str = "") -> str | None:
-        return self._to(f"/behaviors/{in_address(row['behavior_hash'])}", row, part)
+    def behavior(self, row: Row, part: str = "", **changes: str | None) -> str | None:
+        return self._to(f"/behaviors/{in_address(row['behavior_hash'])}", row, part, **changes)
 
     def figures(self, row: Row, release: str | None) -> str | None:
         """A behavior's figures in one release, by platform."""
-        return self._to(
-            f"/behaviors/{in_address(row['behavior_hash'])}", row, "platforms", to=release
-        )
+        return self.behavior(row, "platforms", to=release)
 
     def model(self, model_hash: str, part: str = "") -> str | None:
         return self._to(f"/models/{in_address(model_hash)}", {}, part)

@@ -17,6 +17,7 @@ from inference_events.reports.health.order import launch_day
 from inference_events.reports.health.periods import Periods, measures_in, periods_of
 from inference_events.reports.health.rollout import Rollout
 from inference_events.reports.health.setups import Setup
+from inference_events.reports.selection import cuts_a_day
 from inference_events.store.streams.figures import LATENCY
 
 _MAX_PLATFORMS = 6
@@ -87,7 +88,7 @@ def over_time(
         notes.append(f"The charts leave out {many(rest, 'outcome')}.")
     if any(day < str(periods.first) for s in setups for day in s.days) and not filters.since:
         notes.append("Earlier days are left out. Choose a time to see them.")
-    if any(time and not time.endswith("T00:00:00.000000Z") for time in filters.times):
+    if any(time and cuts_a_day(time) for time in filters.times):
         notes.append("A day that the time filter cuts is left out.")
     places = range(len(periods) - 1, -1, -ceil(len(periods) / _TICKS))
     return OverTime(

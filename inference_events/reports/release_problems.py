@@ -24,7 +24,7 @@ _RELEASE = "game_hash game_name release"
 
 
 def with_highest(request: Request, stored: Iterable[Row]) -> Request:
-    """SQL cannot order versions. `stored` are the rows of `releases.stored`."""
+    """Versions are ordered as for a verdict. `stored` are the rows of `releases.stored`."""
     names: dict[str, dict[str, str]] = defaultdict(dict)
     for row in stored:
         if row["released_at"] < (request.filters.times[1] or "~"):

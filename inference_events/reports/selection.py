@@ -214,7 +214,7 @@ def is_whole_day(filters: Filters, day: Column) -> Condition:
     since, until = filters.times
     conditions = []
     if since:
-        conditions.append(day > since[:10] if _cuts_a_day(since) else day >= since[:10])
+        conditions.append(day > since[:10] if cuts_a_day(since) else day >= since[:10])
     if until:
         conditions.append(day < until[:10])
     return all_of(*conditions)
@@ -226,15 +226,15 @@ def partial_days(filters: Filters, time: Column) -> list[Condition]:
     if since and until and since[:10] >= until[:10]:
         return [filters.in_time(time)]
     ranges: list[Condition] = []
-    if since and _cuts_a_day(since):
+    if since and cuts_a_day(since):
         _, last_moment = span_of(since[:10])
         ranges.append(time.between(since, last_moment))
-    if until and _cuts_a_day(until):
+    if until and cuts_a_day(until):
         midnight, _ = span_of(until[:10])
         ranges.append((time >= midnight) & (time < until))
     return ranges
 
 
-def _cuts_a_day(time: str) -> bool:
+def cuts_a_day(time: str) -> bool:
     midnight, _ = span_of(time[:10])
     return time != midnight

@@ -31,15 +31,6 @@ def play(cli):
     return store
 
 
-@pytest.fixture
-def report(cli):
-    def rows(name, columns, *options):
-        found = cli("report", name, *options, "--format", "json").json
-        return [tuple(row[column] for column in columns.split()) for row in found]
-
-    return rows
-
-
 def test_a_share_is_of_the_sessions_of_its_release_and_behavior(db, cli, play, report):
     cli("ingest", write_game("Kart", seed=1), "--release", "v1.4")
     sessions = [(1, "a"), (1, "a"), (1, "b"), (1, "c"), (99, "c"), (99, "d"), (99, None)]

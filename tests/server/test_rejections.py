@@ -1,7 +1,5 @@
 """What a collector keeps of where a bad event came from."""
 
-import pytest
-
 from inference_events import Privacy
 from inference_events.reports import problems
 from tests.server.support import Server, event, lines
@@ -9,15 +7,6 @@ from tests.store.support import everything_in
 
 KART = {"game": "Kart", "release": "1.4", "platform": "android"}
 OF_KART = Privacy().hash("Kart"), "1.4", "android"
-
-
-@pytest.fixture
-def report(cli):
-    def rows(name, columns, *options):
-        found = cli("report", name, *options, "--format", "json").json
-        return [tuple(row[column] for column in columns.split()) for row in found]
-
-    return rows
 
 
 def bad(**fields):

@@ -14,6 +14,7 @@ from inference_events.reports.health.comparison import FAILURE_RATE
 from inference_events.reports.health.setups import Setup, read_counts
 from inference_events.reports.health.statistics import interval_of_share, margin_of_mean
 from inference_events.reports.selection import is_whole_day
+from inference_events.store.database import span_of
 from inference_events.store.filters import Filters
 from inference_events.store.streams import tables
 from inference_events.store.streams.figures import FAILED, LATENCY
@@ -54,7 +55,7 @@ def periods_of(filters: Filters, setups: Sequence[Setup]) -> Periods | None:
     days = {
         day
         for day in set().union(*(setup.days for setup in setups))
-        if f"{day}T00:00:00.000000Z" >= (since or "") and day < (until or "~")[:10]
+        if span_of(day)[0] >= (since or "") and day < (until or "~")[:10]
     }
     if not days:
         return None
