@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -13,7 +14,7 @@ from inference_events.checks.located import Outcome, outcome_of
 from inference_events.files import FileTree
 from inference_events.models.builder import LoadedModel, load_model
 from inference_events.models.runtimes import GODOT_RUNTIME, ML_AGENTS, runtime_of
-from inference_events.projects import LocatedAgent
+from inference_events.projects import Godot, LocatedAgent
 from inference_events.records import Agent, Runtime
 from inference_events.records.errors import InferenceEventsError, InputError, Reason
 
@@ -43,9 +44,16 @@ class Checker:
     agent: Agent | None
     runtime: Runtime | None
     run: bool
+    engine: Godot | None
 
     @classmethod
-    def of(cls, agent: Agent | None, runtime: Runtime | str | None, run: bool) -> Self:
+    def of(
+        cls,
+        agent: Agent | None,
+        runtime: Runtime | str | None,
+        run: bool,
+        engine: str | PathLike[str] | None = None,
+    ) -> Self:
         if run:
             require_onnx_runtime()
         runtime = Runtime.parse(runtime) if isinstance(runtime, str) else runtime
@@ -54,7 +62,7 @@ class Checker:
             raise InputError(Reason.INVALID_VALUE, "is no release of ML-Agents", advice).at(
                 str(runtime)
             )
-        return cls(agent, runtime, run)
+        return cls(agent, runtime, run, None if engine is None else Godot.at(engine))
 
     def agents(self, located_agents: Iterable[LocatedAgent], tree: FileTree) -> list[CheckedAgent]:
         load = cache(partial(remembered_model, tree))

@@ -61,11 +61,12 @@ Code = Literal[
     "run-time",
 ]
 
-UNREADABLE_CODES: set[Code] = {"model-unreadable", "file-unreadable"}
+UNREADABLE_CODES: set[Code] = {"model-unreadable", "file-unreadable", "engine-failed"}
 # With one of these and no error, the verdict is `unknown`.
 UNKNOWN_CODES: set[Code] = {"model-missing", "model-unused", "model-in-code", "agent-ambiguous"}
 UNKNOWN_CODES |= {"observation-unknown", "action-unknown", *UNREADABLE_CODES}
 
+_SEVERITIES = ("error", "warning", "info")
 # A damaged model can have any number of names, and a stored message has a limit.
 _MAX_LISTED = 40
 _MAX_PART_LENGTH = 2000
@@ -94,6 +95,10 @@ def placed(item: Finding, at: ScriptLine | None) -> Finding:
 def softened(item: Finding) -> Finding:
     """An error as a warning, for where it rests on something that is not certain."""
     return item.model_copy(update={"severity": "warning"}) if item.severity == "error" else item
+
+
+def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda item: _SEVERITIES.index(item.severity)))
 
 
 error = partial(finding, "error")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from inference_events.checks import coverage, general, weights
 from inference_events.checks.case import Case
+from inference_events.checks.findings import by_severity
 from inference_events.checks.godot import actions as godot_actions
 from inference_events.checks.godot import observations as godot_observations
 from inference_events.checks.godot import runtime as godot_runtime
@@ -43,7 +44,6 @@ _CHECKS: dict[Callable[[Case], Iterable[Finding]], Framework | None] = {
     general.check_batch: None,
     coverage.check_coverage: None,
 }
-_SEVERITIES = ("error", "warning", "info")
 
 
 def check_model(
@@ -64,4 +64,4 @@ def check_case(case: Case, *, run: bool = False) -> list[Finding]:
         from inference_events.checks.run import check_run  # Needs the optional extra.
 
         findings += check_run(case)
-    return sorted(findings, key=lambda item: _SEVERITIES.index(item.severity))
+    return list(by_severity(findings))

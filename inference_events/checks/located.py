@@ -1,17 +1,29 @@
 """One agent as its project places it: with a model, with a missing one, or with none."""
 
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
+from inference_events.checks.build import finding_of
 from inference_events.checks.case import Case
 from inference_events.checks.coverage import Part, compared, is_complete
-from inference_events.checks.findings import at_most, error, info, listed, softened, warning
+from inference_events.checks.findings import (
+    at_most,
+    by_severity,
+    error,
+    info,
+    listed,
+    softened,
+    warning,
+)
 from inference_events.checks.fit import check_case
+from inference_events.checks.godot.trials import with_trial
 from inference_events.models.builder import LoadedModel
 from inference_events.projects import LocatedAgent
 from inference_events.records import Finding, ModelChange, Runtime
 
 USE_NAMESAKE = "Assign the file of that name which the project has."
+_NO_BUILD = "No build loads this file"
 _MAX_NAMESAKES = 3
 
 
@@ -26,6 +38,9 @@ class Outcome(NamedTuple):
     def of(cls, case: Case, *, run: bool) -> "Outcome":
         findings = check_case(case, run=run)
         return cls(tuple(findings), compared(case, findings))
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Outcome":
+        return self._replace(findings=by_severity(findings))
 
     @property
     def is_complete(self) -> bool:
@@ -50,27 +65,40 @@ def outcome_of(
     """
     agent = located.agent
     if model is None:
-        return Outcome((item,)) if (item := _no_model(located)) else None
+        missing = _no_model(located)
+        return _after_trial(located, Outcome((missing,))) if missing else None
     is_other_network = model.interface.framework != agent.framework
     if located.is_swapped_in and not located.is_certain and is_other_network:
         return None
     outcome = Outcome.of(Case.of(model, agent, runtime, located.agent_count), run=run)
+    outcome = _after_trial(located, outcome)
+    outcome = outcome.with_findings((*map(finding_of, located.build_faults), *outcome.findings))
     findings = outcome.findings
-    if not (located.is_use and located.is_certain) and outcome.has_errors:
+    if not (located.is_in_game and located.is_certain) and outcome.has_errors:
         findings = (*map(softened, findings), _not_run(located))
     if located.is_ambiguous:
         problem = "The object has several Behavior Parameters, and Unity uses only the first"
         findings = (warning("agent-ambiguous", problem, "Remove all but one."), *findings)
-    return outcome._replace(findings=findings)
+    return outcome.with_findings(findings)
+
+
+def _after_trial(located: LocatedAgent, outcome: Outcome) -> Outcome:
+    findings = with_trial(located, outcome.findings)
+    has_failed = any(item.code == "engine-failed" for item in findings)
+    parts = (part for part in outcome.compared if part == "runtime" or not has_failed)
+    return Outcome(findings, tuple(parts))
 
 
 def _not_run(located: LocatedAgent) -> Finding:
     """A scene that trains a changed agent often still names the last model, which is no fault."""
-    if located.is_use:
-        problem = "Nothing shows that this agent runs this model, so its errors count as warnings"
-        return info("model-unused", problem, "If it does run it, correct them.")
-    problem = "The scene names this model but does not run it, so its errors count as warnings"
-    return info("model-unused", problem, "Replace the model before switching to ONNX inference.")
+    if not located.is_use:
+        cause = "The scene names this model but does not run it"
+        advice = "Replace the model before switching to ONNX inference."
+    elif located.is_spare:
+        cause, advice = _NO_BUILD, "Correct them before a build does."
+    else:
+        cause, advice = "Nothing shows that this agent runs this model", "If it does, correct them."
+    return info("model-unused", f"{cause}, so its errors count as warnings", advice)
 
 
 def with_pointer(reference: str, located: LocatedAgent) -> str:
@@ -95,19 +123,22 @@ def _no_model(located: LocatedAgent) -> Finding | None:
     if located.is_for_sync:
         lack = "its model is missing" if reference else "has no path"
         problem = f"Sync is in ONNX mode, but {lack}"
-        advice = f"Sync loads its own model even if each controller has one. {remedy}"
-        return error("model-missing", problem, advice, reference)
-    # What builds on a base reports the model itself, unless it sets another.
-    is_part = located.location.suffix.lower() == ".prefab" or not located.needs_model
-    if located.is_base and is_part:
+        consequence = "Sync loads its own model even if each controller has one."
+    elif located.is_base and (
+        located.location.suffix.lower() == ".prefab" or not located.needs_model
+    ):
+        return None  # What builds on a base reports the model itself, unless it sets another.
+    elif located.needs_model:
+        consequence = "It cannot run without it."
+    elif not reference:
         return None
-    if located.needs_model:
-        return error("model-missing", problem, f"It cannot run without it. {remedy}", reference)
-    if not reference:
-        return None
-    consequence = "The scene is not certain to load it, so this is no error."
-    if located.is_swapped_in:
+    elif located.is_swapped_in:
         consequence = "A script swaps it in."
     elif located.agent.framework == "ml-agents":
         consequence = "Unless a script sets one, Unity falls back to the heuristic."
-    return warning("model-missing", problem, f"{consequence} {remedy}", reference)
+    else:
+        consequence = "The scene may load it." if located.is_use else "The scene does not run it."
+    if located.is_use and located.is_spare:
+        consequence = f"{_NO_BUILD}."
+    found_as = error if located.needs_model and located.is_in_game else warning
+    return found_as("model-missing", problem, f"{consequence} {remedy}", reference)

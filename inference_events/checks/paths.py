@@ -28,15 +28,17 @@ def check(
     behavior: str | None = None,
     runtime: Runtime | str | None = None,
     run: bool = False,
+    engine: str | PathLike[str] | None = None,
 ) -> list[CheckResult]:
     """Check a model, a scene or prefab, or every project and model in a folder. Worst first.
 
     With `agent`, each model at `path` is checked against it, and projects' own agents are not.
     `behavior` keeps only a project's agents of that name. A file that cannot be read gives an
-    `unknown` result; a path with nothing to check raises `InputError`.
+    `unknown` result; a path with nothing to check raises `InputError`. `engine` is a Godot
+    program to ask for the agents' sizes and models. It runs the project's code.
     """
     path = Path(path)
-    finder = Finder(Checker.of(agent, runtime, run), behavior and bare_behavior(behavior))
+    finder = Finder(Checker.of(agent, runtime, run, engine), behavior and bare_behavior(behavior))
     name = (agent and agent.behavior) or finder.behavior
     with reading(path):
         return in_order((r for item in finder.subjects(path) for r in results_of(item, name)), path)

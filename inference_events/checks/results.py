@@ -13,7 +13,15 @@ from inference_events.checks.located import Outcome
 from inference_events.records import Finding, IgnoredFinding, ModelChange, Record, Verdict
 
 # The rest are faults of the model's file, whichever agent runs it.
-_OF_THE_AGENT = ("model-missing", "model-unused", "agent-", "observation-", "action-", "device-")
+_OF_THE_AGENT: tuple[str, ...] = (
+    "model-missing",
+    "model-unused",
+    "agent-",
+    "observation-",
+    "action-",
+    "device-",
+)
+_OF_THE_AGENT += ("model-not-exported", "engine-")
 # Their wording holds times, counts of agents or of files, which change with any edit.
 _UNSTEADY = ("run-", "fixed-batch", *UNREADABLE_CODES)
 
@@ -98,7 +106,9 @@ class CheckResult(Record):
 
 def is_failure(item: Finding, *, strict: bool = False) -> bool:
     severities = ("error", "warning") if strict else ("error",)
-    return item.severity in severities or item.code in UNREADABLE_CODES
+    return item.severity in severities or (
+        item.code in UNREADABLE_CODES and item.severity != "info"
+    )
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

@@ -64,6 +64,8 @@ class Finder:
         key = "scan", project.engine, project.root, *project.narrowed(self._is_model).files
         scan, guesses = self.tree.remember(key, partial(self._scan, project))
         wanted = [item for item in scan.located_agents if is_wanted(item.location, item.model_path)]
+        # Who names a scene asks about that scene, whether or not a build loads it.
+        wanted = [replace(i, is_spare=False) if i.location == within else i for i in wanted]
         self._behaviors.update(item.agent.behavior or "" for item in wanted)
         named = (item for item in wanted if self.behavior in (None, item.agent.behavior))
         return CheckedProject(
@@ -77,7 +79,7 @@ class Finder:
         )
 
     def _scan(self, project: Project) -> tuple[Scan, list[LocatedAgent]]:
-        scan = scan_project(project, with_layouts=self.with_layouts)
+        scan = scan_project(project, with_layouts=self.with_layouts, engine=self.checker.engine)
         models = self._unnamed_models(project, scan)
         agents = scan.idle_agents() if models else []
         return scan, [

@@ -9,6 +9,8 @@ from inference_events.files.folders import Engine, project_root
 from inference_events.files.limits import MIB
 from inference_events.records.errors import InputError
 
+BUILD_SETTINGS = "ProjectSettings/EditorBuildSettings.asset"
+
 _MAX_SETTINGS_BYTES = 16 * MIB
 # Unity folds a long value onto further lines, which it indents more.
 _PRODUCT_NAME = re.compile(r"^  productName:(.{0,1000}(?:\n {3,}.{1,1000}){0,8})", re.MULTILINE)

@@ -15,7 +15,7 @@ from inference_events.files.folders import (
     project_root,
     walk,
 )
-from inference_events.files.games import game_name
+from inference_events.files.games import BUILD_SETTINGS, game_name, settings_path
 from inference_events.ingest.batch import Settings
 from inference_events.ingest.logs import files as log_files
 from inference_events.ingest.sources import STANDARD_INPUT, Source, stamp_of
@@ -123,7 +123,8 @@ class _Search:
         path = str(project.root)
         self._engines[path] = project.engine
         source_hash, game = self._describe(project.engine, path)
-        stamps = list(map(stamp_of, project.files))
+        settings = settings_path(project.engine, path), project.root / BUILD_SETTINGS
+        stamps = list(map(stamp_of, (*project.files, *map(str, filter(Path.is_file, settings)))))
         source = Source(path, source_hash, root_id, stamps, project=project, game=game)
         self.found.projects.setdefault(source.hash, source)
 

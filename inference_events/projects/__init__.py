@@ -7,13 +7,14 @@ from pathlib import Path
 from inference_events.files import DISK
 from inference_events.files.folders import Project
 from inference_events.projects import demo, godot, spec_file, unity
+from inference_events.projects.godot.headless import Godot
 from inference_events.projects.namesakes import with_namesakes
 from inference_events.projects.scan import LocatedAgent, Scan
 from inference_events.records import Agent
 from inference_events.records.errors import InputError, Reason, reading
 from inference_events.records.privacy import bare_behavior
 
-__all__ = ["LocatedAgent", "Scan", "read_agent", "scan_project"]
+__all__ = ["Godot", "LocatedAgent", "Scan", "read_agent", "scan_project"]
 
 _READERS: dict[str, Callable[[Path], list[LocatedAgent]]] = {
     ".prefab": unity.read_file,
@@ -41,10 +42,17 @@ def read_agent(
         return _choose(read(path), behavior, model) if read else spec_file.read(path)
 
 
-def scan_project(project: Project, *, with_layouts: bool = False) -> Scan:
-    """Find every agent. A file that cannot be read goes into `Scan.errors`."""
-    scan = unity.scan if project.engine == "unity" else godot.scan
-    found = scan(project, with_layouts=with_layouts)
+def scan_project(
+    project: Project, *, with_layouts: bool = False, engine: Godot | None = None
+) -> Scan:
+    """Find every agent. A file that cannot be read goes into `Scan.errors`.
+
+    With `engine`, the code of a Godot project is run.
+    """
+    if project.engine == "unity":
+        found = unity.scan(project, with_layouts=with_layouts)
+    else:
+        found = godot.scan(project, with_layouts=with_layouts, engine=engine)
     found.located_agents = with_namesakes(project, found.located_agents)
     return found
 

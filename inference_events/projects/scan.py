@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from inference_events.projects.layouts import AgentLayout
 from inference_events.projects.scripts.values import Line
@@ -13,6 +14,49 @@ from inference_events.records.errors import InputError, Reason, reading
 MAX_OBJECTS = 2_000_000
 MAX_NESTING = 64
 CONFLICT_MARK = "\n<<<<<<< "
+
+FaultKind = Literal[
+    "not-included",
+    "excluded",
+    "gdignore",
+    "letter-case",
+    "absolute-path",
+    "outside-project",
+    "no-package",
+    "web",
+    "graphics-api",
+]
+Hindrance = Literal["sync-mode", "controller-mode", "no-sync", "heuristic-only", "no-requester"]
+
+
+class BuildFault(NamedTuple):
+    """Why a model that runs in the author's editor does not run in a clone or a built game."""
+
+    kind: FaultKind
+    # The presets, the platform or the path.
+    culprit: str
+    at: ScriptLine | None = None
+    is_certain: bool = True
+
+
+class Presence(NamedTuple):
+    """Agents of one behavior in a scene or prefab, whether or not they ask a model."""
+
+    location: Path
+    behavior: str
+    line: int | None
+    hindrance: Hindrance | None
+
+
+class Trial(NamedTuple):
+    """What else came of running an agent's scene in the engine."""
+
+    # Why the engine did not give the agent's sizes.
+    failure: str = ""
+    # One that came up elsewhere in the scene, and may have left the agent half set up.
+    script_error: str = ""
+    # The lengths that an observation had at other moments, by its key.
+    other_lengths: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +91,20 @@ class LocatedAgent:
     model_line: ScriptLine | None = None
     # Only if it was asked for. Agents then count as equal only if their layouts are too.
     layout: AgentLayout | None = None
+    # The game runs its models in other files, as beside a test scene or an unused sample.
+    is_spare: bool = False
+    build_faults: tuple[BuildFault, ...] = ()
+    # None unless the engine was asked.
+    trial: Trial | None = None
+
+    @property
+    def wants_model(self) -> bool:
+        return self.is_use and bool(self.model_reference or self.needs_model or self.model_line)
+
+    @property
+    def is_in_game(self) -> bool:
+        """Whether a fault of this agent is a fault of the game."""
+        return self.is_use and not self.is_spare
 
 
 @dataclass
@@ -60,6 +118,15 @@ class Scan:
     ml_agents_version: str | None = None
     # Godot's controllers in scenes that name no model, worked out only when asked for.
     idle_agents: Callable[[], list[LocatedAgent]] = list
+    # Only with layouts.
+    presences: list[Presence] = field(default_factory=list)
+    # Whether a build loads each of the `locations` as it is. None where no setting says.
+    in_build: dict[Path, bool | None] = field(default_factory=dict)
+
+    @property
+    def locations(self) -> set[Path]:
+        located = {item.location for item in self.located_agents}
+        return located | {item.location for item in self.presences}
 
     @contextmanager
     def surviving(self, path: Path) -> Iterator[None]:

@@ -34,6 +34,7 @@ def check_against(
     behavior: str | None = None,
     runtime: Runtime | str | None = None,
     run: bool = False,
+    engine: str | PathLike[str] | None = None,
 ) -> list[CheckResult]:
     """As `check`, but `findings` holds only what is new since the merge base of `ref` and HEAD.
 
@@ -42,7 +43,7 @@ def check_against(
     path, behavior = Path(path), behavior and bare_behavior(behavior)
     # The file itself may be a link, whose target is not what the commit has there.
     place = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-    checker = Checker.of(None, runtime, run)
+    checker = Checker.of(None, runtime, run, engine)
     base = Base(Repository(place).base_tree(ref))
     with reading(path):
         finder = Finder(checker, behavior, base.tree.working, with_layouts=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from inference_events.checks import replacement
 from inference_events.checks.checker import Checker
-from inference_events.checks.findings import error, finding, listed, warning
+from inference_events.checks.findings import error, finding, listed, softened, warning
 from inference_events.checks.gate.base import Base
 from inference_events.checks.gate.differences import Difference, Topic, differences_of, said
 from inference_events.checks.gate.pairs import Version
@@ -100,7 +100,7 @@ def _checked(step: Step) -> Outcome:
 
 def _lost_model(step: Step) -> Finding | None:
     old, new = step.old.located, step.new.located
-    if new.model_path or new.model_line or not (old.model_path and step.matters):
+    if new.model_path or new.model_line or not (old.model_path and new.is_use):
         return None
     if new.is_base and step.new.checked.outcome is None:
         return None  # What builds on it says so itself, unless it sets another model.
@@ -109,7 +109,8 @@ def _lost_model(step: Step) -> Finding | None:
     else:
         problem, advice = "The agent's model is no longer assigned", "Assign it again."
     advice = USE_NAMESAKE if new.namesakes else advice
-    return error("model-missing", problem, advice, with_pointer(old.model_reference, new))
+    found_as = error if step.matters else warning
+    return found_as("model-missing", problem, advice, with_pointer(old.model_reference, new))
 
 
 def _lost_scripts(step: Step) -> list[Finding]:
@@ -128,7 +129,8 @@ def _lost_scripts(step: Step) -> list[Finding]:
 def _device_change(step: Step) -> Iterator[Finding]:
     old, new = step.old.located.agent, step.new.located.agent
     if step.new.model_id and saved_number(old) == saved_number(new) and not step.checker.runtime:
-        yield from device_change(old, new)
+        found = device_change(old, new)
+        yield from found if step.new.located.is_in_game else map(softened, found)
 
 
 def split(outcome: Outcome, earlier: Sequence[Finding], *, is_unchanged: bool) -> Outcome:
@@ -139,6 +141,8 @@ def split(outcome: Outcome, earlier: Sequence[Finding], *, is_unchanged: bool) -
     """
 
     def is_old(item: Finding) -> bool:
+        if item.code == "engine-failed":  # Whenever that began, this change was not compared.
+            return False
         if item.code == "model-unreadable":  # Nothing is known of such a file, or of a change.
             return is_unchanged and item.advice != LFS_PULL
         return any(

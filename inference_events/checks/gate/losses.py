@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from inference_events.checks.findings import Code, error
+from inference_events.checks.findings import Code, error, warning
 from inference_events.checks.gate.base import Base
 from inference_events.checks.located import Outcome
 from inference_events.checks.results import CheckResult, Origin, shown
@@ -51,17 +51,27 @@ def losses(
             found = _by_guid(project, guid)
         found = found or _by_name(project, name, told)
         if found and (new.within is None or Path(found.file).is_relative_to(new.within)):
-            yield _result(project, user, name, found, is_prefab=path in prefabs)
+            matters = user is None or any(a.is_in_game and a.agent.behavior == user for a in agents)
+            yield _result(project, user, name, found, is_prefab=path in prefabs, matters=matters)
 
 
 def _result(
-    project: Project, behavior: str | None, name: str, at: ScriptLine, *, is_prefab: bool
+    project: Project,
+    behavior: str | None,
+    name: str,
+    at: ScriptLine,
+    *,
+    is_prefab: bool,
+    matters: bool,
 ) -> CheckResult:
     code: Code = "agent-missing" if is_prefab else "model-missing"
     problem = (
         f"{'A prefab with an agent' if is_prefab else 'A model'} is gone, but still named here"
     )
-    outcome = Outcome((error(code, problem, "Restore it, or remove what names it.", name, at=at),))
+    found_as = error if matters else warning
+    outcome = Outcome(
+        (found_as(code, problem, "Restore it, or remove what names it.", name, at=at),)
+    )
     subject, game = shown(Path(at.file)), stated_name(project.engine, str(project.root))
     origin = Origin(subject, at.line, (game, name))
     return CheckResult.of(subject, behavior, None, outcome, (), origin)

@@ -1,6 +1,6 @@
 """Which agent of the merge base each agent was. Files, behaviors and models may have new names."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -45,6 +45,10 @@ class Version:
         return self.checked.outcome or Outcome()
 
     @property
+    def count(self) -> int:
+        return self.located.agent_count or 1
+
+    @property
     def behavior(self) -> str | None:
         return self.located.agent.behavior
 
@@ -76,6 +80,7 @@ def paired(old: Sequence[Version], new: Sequence[Version]) -> list[Pair]:
         related = [other for other in near if _may_be(other, item, is_kept=other in kept)]
         related = related or [other for other in moved if _may_have_moved(other, item)]
         partners[item] = _likest(related, item, kept)
+    partners |= _converts(partners, old_files)
     successors = defaultdict(list)
     for item, partner in partners.items():
         successors[partner].append(item)
@@ -85,6 +90,24 @@ def paired(old: Sequence[Version], new: Sequence[Version]) -> list[Pair]:
         else Pair(item, _likest(alike[item.model_id, item.behavior], item, kept), is_added=True)
         for item, partner in partners.items()
     ]
+
+
+def _converts(
+    partners: dict[Version, Version | None], old_files: dict[Hashable, list[Version]]
+) -> dict[Version, Version]:
+    """Groups that grew while another in their file shrank: agents have changed from that one."""
+    counts: Counter[Version | None] = Counter()
+    for item, partner in partners.items():
+        counts[partner] += item.count
+    return {
+        item: other
+        for item, partner in partners.items()
+        if partner and item.count > partner.count
+        for other in old_files.get(item.file, ())
+        if counts[other] < other.count
+        and all(_kinship(other, item))
+        and other.located.is_swapped_in == item.located.is_swapped_in
+    }
 
 
 def _by(versions: Sequence[Version], *fields: str) -> defaultdict[Hashable, list[Version]]:
@@ -141,8 +164,8 @@ def _likest(others: Sequence[Version], new: Version, kept: set[Version]) -> Vers
 def _is_added(new: Version, old: Version, successors: Sequence[Version]) -> bool:
     """Whether all of `old`'s agents are still there as they were, beside this one."""
     same = [
-        item.located.agent_count or 1
+        item.count
         for item in successors
         if item is not new and item.layout == old.layout and _has_model_of(item, old)
     ]
-    return sum(same) >= (old.located.agent_count or 1)
+    return sum(same) >= old.count

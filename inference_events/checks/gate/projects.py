@@ -12,6 +12,7 @@ from inference_events.checks.gate.judge import Step, judge
 from inference_events.checks.gate.losses import losses
 from inference_events.checks.gate.models import change_of
 from inference_events.checks.gate.pairs import Pair, Version, paired
+from inference_events.checks.gate.stops import stops
 from inference_events.checks.located import Outcome
 from inference_events.checks.paths import results_of, results_of_project
 from inference_events.checks.results import CheckResult, shown
@@ -34,8 +35,6 @@ class Comparison:
         self.pairs = paired(self._earlier, current)
         self._old_models = {item.model_id for item in self._earlier}
         self._new_models = {item.model_id for item in current}
-        running = (item for item in current if item.located.is_use and item.located.model_path)
-        self._run = {(item.behavior, item.layout.script) for item in running}
         # The behaviors that each model had at the merge base.
         self._users: dict[str, set[str]] = defaultdict(set)
         for item in self._earlier:
@@ -60,6 +59,7 @@ class Comparison:
         yield from results_of_project(new._replace(agents=agents, guesses=guesses))
         if old:
             yield from losses(new, old, self.base, behavior)
+            yield from stops(new, old, behavior)
 
     def _judged(self, pair: Pair) -> CheckedAgent:
         new, old = pair.new, pair.old
@@ -85,7 +85,9 @@ class Comparison:
             is_left &= located.agent.framework == "ml-agents"
             if is_left and located.model_path and host and _has_same_scripts(item, host, self.base):
                 problem = "A model that the agent's script sets is no longer assigned"
-                found = error("model-missing", problem, "Assign it again.", located.model_reference)
+                found_as = error if host.located.is_in_game else warning
+                reference = located.model_reference
+                found = found_as("model-missing", problem, "Assign it again.", reference)
                 lacking = replace(
                     host.located, agent=located.agent, model_path=None, model_reference=""
                 )
@@ -105,10 +107,13 @@ class Comparison:
                 yield CheckResult.of(subject, behavior, None, outcome)
 
     def _matters(self, version: Version) -> bool:
-        """A scene that only trains, or a guess, speaks for the game only if nothing else does."""
-        if self.new.guesses:  # Beside a new model, the others may be old checkpoints.
-            return self._new_models <= self._old_models or len(self._new_models) == 1
-        return version.located.is_use or (version.behavior, version.layout.script) not in self._run
+        """Whether a fault of this agent is one of the game."""
+        if not self.new.guesses:
+            return version.located.is_in_game
+        # A model that nothing names stands for the one that a script of the game chooses.
+        is_chosen = any(item.is_in_game for item in self.new.scan.located_agents)
+        # Beside a new model, the others may be old checkpoints.
+        return is_chosen and (self._new_models <= self._old_models or len(self._new_models) == 1)
 
     def _change(self, pair: Pair) -> ModelChange | None:
         new, old = pair.new, None if pair.is_added else pair.old

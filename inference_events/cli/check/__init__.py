@@ -47,6 +47,14 @@ def check(
     run: Annotated[
         bool, typer.Option("--run", help="Also step the model with ONNX Runtime.")
     ] = False,
+    engine: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="Ask this Godot 4 program for the true sizes and model paths. "
+            "It runs the project's code, so use it only on code that you trust.",
+        ),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     complete: Annotated[
         bool,
@@ -71,17 +79,25 @@ def check(
     if ref and agent:
         problem = "it takes each agent from its project, so leave out --agent"
         raise typer.BadParameter(problem, param_hint="--against")
+    engine = parse_name("--engine", engine)
+    if engine and agent:
+        problem = "it asks the agents of a project, so leave out --agent"
+        raise typer.BadParameter(problem, param_hint="--engine")
     found, path = find_settings(), path or _current_project()
     if ref:
         from inference_events.checks.gate import check_against
 
-        results = check_against(path, ref, behavior=behavior, runtime=target, run=run)
+        results = check_against(
+            path, ref, behavior=behavior, runtime=target, run=run, engine=engine
+        )
     else:
         from inference_events.checks import paths
         from inference_events.projects import read_agent
 
         given = read_agent(agent, behavior=behavior, model=path) if agent else None
-        results = paths.check(path, agent=given, behavior=behavior, runtime=target, run=run)
+        results = paths.check(
+            path, agent=given, behavior=behavior, runtime=target, run=run, engine=engine
+        )
     results, unused = _without_ignored(results, found)
     report = Report(results, path, ref, strict, complete, unused)
     _print(report, output, has_ignores=bool(found and found.settings.ignore))

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from inference_events.projects.godot.scenes import MODEL_PATH, SceneNode
 from inference_events.projects.godot.scripts import Scripts
+from inference_events.projects.scan import Hindrance
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.writes import assignments
 
@@ -16,12 +17,17 @@ _CONTROLLER_INHERITS, _CONTROLLER_ONNX = "0", "3"
 # What the addon itself looks at before it loads a model.
 _USUAL_CONDITIONS = {_MODE, MODEL_PATH, "ControlModes", "agents_inference", "onnx_models"}
 _USUAL_CONDITIONS |= {"FileAccess", "initialized", "onnx_model", "self"}
+_MAX_CALLERS = 4
 
 
 class Use(NamedTuple):
     takes_syncs_model: bool
-    is_use: bool
     needs_model: bool
+    hindrance: Hindrance | None = None
+
+    @property
+    def is_use(self) -> bool:
+        return self.hindrance is None
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Rules:
         addon = scripts.addon_sync
         # Without the addon's source, only a scene that sets a mode shows that it has modes.
         may_lack_modes = not addon and not any(_MODE in sync.properties for sync in syncs)
-        flags = frozenset(_conditions(addon, "ONNXModel", set()) if addon else ())
+        flags = frozenset(_conditions(addon, "ONNXModel", ()) if addon else ())
         flags -= _USUAL_CONDITIONS | {name for name in flags if addon and _is_on(addon, name)}
         modes = set(_sets_onnx_mode(scripts))
         return cls(
@@ -64,9 +70,12 @@ class Rules:
         takes = mode in (_CONTROLLER_INHERITS, _CONTROLLER_ONNX)
         takes &= sync is not None and (sync_infers or may_infer or not infers)
         is_use = infers or (may_infer and mode == _CONTROLLER_INHERITS)
-        if not all(sync and sync.text(flag) == "true" for flag in self.flags):
-            return Use(takes, is_use and self.sets_flags, needs_model=False)
-        return Use(takes, is_use, infers and not self.may_not_infer)
+        has_flags = all(sync and sync.text(flag) == "true" for flag in self.flags)
+        if is_use and (has_flags or self.sets_flags):
+            return Use(takes, infers and has_flags and not self.may_not_infer)
+        if mode not in (_CONTROLLER_INHERITS, _CONTROLLER_ONNX):
+            return Use(takes, False, "controller-mode")
+        return Use(takes, False, "sync-mode" if sync else "no-sync")
 
     def infers(self, sync: SceneNode) -> bool:
         return sync.text(_MODE) == _SYNC_ONNX if self.has_modes else bool(sync.text(MODEL_PATH))
@@ -84,21 +93,23 @@ def _is_on(script: s.Class, name: str) -> bool:
     return isinstance(value, s.Literal) and value.value is True
 
 
-def _conditions(script: s.Class, name: str, seen: set[s.Function]) -> Iterator[str]:
-    """The variables in the conditions that stand before each use of a name, and of its callers."""
+def _conditions(script: s.Class, name: str, callees: tuple[s.Function, ...]) -> set[str]:
+    """The variables in the conditions that stand on every way to a use of a name."""
+    ways: list[set[str]] = []
     for function in script.all_functions():
         uses = [node for node in function.nodes if getattr(node, "name", "") == name]
-        if not uses or function in seen or any(isinstance(node, s.Declare) for node in uses):
+        if not uses or function in callees or any(isinstance(node, s.Declare) for node in uses):
             continue
-        seen.add(function)
-        for node in function.nodes:
-            if isinstance(node, s.If) and _guards(node, uses):
-                names = {item.name for item in s.walk(node.condition) if isinstance(item, s.Name)}
-                yield from names - function.local_names
-        yield from _conditions(script, function.name, seen)
+        is_deep = len(callees) >= _MAX_CALLERS
+        above = set() if is_deep else _conditions(script, function.name, (*callees, function))
+        for use in uses:
+            guards = (n for n in function.nodes if isinstance(n, s.If) and _guards(n, use))
+            nodes = s.walk(tuple(guard.condition for guard in guards))
+            names = {node.name for node in nodes if isinstance(node, s.Name)}
+            ways.append(above | names - function.local_names)
+    return set.intersection(*ways) if ways else set()
 
 
-def _guards(branch: s.If, uses: list[s.Node]) -> bool:
-    inside = list(s.walk((branch.then, branch.otherwise)))
+def _guards(branch: s.If, use: s.Node) -> bool:
     leaves = any(isinstance(node, s.Jump) and node.kind == "return" for node in branch.then)
-    return any(use in inside or (leaves and branch.line < use.line) for use in uses)
+    return (leaves and branch.line < use.line) or use in s.walk((branch.then, branch.otherwise))

@@ -7,6 +7,7 @@ from inference_events.projects.godot.answers import Answer, Question
 from inference_events.projects.godot.engine import Engine
 from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
+from inference_events.projects.godot.scenes import SceneNode
 from inference_events.projects.scan import script_line
 from inference_events.projects.scripts.containers import get_item
 from inference_events.projects.scripts.values import (
@@ -46,11 +47,11 @@ class Controllers:
             self._actions.answer(placed, is_whole=is_whole),
         )
 
-    def agent(self, placed: PlacedNode, answers: Answers) -> Agent:
+    def agent(self, node: SceneNode, answers: Answers) -> Agent:
         lengths, actions = answers
         specs = (ObservationSpec(name=k, shape=(n,)) for k, n in (lengths.value or {}).items())
         return Agent(
-            behavior=placed.node.text("policy_name") or _DEFAULT_POLICY,
+            behavior=policy_of(node),
             framework="godot-rl",
             device="cpu",
             runtime=self._runtime,
@@ -67,6 +68,10 @@ class Controllers:
     def _has_old_addon(self) -> bool:
         sync = self._scripts.addon_sync
         return sync is not None and b"action_means_only" not in self._scripts.source(sync.path)
+
+
+def policy_of(node: SceneNode) -> str:
+    return node.text("policy_name") or _DEFAULT_POLICY
 
 
 def _returned(engine: Engine, this: Instance, name: str) -> tuple[dict[str, Value] | None, Line]:

@@ -26,7 +26,7 @@ class Game:
         self.scripts = Scripts(self.resources)
         self.scenes = Expansions(scan, self._expand)
         self.load, self.autoload = cache(self._load), cache(self._autoload)
-        self.count_below = cache(self._count_below)
+        self.read, self.count_below = cache(self._read), cache(self._count_below)
 
     def with_role(self, root: SceneNode, role: Role) -> list[PlacedNode]:
         def worth_entering(placed: PlacedNode) -> list[PlacedNode]:
@@ -57,15 +57,22 @@ class Game:
         scene = self.scenes.get(path)
         return scene and scene.root
 
+    def _read(self, path: Path) -> Scene | None:
+        """A scene or a resource. None if it cannot be read."""
+        if path.suffix.lower() in SCENE_SUFFIXES:
+            return self.scenes.get(path)
+        with suppress(InputError), reading(path):  # It then only leaves a value unknown.
+            return self._expand(path)
+        return None
+
     def _load(self, reference: str) -> SceneNode | None:
         """What a script gets for a path: a scene, a resource, or a node with that script."""
         path = self.resources.resolve(reference)
         if path and path.suffix.lower() in (".gd", ".cs"):
             return SceneNode(script=reference)
         if path and path.suffix.lower() == ".tres":
-            with suppress(InputError), reading(path):  # It then only leaves a value unknown.
-                return self._expand(path).root
-            return None
+            resource = self.read(path)
+            return resource and resource.root
         return self._source(reference)
 
     def _autoload(self, name: str) -> PlacedNode | None:

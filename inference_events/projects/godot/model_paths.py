@@ -17,6 +17,7 @@ from inference_events.projects.scripts.values import Instance, Line, Unknown
 from inference_events.projects.scripts.writes import Write, assignments
 
 _MODEL_WORD = re.compile(rb"onnx_model")
+_IN_PROJECT = re.compile(r"uid://\w+|(res://|(?!/))[^:]*[^:/]\.onnx", re.IGNORECASE)
 
 
 class ModelPaths:
@@ -24,8 +25,15 @@ class ModelPaths:
         self._game = game
         self._question = Question(game, "", _path)
 
-    def of(self, placed: PlacedNode, scripted: Callable[[], list[PlacedNode]]) -> Answer[str]:
-        """A node's path when its scene is ready. `scripted` gives the nodes that may set it."""
+    def of(
+        self, placed: PlacedNode, scripted: Callable[[], list[PlacedNode]], running: str
+    ) -> Answer[str]:
+        """A node's path when its scene is ready. `scripted` gives the nodes that may set it.
+
+        `running` is what the engine showed, which a menu that was passed over may not have set.
+        """
+        if _IN_PROJECT.fullmatch(running):
+            return Answer(running, None, is_certain=True)
         saved = placed.node.text(MODEL_PATH)
         if not self._writes:
             return Answer(saved, None, is_certain=True)
@@ -33,8 +41,17 @@ class ModelPaths:
         answer = self._question.answer(placed, is_whole=True, others=setters)
         if answer.is_certain:
             return answer
-        # What is no model's name is a folder, which the script completes.
         return Answer(saved if is_model_name(saved) else "", self._writes[0].line)
+
+    def folder_of(self, placed: PlacedNode) -> str:
+        """What a scene saves for a script to complete, if it is no model's name."""
+        saved = placed.node.text(MODEL_PATH)
+        return "" if _names_a_model(saved) else saved
+
+    def models_in(self, folder: str) -> list[str]:
+        start = folder.removeprefix("res://").lower()
+        names = (name for name in self._game.resources.files if name.lower().startswith(start))
+        return [f"res://{name}" for name in names if is_model_name(name)]
 
     def sets_a_path(self, placed: PlacedNode, script: s.Class | None = None) -> bool:
         scripts = self._game.scripts

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from inference_events.files import DISK
 from inference_events.files.folders import Project, enclosing_project, is_model_name
-from inference_events.files.limits import MIB
 from inference_events.models.runtimes import GODOT_RUNTIME
+from inference_events.projects.godot.build import Build
 from inference_events.projects.godot.controllers import Controllers
 from inference_events.projects.godot.game import SCENE_SUFFIXES, Game
-from inference_events.projects.godot.locating import Locator, Stage
+from inference_events.projects.godot.headless import Godot, SceneRun, run_scenes
+from inference_events.projects.godot.locating import Locator
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import Scene, SceneNode
 from inference_events.projects.godot.spawning import spawned_controllers
+from inference_events.projects.godot.stages import Seat, Stage
 from inference_events.projects.scan import Scan
 from inference_events.projects.scripts.library import MAX_SCRIPT_BYTES
 from inference_events.records import Agent, Runtime
@@ -25,8 +27,8 @@ MAX_CONTROLLERS = 100_000
 _RUNTIME_PIN = re.compile(r'OnnxRuntime[\w.]*"\s+Version="\[?([0-9][\w.-]{0,40})', re.ASCII)
 
 
-def scan(project: Project, *, with_layouts: bool = False) -> Scan:
-    return _Reader(project).scan(with_layouts)
+def scan(project: Project, *, with_layouts: bool = False, engine: Godot | None = None) -> Scan:
+    return _Reader(project).scan(with_layouts, engine)
 
 
 def read_script(path: Path) -> Agent:
@@ -35,7 +37,8 @@ def read_script(path: Path) -> Agent:
     path = Path(DISK.real_path(path))
     reader = _Reader(enclosing_project(path) or Project("godot", path.parent, [str(path)]))
     placed = PlacedNode(SceneNode(script=f"res://{reader.resources.name_of(path)}"))
-    agent = reader.controllers.agent(placed, reader.controllers.answers(placed, is_whole=False))
+    answers = reader.controllers.answers(placed, is_whole=False)
+    agent = reader.controllers.agent(placed.node, answers)
     if agent.action_spec is None:
         error = InputError(
             Reason.INVALID_VALUE,
@@ -61,7 +64,7 @@ class _Reader:
         runtime = Runtime(name=GODOT_RUNTIME, version=self._pinned_runtime())
         self.controllers = Controllers(self._game, runtime)
 
-    def scan(self, with_layouts: bool) -> Scan:
+    def scan(self, with_layouts: bool, engine: Godot | None) -> Scan:
         files = self.resources.files
         paths = [path for name, path in files.items() if name.lower().endswith(SCENE_SUFFIXES)]
         own = [path for path in paths if not _is_in_an_addon(self.resources.name_of(path))]
@@ -71,19 +74,56 @@ class _Reader:
         stages += self._stages(sorted(set(paths) - set(own)))
         self._scan.errors, self._scan.unread = errors, unread
         locator = Locator(self._game, self.controllers, stages, with_layouts=with_layouts)
-        for stage in stages:
-            with self._scan.surviving(stage.path):
-                is_base = stage.path in self._game.scenes.instanced
-                self._scan.located_agents += (
-                    replace(located, is_base=is_base) for located in locator.agents(stage)
-                )
+        self._locate(locator, stages)
+        if engine:
+            stages = self._as_run(engine, stages)
+            self._locate(locator, stages)
+        if with_layouts:
+            self._scan.presences = [item for stage in stages for item in locator.presences(stage)]
         self._scan.idle_agents = partial(locator.idle_agents, stages)
+        Build(self._game).place(self._scan)
         self._note_references()
         scripts = self._game.scripts
         for path, error in scripts.errors.items():
             if scripts.is_in_addon(path) or not _is_in_an_addon(self.resources.name_of(path)):
                 self._scan.fail(path, error)
         return self._scan
+
+    def _locate(self, locator: Locator, stages: list[Stage]) -> None:
+        self._scan.located_agents = []
+        for stage in stages:
+            with self._scan.surviving(stage.path):
+                is_base = stage.path in self._game.scenes.instanced
+                self._scan.located_agents += (
+                    replace(located, is_base=is_base) for located in locator.agents(stage)
+                )
+
+    def _as_run(self, engine: Godot, stages: list[Stage]) -> list[Stage]:
+        resources, named = self.resources, self._scan.locations
+        runs = run_scenes(engine, self._game, self._worth_running(stages))
+        # A main scene without Sync may be only a menu, and then it has not failed.
+        menus = {item.path for item in stages if not item.sync} - named
+        runs = {path: run for path, run in runs.items() if run.sightings or path not in menus}
+        # A part of a scene that ran has been seen there, with all that it needs around it.
+        sightings = (item for run in runs.values() for item in run.sightings)
+        parts = {resources.resolve(scene) for item in sightings for scene in item.node.scenes}
+        kept = (item for item in stages if item.sync or item.path in runs or item.path not in parts)
+        return [item.as_run(runs.get(item.path) or SceneRun()) for item in kept]
+
+    def _worth_running(self, stages: list[Stage]) -> list[Path]:
+        """The main scene, and each scene with Sync in which an agent may have a model."""
+        resources, named = self.resources, self._scan.locations
+        if not (named or any(map(is_model_name, resources.files))):
+            return []
+        own = [item for item in stages if not _is_in_an_addon(resources.name_of(item.path))]
+        # A part brings its model to any scene, and a model that no scene names may suit any agent.
+        takes_all = not named or any(item.path in named and not item.sync for item in own)
+        mains = set(map(resources.resolve, resources.main_scenes.values()))
+        return [
+            item.path
+            for item in own
+            if item.path in mains or (item.sync and (takes_all or item.path in named))
+        ]
 
     def _stages(self, paths: list[Path]) -> list[Stage]:
         stages = []
@@ -107,7 +147,7 @@ class _Reader:
         if is_spawned:
             # A scene with a model and no controller in sight is normal: scripts spawn them.
             controllers = spawned_controllers(game, root) or [PlacedNode(SceneNode())]
-        return Stage(path, scene, sync, controllers, is_spawned)
+        return Stage(path, scene, sync, [Seat(placed, is_spawned) for placed in controllers])
 
     def _note_references(self) -> None:
         models = [path for name, path in self.resources.files.items() if is_model_name(name)]
@@ -120,9 +160,5 @@ class _Reader:
         self._scan.referenced_models.update(mentioned)
 
     def _pinned_runtime(self) -> str | None:
-        for name, path in self.resources.files.items():
-            if name.lower().endswith(".csproj") and "/" not in name:
-                with self._scan.surviving(path):
-                    if match := _RUNTIME_PIN.search(self.resources.tree.read_text(path, MIB)):
-                        return match[1]
-        return None
+        pins = filter(None, map(_RUNTIME_PIN.search, self.resources.csharp_projects))
+        return next((match[1] for match in pins), None)

@@ -12,6 +12,7 @@ from inference_events.files.limits import MIB
 from inference_events.records.errors import InputError
 
 _UID = re.compile(r"uid://\w+")
+_MAIN_SCENE = re.compile(r'^run/main_scene\.?([\w.]*) *= *"([^"\n]+)"', re.MULTILINE)
 _HEADER_BYTES = 512
 
 
@@ -45,14 +46,27 @@ class Resources:
         found = self.resolve(reference) or (uid and self.resolve(uid))
         return f"res://{self.name_of(found)}" if found and self.root in found.parents else reference
 
+    def settings(self, name: str) -> str:
+        """Empty if the project lacks the file, or it cannot be read."""
+        with suppress(InputError, OSError, UnicodeDecodeError):
+            return self.tree.read_text(self.root / name, 16 * MIB)
+        return ""
+
     @cached_property
     def autoloads(self) -> dict[str, str]:
         """The script or scene behind each global name."""
-        with suppress(InputError, OSError, UnicodeDecodeError):
-            text = self.tree.read_text(self.root / "project.godot", 16 * MIB)
-            section = text.partition("[autoload]")[2].partition("\n[")[0]
-            return dict(re.findall(r'^(\w+) *= *"\*?([^"\n]+)"', section, re.MULTILINE))
-        return {}
+        section = self.settings("project.godot").partition("[autoload]")[2].partition("\n[")[0]
+        return dict(re.findall(r'^(\w+) *= *"\*?([^"\n]+)"', section, re.MULTILINE))
+
+    @cached_property
+    def main_scenes(self) -> dict[str, str]:
+        """By the feature tag under which each is started. The usual one has an empty tag."""
+        return dict(_MAIN_SCENE.findall(self.settings("project.godot")))
+
+    @cached_property
+    def csharp_projects(self) -> list[str]:
+        names = (name for name in self.files if name.lower().endswith(".csproj"))
+        return [self.settings(name) for name in names if "/" not in name]
 
     @cached_property
     def _uids(self) -> dict[str, str]:

@@ -20,18 +20,19 @@ from inference_events.records.errors import InputError, Reason
 MAX_SCENE_BYTES = 512 * MIB
 MODEL_PATH = "onnx_model_path"
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+STRING = r'"(?:[^"\\]++|\\.)*+"'
 # Of a line. With `*+`, Python before 3.11.5, as in Debian 12, would swallow an unclosed quote.
-_REST = rf'(?>(?:[^"\n]++|{_STRING})*)'
+_REST = rf'(?>(?:[^"\n]++|{STRING})*)'
 # Strings are matched too, so that a line inside one is not taken for a header or a property.
 _TOKEN = re.compile(
     rf"^\[(?P<section>[a-z_]+)(?P<attributes>{_REST})"
     rf"|^(?P<key>[\w/]++) *= *(?P<value>{_REST})"
-    rf'|{_STRING}|(?P<unclosed>")',
+    rf'|{STRING}|(?P<unclosed>")',
     re.MULTILINE | re.DOTALL,
 )
-_ATTRIBUTE = re.compile(rf"\b(\w++)=({_STRING}|\w++\([^()]*+\)|\[[^\[\]]*+\]|[^\s\]]++)", re.DOTALL)
+_ATTRIBUTE = re.compile(rf"\b(\w++)=({STRING}|\w++\([^()]*+\)|\[[^\[\]]*+\]|[^\s\]]++)", re.DOTALL)
 _RESOURCE = re.compile(r'(Ext|Sub)Resource\( *"?([^"() ]+)"? *\)')
+_NAMING = re.compile(r"\.(?:onnx|tscn)", re.IGNORECASE)
 _MAX_VALUE_LENGTH = 4096  # Longer values are meshes and tile maps.
 # Nearly every instance sets these, and leaving them out lets equal instances stay one object.
 _PLACEMENT = {"transform", "position", "rotation", "scale", "visible"}
@@ -63,8 +64,12 @@ class Scene(NamedTuple):
     root: SceneNode
     # The line of each node's section, by the names on the way down to it.
     lines: dict[tuple[str, ...], int]
-    # The texts in the file that may name a model.
+    # The texts in the file that may name a model, a scene or a folder.
     texts: set[str]
+    # The files that its properties hold, those that it instances, and its built-in scripts.
+    held: set[str]
+    instanced: set[str]
+    sources: list[str]
 
 
 class _Section(NamedTuple):
@@ -88,6 +93,7 @@ def read_scene(
     tree = resources.tree
     sections, texts = tree.remember(("scene", path), lambda: _parse(_read_text(tree, path)))
     builder = _Builder(path, source_of)
+    sources: list[str] = []
     for section in sections:
         identifier = unquote(section.attributes.get("id", ""))
         if section.kind == "ext_resource":
@@ -96,16 +102,20 @@ def read_scene(
         elif section.kind == "sub_resource":
             source = unquote(section.properties.get("script/source", ""))
             builder.resources["Sub", identifier] = source or builder.set(SceneNode(), section)
+            sources += filter(None, [source])
         elif section.kind in ("node", "resource"):
             builder.add(section)
-    return Scene(builder.root, builder.lines, texts)
+    files = (item for (kind, _), item in builder.resources.items() if kind == "Ext")
+    # Values of several lines are not read, so a file that no instance explains counts as held.
+    held = {item for item in files if isinstance(item, str)} - builder.instanced | builder.held
+    return Scene(builder.root, builder.lines, texts, held, builder.instanced, sources)
 
 
 def _parse(text: str) -> tuple[list[_Section], set[str]]:
     # Not from the properties, since a path in a list or a dictionary has a line of its own.
     lines = (line for line in text.split("\n") if len(line) < _MAX_VALUE_LENGTH and line[:1] != "[")
-    naming = (line for line in lines if "uid://" in line or ".onnx" in line.lower())
-    texts = {unquote(item) for line in naming for item in re.findall(_STRING, line)}
+    naming = (line for line in lines if "://" in line or _NAMING.search(line))
+    texts = {unquote(item) for line in naming for item in re.findall(STRING, line)}
     return list(_sections(text)), texts
 
 
@@ -144,6 +154,8 @@ class _Builder:
         self.resources: dict[tuple[str, str], str | SceneNode] = {}
         self.root = SceneNode(is_scene_root=True)
         self.lines: dict[tuple[str, ...], int] = {}
+        self.held: set[str] = set()
+        self.instanced: set[str] = set()
         # The nodes that no other scene shares, and that can be changed in place.
         self._own = {self.root}
 
@@ -157,6 +169,9 @@ class _Builder:
                 self._editable(path[:-1]).children[name] = node
             else:
                 self.root = node
+        self.held.update(
+            filter(None, [unquote(section.attributes.get("instance_placeholder", ""))])
+        )
         if section.properties or "groups" in section.attributes:
             self.set(self._editable(path), section)
 
@@ -164,8 +179,10 @@ class _Builder:
         """None for a section that overrides a node which an instance brought."""
         if "instance" in section.attributes:
             found = self._held(section.attributes["instance"])
-            if found and isinstance(found[0], str) and (source := self._source_of(found[0])):
-                return source
+            if found and isinstance(found[0], str):
+                self.instanced.add(found[0])
+                if source := self._source_of(found[0]):
+                    return source
         elif "type" not in section.attributes:
             return None
         node_type = unquote(section.attributes.get("type", ""))
@@ -177,6 +194,7 @@ class _Builder:
         if "script" in section.properties:
             script = next(iter(held.pop("script", ())), "")
             node.script = script if isinstance(script, str) else ""
+        self.held.update(item for items in held.values() for item in items if isinstance(item, str))
         node.in_agent_group |= '"AGENT"' in section.attributes.get("groups", "")
         node.properties = node.properties | section.properties
         node.resources = node.resources | held

@@ -87,7 +87,7 @@ class Library:
             for name in _BASE.findall(text):
                 stem = Path(name.decode()).stem if b"/" in name or b".gd" in name else ""
                 bases = (
-                    self.by_stem.get(stem) if stem else self._declared.get(name.split(b".")[-1], [])
+                    self.by_stem.get(stem) if stem else self.declared.get(name.split(b".")[-1], [])
                 )
                 if bases is None or len(seen) > _MAX_INHERITANCE:
                     return True
@@ -118,7 +118,7 @@ class Library:
         return self._whole(found[0]) if is_one else None
 
     def find_in(self, namespace: str, name: str) -> Class | None:
-        declared = self._among(self._declared.get(name.encode(), []), name)
+        declared = self._among(self.declared.get(name.encode(), []), name)
         found = [item for item in declared if item.namespace.rpartition(".")[2] == namespace]
         return self._whole(found[0]) if found else None
 
@@ -162,7 +162,7 @@ class Library:
         found = self._among(self.by_stem.get(name, []), name)
         if found and not found[0].is_partial:
             return found
-        return self._among(self._declared.get(name.encode(), []), name)
+        return self._among(self.declared.get(name.encode(), []), name)
 
     def _among(self, paths: Iterable[Path], name: str) -> list[Class]:
         return [item for path in paths for item in self.classes(path) if item.name == name]
@@ -175,7 +175,7 @@ class Library:
         return found
 
     @cached_property
-    def _declared(self) -> dict[bytes, list[Path]]:
+    def declared(self) -> dict[bytes, list[Path]]:
         """The files that seem to declare each name."""
         found: dict[bytes, list[Path]] = {}
         for pattern in _DECLARATIONS:

@@ -16,7 +16,8 @@ from inference_events.records.errors import InputError
 
 LOADED_BY_NAME = {"Resources", "StreamingAssets"}
 
-_INDEXED = (*MODEL_SUFFIXES, *GRAPH_SUFFIXES, ".sentis", ".prefab", ".cs", ".rendertexture")
+_MODELS = (*MODEL_SUFFIXES, *GRAPH_SUFFIXES, ".sentis")
+_INDEXED = (*_MODELS, ".unity", ".prefab", ".cs", ".rendertexture")
 _META_SUFFIXES = tuple(f"{suffix}.meta" for suffix in _INDEXED)
 
 

@@ -10,6 +10,7 @@ from inference_events.projects.unity import sensors
 from inference_events.projects.unity.actuators import read_actions
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.custom_sensors import FACTORIES, custom_sensors
+from inference_events.projects.unity.decisions import HEURISTIC_ONLY, INFERENCE_ONLY
 from inference_events.projects.unity.engine import Placed
 from inference_events.projects.unity.fields import Fields
 from inference_events.projects.unity.layouts import Layouts, Source
@@ -21,8 +22,6 @@ from inference_events.projects.unity.swaps import Swap, swaps
 from inference_events.projects.unity.tree import Component, GameObject
 from inference_events.records import Agent, ObservationSpec
 from inference_events.records.privacy import bare_behavior
-
-_HEURISTIC_ONLY, _INFERENCE_ONLY = 1, 2
 
 
 class Behavior(NamedTuple):
@@ -49,7 +48,7 @@ class Behaviors:
         return [
             self._read(owner, parameters, is_ambiguous=len(found) > 1)
             for parameters in found
-            if parameters.fields().number("BehaviorType") != _HEURISTIC_ONLY
+            if parameters.fields().number("BehaviorType") != HEURISTIC_ONLY
         ]
 
     def _read(self, owner: GameObject, parameters: Component, *, is_ambiguous: bool) -> Behavior:
@@ -85,7 +84,7 @@ class Behaviors:
             demo_observations=self._recorded(name, observations) if is_open or unread else None,
         )
         held = tuple(dict.fromkeys(swap for item in own for swap in swaps(item)))
-        is_inference_only = fields.number("BehaviorType") == _INFERENCE_ONLY
+        is_inference_only = fields.number("BehaviorType") == INFERENCE_ONLY
         layout = self._layouts.of(fields, own, sources, actions.blocks) if self._layouts else None
         return Behavior(agent, fields.guid("Model"), is_inference_only, held, is_ambiguous, layout)
 

@@ -11,9 +11,11 @@ from inference_events.files import DISK
 from inference_events.files.folders import Project, enclosing_project
 from inference_events.models.recognition import is_model_file
 from inference_events.projects.expansion import Expansions
-from inference_events.projects.scan import LocatedAgent, Scan
+from inference_events.projects.scan import Hindrance, LocatedAgent, Presence, Scan
 from inference_events.projects.unity.assets import LOADED_BY_NAME, Assets
 from inference_events.projects.unity.behavior import Behavior, Behaviors
+from inference_events.projects.unity.build import Build, entries_in
+from inference_events.projects.unity.decisions import Decisions
 from inference_events.projects.unity.documents import GUID, Links, read_asset
 from inference_events.projects.unity.hierarchy import build_tree
 from inference_events.projects.unity.packages import read_packages
@@ -62,6 +64,9 @@ class _Reader:
         self._referenced_guids: set[bytes] = set()
         self._held_guids: set[bytes] = set()
         self._behaviors = lru_cache(maxsize=65536)(self._find_behaviors)
+        self._build = Build(project, self._assets)
+        self._decisions = Decisions(self._assets.scripts) if with_layouts else None
+        self._presences = lru_cache(maxsize=65536)(self._find_presences)
 
     def read(self, path: Path) -> None:
         tree = self._trees.get(path)
@@ -76,15 +81,22 @@ class _Reader:
                 line, layout = next(lines, None), behavior.layout
                 located = LocatedAgent(behavior.agent, path, count, line=line, layout=layout)
                 self._scan.located_agents += self._with_models(located, behavior, is_scene)
+            for found in self._presences(tree.root):
+                lines = (line for line, item in tree.lines if found in self._presences(item))
+                self._scan.presences.append(Presence(path, found[0], next(lines, None), found[1]))
 
     def read_settings(self, path: Path) -> None:
         """An `.asset` file has no agents, but may hold models and prefabs for a script."""
-        self._held_guids |= self._files.remember(("held", path), partial(self._read_held, path))
+        held, entries = self._files.remember(("held", path), partial(self._read_held, path))
+        self._held_guids |= held
+        self._build.held_by_assets |= held
+        self._build.entries += entries
 
-    def _read_held(self, path: Path) -> set[bytes]:
+    def _read_held(self, path: Path) -> tuple[set[bytes], list[tuple[str, str]]]:
         with suppress(InputError, OSError):  # Terrain and lighting data are binary.
-            return set(GUID.findall(read_asset(self._files, path)))
-        return set()
+            data = read_asset(self._files, path)
+            return set(GUID.findall(data)), entries_in(data)
+        return set(), []
 
     def finish(self) -> Scan:
         # A prefab that a script can spawn runs as it is, whatever its instances override.
@@ -94,6 +106,7 @@ class _Reader:
             replace(located, is_base=located.location in bases)
             for located in self._scan.located_agents
         ]
+        self._build.place(self._scan)
         self._referenced_guids |= self._held_guids
         models = {Path(file) for file in self._project.files if is_model_file(file, self._files)}
         paths, scripts = self._assets.paths, self._assets.scripts
@@ -112,6 +125,7 @@ class _Reader:
             lambda: build_tree(data(), sources, is_prefab=path.suffix.lower() == ".prefab"),
         )
         self._held_guids |= tree.held_guids
+        self._build.links[path] = tree.held_guids, links.prefabs
         return tree
 
     def _source(self, guid: str) -> Tree:
@@ -127,6 +141,13 @@ class _Reader:
             if isinstance(part, GameObject) and part.parts:
                 counts.update(self._behaviors(part))
         return counts
+
+    def _find_presences(self, owner: GameObject) -> list[tuple[str, Hindrance | None]]:
+        if self._decisions is None:
+            return []
+        parts = (part for part in owner.parts if isinstance(part, GameObject) and part.parts)
+        below = (item for part in parts for item in self._presences(part))
+        return list(dict.fromkeys((*self._decisions.on(owner), *below)))
 
     def _with_models(
         self, located: LocatedAgent, behavior: Behavior, is_scene: bool
