@@ -80,8 +80,10 @@ def test_any_script_of_the_project_may_switch_sync_to_inference(line, is_use):
 @pytest.mark.parametrize("path", ['""', '"res://onnx/"'])
 def test_a_path_that_a_script_supplies_is_not_a_missing_model(path):
     text = scene(sync(control_mode=2), controller(onnx_model_path=path))
-    (found,) = in_scene(text, {"menu.gd": "func pick(name):\n\t$B.onnx_model_path += name\n"})
+    found, *more = in_scene(text, {"menu.gd": "func pick(name):\n\t$B.onnx_model_path += name\n"})
     assert (found.model_reference, found.needs_model, found.model_line.line) == ("", False, 2)
+    in_folder = [] if path == '""' else [("a.onnx", False), ("b.onnx", False)]
+    assert [(item.model_path.name, item.is_certain) for item in more] == in_folder
 
 
 def test_a_model_that_only_a_script_or_another_property_names_is_referenced():

@@ -97,34 +97,42 @@ class Locator:
 
     def _of(self, stage: Stage, seat: Seat, syncs: Answer[str]) -> list[LocatedAgent]:
         """The controller with each model that it may have in this scene."""
-        use, path, holder = self._use(stage, seat), self._own_path(stage, seat, syncs), seat.placed
-        folder = "" if path.value or path.is_certain else self._paths.folder_of(seat.placed)
-        # A script may yet give it a path, and then Sync's is not its model.
-        is_sure, is_known = path.is_certain or bool(path.value), path.is_certain
-        if not (path.value or folder) and use.takes_syncs_model and stage.sync:
-            is_known &= syncs.is_certain
-            path, holder = syncs._replace(line=syncs.line or path.line), stage.sync
-            folder = "" if path.value or path.is_certain else self._paths.folder_of(holder)
+        use, own = self._use(stage, seat), self._own_path(stage, seat, syncs)
+        path, holder = own, seat.placed
+        if not (own.value or self._paths.folder_of(holder, own)) and use.takes_syncs_model:
+            path, holder = syncs._replace(line=syncs.line or own.line), stage.sync or holder
         reference = path.value or ""
         if not reference and not (stage.sync and (use.needs_model or (use.is_use and path.line))):
             return []
-        located = replace(
-            self._located(stage, seat),
-            is_use=use.is_use,
-            line=stage.line_of(stage.sync if seat.is_spawned and stage.sync else holder),
-        )
-        if folder:
-            names = self._paths.models_in(folder) or [folder]
-            return [self._naming(located, name, is_certain=False) for name in names]
-        located = self._naming(located, reference, is_certain=is_sure or not reference)
+        # Its own script may give it a path before Sync looks, and then Sync's is not its model.
+        may_have_own = not (own.is_certain or own.value) and self._paths.sets_a_path(seat.placed)
+        located = self._naming(self._located(stage, seat), reference)
         # Godot also keeps uids in a cache of its own, which is not in a repository.
-        is_known &= located.model_path is not None or "uid://" not in reference
-        model_line = None if reference else script_line(path.line)
-        return [replace(located, needs_model=use.needs_model and is_known, model_line=model_line)]
+        is_known = located.model_path is not None or "uid://" not in reference
+        located = replace(
+            located,
+            is_use=use.is_use,
+            is_certain=not (reference and may_have_own),
+            needs_model=use.needs_model and is_known and own.is_certain and path.is_certain,
+            line=stage.line_of(stage.sync if seat.is_spawned and stage.sync else holder),
+            model_line=None if reference else script_line(path.line),
+        )
+        folder = self._paths.folder_of(holder, path)
+        names = (self._paths.models_in(folder) or [folder]) if folder else []
+        return [located, *(self._swapped(located, name, is_certain=False) for name in names)]
 
-    def _naming(self, located: LocatedAgent, reference: str, *, is_certain: bool) -> LocatedAgent:
+    def _naming(self, located: LocatedAgent, reference: str) -> LocatedAgent:
         path = self._resources.resolve(reference)
-        return replace(located, model_reference=reference, model_path=path, is_certain=is_certain)
+        return replace(located, model_reference=reference, model_path=path)
+
+    def _swapped(self, user: LocatedAgent, reference: str, *, is_certain: bool) -> LocatedAgent:
+        return replace(
+            self._naming(user, reference),
+            needs_model=False,
+            is_swapped_in=True,
+            is_certain=is_certain,
+            model_line=None,
+        )
 
     def _swapped_in(self, stage: Stage, found: list[LocatedAgent]) -> Iterator[LocatedAgent]:
         running = [item for item in found if item.is_use]
@@ -135,8 +143,7 @@ class Locator:
             is_new = all(item.model_reference != reference for item in found)
             if (is_here or is_open) and is_new:
                 for user in users.values():
-                    named = self._naming(user, reference, is_certain=len(users) == 1)
-                    yield replace(named, needs_model=False, is_swapped_in=True, model_line=None)
+                    yield self._swapped(user, reference, is_certain=len(users) == 1)
 
     def _lacking_on_sync(
         self, stage: Stage, found: list[LocatedAgent], syncs: Answer[str]

@@ -43,10 +43,10 @@ class ModelPaths:
             return answer
         return Answer(saved if is_model_name(saved) else "", self._writes[0].line)
 
-    def folder_of(self, placed: PlacedNode) -> str:
+    def folder_of(self, placed: PlacedNode, path: Answer[str]) -> str:
         """What a scene saves for a script to complete, if it is no model's name."""
         saved = placed.node.text(MODEL_PATH)
-        return "" if _names_a_model(saved) else saved
+        return "" if path.is_certain or _names_a_model(saved) else saved
 
     def models_in(self, folder: str) -> list[str]:
         start = folder.removeprefix("res://").lower()
