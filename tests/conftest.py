@@ -28,6 +28,7 @@ _SLOW_FIXTURES = {
     "browser",
     "corpus",
     "dotnet",
+    "godot_program",
     "godot",
     "godot_build",
 }

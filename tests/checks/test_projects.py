@@ -124,7 +124,7 @@ def test_a_runtime_of_the_other_engine_leaves_a_project_its_own():
 
 def test_a_given_runtime_wins_over_the_projects(game):
     save(plain_model("Erf"), game / "Assets/Secret.onnx")
-    (result,) = check(game, behavior="Secret", runtime="barracuda-2.0.0")
+    (result,) = check(game / "Assets/Good/Main.unity", runtime="barracuda-2.0.0")
     assert "operator-unsupported" in Findings(result.findings).errors
 
 

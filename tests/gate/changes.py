@@ -191,23 +191,6 @@ BREAKING = {
         ),
         "agent-changed",
     ),
-    "Godot: rays where no scene names the model": (
-        G,
-        editing(f"{G}/JumperHard/Player.tscn", "n_rays_width = 12", "n_rays_width = 8"),
-        "agent-changed",
-    ),
-    "Godot: 2D rays": (
-        G,
-        editing(
-            f"{G}/BallChase/BallChase.tscn", "collide_with_areas = true", r"n_rays = 24\n\g<0>"
-        ),
-        "agent-changed",
-    ),
-    "Godot: a grid's layer more": (
-        G,
-        editing(f"{G}/Ships/player.tscn", "detection_mask = 28", "detection_mask = 30"),
-        "agent-changed",
-    ),
     "Godot: observed objects swapped": (
         G,
         editing(
@@ -267,6 +250,27 @@ def copy_asset(source, target):
     shutil.copyfile(source, target)
     Path(f"{target}.meta").write_text(f"fileFormatVersion: 2\nguid: {'7' * 32}\n")
 
+
+# No scene of these games runs the model.
+IN_TRAINING = {
+    "Godot: rays where no scene names the model": (
+        G,
+        editing(f"{G}/JumperHard/Player.tscn", "n_rays_width = 12", "n_rays_width = 8"),
+        "agent-changed",
+    ),
+    "Godot: 2D rays": (
+        G,
+        editing(
+            f"{G}/BallChase/BallChase.tscn", "collide_with_areas = true", r"n_rays = 24\n\g<0>"
+        ),
+        "agent-changed",
+    ),
+    "Godot: a grid's layer more": (
+        G,
+        editing(f"{G}/Ships/player.tscn", "detection_mask = 28", "detection_mask = 30"),
+        "agent-changed",
+    ),
+}
 
 HARMLESS = {
     "nothing": (".", lambda: None),

@@ -11,6 +11,7 @@ from tests.gate.changes import (
     BREAKING,
     CAR,
     HARMLESS,
+    IN_TRAINING,
     PUSH_BLOCK,
     STRIKER_MODEL,
     G,
@@ -59,6 +60,12 @@ def test_a_breaking_change_is_stopped(propose, name):
         assert code in gate.codes("error")
     else:
         assert gate.codes("warning") & {"model-unreadable", "file-unreadable"}
+
+
+@pytest.mark.parametrize("name", IN_TRAINING)
+def test_a_change_to_an_agent_that_only_trains_is_a_warning(propose, name):
+    path, change, code = IN_TRAINING[name]
+    assert propose(path, change).alarms == (0, set(), {code})
 
 
 @pytest.mark.parametrize("name", HARMLESS)

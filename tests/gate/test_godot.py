@@ -251,7 +251,8 @@ def test_a_model_that_a_script_only_names_is_missed_once_it_is_gone(game, gate):
 
 
 def test_an_old_checkpoint_may_stay_beside_a_new_one_that_no_scene_names(game, gate):
-    edit(MAIN, "control_mode = 2\nonnx_model_path.*", "control_mode = 1")
+    edit(MAIN, "onnx_model_path.*", "")
+    Path("repo/menu.gd").write_text("func pick(sync, path):\n\tsync.onnx_model_path = path\n")
     game.commit()
     edit(ROBOT, "n_rays = 4", "n_rays = 5")
     assert gate().status == 1

@@ -126,7 +126,7 @@ def test_a_prefab_that_moves_and_changes_is_still_known(gate):
 
 def test_a_new_agent_whose_model_was_not_committed_is_stopped(gate):
     write(
-        {"N.prefab": agent(name="New", model="Forgotten.onnx"), "A.onnx": model()},
+        {"Resources/N.prefab": agent(name="New", model="Forgotten.onnx"), "A.onnx": model()},
         root=Path("repo"),
     )
     assert gate().codes("error") == {"model-missing"}
