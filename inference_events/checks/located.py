@@ -111,7 +111,7 @@ def _no_model(located: LocatedAgent) -> Finding | None:
     reference = with_pointer(located.model_reference, located)
     if located.model_line:
         problem = "A script chooses the agent's model here, and its path is not known"
-        advice = "To check a model against this agent, pass the controller's script as --agent."
+        advice = "A model can be checked against the controller's script, given as --agent."
         return info("model-in-code", problem, advice, at=located.model_line)
     problem = "The agent's model is not in the project" if reference else "The agent has no model"
     remedy = "Restore the file, or assign another model." if reference else "Assign one."

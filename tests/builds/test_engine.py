@@ -15,7 +15,7 @@ from tests.checks.support import Findings
 from tests.conftest import ROOT
 from tests.gate.support import Gate, edit
 from tests.gate.test_godot import model
-from tests.projects.godot_project import SYNC, node, scene, sync
+from tests.projects.godot_project import SYNC, controller, node, scene, sync
 
 CONTROLLER = "addons/godot_rl_agents/controller/ai_controller_3d.gd"
 # They do what the addon does where it matters here.
@@ -101,9 +101,12 @@ def test_running_agents_give_the_sizes_and_paths_that_reading_cannot(godot_progr
         "fewer",
         'func _ready():\n\tawait get_tree().create_timer(2.0).timeout\n\t$"../E0".queue_free()',
     )
+    player, player_script = scripted(
+        "player", 'func _ready():\n\t$"../Human".remove_from_group("AGENT")'
+    )
     art = node('name="Art" type="Sprite2D" parent="."', texture="<not_pulled.png>")
     levels = {
-        "fit": level(*enemies(3), art),
+        "fit": level(*enemies(3), art, controller("Human"), player),
         "wide": level(*enemies(4)),
         "late": scene(late, sync(control_mode=2, onnx_model_path='"onnx/a.onnx"'), *enemies(3)),
         "team": level(team, *enemies(5)),
@@ -111,7 +114,9 @@ def test_running_agents_give_the_sizes_and_paths_that_reading_cannot(godot_progr
         "varying": level(fewer, *enemies(4)),
     }
     models = {"bots/t.onnx": model(5), "bots/o.onnx": model(6)}
-    game = game_of(levels, late_script | team_script | own_script | fewer_script | models)
+    game = game_of(
+        levels, late_script | team_script | own_script | fewer_script | player_script | models
+    )
     assert not any(result.is_complete for result in check(game))
     found = by_behavior(game, godot_program)
     assert {name: (r.verdict, Path(r.model).name, r.is_complete) for name, r in found.items()} == {
@@ -145,7 +150,9 @@ def test_a_scene_that_does_not_answer_is_not_compared_and_fails(godot_program, m
     brain += 'var is_faulty := false\nfunc fail():\n\tget("x").y()\n'
     files["brain.gd"] = brain.replace("(eyes)", '(get("ey" + "es"))')
     levels["half"] = levels["half"].replace("eyes = 3", "eyes = 1")
-    found = by_behavior(game_of(levels, files), godot_program)
+    score = node('name="Score" type="Node" parent="."', script="<Score.cs>")
+    levels["sharp"], causes["sharp"] = level(score, eyes=2), ("", "Score.cs needs Godot's .NET")
+    found = by_behavior(game_of(levels, files | {"Score.cs": ""}), godot_program)
     for name, (_, cause) in causes.items():
         result = found[name]
         assert (result.verdict, result.compared) == ("unknown", ("runtime",)), name
@@ -184,7 +191,7 @@ def test_nothing_outside_the_copy_is_touched_or_called(godot_program, repo, monk
 def test_the_gate_asks_the_engine_about_both_sides(godot_program, repo, cli):
     game_of({"fit": level(*enemies(3)), "old": level(*enemies(9))}, root="repo")
     repo.commit()
-    edit("repo/levels/fit.tscn", 'name="E0" type="Node" parent="." groups=."enemy".', 'name="E0"')
+    edit("repo/levels/fit.tscn", ' groups=."enemy".', "")
     assert Gate(cli, "repo").status == 0
     gate = Gate(cli, "repo", "--engine", godot_program)
     assert gate.alarms == (1, {"agent-changed", "observation-shape"}, set())

@@ -157,6 +157,7 @@ def test_the_finding_names_the_presets_and_the_line_to_change():
     [
         ({"main.tscn": level(mode=1), "test.tscn": level()}, FINE),
         ({"onnx/a.onnx.import": ""}, FINE),
+        ({"export_presets.cfg": preset(more='export_path="Game.exe"')}, FINE),
         ({"addons/x/x.gd": "extends EditorExportPlugin"}, MAYBE_NOT_EXPORTED),
         ({"menu.gd": "func alone():\n\t$Sync.control_mode = 0"}, MAYBE_NOT_EXPORTED),
         (
@@ -167,7 +168,14 @@ def test_the_finding_names_the_presets_and_the_line_to_change():
             MAYBE_NOT_EXPORTED,
         ),
     ],
-    ids=["a build that trains", "an importer", "a plugin", "a choice of mode", "another start"],
+    ids=[
+        "a build that trains",
+        "an importer",
+        "beside the game",
+        "a plugin",
+        "a choice of mode",
+        "another start",
+    ],
 )
 def test_a_build_that_may_not_need_the_filter_is_no_error(files, expected):
     assert alarms(godot_game({"export_presets.cfg": preset()} | files)) == expected

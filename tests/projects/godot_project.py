@@ -20,6 +20,7 @@ func get_action_space() -> Dictionary:
 \t\t"gear": {"size": gears, "action_type": "discrete"},
 \t}
 """
+_TYPES = {".gd": "Script", ".cs": "Script", ".tscn": "PackedScene", ".png": "Texture2D"}
 
 
 def node(header, **properties):
@@ -39,7 +40,9 @@ def scene(*nodes, root='name="Root" type="Node3D"'):
     body = node(root) + "".join(nodes)
     text = "[gd_scene format=3]\n\n"
     for index, name in enumerate(dict.fromkeys(re.findall("<(.+?)>", body))):
-        text += f'[ext_resource uid="uid://b{index}" path="res://{name}" id="{index}_x"]\n'
+        kind = _TYPES.get(Path(name).suffix, "Resource")
+        where = f'uid="uid://b{index}" path="res://{name}"'
+        text += f'[ext_resource type="{kind}" {where} id="{index}_x"]\n'
         body = body.replace(f"<{name}>", f'ExtResource("{index}_x")')
     return text + body
 

@@ -182,7 +182,7 @@ def _agent_changes(step: Step) -> Iterator[Finding]:
 
 def _new_doubt(step: Step, topic: Topic) -> list[Difference]:
     was, now = ("observations" in side.outcome.compared for side in (step.old, step.new))
-    is_lost = topic == "sensors" and was and not now
+    is_lost = topic == "sensors" and was and not (now or step.new.located.trial)
     return [Difference(topic, "their size can no longer be worked out", False)] if is_lost else []
 
 

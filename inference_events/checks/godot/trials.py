@@ -41,5 +41,5 @@ def _would_settle(agent: Agent, item: Finding) -> bool:
 
 
 def _pointing(item: Finding) -> Finding:
-    more = " To have Godot answer this, add --engine."
+    more = " Or add --engine, to ask Godot."
     return item.model_copy(update={"message": item.message + more, "advice": item.advice + more})

@@ -62,6 +62,8 @@ class Export:
             yield BuildFault(kind, ", ".join(item.name for item in same), same[0].at, is_certain)
 
     def _why_not(self, name: str, preset: Preset) -> FaultKind | None:
+        if preset.folder is not None and self._resources.resolve(f"./{preset.folder}/{name}"):
+            return None  # What its pack lacks, a game looks for in the folder that it runs in.
         if preset.excludes(name):
             return "excluded"
         if name in preset.selected:

@@ -1,5 +1,6 @@
 """`export_presets.cfg`: which files each exported game gets."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -16,6 +17,8 @@ _SETTING = re.compile(r"^(\w+) *= *(.*)", re.MULTILINE)
 class Preset(NamedTuple):
     name: str
     platform: str
+    # The folder that the game is written to, from the project's.
+    folder: str | None
     features: frozenset[str]
     include: tuple[str, ...]
     exclude: tuple[str, ...]
@@ -35,12 +38,14 @@ class Preset(NamedTuple):
                     *("custom_features", "include_filter", "exclude_filter"),
                 )
             )
+            target = unquote(values.get("export_path", ""))
             ticked = re.findall(STRING, values.get("export_files", ""))
             files = frozenset(unquote(item).removeprefix("res://") for item in ticked)
             offset = match.start() + max(match[0].find("include_filter"), 0)
             yield cls(
                 name,
                 platform,
+                posixpath.dirname(target) if target else None,
                 frozenset(_items(features)),
                 _items(include),
                 _items(exclude),

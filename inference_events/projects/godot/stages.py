@@ -54,7 +54,7 @@ class Stage:
     def as_run(self, run: SceneRun) -> Self:
         """A controller that did not show itself may do so in another match, and so stays."""
         seen = list(map(self._seat, run.sightings))
-        found = {seat.placed for seat in seen}
+        found = {*(seat.placed for seat in seen), *map(self._saved, run.bystanders)}
         scripts = {seat.placed.node.script for seat in seen} | ({""} if seen else set())
         unseen = [
             seat
@@ -64,8 +64,11 @@ class Stage:
         sync = self.sync or (PlacedNode(SceneNode(script=run.sync.script)) if run.sync else None)
         return replace(self, sync=sync, seats=[*seen, *unseen], run=run)
 
+    def _saved(self, node_path: str) -> PlacedNode | None:
+        return PlacedNode(self.scene.root).find(node_path)
+
     def _seat(self, sighting: Sighting) -> Seat:
-        saved = PlacedNode(self.scene.root).find(sighting.node.path)
+        saved = self._saved(sighting.node.path)
         if saved and any(saved == seat.placed for seat in self.seats):
             return Seat(saved, False, sighting)
         script = sighting.node.script

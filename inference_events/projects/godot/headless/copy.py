@@ -10,13 +10,13 @@ from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.scenes import SceneNode
 from inference_events.records.errors import InputError
 
-PROBE = "inference_events_probe"
+_OWN = "inference_events_check"
 
 _OVERRIDE = f"""
 [application]
 run/disable_stderr=false
 [autoload]
-{PROBE}="res://{PROBE}.gd"
+{_OWN}="res://{_OWN}/probe.gd"
 [debug]
 file_logging/enable_file_logging=false
 [filesystem]
@@ -33,6 +33,8 @@ var action_means_only_set := false
 func _init(path = "", _batch_size = 1, _more = null):
 	inference_events_path = path
 """
+# To compress textures for a graphics card takes minutes, and nothing is drawn.
+_COMPRESSED = re.compile(rb'(importer="texture".*?\ncompress/mode=)\d', re.DOTALL)
 _IS_MODEL = re.compile(r"^class_name +ONNXModel\b", re.MULTILINE)
 _FUNCTION = re.compile(
     r"^[ \t]*(?:static +)?func +(?P<name>\w+) *\((?:[^()]|\([^()]*\))*\)"
@@ -50,14 +52,18 @@ def copy_project(game: Game, target: Path) -> None:
         if tree.is_file(resources.root / folder / ".gdignore"):
             (target / folder / ".gdignore").touch()
     for name, path in resources.files.items():
-        with suppress(InputError), tree.open(path) as source, (target / name).open("wb") as copy:
+        with (target / name).open("wb") as copy, suppress(InputError), tree.open(path) as source:
             shutil.copyfileobj(source, copy)
         if name.lower().endswith(".gd") and (text := _muted(game, name, path)):
             (target / name).write_text(text, "utf-8")
+        elif name.endswith(".import"):
+            (target / name).write_bytes(_COMPRESSED.sub(rb"\g<1>3", (target / name).read_bytes()))
     # What the editor has already imported is not imported again, which can take minutes.
     with suppress(OSError):
         shutil.copytree(resources.root / ".godot" / "imported", target / ".godot" / "imported")
-    (target / f"{PROBE}.gd").write_bytes(files(__package__).joinpath("probe.gd").read_bytes())
+    (target / _OWN).mkdir()
+    for name in ("probe.gd", "stand_ins.gd"):
+        (target / _OWN / name).write_bytes(files(__package__).joinpath(name).read_bytes())
     with (target / "override.cfg").open("a", encoding="utf-8") as settings:
         settings.write(_OVERRIDE)
 

@@ -22,8 +22,6 @@ var _controllers := []
 func _init() -> void:
 	process_mode = Node.PROCESS_MODE_ALWAYS
 	process_physics_priority = 1 << 30
-	# A clone without Git LFS lacks textures and sounds, which no size depends on.
-	ResourceLoader.set_abort_on_missing_resources(false)
 
 
 func _enter_tree() -> void:
@@ -53,20 +51,19 @@ func _notice(node: Node) -> void:
 func _look() -> void:
 	if is_instance_valid(_sync):
 		_tell({"sync": _described(_sync)})
-	for agent in _agents().slice(0, MAX_AGENTS):
+	var alive := _controllers.filter(
+		func(node): return is_instance_valid(node) and node.is_inside_tree()
+	)
+	# Sync drives those in its group, unless the game has its own way to find them.
+	var has_group := alive.any(func(node): return node.is_in_group("AGENT"))
+	for agent in alive.slice(0, MAX_AGENTS):
+		if has_group and not agent.is_in_group("AGENT"):
+			_tell({"bystander": _described(agent)})
+			continue
 		_last_seconds = minf(_last_seconds, _seconds + WATCH_SECONDS)
 		_tell({"agent": _described(agent)})
 		_tell({"lengths": _lengths(agent.call("get_obs"))})
 		_tell({"actions": _actions(agent.call("get_action_space"))})
-
-
-## Sync drives those in its group, unless the game has its own way to find them.
-func _agents() -> Array:
-	var alive := _controllers.filter(
-		func(node): return is_instance_valid(node) and node.is_inside_tree()
-	)
-	var grouped := alive.filter(func(node): return node.is_in_group("AGENT"))
-	return grouped if grouped else alive
 
 
 func _described(node: Node) -> Dictionary:

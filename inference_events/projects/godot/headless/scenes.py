@@ -58,7 +58,9 @@ def _run(godot: Godot, copy: Path, scene: str, log: Path) -> SceneRun:
         cause = f"the scene did not answer within {SCENE_SECONDS} seconds"
     else:
         cause = f"Godot ended with status {status} before its agents had answered"
-    return SceneRun(failure=f"{cause}, after {run.script_error}" if run.script_error else cause)
+    return SceneRun(
+        failure=f"{cause}; before that, {run.script_error}" if run.script_error else cause
+    )
 
 
 def _is_in(scene: str, scenes: tuple[str, ...]) -> bool:

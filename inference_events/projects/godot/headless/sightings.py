@@ -8,13 +8,14 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from inference_events.projects.godot.addon import ADDON
 from inference_events.projects.godot.scenes import MODEL_PATH, SceneNode
 from inference_events.records import Action, Lenient
 from inference_events.records.base import Items, Key
 
 _MARK = "inference-events: "
 _PLACE = re.compile(r"^\s+at: .*\((res://.*:\d+)\)")
-_UNLOADED = re.compile(r"ERROR: (No loader found for resource: \S+\.cs|Failed loading scene.*)")
+_ERRORS = "SCRIPT ERROR: ", "ERROR: Failed loading scene"
 _MAX_CAUSE_LENGTH = 240
 _LENGTHS = TypeAdapter(Items[tuple[Key, int | None]])
 _ACTIONS = TypeAdapter(Items[Action])
@@ -55,6 +56,8 @@ class Sighting:
 class SceneRun:
     sightings: list[Sighting] = field(default_factory=list)
     sync: RunningNode | None = None
+    # The paths of the controllers that the game keeps out of Sync's group.
+    bystanders: set[str] = field(default_factory=set)
     is_done: bool = False
     script_error: str = ""
     # Why the run says nothing of any agent.
@@ -84,7 +87,7 @@ class _Reader:
         if line.startswith(_MARK):
             self._take(line.removeprefix(_MARK))
             self._error = ""
-        elif not self._error and (line.startswith("SCRIPT ERROR: ") or _UNLOADED.match(line)):
+        elif not self._error and line.startswith(_ERRORS):
             self._error = line.partition(": ")[2][:_MAX_CAUSE_LENGTH].rstrip(".")
             self._lacks_place = True
             return
@@ -97,8 +100,12 @@ class _Reader:
             match news:
                 case {"done": True}:
                     self.run.is_done = True
+                case {"doubt": str(cause)} if not cause.startswith(f"res://{ADDON}"):
+                    self.run.script_error = self.run.script_error or cause
                 case {"sync": node}:
                     self.run.sync = RunningNode.model_validate(node)
+                case {"bystander": {"path": str(path)}}:
+                    self.run.bystanders.add(path)
                 case {"agent": described}:
                     node = RunningNode.model_validate(described)
                     self._asked = self.sightings.setdefault(node.id, Sighting(node))
@@ -128,4 +135,6 @@ class _Reader:
             agent.actions = actions
 
     def _failed(self, function: str, lack: str) -> str:
-        return f"{function} failed with {self._error}" if self._error else f"{function} gave {lack}"
+        cause = f"failed with {self._error}" if self._error else f"gave {lack}"
+        earlier = self.run.script_error if self.run.script_error != self._error else ""
+        return f"{function} {cause}{earlier and f'; before that, {earlier}'}"
