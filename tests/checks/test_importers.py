@@ -194,7 +194,6 @@ def test_a_runtime_older_than_ml_agents_asks_for_is_a_warning():
         ("2.3.0-exp.4", "barracuda-3.0.0"),
         ("3.0.0-exp.2", "sentis-1.2.0-exp.2"),
         ("3.0.1", "sentis-2.1.0"),
-        ("4.0.2", "inference-engine-2.4.1"),
         ("4.1.0", "inference-engine-2.6.1"),
         ("9.0.0", "inference-engine-2.6.1"),
         ("0.x", "None"),
@@ -203,6 +202,10 @@ def test_a_runtime_older_than_ml_agents_asks_for_is_a_warning():
 )
 def test_an_unlisted_release_takes_its_nearest(version, runtime):
     assert str(runtime_of(version)) == runtime
+
+
+def test_ml_agents_4_0_2_asks_for_inference_engine_2_5():
+    assert str(runtime_of("4.0.2")) == "inference-engine-2.5.0"
 
 
 @pytest.mark.parametrize("version", ["3.0.1", "4.1.0"])
