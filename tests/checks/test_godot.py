@@ -121,3 +121,12 @@ def test_the_plugin_keeps_no_memory():
     model = godot_model()
     model.graph.input[-1].type.tensor_type.shape.dim.add().dim_value = 64
     assert findings_of(model).errors == ["memory-size"]
+
+
+@pytest.mark.parametrize(
+    ("width", "words"),
+    [(5, "0-1 aim (means), 2-3 walk (means), 4 zap (value)."), (3, "wrote aim, walk, zap.")],
+)
+def test_no_column_is_named_that_the_model_lacks(width, words):
+    agent = godot_agent("walk:c2 aim:c2 zap:d2", has_old_addon=True)
+    assert words in findings_of(exported(SB3, width), agent).message("action-order")

@@ -13,6 +13,7 @@ from tests.checks.support import (
     godot_agent,
     model_of,
     plain_model,
+    unity_agent,
     with_external_weights,
 )
 from tests.conftest import SAMPLES
@@ -56,6 +57,36 @@ def test_godot_columns_are_decoded_into_named_actions():
     model.graph.initializer[-1].raw_data = bias.tobytes()
     found = findings_of(model, godot_agent("go:d3 jump:d2"), run=True)
     assert found.message("run-time").endswith("The first was go [2] and jump [0].")
+
+
+@pytest.mark.parametrize(
+    ("keys", "bias", "warnings"),
+    [
+        ("a:c2", 150, ["run-range"]),
+        (None, -150, ["run-range"]),
+        ("a:c2", 12, []),
+        ("a:d2", 150, []),
+    ],
+)
+def test_a_godot_models_means_far_out_of_range_are_a_warning(keys, bias, warnings):
+    model = godot_model()
+    model.graph.initializer[-1].raw_data = np.array([0, bias], np.float32).tobytes()
+    assert findings_of(model, keys and godot_agent(keys), run=True).warnings == warnings
+
+
+def test_an_agent_that_samples_is_told_so_and_how_to_stop():
+    drawn = ("RandomNormalLike", ["obs_0"], ["noise"]), ("Tanh", ["noise"], ["continuous_actions"])
+    model = unity_model(drawn, "continuous", [2])
+
+    def said(**fields):
+        return findings_of(model, unity_agent([[2]], 2, **fields), run=True).message("run-time")
+
+    assert "samples its actions" in said() and "export it with the trainer" in said()
+    twin = "deterministic_continuous_actions"
+    model.graph.node.append(helper.make_node("Tanh", ["obs_0"], [twin]))
+    model.graph.output.append(helper.make_tensor_value_info(twin, 1, None))
+    assert "To turn that off, tick Deterministic Inference" in said()
+    assert "samples" not in said(deterministic=True)
 
 
 def test_nan_is_an_error():

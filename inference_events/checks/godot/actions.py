@@ -48,7 +48,7 @@ def check_actions(case: Case) -> Iterator[Finding]:
         problem = f"The plugin reads the output columns as {layout}"
         yield info("action-columns", problem, "Keep the keys in the order that was trained.")
     is_means_only = _exporter(case) not in (None, "RLlib")
-    for item in _check_order(actions, has_log_stds and not is_means_only):
+    for item in _check_order(actions, width, has_log_stds and not is_means_only):
         yield placed(item, agent.actions_line)
 
 
@@ -104,12 +104,12 @@ def _old_fault(case: Case, actions: Sequence[Action], width: int) -> Finding | N
     return None
 
 
-def _check_order(actions: Sequence[Action], has_log_stds: bool) -> Iterator[Finding]:
+def _check_order(
+    actions: Sequence[Action], width: int | None, has_log_stds: bool
+) -> Iterator[Finding]:
     by_name = sorted(actions, key=lambda action: action.name or "")
     if all(action.name for action in actions) and by_name != list(actions):
-        declared, alphabetical = (
-            table(order, has_log_stds=has_log_stds) for order in (actions, by_name)
-        )
+        declared, alphabetical = (_order(item, width, has_log_stds) for item in (actions, by_name))
         yield warning(
             "action-order",
             f"The action keys are not alphabetical: the plugin reads the columns as {declared}, "
@@ -117,6 +117,16 @@ def _check_order(actions: Sequence[Action], has_log_stds: bool) -> Iterator[Find
             "godot-rl 0.8.2 with gymnasium 1.0.0 sorts them, as did addons before December 2023. "
             "If the agent acts wrongly, declare the keys in alphabetical order.",
         )
+
+
+def _order(actions: Sequence[Action], width: int | None, has_log_stds: bool) -> str:
+    """With numbers only where the model has those very columns."""
+    if width and _has_float_per_binary_key(actions, width):
+        return table(actions, has_log_stds=False, has_logits=False)
+    needed = _total(actions, "discrete") + _total(actions, "continuous") * (1 + has_log_stds)
+    if width in (None, needed):
+        return table(actions, has_log_stds=has_log_stds)
+    return ", ".join(action.name or "" for action in actions)
 
 
 def _has_float_per_binary_key(actions: Sequence[Action], width: int) -> bool:

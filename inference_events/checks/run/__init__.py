@@ -9,6 +9,7 @@ from inference_events.checks.general import FREE_THE_BATCH
 from inference_events.checks.run.decisions import decision, non_finite, out_of_range
 from inference_events.checks.run.episodes import Episode, RunError, open_session, play
 from inference_events.checks.run.feeds import UnfeedableError
+from inference_events.checks.run.sampling import sampling_advice
 from inference_events.records import Finding
 
 _BATCH_SIZES = (1, 8)
@@ -74,4 +75,7 @@ def _report_episodes(case: Case, episodes: dict[int, Episode]) -> Iterator[Findi
         for size, episode in episodes.items()
     )
     problem = f"A decision takes {listed(times)}, on one CPU thread under ONNX Runtime"
-    yield info("run-time", problem, f"The first was {decision(case, steps[0])}.")
+    advice = f"The first was {decision(case, steps[0])}."
+    if remedy := sampling_advice(case, steps[0]):
+        advice += f" The agent samples its actions, so they differ from run to run. {remedy}"
+    yield info("run-time", problem, advice)

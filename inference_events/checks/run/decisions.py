@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from inference_events.checks.case import Case
 from inference_events.checks.findings import error, listed, sizes, warning
-from inference_events.checks.godot.columns import expects_log_stds, spans
+from inference_events.checks.godot.columns import Span, expects_log_stds, spans
 from inference_events.checks.run.feeds import Tensors
 from inference_events.models.frameworks.ml_agents import ACTION_OUTPUTS, spelled
 from inference_events.records import Finding
 
 _MAX_SHOWN = 6
 _ROUNDING = 1e-4
+# A Godot model's means are clipped, and so have no bounds. Those of Godot RL's examples reach 12.
+_MAX_USUAL_MEAN = 50
 
 
 def action_outputs(case: Case, outputs: Tensors) -> list[str]:
@@ -40,7 +42,8 @@ def non_finite(case: Case, steps: list[Tensors]) -> list[str]:
 
 
 def out_of_range(case: Case, steps: list[Tensors]) -> Iterator[Finding]:
-    """For ML-Agents alone: a Godot model gives logits and means, which have no bounds."""
+    if case.model.interface.framework == "godot-rl" and "output" in steps[0]:
+        yield from _godot_range(case, np.concatenate([_rows(item["output"]) for item in steps]))
     names = _unity_outputs(case, steps[0])
     rows = {
         kind: np.concatenate([_rows(outputs[name]) for outputs in steps])
@@ -61,6 +64,20 @@ def out_of_range(case: Case, steps: list[Tensors]) -> Iterator[Finding]:
         span = f"{chosen.min():.3g} to {chosen.max():.3g}"
         problem = f"Discrete actions run from {span}, but the branches are {sizes(branches)}"
         yield error("run-range", problem, advice)
+
+
+def _godot_range(case: Case, rows: NDArray[Any]) -> Iterator[Finding]:
+    sizes = np.median(np.abs(rows.astype(float)), axis=0)
+    layout = _godot_layout(case, len(sizes))
+    means = (sizes[s.start : s.start + s.size] for s in layout if s.action.kind == "continuous")
+    peak = max((part.max(initial=0) for part in (means if layout else [sizes])), default=0)
+    if peak > _MAX_USUAL_MEAN:
+        what = "Continuous actions" if layout else "The outputs"
+        problem = f"{what} are usually about {peak:.0f} in size, far outside -1 to 1"
+        advice = "Clipped to that range, they barely follow the observations."
+        if case.agent and case.agent.has_old_addon:
+            advice = "This copy of the addon does not clip them, as training did."
+        yield warning("run-range", problem, f"{advice} Check the export and how inputs are scaled.")
 
 
 def decision(case: Case, outputs: Tensors) -> str:
@@ -112,15 +129,20 @@ def _unity_outputs(case: Case, outputs: Tensors) -> dict[str, str]:
     return {}
 
 
-def _godot_decision(case: Case, outputs: Tensors) -> Tensors:
+def _godot_layout(case: Case, width: int) -> list[Span]:
     agent = case.agent
-    if not (case.follows("godot-rl") and agent and agent.action_spec and "output" in outputs):
-        return {}
-    row = _rows(outputs["output"])[0]
+    if not (case.follows("godot-rl") and agent and agent.action_spec):
+        return []
     actions, is_old = agent.action_spec.actions, agent.has_old_addon
+    return list(spans(actions, has_log_stds=expects_log_stds(actions, width, is_old=is_old)))
+
+
+def _godot_decision(case: Case, outputs: Tensors) -> Tensors:
+    if not (case.agent and "output" in outputs):
+        return {}
+    row, is_old = _rows(outputs["output"])[0], case.agent.has_old_addon
     parts: Tensors = {}
-    layout = spans(actions, has_log_stds=expects_log_stds(actions, len(row), is_old=is_old))
-    for index, (action, start, size, _) in enumerate(layout):
+    for index, (action, start, size, _) in enumerate(_godot_layout(case, len(row))):
         values = row[start : start + size]
         if action.kind == "continuous":
             values = values if is_old else values.clip(-1, 1)

@@ -18,6 +18,10 @@ _NO_SPREAD = 1e-30
 _SEEDED = ("Multinomial", "Bernoulli", "RandomNormal", "RandomUniform")
 
 
+def is_random(operator: str) -> bool:
+    return operator.removesuffix("Like") in _SEEDED
+
+
 def without_sampling(file: ModelFile) -> bytes:
     from onnx import load_model_from_string
 
@@ -41,7 +45,7 @@ def _settled(node: "NodeProto") -> Iterator["NodeProto"]:
         for graph in (attribute.g,) if attribute.HasField("g") else attribute.graphs:
             _settle(graph)
     operator = node.op_type.removesuffix("Like")
-    if node.domain not in ("", "ai.onnx") or operator not in _SEEDED or not node.output:
+    if node.domain not in ("", "ai.onnx") or not is_random(operator) or not node.output:
         yield node
         return
     kept = {item.name: item for item in node.attribute}
