@@ -4,6 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import get_args
 from urllib.parse import unquote
 
 import jsonschema
@@ -12,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from inference_events.checks.findings import Code
+from inference_events.cli.check.rules import RULES
 from inference_events.records.text import for_markdown, for_terminal
 from sample_models.generate import ml_agents_model
 from tests.checks.support import unity_project, unity_scene, write
@@ -55,11 +58,27 @@ def test_sarif_has_a_uri_from_the_top_of_the_repository_and_no_link(broken, cli)
     place = result["locations"][0]["physicalLocation"]
     assert place["artifactLocation"]["uri"] == "game/Assets/A%2C%20100%25%20%C3%A9.unity"
     assert (result["ruleId"], result["level"]) == ("observation-shape", "error")
-    assert place["region"] == {"startLine": 13}
+    line = Path(SCENE).read_text("utf-8").splitlines()[12]
+    ends = {"endLine": 13, "endColumn": len(line) + 1}
+    assert place["region"] == {"startLine": 13, "startColumn": 1, **ends}
     assert r"\[a\](http://e.example)" in result["message"]["text"]
     assert "{{0}}" in result["message"]["text"]
     (finding,) = printed(cli, "json").json[0]["findings"]
-    assert list(result["partialFingerprints"].values()) == [finding["fingerprint"]]
+    assert result["partialFingerprints"] == {"primaryLocationLineHash": finding["fingerprint"]}
+
+
+def test_sarif_describes_each_rule_as_github_requires(broken, cli):
+    (rule,) = printed(cli, "sarif").json["runs"][0]["tool"]["driver"]["rules"]
+    for part in ("shortDescription", "fullDescription", "help"):
+        assert rule[part]["text"].startswith("An agent's sensors and its model's inputs differ")
+    assert sorted(RULES) == sorted(get_args(Code))
+
+
+def test_sarif_names_the_file_behind_a_link(broken, cli):
+    Path(SCENE).rename("../real.txt")
+    Path(SCENE).symlink_to("../../real.txt")
+    (result,) = printed(cli, "sarif").json["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "real.txt"
 
 
 def test_each_annotation_is_one_command_with_the_name_as_its_text(broken, cli):
