@@ -78,7 +78,8 @@ def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:
     for users in _by_model(checked.agents):
         yield from _results(users, game)
     for users in _by_model(checked.guesses):
-        yield from sorted(_results(users, game), key=_best_fit_first)[:1]
+        for best in sorted(_results(users, game), key=_best_fit_first)[:1]:
+            yield best.model_copy(update={"is_guess": True})
 
 
 def _by_model(agents: list[CheckedAgent]) -> list[list[CheckedAgent]]:

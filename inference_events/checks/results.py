@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from blake3 import blake3
+from pydantic import Field
 
 from inference_events.checks.coverage import Part, is_complete
 from inference_events.checks.findings import UNKNOWN_CODES, UNREADABLE_CODES
@@ -48,6 +49,8 @@ class CheckResult(Record):
     old_findings: tuple[Finding, ...] = ()
     ignored_findings: tuple[IgnoredFinding, ...] = ()
     model_change: ModelChange | None = None
+    # No scene names the model, and this is the agent that suits it best.
+    is_guess: bool = Field(default=False, exclude=True)
 
     @classmethod
     def of(

@@ -3,9 +3,11 @@
 import shutil
 import sys
 import textwrap
+from dataclasses import replace
 
-from inference_events.checks.findings import UNKNOWN_CODES, counted, listed
+from inference_events.checks.findings import UNKNOWN_CODES, UNREADABLE_CODES, counted, listed
 from inference_events.checks.results import CheckResult, is_failure
+from inference_events.cli.check.guesses import with_guesses_grouped
 from inference_events.cli.check.report import Report, label, left_out, problem, rank, title
 from inference_events.cli.render import say
 from inference_events.records import Finding
@@ -17,6 +19,8 @@ _INDENT = " " * 10
 
 
 def print_table(report: Report) -> None:
+    if report.ref is None:  # With a ref, each finding is shown with its own fingerprint.
+        report = replace(report, results=with_guesses_grouped(report.results))
     for group in report.faults:
         _print_finding(group[0][1], problem(*group[0]))
         for line in dict.fromkeys(_where(report, *item) for item in group):
@@ -33,7 +37,11 @@ def print_table(report: Report) -> None:
 
 
 def _print_verdicts(report: Report) -> None:
-    for result in report.results:
+    unread = list(filter(_is_unread_file, report.results))
+    if unread:
+        files = counted(sum(len(result.places) or 1 for result in unread), "file")
+        say(f"{'unknown':<{len(_INDENT)}}{files} that cannot be read", color=_COLORS["unknown"])
+    for result in (item for item in report.results if not _is_unread_file(item)):
         name = label(result)
         say(f"{name:<{len(_INDENT)}}{title(result)}{_details(result)}", color=_COLORS.get(name))
     for group in (group for group in report.groups if rank(group[0][1]) == 3):
@@ -46,6 +54,11 @@ def _print_verdicts(report: Report) -> None:
             say(f"{_INDENT}for {'; '.join(title(result) for result, _ in group)}")
     if report.results:
         say()
+
+
+def _is_unread_file(result: CheckResult) -> bool:
+    """Its finding has named it, and there is no agent to say more of."""
+    return not result.behavior and any(item.code in UNREADABLE_CODES for item in result.findings)
 
 
 def _print_finding(finding: Finding, problem: str) -> None:
