@@ -1,8 +1,11 @@
 """Repositories made by git itself, whatever the user's own settings are."""
 
 import os
+import re
+import shlex
 import subprocess
 from hashlib import sha256
+from itertools import zip_longest
 from pathlib import Path
 
 _SETTINGS = {
@@ -47,6 +50,13 @@ class Repo:
     def clone(self, folder, *options):
         self.git("clone", *options, self.path.as_uri(), Path(folder).resolve())
         return Repo(folder)
+
+    def follow(self, advice, *arguments):
+        """Run each git command that the advice has in backticks, with its share of `arguments`."""
+        commands = re.findall("`git ([^`]*)`", advice)
+        assert commands, advice
+        for command, more in zip_longest(commands, arguments, fillvalue=()):
+            self.git(*shlex.split(command), *more)
 
     def snapshot(self):
         files = (path for path in self.path.rglob("*") if path.is_file())

@@ -56,12 +56,17 @@ def outcome_of(
         return None
     outcome = Outcome.of(Case.of(model, agent, runtime, located.agent_count), run=run)
     findings = outcome.findings
-    if not (located.is_use and located.is_certain) and outcome.has_errors:
+    if not is_run(located) and outcome.has_errors:
         findings = (*map(softened, findings), _not_run(located))
     if located.is_ambiguous:
         problem = "The object has several Behavior Parameters, and Unity uses only the first"
         findings = (warning("agent-ambiguous", problem, "Remove all but one."), *findings)
     return outcome._replace(findings=findings)
+
+
+def is_run(located: LocatedAgent) -> bool:
+    """Whether the game is certain to run the agent's model, so that a fault is an error."""
+    return located.is_use and located.is_certain
 
 
 def _not_run(located: LocatedAgent) -> Finding:

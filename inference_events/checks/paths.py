@@ -13,6 +13,7 @@ from inference_events.checks.results import CheckResult, Location, Origin, is_fa
 from inference_events.checks.subjects import CheckedProject, Finder, Subject
 from inference_events.files.games import stated_name
 from inference_events.files.limits import LFS_PULL
+from inference_events.files.sparse import whole_tree
 from inference_events.projects import LocatedAgent
 from inference_events.records import Agent, Runtime, Verdict
 from inference_events.records.errors import InputError, reading
@@ -37,6 +38,7 @@ def check(
     """
     path = Path(path)
     finder = Finder(Checker.of(agent, runtime, run), behavior and bare_behavior(behavior))
+    finder.tree = whole_tree(path)
     name = (agent and agent.behavior) or finder.behavior
     with reading(path):
         return in_order((r for item in finder.subjects(path) for r in results_of(item, name)), path)
@@ -74,8 +76,9 @@ def worst_first(results: Iterable[CheckResult]) -> list[CheckResult]:
 
 def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:
     """One result for all agents that share a behavior, a model and their findings."""
-    game = stated_name(checked.project.engine, str(checked.project.root))
-    for users in _by_model(checked.agents):
+    game = stated_name(checked.project.engine, str(checked.project.root), checked.project.tree)
+    agents = checked.cloning.applied(checked.agents) if checked.cloning else checked.agents
+    for users in _by_model(agents):
         yield from _results(users, game)
     for users in _by_model(checked.guesses):
         for best in sorted(_results(users, game), key=_best_fit_first)[:1]:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inference_events.checks.checker import CheckedAgent, CheckedModel, Checker
+from inference_events.checks.clones import Cloning
 from inference_events.checks.findings import listed
 from inference_events.files import DISK, FileTree
 from inference_events.files.folders import Project, enclosing_project, walk
+from inference_events.files.tracking import Tracking
 from inference_events.models.recognition import is_model_file, is_unread_model
 from inference_events.projects import LocatedAgent, Scan, scan_project
 from inference_events.records.errors import InputError, Reason
@@ -26,6 +28,11 @@ class CheckedProject(NamedTuple):
     errors: list[InputError]
     # The scene or folder that it was narrowed to.
     within: Path | None = None
+    cloning: Cloning | None = None
+
+
+class NothingToCheckError(InputError):
+    """A folder holds no model and no project."""
 
 
 Subject = CheckedProject | CheckedModel | InputError
@@ -37,6 +44,8 @@ class Finder:
     behavior: str | None = None
     tree: FileTree = DISK
     with_layouts: bool = False
+    # The commit that `tree` stands for, if that is not the working tree.
+    commit: str | None = None
     # Every behavior that was seen, for when `behavior` is none of them.
     _behaviors: set[str] = field(default_factory=set)
 
@@ -61,6 +70,7 @@ class Finder:
         def is_wanted(*paths: Path | None) -> bool:
             return within is None or any(path and path.is_relative_to(within) for path in paths)
 
+        tracking = Tracking(project.root, self.commit)  # Git answers while the scan runs.
         key = "scan", project.engine, project.root, *project.narrowed(self._is_model).files
         scan, guesses = self.tree.remember(key, partial(self._scan, project))
         wanted = [item for item in scan.located_agents if is_wanted(item.location, item.model_path)]
@@ -69,11 +79,12 @@ class Finder:
         return CheckedProject(
             project,
             scan,
-            self.checker.agents(named, self.tree),
+            agents := self.checker.agents(named, self.tree),
             [] if within else self.checker.agents(guesses, self.tree),
             # A scene is also unread when a prefab in it is, so then every failure may matter.
             list(scan.errors.values()) if any(map(is_wanted, scan.unread)) else [],
             within,
+            Cloning(project, scan, agents, tracking),
         )
 
     def _scan(self, project: Project) -> tuple[Scan, list[LocatedAgent]]:
@@ -98,24 +109,25 @@ class Finder:
         return cache(lambda file: is_model_file(file, self.tree) or is_unread_model(file))
 
     def _scene(self, path: Path) -> CheckedProject:
-        project = enclosing_project(path.resolve())
+        project = enclosing_project(path.resolve(), self.tree)
         if project is None or self.checker.agent:
             problem = "is not in a Unity or Godot project"
             advice = "Name the model, and pass its prefab or spec file as --agent."
             problem = "is not a model" if self.checker.agent else problem
             raise InputError(Reason.INVALID_VALUE, problem, advice)
-        return self.project(replace(project, tree=self.tree), path.resolve())
+        return self.project(project, path.resolve())
 
     def _folder(self, path: Path) -> Iterator[Subject]:
         listing, has_agent = walk(path, self.tree), self.checker.agent is not None
         yield from listing.errors
         models = list(map(Path, filter(self._is_model, listing.files)))
         projects = [] if has_agent else listing.projects
-        outer = None if has_agent or projects else enclosing_project(path.resolve() / "any")
+        inside = path.resolve() / "any"
+        outer = None if has_agent or projects else enclosing_project(inside, self.tree)
         if not (models or projects or outer or listing.errors):
             problem = "holds no model" if has_agent else "holds no model and no project"
-            raise InputError(Reason.INVALID_VALUE, problem, "Check the path.")
-        part = self.project(replace(outer, tree=self.tree), path.resolve()) if outer else None
+            raise NothingToCheckError(Reason.INVALID_VALUE, problem, "Check the path.")
+        part = self.project(outer, path.resolve()) if outer else None
         if part:
             yield part
             if part.errors or any(item.outcome for item in part.agents):

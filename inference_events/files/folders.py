@@ -39,7 +39,7 @@ class Project:
 
     def narrowed(self, is_model: Callable[[str], bool]) -> "Project":
         """With only the files that can make a difference to an agent."""
-        kept = (n for n in self.files if n.lower().endswith(_PROJECT_SUFFIXES) or is_model(n))
+        kept = (n for n in self.files if is_project_name(n) or is_model(n))
         return replace(self, files=list(kept))
 
 
@@ -54,6 +54,11 @@ class Listing:
 
 def is_model_name(path: str) -> bool:
     return path.lower().endswith(MODEL_SUFFIXES)
+
+
+def is_project_name(path: str) -> bool:
+    """Whether such a file, which is no model, can make a difference to an agent."""
+    return path.lower().endswith(_PROJECT_SUFFIXES)
 
 
 def walk(root: Path, tree: FileTree = DISK) -> Listing:
@@ -126,17 +131,17 @@ def project_root(folder: str, tree: FileTree = DISK) -> tuple[Engine, str] | Non
     return None
 
 
-def enclosing_project(path: Path) -> Project | None:
+def enclosing_project(path: Path, tree: FileTree = DISK) -> Project | None:
     """The project that holds `path`, if any."""
     for folder in path.parents:
         is_unity = path.relative_to(folder).parts[0] == "Assets" and any(
-            (folder / name).is_dir() for name in ("Packages", "ProjectSettings")
+            tree.is_folder(folder / name) for name in ("Packages", "ProjectSettings")
         )
-        if is_unity or (folder / "project.godot").is_file():
-            return next(iter(walk(folder).projects), None)
-    if any(os.path.isfile(f"{item}.meta") for item in (path, path.parent)):
-        top = _top_of_assets(DISK, path)
-        return next((item for item in walk(top).projects if item.root == top), None)
+        if is_unity or tree.is_file(folder / "project.godot"):
+            return next(iter(walk(folder, tree).projects), None)
+    if any(tree.is_file(f"{item}.meta") for item in (path, path.parent)):
+        top = _top_of_assets(tree, path)
+        return next((item for item in walk(top, tree).projects if item.root == top), None)
     return None
 
 

@@ -1,4 +1,4 @@
-"""A git repository and its refs. Nothing is checked out, fetched or written."""
+"""A git repository and its refs. Nothing is checked out."""
 
 import logging
 import os
@@ -10,18 +10,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import DiffOption, RepositoryOpenFlag
+from pygit2.enums import RepositoryOpenFlag
 
 from inference_events.files.commit import Commit, CommitTree
 from inference_events.files.objects import Node, Objects
+from inference_events.files.partial import Promisor
 from inference_events.files.tree import AnyPath, is_pattern
-from inference_events.files.working import BaseTree
 from inference_events.records.errors import InputError, Reason
 from inference_events.records.times import LATEST_SECONDS
 
 _log = logging.getLogger(__name__)
 _TAGS = "refs/tags/"
-_NO_ID = pygit2.Oid(raw=bytes(20))
 # A ref may hold characters that a shell would act on, and advice gets pasted into one.
 _PLAIN = re.compile(r"\w[\w./+-]*", re.ASCII)
 
@@ -29,9 +28,9 @@ _PLAIN = re.compile(r"\w[\w./+-]*", re.ASCII)
 class Repository:
     """The one that holds `path`, which need not exist in its working tree. Raises `InputError`."""
 
-    def __init__(self, path: AnyPath) -> None:
+    def __init__(self, path: AnyPath, *, may_fetch: bool = False) -> None:
         self._git = _open(Path(os.path.realpath(path)))
-        self._objects = Objects(self._git)
+        self._objects = Objects(self._git, Promisor(self._git, may_fetch=may_fetch))
         self._git_folder = Path(os.path.realpath(self._git.path))
         # A clone of a bare repository would have this name.
         clone = self._git_folder.parent / self._git_folder.name.removesuffix(".git")
@@ -70,48 +69,6 @@ class Repository:
     def tree(self, ref: str) -> CommitTree:
         return next(self.trees([self.commit(ref)]))
 
-    def base_tree(self, ref: str) -> BaseTree:
-        """The working tree as it was at the merge base of `ref` and `HEAD`."""
-        if self._git.is_bare:
-            problem = "is a bare repository, which has no working tree"
-            raise InputError(Reason.INVALID_VALUE, problem, "Run this in a clone.").at(self.root)
-        if ref == "HEAD" and self._git.head_is_unborn:  # Before the first commit, all is new.
-            nothing = Commit(ref, "", datetime.fromtimestamp(0, UTC))
-            empty = CommitTree(nothing, self.root, Node("file", _NO_ID, self._objects), "", None)
-            return BaseTree(empty, [self.root], str)
-        committed = next(self.trees([self._merge_base(ref)]))
-        config = self._git.config
-        is_any_case = "core.ignorecase" in config and config.get_bool("core.ignorecase")
-        changed = self._changed_since(committed.commit)
-        return BaseTree(committed, changed, str.casefold if is_any_case else str)
-
-    def _merge_base(self, ref: str) -> Commit:
-        other = self._find(ref)
-        if other is None:
-            advice = "Fetch it with `git fetch`, and name a remote's branch as in origin/main."
-            raise self._lacks("has no commit by that ref", ref, advice)
-        with suppress(KeyError, pygit2.GitError):
-            if base := self._git.merge_base(other.id, self.commit("HEAD").id):
-                return self.commit(str(base))
-        advice = "Give the branch that this one is to be merged into."
-        raise self._lacks("has no commit that HEAD shares with that ref", ref, advice)
-
-    def _changed_since(self, commit: Commit) -> list[Path]:
-        """Staged or not, tracked or not. The paths that the commit has come last."""
-        try:
-            index = self._git.index
-            deltas = [
-                *index.diff_to_workdir(DiffOption.INCLUDE_UNTRACKED).deltas,
-                *self._git[commit.id].peel(pygit2.Tree).diff_to_index(index).deltas,
-            ]
-        except (pygit2.GitError, OSError, KeyError) as failure:
-            problem = "cannot be compared with its commit"
-            advice = "If `git status` works, set index.sparse and core.splitIndex to false."
-            error = InputError(Reason.UNREADABLE, problem, advice, str(failure))
-            raise error.at(self.root) from failure
-        deltas.sort(key=lambda delta: delta.status_char() not in "A?")
-        return [self.root / os.fsdecode(delta.old_file.raw_path) for delta in deltas]
-
     def _find(self, ref: str) -> Commit | None:
         with suppress(KeyError, ValueError, pygit2.GitError):
             commit = self._git.revparse_single(ref).peel(pygit2.Commit)
@@ -123,7 +80,10 @@ class Repository:
         advice = advice or "`git tag` lists its tags, and `git fetch --tags` gets new ones."
         if self._git.is_shallow:
             problem = f"is a shallow clone, and {problem}"
-            advice = "Run `git fetch --unshallow --tags`. In GitHub Actions, set `fetch-depth: 0`."
+            advice = (  # Most shallow clones also follow only one branch.
+                'Run `git remote set-branches origin "*"` and `git fetch --unshallow --tags`. '
+                "In GitHub Actions, set `fetch-depth: 0`."
+            )
         return InputError(Reason.INVALID_VALUE, problem, advice, ref).at(self.root)
 
     def _lfs_fetch(self, commit: Commit) -> str:

@@ -2,12 +2,14 @@
 
 import re
 
+from inference_events.files.lfs import FETCH_ADVICE
 from inference_events.records.errors import InputError, Reason
 
 MIB = 1 << 20
 _LFS_START = b"version https://git-lfs"
 _CONFLICT = re.compile(rb"^<{7}", re.MULTILINE)
 LFS_PULL = "Run `git lfs pull`."
+UNSPARSE = "Run `git sparse-checkout add` on its folder, or `git sparse-checkout disable`."
 LFS_HEAD_BYTES = 1024  # No pointer is longer.
 
 
@@ -23,6 +25,11 @@ def refuse_lfs_pointer(data: bytes) -> None:
         )
     if is_pointer:
         raise InputError(Reason.LFS_POINTER, "is a Git LFS pointer, not the file itself", LFS_PULL)
+
+
+def is_unfetched(advice: str) -> bool:
+    """Whether the file is only not in this checkout, so that nothing is known of it."""
+    return advice.endswith((LFS_PULL, UNSPARSE, FETCH_ADVICE))
 
 
 def too_large(limit_bytes: int) -> InputError:

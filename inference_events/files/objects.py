@@ -12,11 +12,12 @@ from pygit2.enums import FileMode, RepositoryOpenFlag
 
 from inference_events.files.lfs import Pointer
 from inference_events.files.limits import LFS_HEAD_BYTES
+from inference_events.files.partial import REFETCH, Promisor
 from inference_events.records.errors import InputError, Reason
 
 Kind = Literal["file", "folder", "link", "submodule"]
 
-_KINDS: dict[int, Kind] = {
+KINDS: dict[int, Kind] = {
     FileMode.TREE: "folder",
     FileMode.LINK: "link",
     FileMode.COMMIT: "submodule",
@@ -30,14 +31,15 @@ class Node(NamedTuple):
 
 
 class Objects:
-    def __init__(self, repository: pygit2.Repository) -> None:
+    def __init__(self, repository: pygit2.Repository, promisor: Promisor | None = None) -> None:
         self.repository = repository
+        self.promisor = promisor or Promisor(repository, may_fetch=False)
 
     def children(self, folder: pygit2.Oid) -> dict[str, Node]:
-        with _present():
+        with self._present(folder):
             return {
                 item.raw_name.decode("utf-8", "surrogateescape"): Node(
-                    _KINDS.get(item.filemode, "file"), item.id, self
+                    KINDS.get(item.filemode, "file"), item.id, self
                 )
                 for item in self.repository[folder].peel(pygit2.Tree)
                 if item.raw_name
@@ -53,22 +55,37 @@ class Objects:
         return io.BytesIO(self.read(file))
 
     def read(self, file: pygit2.Oid) -> bytes:
-        with _present():
+        with self._present(file):
             return self.repository.odb.read(file)[1]
 
     def submodule(self, commit: pygit2.Oid) -> Node:
         """The top folder of a submodule, from whichever clone of one has its commit."""
         for objects in self._submodules:
             if commit in objects.repository:
-                with _present():
+                with objects._present(commit):
                     tree = objects.repository[commit].peel(pygit2.Tree)
                 return Node("folder", tree.id, objects)
         problem = "is a submodule whose commit has not been fetched"
         advice = "Run `git submodule update --init --recursive`, and `git fetch` in the submodule."
         raise InputError(Reason.UNREADABLE, problem, advice)
 
+    def missing(self) -> InputError:
+        if self.promisor.remote:
+            problem = "has not been fetched into this partial clone"
+            return InputError(Reason.UNREADABLE, problem, REFETCH)
+        problem = "is missing from the repository's objects, or damaged there"
+        return InputError(Reason.UNREADABLE, problem, "Run `git fsck`, or clone it again.")
+
+    @contextmanager
+    def _present(self, wanted: pygit2.Oid) -> Iterator[None]:
+        self.promisor.fetch([wanted])
+        try:
+            yield
+        except (KeyError, ValueError, pygit2.GitError) as error:
+            raise self.missing() from error
+
     def _stored_bytes(self, file: pygit2.Oid) -> int:
-        with _present():
+        with self._present(file):
             return self.repository.odb.read_header(file)[1]
 
     def _pointer(self, file: pygit2.Oid) -> Pointer | None:
@@ -109,13 +126,3 @@ def _git_folders(folder: Path) -> Iterator[Path]:
     elif folder.is_dir():
         for child in folder.iterdir():
             yield from _git_folders(child)
-
-
-@contextmanager
-def _present() -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, ValueError, pygit2.GitError) as error:
-        problem = "is missing from the repository's objects, or damaged there"
-        advice = "Clone it without --filter, or run `git fsck`."
-        raise InputError(Reason.UNREADABLE, problem, advice) from error

@@ -81,7 +81,8 @@ def test_an_agent_that_samples_is_told_so_and_how_to_stop():
     def said(**fields):
         return findings_of(model, unity_agent([[2]], 2, **fields), run=True).message("run-time")
 
-    assert "samples its actions" in said() and "export it with the trainer" in said()
+    assert "samples its actions" in said()
+    assert "export it with the trainer" in said()
     twin = "deterministic_continuous_actions"
     model.graph.node.append(helper.make_node("Tanh", ["obs_0"], [twin]))
     model.graph.output.append(helper.make_tensor_value_info(twin, 1, None))

@@ -171,6 +171,9 @@ def test_a_shallow_clone_is_told_how_to_fetch_the_merge_base(game, cli):
     game.clone("shallow", "--depth", "1", "--no-single-branch")
     for ref in ("origin/main", "absent"):
         assert "fetch-depth: 0" in cli("check", "shallow", "--against", ref, status=1).err
+    clone = game.clone("single", "--depth", "1")
+    clone.follow(cli("check", "single", "--against", "origin/main", status=1).err)
+    assert Gate(cli, "single", ref="origin/main").alarms == QUIET
 
 
 def test_what_cannot_be_compared_is_refused(game, cli):

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from inference_events.checks.findings import error
-from inference_events.files import DISK, FileTree
+from inference_events.files import FileTree
 from inference_events.files.lfs import FETCH_ADVICE, AbsentObjectError
 from inference_events.files.working import BaseTree
 from inference_events.records import Finding
@@ -20,7 +20,7 @@ class Base:
         """The file that had the same content at the merge base: this one, or one that is gone."""
         if not self.tree.differs(path):
             return path
-        content = content_of(DISK, path)
+        content = content_of(self.tree.working, path)
         others = (path, *(item for item in self._gone if item.suffix == path.suffix))
         return next((p for p in others if content and content_of(self.tree, p) == content), None)
 
@@ -34,7 +34,7 @@ class Base:
 
     @cached_property
     def _gone(self) -> list[Path]:
-        return [path for path in self.tree.changed if not DISK.is_file(path)]
+        return [path for path in self.tree.changed if not self.tree.working.is_file(path)]
 
 
 def content_of(tree: FileTree, path: Path) -> str | None:

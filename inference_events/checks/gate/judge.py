@@ -14,8 +14,7 @@ from inference_events.checks.gate.pairs import Version
 from inference_events.checks.located import USE_NAMESAKE, Outcome, with_pointer
 from inference_events.checks.sensors import length
 from inference_events.checks.unity.package import device_change, saved_number
-from inference_events.files import DISK
-from inference_events.files.limits import LFS_PULL
+from inference_events.files.limits import is_unfetched
 from inference_events.models.builder import LoadedModel
 from inference_events.projects.scan import script_line
 from inference_events.records import Finding, ScriptLine
@@ -116,7 +115,8 @@ def _lost_scripts(step: Step) -> list[Finding]:
     old, new = step.old.layout, step.new.layout
     missing = {item.reference for item in new.scripts if item.path is None}
     if old.script and not new.script:  # Without it, the node is not even seen as an agent.
-        missing |= {item.reference for item in old.scripts if not DISK.is_file(item.path or "")}
+        is_file = step.base.tree.working.is_file
+        missing |= {item.reference for item in old.scripts if not is_file(item.path or "")}
     lost = (item for item in old.scripts if item.reference in missing)
     names = sorted({item.path.name for item in lost if item.path and item.is_needed})
     if not (names and step.new.located.model_path and step.can_break):
@@ -140,7 +140,7 @@ def split(outcome: Outcome, earlier: Sequence[Finding], *, is_unchanged: bool) -
 
     def is_old(item: Finding) -> bool:
         if item.code == "model-unreadable":  # Nothing is known of such a file, or of a change.
-            return is_unchanged and item.advice != LFS_PULL
+            return is_unchanged and not is_unfetched(item.advice)
         return any(
             other.code == item.code
             and (other.severity == "error" or item.severity != "error")

@@ -15,7 +15,7 @@ from inference_events.checks.gate.base import Base
 from inference_events.checks.located import Outcome
 from inference_events.checks.results import CheckResult, Origin, shown
 from inference_events.checks.subjects import CheckedProject
-from inference_events.files import DISK, FileTree
+from inference_events.files import FileTree
 from inference_events.files.folders import MODEL_SUFFIXES, Project
 from inference_events.files.games import stated_name
 from inference_events.models.recognition import GRAPH_SUFFIXES
@@ -43,7 +43,7 @@ def losses(
         name = path.relative_to(old.project.root).as_posix()
         users = (a.agent.behavior for a in agents if path in (a.model_path, a.location))
         user = next(users, None)
-        is_told = name in told and not DISK.is_file(project.root / name)
+        is_told = name in told and not project.tree.is_file(project.root / name)
         if is_told or behavior not in (None, user):
             continue
         guid, found = _guid(base.tree, path), None
@@ -62,7 +62,8 @@ def _result(
         f"{'A prefab with an agent' if is_prefab else 'A model'} is gone, but still named here"
     )
     outcome = Outcome((error(code, problem, "Restore it, or remove what names it.", name, at=at),))
-    subject, game = shown(Path(at.file)), stated_name(project.engine, str(project.root))
+    subject = shown(Path(at.file))
+    game = stated_name(project.engine, str(project.root), project.tree)
     origin = Origin(subject, at.line, (game, name))
     return CheckResult.of(subject, behavior, None, outcome, (), origin)
 
@@ -74,7 +75,8 @@ def _guid(tree: FileTree, path: Path) -> str | None:
 
 
 def _guids_in(project: Project) -> set[str | None]:
-    return {_guid(DISK, Path(file)) for file in project.files if file.lower().endswith(_LOSABLE)}
+    losable = (file for file in project.files if file.lower().endswith(_LOSABLE))
+    return {_guid(project.tree, Path(file)) for file in losable}
 
 
 def _by_guid(project: Project, guid: str) -> ScriptLine | None:
@@ -105,7 +107,7 @@ def _matches(
     project: Project, suffixes: tuple[str, ...], pattern: re.Pattern[bytes]
 ) -> Iterator[tuple[str, ScriptLine]]:
     for file in project.files:
-        data = _read(file) if file.lower().endswith(suffixes) else b""
+        data = _read(project.tree, file) if file.lower().endswith(suffixes) else b""
         for match in pattern.finditer(data):
             before = data[data.rfind(b"\n", 0, match.start()) + 1 : match.start()]
             if not before.lstrip().startswith((b"#", b"//")):
@@ -113,7 +115,7 @@ def _matches(
                 yield match[1].decode("utf-8", "surrogateescape"), at
 
 
-def _read(path: str) -> bytes:
+def _read(tree: FileTree, path: str) -> bytes:
     with suppress(InputError, OSError):  # The scan has said so, if it matters.
-        return DISK.read_bytes(path, MAX_ASSET_BYTES)
+        return tree.read_bytes(path, MAX_ASSET_BYTES)
     return b""

@@ -32,6 +32,10 @@ def check(
         str | None,
         typer.Option(metavar="REF", help="Fail only on what is new since this git ref."),
     ] = None,
+    staged: Annotated[
+        bool,
+        typer.Option("--staged", help="Judge what git has staged, by default --against HEAD."),
+    ] = False,
     agent: AgentOption = None,
     behavior: Annotated[
         str | None,
@@ -68,6 +72,7 @@ def check(
     from inference_events.cli.check.report import Report
 
     ref, target = parse_name("--against", against), parsed("--runtime", runtime, _parse_runtime)
+    ref = ref or ("HEAD" if staged else None)
     if ref and agent:
         problem = "it takes each agent from its project, so leave out --agent"
         raise typer.BadParameter(problem, param_hint="--against")
@@ -75,7 +80,9 @@ def check(
     if ref:
         from inference_events.checks.gate import check_against
 
-        results = check_against(path, ref, behavior=behavior, runtime=target, run=run)
+        results = check_against(
+            path, ref, behavior=behavior, runtime=target, run=run, staged=staged
+        )
     else:
         from inference_events.checks import paths
         from inference_events.projects import read_agent
