@@ -13,10 +13,10 @@ import yaml
 from sample_models.generate import ml_agents_model
 from tests.checks.support import unity_project, unity_scene, write
 from tests.conftest import ROOT, skip_outside_ci
-from tests.gate.support import delete
+from tests.gate.support import delete, move
 from tests.git import Repo
 
-WORKFLOW, COMMENT_STEP, GITLAB, PRE_COMMIT = re.findall(
+*WORKFLOWS, GITLAB, PRE_COMMIT = re.findall(
     r"```yaml\n(.*?)```", (ROOT / "docs" / "gate.md").read_text("utf-8"), re.DOTALL
 )
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))["runs"]["steps"]
@@ -67,11 +67,12 @@ def test_the_action_and_the_gitlab_job_follow_their_schemas():
 def test_actionlint_accepts_the_workflow_and_the_actions_own_steps(repo):
     tool("shellcheck")
     shutil.copy(ROOT / "action.yml", "repo")
-    workflow = WORKFLOW + COMMENT_STEP
-    write("repo/.github/workflows/remote.yml", workflow)
-    # Only for a local action does it know the inputs, and it reads no action's steps.
-    write("repo/.github/workflows/local.yml", workflow.replace("OWNER/inference-events@main", "./"))
-    inputs = {name: {"type": "string"} for name in ("path", "against", "options")}
+    for index, workflow in enumerate(WORKFLOWS):
+        write(f"repo/.github/workflows/remote{index}.yml", workflow)
+        # Only for a local action does it know the inputs, and it reads no action's steps.
+        local = workflow.replace("OWNER/inference-events@main", "./")
+        write(f"repo/.github/workflows/local{index}.yml", local)
+    inputs = {name: {"type": "string"} for name in ("path", "against", "options", "engine")}
     job = {"runs-on": "ubuntu-latest", "steps": STEPS}
     own = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"steps": job}}
     write("repo/.github/workflows/steps.yml", yaml.safe_dump(own))
@@ -94,6 +95,7 @@ def test_the_actions_steps_annotate_and_summarize_a_pull_request(game, product, 
         "EXTRAS": "",
         "FOLDER": ".",
         "OPTIONS": "--strict",
+        "ENGINE": "",
     }
 
     def step(index, ref="origin/main"):
@@ -112,6 +114,61 @@ def test_the_actions_steps_annotate_and_summarize_a_pull_request(game, product, 
     assert "inference-events: failed" in comment.read_text("utf-8")
     assert (tmp_path / "summary").read_text("utf-8").endswith(comment.read_text("utf-8"))
     assert step(2, ref="").returncode == 0
+
+
+@pytest.fixture
+def action(tmp_path):
+    """Runs the action's last step on a program that prints its arguments, one to a line.
+
+    Its Python starts only if it is told where its library is, as on a self-hosted runner.
+    """
+    check = f'[[ $LD_LIBRARY_PATH == "{tmp_path}/python/lib"* ]] || exit 127'
+    scripts = {
+        "python/bin/python": f'"{sys.executable}"',
+        "inference-events/bin/inference-events": r"printf '%s\n'",
+    }
+    for name, command in scripts.items():
+        write(tmp_path / name, f'#!/usr/bin/env bash\n{check}\n{command} "$@"\n').chmod(0o755)
+    variables = dict.fromkeys(("OPTIONS", "ENGINE", "REF"), "") | {
+        "FOLDER": ".",
+        "RUNNER_OS": "Linux",
+    }
+    variables |= {"RUNNER_TEMP": tmp_path, "PYTHON": tmp_path / "python/bin/python"}
+    variables["GITHUB_EVENT_NAME"] = "pull_request"
+    command = tool("bash"), "-euo", "pipefail", "-c", STEPS[2]["run"]
+    return lambda **given: run(*command, **variables | given)
+
+
+def test_the_action_takes_options_on_several_lines_and_in_quotes(action):
+    done = action(OPTIONS="--behavior 'Red Team'\r\n  --strict\n--agent=\"C:\\#1 $(id) *\"\n")
+    words = ["--behavior", "Red Team", "--strict", "--agent=C:\\#1 $(id) *", "--", "."]
+    assert done.stdout.splitlines()[5:] == words
+    done = action(OPTIONS="--behavior 'Red")
+    assert (done.returncode, "quote that is not closed" in done.stdout) == (1, True)
+
+
+def test_the_action_runs_an_engine_only_if_asked_and_never_with_a_targets_secrets(action):
+    assert action().stdout.splitlines()[5:] == ["--", "."]
+    assert action(ENGINE="my godot").stdout.splitlines()[5:] == ["--engine=my godot", "--", "."]
+    done = action(ENGINE="godot", GITHUB_EVENT_NAME="pull_request_target")
+    assert (done.returncode, "--engine" in done.stdout) == (1, False)
+
+
+def test_every_workflow_can_check_out_a_private_repository():
+    for workflow in map(yaml.safe_load, WORKFLOWS):
+        permissions = workflow["jobs"]["agents"].get("permissions", workflow["permissions"])
+        assert permissions["contents"] == "read"
+
+
+def test_the_sarif_step_fails_only_without_a_result(game):
+    steps = yaml.safe_load(WORKFLOWS[-1])["jobs"]["agents"]["steps"]
+    command = tool("bash"), "-ec", steps[-2]["run"]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    unity_scene("repo/Assets/A.unity", size=9)
+    assert run(*command, cwd="repo", PATH=path).returncode == 0
+    assert "observation-shape" in Path("repo/agents.sarif").read_text("utf-8")
+    Path("empty").mkdir()
+    assert run(*command, cwd="empty", PATH=path).returncode == 1
 
 
 def test_the_gitlab_job_stops_a_merge_request(game):
@@ -135,7 +192,8 @@ def test_pre_commit_stops_a_commit_that_only_deletes_a_model(game, product, tmp_
     assert (done := run(tool("pre-commit"), "install", cwd="repo")).returncode == 0, done.stdout
     head = game.commit()
     assert game.git("rev-list", "--count", head) == "2"
-    game.git("rm", "Assets/Secret.onnx")
+    move("repo/Assets/Secret.onnx", "repo/Assets/Models/Secret.onnx")
+    game.git("add", "--update")
     with pytest.raises(AssertionError, match="model-missing: The agent's model has gone missing"):
-        game.commit()
+        game.git("commit", "-m", "Half a move")
     assert game.git("rev-parse", "HEAD") == head
