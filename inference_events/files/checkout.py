@@ -30,6 +30,9 @@ _NO_TIME = datetime.fromtimestamp(0, UTC)
 class Checkout(Repository):
     """A repository with a working tree. A partial clone fetches what it lacks, if it may."""
 
+    # Most shallow clones also follow only one branch, and so lack the one to compare with.
+    _UNSHALLOW = '`git remote set-branches origin "*"` and `git fetch --unshallow --tags`'
+
     def __init__(self, path: AnyPath, *, may_fetch: bool = True) -> None:
         super().__init__(path, may_fetch=may_fetch)
         if self._git.is_bare:

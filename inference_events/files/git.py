@@ -28,6 +28,8 @@ _PLAIN = re.compile(r"\w[\w./+-]*", re.ASCII)
 class Repository:
     """The one that holds `path`, which need not exist in its working tree. Raises `InputError`."""
 
+    _UNSHALLOW = "`git fetch --unshallow --tags`"
+
     def __init__(self, path: AnyPath, *, may_fetch: bool = False) -> None:
         self._git = _open(Path(os.path.realpath(path)))
         self._objects = Objects(self._git, Promisor(self._git, may_fetch=may_fetch))
@@ -80,10 +82,7 @@ class Repository:
         advice = advice or "`git tag` lists its tags, and `git fetch --tags` gets new ones."
         if self._git.is_shallow:
             problem = f"is a shallow clone, and {problem}"
-            advice = (  # Most shallow clones also follow only one branch.
-                'Run `git remote set-branches origin "*"` and `git fetch --unshallow --tags`. '
-                "In GitHub Actions, set `fetch-depth: 0`."
-            )
+            advice = f"Run {self._UNSHALLOW}. In GitHub Actions, set `fetch-depth: 0`."
         return InputError(Reason.INVALID_VALUE, problem, advice, ref).at(self.root)
 
     def _lfs_fetch(self, commit: Commit) -> str:
