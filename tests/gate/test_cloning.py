@@ -291,6 +291,15 @@ def test_a_downloaded_model_stays_old_beside_a_new_file_and_in_a_moved_project(u
     assert Gate(cli, "game").alarms == QUIET
 
 
+def test_a_likely_cause_does_not_hide_what_the_change_deleted(unity, cli):
+    shutil.copy(f"game/{MODEL}", "game/Assets/Old.onnx")
+    unity.commit()
+    unity.git("rm", META)
+    assert "Secret.onnx.meta" in Gate(cli, "game").message("model-missing")
+    unity.git("rm", MODEL)
+    assert f"has gone missing: {MODEL}" in Gate(cli, "game").message("model-missing")
+
+
 def test_the_gate_stops_a_change_of_what_git_does(godot, cli):
     with_crlf_in_its_weights("game/model.onnx")
     godot.commit()

@@ -34,6 +34,8 @@ class _Cause(NamedTuple):
     problem: str
     advice: str
     culprit: str
+    # It is only likely, and must not hide what the gate knows from the merge base.
+    is_guess: bool = False
 
 
 class Causes:
@@ -60,7 +62,8 @@ class Causes:
         if isinstance(item.model, InputError) and item.located.model_path:
             return self._of_damaged(item.located.model_path, item.model)
         is_unknown = item.model is None and item.located.model_reference.startswith("GUID ")
-        return self._of_unknown_guid if is_unknown else None
+        cause = self._of_unknown_guid if is_unknown else None
+        return cause and cause._replace(is_guess=True)
 
     def _lacking(self, item: CheckedAgent) -> Path | None:
         """The file that should be there, if its path is known."""
@@ -140,6 +143,9 @@ class Causes:
 def _reworded(item: Finding, cause: _Cause) -> Finding:
     if item.code not in ("model-missing", "model-unreadable"):
         return item
-    made = finding(item.severity, "model-missing", *cause)
+    is_named = bool(item.culprit) and not item.culprit.startswith("GUID ")
+    if cause.is_guess and is_named and f"{Path(item.culprit)}.meta" not in cause.culprit:
+        return item
+    made = finding(item.severity, "model-missing", cause.problem, cause.advice, cause.culprit)
     update = {"message": made.message, "advice": made.advice, "culprit": made.culprit}
     return item.model_copy(update=update | {"fingerprint": item.fingerprint or item.problem})
