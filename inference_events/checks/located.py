@@ -74,7 +74,7 @@ def outcome_of(
     outcome = _after_trial(located, outcome)
     outcome = outcome.with_findings((*map(finding_of, located.build_faults), *outcome.findings))
     findings = outcome.findings
-    if not (located.is_in_game and located.is_certain) and outcome.has_errors:
+    if not is_run(located) and outcome.has_errors:
         findings = (*map(softened, findings), _not_run(located))
     if located.is_ambiguous:
         problem = "The object has several Behavior Parameters, and Unity uses only the first"
@@ -87,6 +87,11 @@ def _after_trial(located: LocatedAgent, outcome: Outcome) -> Outcome:
     has_failed = any(item.code == "engine-failed" for item in findings)
     parts = (part for part in outcome.compared if part == "runtime" or not has_failed)
     return Outcome(findings, tuple(parts))
+
+
+def is_run(located: LocatedAgent) -> bool:
+    """Whether the game is certain to run the agent's model, so that a fault is an error."""
+    return located.is_in_game and located.is_certain
 
 
 def _not_run(located: LocatedAgent) -> Finding:

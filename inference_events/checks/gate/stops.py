@@ -93,6 +93,6 @@ def _result(new: CheckedProject, item: Presence, *, is_certain: bool) -> CheckRe
     problem = f"The game no longer runs the agent's model, since {cause}"
     found = finding("error" if is_certain else "warning", "model-stopped", problem, advice)
     project, subject = new.project, shown(item.location)
-    game = stated_name(project.engine, str(project.root))
+    game = stated_name(project.engine, str(project.root), project.tree)
     origin = Origin(subject, item.line, (game, item.location.relative_to(project.root).as_posix()))
     return CheckResult.of(subject, item.behavior, None, Outcome((found,)), (), origin)
