@@ -1,13 +1,11 @@
-"""Spec files, demos and projects to agents. A kind of file is a line in `_READERS`."""
+"""Spec files, demos and projects to agents. Each reader is loaded only when it is needed."""
 
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
 from inference_events.files import DISK
 from inference_events.files.folders import Project
-from inference_events.projects import demo, godot, spec_file, unity
-from inference_events.projects.godot.headless import Godot
+from inference_events.projects.godot.headless.program import Godot
 from inference_events.projects.namesakes import with_namesakes
 from inference_events.projects.scan import LocatedAgent, Scan
 from inference_events.records import Agent
@@ -15,14 +13,6 @@ from inference_events.records.errors import InputError, Reason, reading
 from inference_events.records.privacy import bare_behavior
 
 __all__ = ["Godot", "LocatedAgent", "Scan", "read_agent", "scan_project"]
-
-_READERS: dict[str, Callable[[Path], list[LocatedAgent]]] = {
-    ".prefab": unity.read_file,
-    ".unity": unity.read_file,
-    ".demo": lambda path: [LocatedAgent(demo.read(path), path)],
-    ".gd": lambda path: [LocatedAgent(godot.read_script(path), path)],
-    ".cs": lambda path: [LocatedAgent(godot.read_script(path), path)],
-}
 
 
 def read_agent(
@@ -38,8 +28,22 @@ def read_agent(
     """
     path = Path(path)
     with reading(path):
-        read = _READERS.get(path.suffix.lower())
-        return _choose(read(path), behavior, model) if read else spec_file.read(path)
+        match path.suffix.lower():
+            case ".prefab" | ".unity":
+                from inference_events.projects.unity.project import read_file
+
+                return _choose(read_file(path), behavior, model)
+            case ".gd" | ".cs":
+                from inference_events.projects.godot.project import read_script
+
+                return read_script(path)
+            case ".demo":
+                from inference_events.projects import demo
+
+                return demo.read(path)
+        from inference_events.projects import spec_file
+
+        return spec_file.read(path)
 
 
 def scan_project(
@@ -50,8 +54,12 @@ def scan_project(
     With `engine`, the code of a Godot project is run.
     """
     if project.engine == "unity":
+        from inference_events.projects.unity import project as unity
+
         found = unity.scan(project, with_layouts=with_layouts)
     else:
+        from inference_events.projects.godot import project as godot
+
         found = godot.scan(project, with_layouts=with_layouts, engine=engine)
     found.located_agents = with_namesakes(project, found.located_agents)
     return found

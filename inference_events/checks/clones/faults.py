@@ -9,7 +9,7 @@ from inference_events.checks.results import shown
 from inference_events.files.tracking import Rule
 from inference_events.records import Finding
 
-Kind = Literal["ignored", "absent", "untracked", "renamed", "misspelled", "text", "pointer"]
+Kind = Literal["ignored", "absent", "untracked", "renamed", "text", "pointer"]
 
 FROM_THE_AUTHOR = "In the copy where the agent works, run `git add --force` on it, and commit."
 AS_BINARY = (
@@ -35,10 +35,6 @@ _WORDING: dict[Kind, tuple[str, str]] = {
     "renamed": (
         "Git has missed a change of letter case, so a clone will have the old name",
         "Run `git rm --cached` on the old name and `git add` on the new one, and commit.",
-    ),
-    "misspelled": (
-        "Git has the model in another letter case than the project names it, which fails on Linux",
-        "Run `git mv` from git's name to the project's, and commit.",
     ),
     "text": ("Git takes the model for text, and changing its line ends damages it", AS_BINARY),
     "pointer": (

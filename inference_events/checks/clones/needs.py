@@ -18,7 +18,7 @@ from inference_events.models.builder import LoadedModel
 from inference_events.models.formats import MAX_MODEL_BYTES
 from inference_events.projects import LocatedAgent, scan_project
 from inference_events.projects.layouts import Script
-from inference_events.projects.unity.assets import LOADED_BY_NAME
+from inference_events.projects.unity.documents import LOADED_BY_NAME
 from inference_events.records.errors import InputError
 
 _AGENT_CLASS = re.compile(rb"\bclass\s+\w+\s*:\s*[\w.]*Agent\b")
@@ -139,8 +139,6 @@ class Needs:
             in_git = spelling.as_posix()
             differs = in_git.lower().endswith(f"/{name.lower()}") and not in_git.endswith(name)
             paths = [model] if differs else []
-            if differs and tracking.has(model):
-                yield Fault("misspelled", model, f"named as {located.model_reference}", False)
         for path in paths:
             if not tracking.has(path) and tracking.hides_case(path):
                 yield Fault("renamed", path, f"git has {shown(tracking.spelling(path) or path)}")

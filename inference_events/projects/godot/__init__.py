@@ -1,5 +1,1 @@
-"""Godot projects with the Godot RL Agents addon, read with no engine installed."""
-
-from inference_events.projects.godot.project import read_script, scan
-
-__all__ = ["read_script", "scan"]
+"""Godot projects with the Godot RL Agents addon."""

@@ -11,7 +11,8 @@ from inference_events.models.runtimes import GODOT_RUNTIME
 from inference_events.projects.godot.build import Build
 from inference_events.projects.godot.controllers import Controllers
 from inference_events.projects.godot.game import SCENE_SUFFIXES, Game
-from inference_events.projects.godot.headless import Godot, SceneRun, run_scenes
+from inference_events.projects.godot.headless.program import Godot
+from inference_events.projects.godot.headless.sightings import SceneRun
 from inference_events.projects.godot.locating import Locator
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import Scene, SceneNode
@@ -99,6 +100,8 @@ class _Reader:
                 )
 
     def _as_run(self, engine: Godot, stages: list[Stage]) -> list[Stage]:
+        from inference_events.projects.godot.headless.scenes import run_scenes
+
         resources, named = self.resources, self._scan.locations
         runs = run_scenes(engine, self._game, self._worth_running(stages))
         # A main scene without Sync may be only a menu, and then it has not failed.

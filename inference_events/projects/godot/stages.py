@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from inference_events.projects.godot.headless import SceneRun, Sighting
+from inference_events.projects.godot.headless.sightings import SceneRun, Sighting
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import Scene, SceneNode
 

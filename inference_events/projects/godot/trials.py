@@ -2,7 +2,7 @@
 
 from inference_events.projects.godot.answers import Answer
 from inference_events.projects.godot.controllers import Answers
-from inference_events.projects.godot.headless import SceneRun, Sighting
+from inference_events.projects.godot.headless.sightings import SceneRun, Sighting
 from inference_events.projects.scan import Trial
 
 

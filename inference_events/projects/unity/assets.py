@@ -14,8 +14,6 @@ from inference_events.projects.unity.scripts import Scripts
 from inference_events.records import Agent
 from inference_events.records.errors import InputError
 
-LOADED_BY_NAME = {"Resources", "StreamingAssets"}
-
 _MODELS = (*MODEL_SUFFIXES, *GRAPH_SUFFIXES, ".sentis")
 _INDEXED = (*_MODELS, ".unity", ".prefab", ".cs", ".rendertexture")
 _META_SUFFIXES = tuple(f"{suffix}.meta" for suffix in _INDEXED)

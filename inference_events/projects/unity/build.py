@@ -12,7 +12,8 @@ from inference_events.files.games import BUILD_SETTINGS, settings_path
 from inference_events.files.limits import MIB
 from inference_events.projects.build import Leads, loaded_from, with_spares
 from inference_events.projects.scan import BuildFault, LocatedAgent, Scan
-from inference_events.projects.unity.assets import LOADED_BY_NAME, Assets
+from inference_events.projects.unity.assets import Assets
+from inference_events.projects.unity.documents import LOADED_BY_NAME
 from inference_events.projects.unity.graphics import without_gpu_inference
 from inference_events.records.errors import InputError
 

@@ -12,11 +12,11 @@ from inference_events.files.folders import Project, enclosing_project
 from inference_events.models.recognition import is_model_file
 from inference_events.projects.expansion import Expansions
 from inference_events.projects.scan import Hindrance, LocatedAgent, Presence, Scan
-from inference_events.projects.unity.assets import LOADED_BY_NAME, Assets
+from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.behavior import Behavior, Behaviors
 from inference_events.projects.unity.build import Build, entries_in
 from inference_events.projects.unity.decisions import Decisions
-from inference_events.projects.unity.documents import GUID, Links, read_asset
+from inference_events.projects.unity.documents import GUID, LOADED_BY_NAME, Links, read_asset
 from inference_events.projects.unity.hierarchy import build_tree
 from inference_events.projects.unity.packages import read_packages
 from inference_events.projects.unity.tree import Component, GameObject, Tree

@@ -6,22 +6,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from inference_events.projects.godot.addon import ADDON
 from inference_events.projects.godot.scenes import MODEL_PATH, SceneNode
-from inference_events.records import Action, Lenient
+from inference_events.records import Action, Record
 from inference_events.records.base import Items, Key
 
 _MARK = "inference-events: "
 _PLACE = re.compile(r"^\s+at: .*\((res://.*:\d+)\)")
 _ERRORS = "SCRIPT ERROR: ", "ERROR: Failed loading scene"
 _MAX_CAUSE_LENGTH = 240
-_LENGTHS = TypeAdapter(Items[tuple[Key, int | None]])
-_ACTIONS = TypeAdapter(Items[Action])
 
 
-class RunningNode(Lenient):
+class _Answer(Record):
+    lengths: Items[tuple[Key, int | None]] = ()
+    actions: Items[Action] = ()
+
+
+class RunningNode(Record):
     id: int
     # From the scene's root.
     path: str
@@ -121,12 +124,12 @@ class _Reader:
         if self._error or not answer:
             agent.failure = self._failed("get_obs()", "no dictionary of observations")
         else:
-            agent.lengths = dict(_LENGTHS.validate_python(answer))
+            agent.lengths = dict(_Answer(lengths=answer).lengths)
             agent.all_lengths |= {(k, n) for k, n in agent.lengths.items() if n is not None}
 
     def _take_actions(self, agent: Sighting, answer: Any) -> None:
         try:
-            actions = _ACTIONS.validate_python(answer)
+            actions = _Answer(actions=answer).actions
         except ValidationError:
             actions = ()
         if self._error or not actions or any(item.size is None for item in actions):
