@@ -10,6 +10,7 @@ from inference_events.checks.godot import observations as godot_observations
 from inference_events.checks.godot import runtime as godot_runtime
 from inference_events.checks.godot import tensors as godot_tensors
 from inference_events.checks.unity import actions as unity_actions
+from inference_events.checks.unity import code as unity_code
 from inference_events.checks.unity import observations as unity_observations
 from inference_events.checks.unity import package as unity_package
 from inference_events.checks.unity import runtime as unity_runtime
@@ -30,6 +31,8 @@ _CHECKS: dict[Callable[[Case], Iterable[Finding]], Framework | None] = {
     unity_tensors.check_inputs: "ml-agents",
     unity_tensors.check_memory: "ml-agents",
     unity_observations.check_observations: "ml-agents",
+    unity_code.check_count: "ml-agents",
+    unity_code.check_reads: "ml-agents",
     unity_actions.check_action_outputs: "ml-agents",
     unity_actions.check_actions: "ml-agents",
     unity_actions.check_previous_action: "ml-agents",

@@ -70,7 +70,7 @@ def _choose(
     ]
     agents = {located.agent for located in using or located_agents}
     if len(agents) > 1:  # Two teams often differ in nothing but the names of their sensors.
-        agents = set(map(_without_sensor_names, agents))
+        agents = set(map(_as_declared, agents))
     if len(agents) > 1:
         raise InputError(
             Reason.INVALID_VALUE,
@@ -81,6 +81,8 @@ def _choose(
     return agents.pop()
 
 
-def _without_sensor_names(agent: Agent) -> Agent:
+def _as_declared(agent: Agent) -> Agent:
+    """Without the names of its sensors, and without what its script does with the sizes."""
     specs = tuple(spec.model_copy(update={"name": None}) for spec in agent.observation_specs or ())
-    return agent.model_copy(update={"observation_specs": specs})
+    update = {"observation_specs": specs, "observation_count": None, "unreachable_actions": ()}
+    return agent.model_copy(update=update)

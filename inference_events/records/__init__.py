@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 from inference_events.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from inference_events.records.agent import Agent, ScriptLine
+    from inference_events.records.agent import (
+        Agent,
+        ObservationCount,
+        ScriptLine,
+        UnreachableAction,
+    )
     from inference_events.records.base import Hash, Labels, Lenient, Record, Tag, Time, validating
     from inference_events.records.event import Device, InferenceEvent, Runtime, Training
     from inference_events.records.findings import (
@@ -33,7 +38,7 @@ if TYPE_CHECKING:
 __getattr__ = lazy_names(
     __name__,
     origins="Origin",
-    agent="Agent ScriptLine",
+    agent="Agent ObservationCount ScriptLine UnreachableAction",
     base="Hash Labels Lenient Record Tag Time validating",
     event="Device InferenceEvent Runtime Training",
     findings="Finding IgnoredFinding ModelChange Severity Verdict",

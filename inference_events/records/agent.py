@@ -12,6 +12,30 @@ class ScriptLine(Record):
     line: int
 
 
+class ObservationCount(Record):
+    """How many values a Unity agent's `CollectObservations` adds."""
+
+    # In rising order. There are several where paths through the code differ.
+    counts: tuple[int, ...]
+    space_size: int
+    at: ScriptLine
+    # It rests on saved fields, which a prefab's instances may override.
+    is_from_fields: bool = False
+
+
+class UnreachableAction(Record):
+    """An index past a Unity agent's actions or, with `choice`, a value past one of its branches."""
+
+    kind: Literal["continuous", "discrete"]
+    index: int
+    choice: int | None
+    # Of the branch if there is a `choice`, and else the number of actions of this kind.
+    size: int
+    at: ScriptLine
+    always_throws: bool = False
+    is_from_fields: bool = False
+
+
 class Agent(Record):
     """A field is None where the source does not say."""
 
@@ -42,3 +66,6 @@ class Agent(Record):
     resized: tuple[Literal["observations", "actions"], ...] = ()
     # The sensors in a demonstration of this behavior, which may be older than the agent.
     demo_observations: Items[ObservationSpec] | None = None
+    # What a Unity agent's own script does with its sizes, if it has a model and that is known.
+    observation_count: ObservationCount | None = None
+    unreachable_actions: tuple[UnreachableAction, ...] = ()

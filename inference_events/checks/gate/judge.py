@@ -9,10 +9,12 @@ from inference_events.checks import replacement
 from inference_events.checks.checker import Checker
 from inference_events.checks.findings import error, finding, listed, softened, warning
 from inference_events.checks.gate.base import Base
+from inference_events.checks.gate.counts import with_count_change
 from inference_events.checks.gate.differences import Difference, Topic, differences_of, said
 from inference_events.checks.gate.pairs import Version
 from inference_events.checks.located import USE_NAMESAKE, Outcome, with_pointer
 from inference_events.checks.sensors import length
+from inference_events.checks.unity.code import OF_THE_CODE
 from inference_events.checks.unity.package import device_change, saved_number
 from inference_events.files import DISK
 from inference_events.files.limits import LFS_PULL
@@ -84,7 +86,8 @@ def judge(step: Step, earlier_users: Sequence[str]) -> Outcome:
         found.append(lost)
         kept = (item for item in outcome.findings if item.code != "model-missing")
         outcome = outcome._replace(findings=tuple(kept))
-    return outcome._replace(findings=(*found, *outcome.findings))
+    outcome = outcome._replace(findings=(*found, *outcome.findings))
+    return with_count_change(outcome, step.old, step.new, can_break=step.can_break)
 
 
 def _checked(step: Step) -> Outcome:
@@ -148,7 +151,7 @@ def split(outcome: Outcome, earlier: Sequence[Finding], *, is_unchanged: bool) -
         return any(
             other.code == item.code
             and (other.severity == "error" or item.severity != "error")
-            and (is_unchanged or other.problem == item.problem)
+            and ((is_unchanged and item.code not in OF_THE_CODE) or other.problem == item.problem)
             for other in earlier
         )
 

@@ -57,10 +57,11 @@ def _class(node: Syntax, path: Path, namespace: str, outer: s.Class | None) -> s
         name = text(member.child_by_field_name("name"))
         marks = _modifiers(member) | ({"conditional"} if is_conditional else set())
         if member.type == "field_declaration":
-            for item in declarations(parts(member, "variable_declaration")[0]):
+            for item in declarations(declared := parts(member, "variable_declaration")[0]):
                 result.variables[item.name] = s.Variable(
                     item.name, item.line, item.type_name, item.value, marks, _attributes(member)
                 )
+                result.variables[item.name].syntax = declared
         elif member.type == "property_declaration":
             result.variables[name] = _property(member, name, marks | {"property"})
         elif member.type == "method_declaration":
@@ -103,7 +104,7 @@ def _attributes(node: Syntax) -> tuple[s.Call, ...]:
 
 def _property(node: Syntax, name: str, marks: frozenset[str]) -> s.Variable:
     stated, value = type_name(node.child_by_field_name("type")), node.child_by_field_name("value")
-    variable = s.Variable(name, line(node), stated, None, marks, _attributes(node))
+    variable = s.Variable(name, line(node), stated, None, marks, _attributes(node), syntax=node)
     if value and value.type == "arrow_expression_clause":
         variable.getter = _code(node, name, (), value)
         return variable
@@ -140,4 +141,4 @@ def _code(
     stated = type_name(node.child_by_field_name("returns") or node.child_by_field_name("type"))
     convert = partial(FALLBACK.guarded, body, partial(body_of, returned_type=stated))
     source, digest = node.text or b"", partial(digest_of, body)
-    return s.Function(name, line(node), parameters, convert, source, None, stated, digest)
+    return s.Function(name, line(node), parameters, convert, source, None, stated, digest, node)

@@ -118,6 +118,7 @@ def _invocation(node: Syntax) -> s.Node | None:
     if text(name) == "nameof":
         return s.Literal(line(node), text(arguments).strip("() ").rpartition(".")[2])
     call = call_of(line(node), owner, text((parts(name) or [name])[0]), arguments)
+    call.syntax = node
     for types in parts(name, "type_argument_list"):
         call.type_name = type_name(next(iter(parts(types)), None))
     return call

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import astuple
+from tree_sitter import Node as Syntax
 
 
 class Node(Struct, eq=False):
@@ -48,6 +49,8 @@ class Call(Node):
     arguments: Body = ()
     keywords: tuple[tuple[str, Node], ...] = ()
     type_name: str = ""
+    # C# as it was parsed, for the static types that this syntax leaves out.
+    syntax: Syntax | None = None
 
 
 class New(Node):
@@ -134,6 +137,7 @@ class Function:
     returned_type: str = ""
     # Gives a hash of the body that comments and spacing do not change.
     digest: Callable[[], str] = str
+    syntax: Syntax | None = None
 
     @cached_property
     def body(self) -> Body:
@@ -166,6 +170,8 @@ class Variable:
     attributes: tuple[Call, ...] = ()
     getter: Function | None = None
     setter: Function | None = None
+    # In C#, the declaration that has its type.
+    syntax: Syntax | None = None
 
 
 @dataclass(eq=False)

@@ -49,7 +49,7 @@ class _Part(NamedTuple):
 
 
 def read_actions(fields: Fields, components: list[Placed]) -> Actions:
-    parts = [_Part("VectorActuator", "agent_vector", _own_actions(fields))]
+    parts = [_Part("VectorActuator", "agent_vector", own_actions(fields))]
     parts += (part for placed in components for part in _parts(placed))
     with_branches = [part for part in parts if part.spec and part.spec.num_discrete_actions]
     if len(with_branches) > 1:  # The order of the branches is that of the names.
@@ -67,7 +67,7 @@ def read_actions(fields: Fields, components: list[Placed]) -> Actions:
     )
 
 
-def _own_actions(fields: Fields) -> ActionSpec:
+def own_actions(fields: Fields) -> ActionSpec:
     spec = _saved_spec(fields, "BrainParameters.ActionSpec")
     if spec.actions or fields.number("BrainParameters.hasUpgradedBrainParametersWithActionSpec"):
         return spec

@@ -8,6 +8,7 @@ from inference_events.projects.layouts import AgentLayout
 from inference_events.projects.scan import script_line
 from inference_events.projects.unity import sensors
 from inference_events.projects.unity.actuators import read_actions
+from inference_events.projects.unity.agent_code import AgentCode
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.custom_sensors import FACTORIES, custom_sensors
 from inference_events.projects.unity.decisions import HEURISTIC_ONLY, INFERENCE_ONLY
@@ -40,6 +41,7 @@ class Behaviors:
         self._packages = packages
         self._major = ml_agents_major(packages.runtime, packages.ml_agents_version)
         self._resizing = Resizing(assets.scripts)
+        self.code = AgentCode(assets.scripts)
         self._layouts = Layouts(assets.scripts) if with_layouts else None
 
     def on(self, owner: GameObject) -> list[Behavior]:
@@ -84,6 +86,7 @@ class Behaviors:
             demo_observations=self._recorded(name, observations) if is_open or unread else None,
         )
         held = tuple(dict.fromkeys(swap for item in own for swap in swaps(item)))
+        agent = self.code.followed(agent, fields, own, has_model=bool(held or fields.guid("Model")))
         is_inference_only = fields.number("BehaviorType") == INFERENCE_ONLY
         layout = self._layouts.of(fields, own, sources, actions.blocks) if self._layouts else None
         return Behavior(agent, fields.guid("Model"), is_inference_only, held, is_ambiguous, layout)

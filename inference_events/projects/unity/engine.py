@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from inference_events.projects.scripts import operators
@@ -20,6 +21,7 @@ from inference_events.projects.unity.tree import Component, GameObject
 from inference_events.records.errors import InputError
 
 _T = TypeVar("_T")
+_E = TypeVar("_E", bound="Engine")
 
 _MAX_PASSES = 8
 # The settings of built-in components that their subclasses read.
@@ -74,12 +76,18 @@ class _Saved(NamedTuple):
 
 def settled(placed: Placed, ask: Callable[["Engine", Instance], _T]) -> _T | None:
     """What `ask` finds once every variable that other code changes counts as unknown."""
+    return settled_with(partial(Engine, placed), placed, ask)
+
+
+def settled_with(
+    make: Callable[[Mapping[Slot, Doubt]], _E], placed: Placed, ask: Callable[[_E, Instance], _T]
+) -> _T | None:
     doubts: dict[Slot, Doubt] = {}
     with suppress(TooLongError, RecursionError):
         for _ in range(_MAX_PASSES):
-            engine = Engine(placed, doubts)
+            engine = make(doubts)
             result = ask(engine, engine.instance(placed.owner, placed.component))
-            if not (new := new_doubts(engine, ScriptState(), "")):
+            if not (new := new_doubts(engine, engine.start, "")):
                 return result
             doubts |= new
     return None
@@ -91,6 +99,8 @@ class Engine(Evaluator):
         self._agent = placed.agent
         self._scripts = placed.assets.scripts
         self._instances: dict[Component, Instance] = {}
+        # The state in which Unity calls the function that is asked about.
+        self.start = ScriptState()
 
     def instance(self, owner: GameObject, component: Component) -> Instance:
         made = Instance(self._scripts.of(component.script_guid), _Saved(owner, component))

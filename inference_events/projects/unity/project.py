@@ -103,7 +103,7 @@ class _Reader:
         spawned = {self._assets.paths.get(guid.decode()) for guid in self._held_guids}
         bases = {p for p in self._trees.instanced - spawned if not LOADED_BY_NAME & {*p.parts}}
         self._scan.located_agents = [
-            replace(located, is_base=located.location in bases)
+            self._reader.code.in_project(replace(located, is_base=located.location in bases))
             for located in self._scan.located_agents
         ]
         self._build.place(self._scan)

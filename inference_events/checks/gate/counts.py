@@ -1,0 +1,30 @@
+"""A change in how many values a Unity agent's `CollectObservations` adds."""
+
+from inference_events.checks.findings import error, warning
+from inference_events.checks.gate.pairs import Version
+from inference_events.checks.located import Outcome
+from inference_events.checks.unity.code import consequence, values
+
+
+def with_count_change(outcome: Outcome, old: Version, new: Version, *, can_break: bool) -> Outcome:
+    """A wrong count breaks the game only if the model is one that was trained with another.
+
+    So it stays a warning beside a new model, and where the earlier count is not known.
+    """
+    found = [item for item in outcome.findings if item.code == "observation-count"]
+    was, now = (side.located.agent.observation_count for side in (old, new))
+    if not (found and now):
+        return outcome
+    if was and was.counts != now.counts and old.model_id == new.model_id:
+        problem = (
+            f"CollectObservations adds {values(now)} where it added {values(was)}, "
+            f"but Space Size is {now.space_size} and the model is the same"
+        )
+        advice = f"{consequence(now)} Undo that, or set Space Size and train again."
+        found = [(error if can_break else warning)("observation-count", problem, advice, at=now.at)]
+    # It says more about the same edit than `observation-changed` does.
+    said = {"observation-count"} | (
+        {"observation-changed"} if found[0].severity != "info" else set()
+    )
+    rest = (item for item in outcome.findings if item.code not in said)
+    return outcome._replace(findings=(*found, *rest))
