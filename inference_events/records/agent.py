@@ -19,8 +19,6 @@ class ObservationCount(Record):
     counts: tuple[int, ...]
     space_size: int
     at: ScriptLine
-    # It rests on saved fields, which a prefab's instances may override.
-    is_from_fields: bool = False
 
 
 class UnreachableAction(Record):
@@ -33,7 +31,6 @@ class UnreachableAction(Record):
     size: int
     at: ScriptLine
     always_throws: bool = False
-    is_from_fields: bool = False
 
 
 class Agent(Record):

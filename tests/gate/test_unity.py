@@ -24,6 +24,7 @@ RUNNER = """public class Runner : Agent {
     public override void CollectObservations(VectorSensor sensor) {
         sensor.AddObservation(Speed); // Scaled.
         sensor.AddObservation(transform.position);
+        sensor.AddObservation(transform.rotation);
     }
     float Speed => body.velocity.x / 10f;
     public override void OnActionReceived(ActionBuffers actions) { AddReward(1f); }
@@ -72,8 +73,7 @@ def test_the_game_fits(gate):
         (r"AddReward\(1f", "AddReward(2f", set()),
         ("position", "localPosition", {"observation-changed"}),
         ("/ 10f", "/ 20f", {"observation-changed"}),
-        (r"sensor.AddObservation\(Speed\);", "", {"observation-changed"}),
-        ("CollectObservations", "Observe", {"observation-changed"}),
+        (r"\(Speed\)", "(0)", {"observation-changed"}),
     ],
 )
 def test_only_the_code_behind_the_observations_is_a_warning(gate, old, new, warnings):

@@ -4,6 +4,7 @@ from inference_events.checks.findings import error, warning
 from inference_events.checks.gate.pairs import Version
 from inference_events.checks.located import Outcome
 from inference_events.checks.unity.code import consequence, values
+from inference_events.records import ObservationCount
 
 
 def with_count_change(outcome: Outcome, old: Version, new: Version, *, can_break: bool) -> Outcome:
@@ -15,7 +16,7 @@ def with_count_change(outcome: Outcome, old: Version, new: Version, *, can_break
     was, now = (side.located.agent.observation_count for side in (old, new))
     if not (found and now):
         return outcome
-    if was and was.counts != now.counts and old.model_id == new.model_id:
+    if was and old.model_id == new.model_id and _differs(was, now):
         problem = (
             f"CollectObservations adds {values(now)} where it added {values(was)}, "
             f"but Space Size is {now.space_size} and the model is the same"
@@ -28,3 +29,9 @@ def with_count_change(outcome: Outcome, old: Version, new: Version, *, can_break
     )
     rest = (item for item in outcome.findings if item.code not in said)
     return outcome._replace(findings=(*found, *rest))
+
+
+def _differs(was: ObservationCount, now: ObservationCount) -> bool:
+    """A new early return in code that was already wrong is no new count."""
+    did_fit = was.space_size in was.counts
+    return was.counts != now.counts if did_fit else was.counts[-1] != now.counts[-1]

@@ -17,7 +17,7 @@ from inference_events.projects.unity.callbacks import Callback, UnfollowedError,
 from inference_events.projects.unity.collected import COLLECT, Collector, Counts
 from inference_events.projects.unity.engine import Placed, settled_with
 from inference_events.projects.unity.fields import Fields
-from inference_events.projects.unity.received import RECEIVERS, Reads, Receiver, Sizes
+from inference_events.projects.unity.received import RECEIVERS, Read, Reads, Receiver, Sizes
 from inference_events.projects.unity.scripts import Scripts
 from inference_events.records import Agent, ObservationCount, ScriptLine, UnreachableAction
 
@@ -45,7 +45,7 @@ class AgentCode:
             for item in self._scripts.lineage(script):
                 for path in {item.path, *item.paths.values()}:
                     self._sizes[str(path)].add(sizes)
-        if not has_model or len(found) != 1:
+        if not has_model or len(found) != 1 or self._has_twin(found[0][1]):
             return agent
         update: dict[str, object] = {}
         if "observations" not in agent.resized:
@@ -56,22 +56,39 @@ class AgentCode:
             update["unreachable_actions"] = self._unreachable(*found[0], sizes, is_alone)
         return agent.model_copy(update=update)
 
-    def in_project(self, located: LocatedAgent) -> LocatedAgent:
-        """Without what the rest of the project explains, once all of that has been read."""
+    def unexplained(self, located_agents: list[LocatedAgent]) -> list[LocatedAgent]:
+        """Without the faults that the rest of the project explains.
 
-        def holds(item: ObservationCount | UnreachableAction) -> bool:
-            return not (located.is_base and item.is_from_fields)  # Its instances will say so.
+        A prefab that others build on has only those that one of them inherits.
+        """
+        running = [item.agent for item in located_agents if not item.is_base]
+        counts = {agent.observation_count for agent in running}
+        actions = {item for agent in running for item in agent.unreachable_actions}
+        actions = {item for item in actions if not self._is_for_another(item)}
 
-        def is_for_another(item: UnreachableAction) -> bool:
-            others = () if item.always_throws else self._sizes[item.at.file]
-            return any(sizes.give(item.kind, item.index, item.choice) for sizes in others)
+        def kept(agent: Agent) -> Agent:
+            count = agent.observation_count
+            update = {
+                "observation_count": count if count in counts else None,
+                "unreachable_actions": tuple(a for a in agent.unreachable_actions if a in actions),
+            }
+            return agent.model_copy(update=update)
 
-        count, actions = located.agent.observation_count, located.agent.unreachable_actions
-        update = {
-            "observation_count": count if count and holds(count) else None,
-            "unreachable_actions": tuple(a for a in actions if holds(a) and not is_for_another(a)),
-        }
-        return replace(located, agent=located.agent.model_copy(update=update))
+        return [replace(item, agent=kept(item.agent)) for item in located_agents]
+
+    def _is_for_another(self, action: UnreachableAction) -> bool:
+        """One script often serves agents of several sizes."""
+        others = () if action.always_throws else self._sizes[action.at.file]
+        return any(sizes.give(action.kind, action.index, action.choice) for sizes in others)
+
+    def _has_twin(self, script: Class) -> bool:
+        """A stale copy of a folder has the same GUIDs, so its prefabs seem to run these scripts."""
+        others = (
+            path for path in self._scripts.by_stem.get(script.name, ()) if path != script.path
+        )
+        twins = (item for path in others for item in self._scripts.classes(path))
+        name = script.name, script.namespace
+        return not script.is_partial and any((item.name, item.namespace) == name for item in twins)
 
     def _once(self, key: Hashable, ask: Callable[[], _T]) -> _T | None:
         if key not in self._answers:
@@ -101,15 +118,11 @@ class AgentCode:
         def for_this_agent() -> Counts | None:
             return settled_with(make, placed, lambda engine, this: engine.counts(this, callback))
 
-        general = counts = self._once(key, for_any_agent)
-        if general is None or len(general) > 1:
-            counts = self._once((key, _saved_values(placed)), for_this_agent) or general
-        if counts is None:
-            return None
+        counts = self._once(key, for_any_agent)
+        if counts is None or len(counts) > 1:
+            counts = self._once((key, _saved_values(placed)), for_this_agent) or counts
         at = _at(Line.of(*callback))
-        return ObservationCount(
-            counts=counts, space_size=size, at=at, is_from_fields=counts != general
-        )
+        return ObservationCount(counts=counts, space_size=size, at=at) if counts else None
 
     def _unreachable(
         self, placed: Placed, script: Class, sizes: Sizes, is_alone: bool
@@ -125,38 +138,39 @@ class AgentCode:
             return engine.actions_read(engine.instance(placed.owner, placed.component), callback)
 
         def for_this_agent() -> Reads | None:
-            return settled_with(make, placed, lambda engine, this: engine.actions_read(this, callback))
-
-        general = reads = self._once(key, for_any_agent)
-        sure = [read for read, is_sure in general.unreachable.items() if is_sure] if general else []
-        if not (general and general.is_whole and len(sure) == len(general.unreachable)):
-            reads = self._once((key, _saved_values(placed)), for_this_agent)
-        found = []
-        for read, is_sure in (
-            (reads.unreachable if reads else {}) | dict.fromkeys(sure, True)
-        ).items():
-            length = sizes.length(read.kind)
-            # A flag that tells whether it has such actions at all, or one made from its sizes.
-            if not is_sure and (not length or self._asks_for_sizes(script)):
-                continue
-            # A segment lets the index just past its end through, to the next actuator's actions.
-            throws = is_alone or read.place != length
-            found.append(
-                UnreachableAction(
-                    kind=read.kind,
-                    index=read.place,
-                    choice=read.choice,
-                    size=length if read.choice is None else sizes.branches[read.place],
-                    at=_at(read.line),
-                    always_throws=is_sure and throws,
-                    is_from_fields=read not in sure,
-                )
+            return settled_with(
+                make, placed, lambda engine, this: engine.actions_read(this, callback)
             )
-        return tuple(found)
+
+        reads = self._once(key, for_any_agent)
+        sure = (
+            {read: True for read, is_sure in reads.unreachable.items() if is_sure} if reads else {}
+        )
+        if not (reads and reads.is_whole and reads.unreachable == sure):
+            reads = self._once((key, _saved_values(placed)), for_this_agent)
+        return tuple(
+            _action(read, sizes, is_sure=is_sure, is_alone=is_alone)
+            for read, is_sure in ((reads.unreachable if reads else {}) | sure).items()
+            # A flag may say whether the agent has such actions at all, or be made from its sizes.
+            if is_sure or (sizes.length(read.kind) and not self._asks_for_sizes(script))
+        )
 
     def _asks_for_sizes(self, script: Class) -> bool:
         sources = (self._scripts.source(item.path) for item in self._scripts.lineage(script))
         return any(b"rainParameters" in source for source in sources)
+
+
+def _action(read: Read, sizes: Sizes, *, is_sure: bool, is_alone: bool) -> UnreachableAction:
+    length = sizes.length(read.kind)
+    return UnreachableAction(
+        kind=read.kind,
+        index=read.place,
+        choice=read.choice,
+        size=length if read.choice is None else sizes.branches[read.place],
+        at=_at(read.line),
+        # `ActionSegment` lets the index just past its end through, to the next actuator's actions.
+        always_throws=is_sure and (is_alone or read.place != length),
+    )
 
 
 def _at(line: Line) -> ScriptLine:

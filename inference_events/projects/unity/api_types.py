@@ -10,6 +10,7 @@ NUMBERS = {"bool", "byte", "sbyte", "short", "ushort", "int", "uint", "long", "u
 NUMBERS |= {NUMBER, "double", "decimal", "Single", "Double", "Int32", "Int64", "Boolean"}
 # How many values `AddObservation` makes of each type that it takes, or that converts to one.
 WIDTHS = {NUMBER: 1, "Vector2": 2, "Vector2Int": 2, "Vector3": 3, "Vector3Int": 3, "Quaternion": 4}
+WIDTHS |= {"float2": 2, "float3": 3, "quaternion": 4}
 # All that these have is a number.
 _OF_NUMBERS = {"Mathf", "Math", "MathF", "Time", "Convert"}
 
@@ -78,6 +79,7 @@ _OTHERS: dict[str, dict[str, str]] = {
         "Quaternion": "identity normalized Euler Inverse LookRotation FromToRotation AngleAxis "
         "Lerp Slerp RotateTowards Normalize",
     },
+    **{name: {NUMBER: "x y z"} for name in ("float2", "float3")},  # Of Unity.Mathematics.
     "Color": {NUMBER: "r g b a grayscale"},
     "Rect": {NUMBER: "x y width height xMin xMax yMin yMax", "Vector2": "center size position"},
     "Bounds": {"Vector3": "center size extents min max ClosestPoint", NUMBER: "Contains"},

@@ -1,7 +1,7 @@
 """Following a function that ML-Agents calls at every step, and what becomes of its argument."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.flow import Frame
@@ -112,23 +112,13 @@ class CallbackEngine(Engine):
             case s.Operation(operator="or", operands=(first, second)):
                 return self.choose(s.Choice(node.line, first, s.Literal(0, True), second), frame)
             case s.Call():
-                return self._noted_call(node, frame)
+                self.calls.append(node)
+                value = super().value(node, frame)
+                self.calls.pop()
+                return value
         value = super().value(node, frame)
         self.loose_uses += isinstance(value, Handed) and isinstance(node, s.Name | s.Member)
         return value
-
-    def _noted_call(self, node: s.Call, frame: Frame) -> Value:
-        self.calls.append(node)
-        ways: list[Callable[[], Value]] = [partial(super().value, node, frame)]
-        if node.syntax and node.syntax.children[0].type == "conditional_access_expression":
-            name = node.owner.name if isinstance(node.owner, s.Name) else ""
-            ways += [] if self.is_never_null(self.state.get(frame, name)) else [lambda: None]
-        value = self._any_of(ways, frame.at(node))
-        self.calls.pop()
-        return value
-
-    def is_never_null(self, value: Value | Unset) -> bool:
-        return isinstance(value, Handed)
 
     def _any_of(self, ways: Sequence[Callable[[], Value]], line: Line) -> Value:
         if len(ways) == 1:
@@ -137,9 +127,11 @@ class CallbackEngine(Engine):
         for way in ways:
             self.state = before.copy()
             ends.append((way(), self.state))
-        value, self.state = reduce(
-            lambda a, b: (either(*a, *b, line), self._join(a[1], b[1], line)), ends
-        )
+        (value, state), *others = ends
+        for other_value, other in others:
+            value = either(value, state, other_value, other, line)
+            state = self._join(state, other, line)
+        self.state = state
         return value
 
     def declare(self, variable: s.Declare, value: Value, frame: Frame) -> None:
@@ -150,16 +142,17 @@ class CallbackEngine(Engine):
     def enter(
         self, this: Instance, script: s.Class, function: s.Function, given: Arguments, line: Line
     ) -> Value:
-        if self.is_worth_following(script, function, given):
-            found = variants(script, function)
-            if found and all(map(_keeps_its_flow, found)):
-                if function not in found:
-                    self.entered.add((function, this))
-                    script.paths |= dict.fromkeys(found, script.path_of(function))
-                enter = super().enter
-                return self._any_of(
-                    [partial(enter, this, script, f, given, line) for f in found], line
-                )
+        found = (
+            variants(script, function) if self.is_worth_following(script, function, given) else []
+        )
+        if found and all(map(_keeps_its_flow, found)):
+            self.entered.add((function, this))
+            if function not in found:
+                script.paths |= dict.fromkeys(found, script.path_of(function))
+            # Each variant takes what was handed.
+            self.loose_uses += sum(isinstance(v, Handed) for v in given.values()) * (len(found) - 1)
+            enter = super().enter
+            return self._any_of([partial(enter, this, script, f, given, line) for f in found], line)
         self.state.forget(tuple(given.values()), line)
         for name in own_names_written(script, function) if self.knows_fields else ():
             self.state.set(this, name, Unknown(line))
@@ -182,6 +175,14 @@ class CallbackEngine(Engine):
         is_lent = found and isinstance(value, Container) and _is_lent(*found)
         return Unknown(line) if value is None or is_lent else value
 
+    def write(
+        self, owner: Instance, name: str, value: Value, line: Line, frame: Frame | None = None
+    ) -> None:
+        if self.knows_fields:
+            super().write(owner, name, value, line, frame)
+        else:  # A helper that is not followed may change a list through the field.
+            self.state.forget(value, line)
+
     def engine_call(
         self, owner: Value, name: str, given: Arguments, type_name: str, frame: Frame, line: Line
     ) -> Value | Unset:
@@ -201,9 +202,15 @@ class CallbackEngine(Engine):
     def _own_call(
         self, owner: Instance, node: s.Call, arguments: Arguments, frame: Frame, *, is_super: bool
     ) -> Value | Unset:
-        found = self.library.function(owner.script, node.name, len(arguments))
-        may_be_overridden = found and modifiers(found[1]) & _OVERRIDABLE
-        if owner.host == _ANYWHERE and may_be_overridden:
+        """It is followed only if its name and the number of arguments settle which it is."""
+        found = [
+            modifiers(function)
+            for script in self.library.lineage(owner.script)
+            for function in script.functions.get(node.name, ())
+            if len(function.parameters) == len(arguments)
+        ]
+        may_be_overridden = owner.host == _ANYWHERE and any(item & _OVERRIDABLE for item in found)
+        if may_be_overridden or sum("override" not in item for item in found) > 1:
             return UNSET
         return super()._own_call(owner, node, arguments, frame, is_super=is_super)
 

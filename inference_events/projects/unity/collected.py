@@ -63,9 +63,6 @@ class Collector(CallbackEngine):
     def is_worth_following(self, script: s.Class, function: s.Function, given: Arguments) -> bool:
         return self._is_old or super().is_worth_following(script, function, given)
 
-    def is_never_null(self, value: Value | Unset) -> bool:
-        return self._has_sensor and value is self._sensor
-
     def value(self, node: s.Node, frame: Frame) -> Value:
         match node:
             case s.Operation(operands=(s.Name(name=name), s.Literal(value=None))) if (

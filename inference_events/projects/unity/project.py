@@ -103,10 +103,11 @@ class _Reader:
         spawned = {self._assets.paths.get(guid.decode()) for guid in self._held_guids}
         bases = {p for p in self._trees.instanced - spawned if not LOADED_BY_NAME & {*p.parts}}
         self._scan.located_agents = [
-            self._reader.code.in_project(replace(located, is_base=located.location in bases))
+            replace(located, is_base=located.location in bases)
             for located in self._scan.located_agents
         ]
         self._build.place(self._scan)
+        self._scan.located_agents = self._reader.code.unexplained(self._scan.located_agents)
         self._referenced_guids |= self._held_guids
         models = {Path(file) for file in self._project.files if is_model_file(file, self._files)}
         paths, scripts = self._assets.paths, self._assets.scripts

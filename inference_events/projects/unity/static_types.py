@@ -25,7 +25,7 @@ class Type(NamedTuple):
 _NUMBER = Type(NUMBER)
 _LITERALS = ("integer_literal", "real_literal", "boolean_literal", "character_literal")
 _TESTS = ("==", "!=", "<", "<=", ">", ">=", "&&", "||")
-_VECTORS = {"Vector2", "Vector3", "Vector2Int", "Vector3Int"}
+_VECTORS = {"Vector2", "Vector3", "Vector2Int", "Vector3Int", "float2", "float3"}
 _LISTS = {"List", "IList", "IReadOnlyList", "IEnumerable", "Queue", "Stack", "HashSet"}
 _NAMESPACES = {"UnityEngine", "System"}
 _FINDERS = {"GetComponent", "GetComponentInChildren", "GetComponentInParent", "FindObjectOfType"}
@@ -153,8 +153,6 @@ class StaticTypes:
         return _built_in(Type(self._library.engine_base(script)), name)
 
     def _call(self, called: Syntax) -> Type | None:
-        if called.type == "conditional_access_expression":
-            called = called.children[-1]
         name = called.child_by_field_name("name")
         owner = self.owner_of(called) if name else Type(self._script.name, (), self._script)
         if not name and any(_declarations(called)):  # A delegate.
