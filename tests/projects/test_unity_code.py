@@ -84,6 +84,7 @@ PART = "class Part : MonoBehaviour {{ public Transform goal; public int n = 2; p
 COUNTS = [
     case("one-hot", (5,), "s.AddOneHotObservation((int)team, N); s.AddOneHotObservation(0, range: System.Enum.GetValues(typeof(Team)).Length);", "const int N = 3; enum Team { A, B } Team team;"),
     case("locals", (6,), "{ var v = goal.position; s.AddObservation(v); } { var v = rb.mass; s.AddObservation(v); } Vector2 flat = goal.position; s.AddObservation(flat);"),
+    case("long-chain-of-locals", (3,), "var v0 = goal.up; " + "".join(f"var v{i + 1} = v{i} + v{i}; " for i in range(40)) + "s.AddObservation(v40);"),
     case("local-hides-field", (1,), "float v = 1; s.AddObservation(v);", "Vector3 v;"),
     case("field-beside-local", (3,), "if (rb) { float v = 1; } s.AddObservation(v);", "Vector3 v;"),
     case("out-variable", (3,), "Physics.Raycast(goal.position, goal.up, out RaycastHit v); s.AddObservation(v.point);"),

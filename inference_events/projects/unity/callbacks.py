@@ -1,7 +1,7 @@
 """Following a function that ML-Agents calls at every step, and what becomes of its argument."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.flow import Frame
@@ -63,6 +63,7 @@ class CallbackEngine(Engine):
         # Each mention of what was handed adds one, and each use that is understood takes one off.
         self.loose_uses = 0
         self.calls: list[s.Call] = []
+        self.types = cache(partial(StaticTypes, self.library))
         self._is_starting = False
 
     def step(self, this: Instance, callback: Callback, given: Arguments) -> None:
@@ -193,7 +194,7 @@ class CallbackEngine(Engine):
             is_handed and isinstance(owner, Unknown) and syntax and syntax.children[0].children
         ):
             return super().engine_call(owner, name, given, type_name, frame, line)
-        stated = StaticTypes(self.library, frame.script).owner_of(syntax.children[0])
+        stated = self.types(frame.script).owner_of(syntax.children[0])
         found = self.library.function(stated and stated.script, name, len(given))
         if not found or modifiers(found[1]) & _OVERRIDABLE:
             return UNSET

@@ -18,7 +18,6 @@ from inference_events.projects.unity.callbacks import (
     shows_every_use,
 )
 from inference_events.projects.unity.engine import Placed
-from inference_events.projects.unity.static_types import StaticTypes
 
 COLLECT = "CollectObservations"
 # Before ML-Agents 0.15 it was handed no sensor, and called this function of `Agent`.
@@ -98,7 +97,7 @@ class Collector(CallbackEngine):
             return None
         (value,) = given.values()
         argument = parts(syntax.child_by_field_name("arguments"))[0]
-        stated = StaticTypes(self.library, frame.script).of(argument)
+        stated = self.types(frame.script).of(argument)
         if stated and not stated.script and stated.name in WIDTHS:
             return WIDTHS[stated.name]
         # The project may add an overload for lists of something else than floats.

@@ -4,6 +4,7 @@ It is right or it is None. The code is taken to compile.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node as Syntax
@@ -44,8 +45,9 @@ class StaticTypes:
     def __init__(self, library: Library, script: s.Class) -> None:
         self._library = library
         self._script = script
+        self.of = cache(self._of)
 
-    def of(self, node: Syntax | None) -> Type | None:
+    def _of(self, node: Syntax | None) -> Type | None:
         """A type's name has that type too, as the owner of its static members."""
         if node is None:
             return None
@@ -181,7 +183,7 @@ class StaticTypes:
                 return self._named(text(node))
             case "array_type":
                 return Type("List", (self._stated(node.child_by_field_name("type")),))
-            case "generic_name":
+            case "generic_name" if not node.has_error:
                 name, arguments = parts(node)
                 found = self._named(text(name))
                 return found._replace(arguments=tuple(map(self._stated, parts(arguments))))
