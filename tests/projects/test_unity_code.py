@@ -126,6 +126,8 @@ COUNTS = [
     case("array-made-at-start", (5,), "s.AddObservation(all);", "public int n; float[] all; public override void Initialize() { all = new float[n]; }", "n: 5"),
     case("array-made-again", None, "s.AddObservation(all);", "float[] all; void Start() { all = new float[5]; } void Update() { all = new float[6]; }"),
     case("helper-at-start-and-later", None, LOOP, "int n; void Start() { Grow(); } void Update() { Grow(); } void Grow() { n++; }"),
+    case("object-made-at-start", (6,), "for (int i = 0; i < rays.n; i++) " + ADD, "Rays rays; void Awake() { rays = new Rays(2); }", more="class Rays { public int n; public Rays(int count) { n = count; } }"),
+    case("helper-at-start-and-each-step", None, f"if (n > 0) {ADD} Reset(0); {LOOP}", "int n; void Start() { Reset(2); } void Reset(int k) { if (k > 0) n = k; }"),
     case("found-at-run-time", None, "foreach (var b in FindObjectsOfType<Rigidbody>()) s.AddObservation(b.mass);"),
     case("flag-on", (3,), f"if (on) {ADD}", "public bool on;", "on: 1"),
     case("flag-off", (0,), f"if (on) {ADD}", "public bool on = true;", "on: 0"),

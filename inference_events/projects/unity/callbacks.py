@@ -9,7 +9,6 @@ from inference_events.projects.scripts.objects import Arguments, Doubt, Slot
 from inference_events.projects.scripts.parsing import holds, parts, text
 from inference_events.projects.scripts.state import UNSET, Unset, either
 from inference_events.projects.scripts.values import Container, Instance, Line, Unknown, Value
-from inference_events.projects.scripts.writes import own_names_written
 from inference_events.projects.unity.directives import hides, variants
 from inference_events.projects.unity.engine import Engine, Placed
 from inference_events.projects.unity.scripts import Scripts
@@ -65,6 +64,7 @@ class CallbackEngine(Engine):
         self.calls: list[s.Call] = []
         self.types = cache(partial(StaticTypes, self.library))
         self._is_starting = False
+        self._skipped: set[s.Function] = set()
 
     def step(self, this: Instance, callback: Callback, given: Arguments) -> None:
         """Follow the callback as it runs at any step, and not only at the first."""
@@ -82,6 +82,8 @@ class CallbackEngine(Engine):
                 call()
                 self.state = self._join(before, self.state, line)
         call()
+        # What a function changes is accounted for only if every call of it was followed.
+        self.entered = {pair for pair in self.entered if pair[0] not in self._skipped}
 
     def begin(self) -> None:
         """A step begins."""
@@ -154,14 +156,15 @@ class CallbackEngine(Engine):
             self.loose_uses += sum(isinstance(v, Handed) for v in given.values()) * (len(found) - 1)
             enter = super().enter
             return self._any_of([partial(enter, this, script, f, given, line) for f in found], line)
+        if function.name == "_init" and self.knows_fields:
+            raise UnfollowedError  # Its object would seem to have its defaults.
         self.state.forget(tuple(given.values()), line)
-        for name in own_names_written(script, function) if self.knows_fields else ():
-            self.state.set(this, name, Unknown(line))
+        self._skipped.add(function)
         return Unknown(line)
 
     def is_worth_following(self, script: s.Class, function: s.Function, given: Arguments) -> bool:
-        if self._is_starting:  # A helper that changes fields may be called again later.
-            return function.name in _START_UP or not own_names_written(script, function)
+        if self._is_starting:  # Any other helper may be called again later.
+            return function.name in (*_START_UP, "_init", *script.variables)
         return self.knows_fields or any(isinstance(value, Handed) for value in given.values())
 
     def read(self, owner: Instance, name: str, line: Line, frame: Frame | None = None) -> Value:
@@ -244,13 +247,13 @@ def _keeps_its_flow(function: s.Function) -> bool:
 
 @lru_cache(maxsize=1024)
 def shows_every_use(function: s.Function, name: str) -> bool:
-    """Whether the shared syntax has kept each mention of a name."""
+    """Whether each mention of a name is in code that is followed as it stands."""
     if function.syntax is None:
         return False
     named = (s.Name, s.Member, s.Call, s.Declare)
     nodes = (*function.parameters, *function.nodes)
     kept = {node for node in nodes if isinstance(node, named) and node.name == name}
-    return len(kept) == len(list(identifiers(function.syntax, name.encode())))
+    return len(kept - function.deferred) == len(list(identifiers(function.syntax, name.encode())))
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """How many values an agent's `CollectObservations` adds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import cast
 
 from inference_events.projects.scripts import syntax as s
@@ -132,15 +133,18 @@ class Collector(CallbackEngine):
         joined.set(self._sensor, None, tuple(counts))
         return joined
 
-    def maybe(self, action: Callable[[], object], line: Line, *, is_deferred: bool = False) -> None:
-        before = self._counts(self.state)
-        super().maybe(action, line, is_deferred=is_deferred)
-        if self._counts(self.state) != before:
-            raise UnfollowedError
+    def defer(self, node: s.Opaque, frame: Frame) -> None:
+        with self._adding_nothing():
+            super().defer(node, frame)
 
     def _any_number_of_rounds(self, node: s.Each | s.While, frame: Frame) -> bool:
+        with self._adding_nothing():
+            return super()._any_number_of_rounds(node, frame)
+
+    @contextmanager
+    def _adding_nothing(self) -> Iterator[None]:
+        """For code that may run any number of times."""
         before = self._counts(self.state)
-        ends = super()._any_number_of_rounds(node, frame)
+        yield
         if self._counts(self.state) != before:
             raise UnfollowedError
-        return ends

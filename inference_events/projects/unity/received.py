@@ -69,7 +69,6 @@ class Receiver(CallbackEngine):
         # The read of each comparison, or None once it has been seen to be able to hold.
         self._comparisons: dict[s.Node, Read | None] = {}
         self._is_whole = True
-        self._opaque_depth = 0
 
     def actions_read(self, this: Instance, callback: Callback) -> Reads:
         given = self._buffers
@@ -98,7 +97,9 @@ class Receiver(CallbackEngine):
                 value = self.value(argument, frame)
                 if isinstance(value, _Chosen):
                     return value
-                return operators.call(self.state, node.name, (value,), frame.at(node))
+                if not isinstance(value, int | float):
+                    return Unknown(frame.at(node))
+                node = s.Call(node.line, node.owner, node.name, (s.Literal(node.line, value),))
         return super().value(node, frame)
 
     def _action(self, is_discrete: bool, index: Value, line: Line) -> Value:
@@ -108,7 +109,7 @@ class Receiver(CallbackEngine):
             self._is_whole = False
         elif self._sizes.give(kind, index, None):
             return _Chosen(line, branch=index) if is_discrete else Unknown(line)
-        elif not self._opaque_depth:
+        else:
             self.state.set(self._past, Read(kind, index, None, line), True)
         return Unknown(line)
 
@@ -121,7 +122,7 @@ class Receiver(CallbackEngine):
                 if not self._sizes.give(*found[:3]) and self._is_constant(stated, frame):
                     read = found
         # One line may serve several branches, as in a loop.
-        if not self._opaque_depth and (read is None or node not in self._comparisons):
+        if read is None or node not in self._comparisons:
             self._comparisons[node] = read
         return operators.apply(self.state, "==", values, frame.at(node))
 
@@ -155,12 +156,6 @@ class Receiver(CallbackEngine):
             self.loose_uses -= 1
             return None
         return super().engine_call(owner, name, given, type_name, frame, line)
-
-    def defer(self, node: s.Opaque, frame: Frame) -> None:
-        """Only the effects of such code are known, and not the tests that guard them."""
-        self._opaque_depth += 1
-        super().defer(node, frame)
-        self._opaque_depth -= 1
 
     # A helper or a field that gets one choice may get other values elsewhere, as from a keyboard.
 
