@@ -1,6 +1,8 @@
 """What an agent's script adds and reads. Each answer must be what Unity would give, or none."""
 
 # ruff: noqa: E501
+import shutil
+
 import pytest
 
 from inference_events.projects import read_agent
@@ -262,7 +264,9 @@ def test_a_prefab_has_no_count_that_all_its_instances_override():
 
 
 def test_a_script_with_a_stale_copy_is_not_followed():
-    assert counts(collecting(ADD), others={"Old/Runner.cs": collecting("")}) is None
+    assert counts(collecting(ADD)) == (3,)
+    shutil.copytree("Game/Assets", "Game/Packages/Old", ignore=shutil.ignore_patterns("*.prefab*"))
+    assert counts(collecting(ADD)) is None
 
 
 def test_each_set_of_values_is_followed_once_and_only_with_a_model(monkeypatch):

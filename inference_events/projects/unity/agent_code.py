@@ -45,7 +45,8 @@ class AgentCode:
             for item in self._scripts.lineage(script):
                 for path in {item.path, *item.paths.values()}:
                     self._sizes[str(path)].add(sizes)
-        if not has_model or len(found) != 1 or self._has_twin(found[0][1]):
+        # The prefabs in a stale copy of a folder only seem to run the original's scripts.
+        if not has_model or len(found) != 1 or self._scripts.has_copy(found[0][1].path.name):
             return agent
         update: dict[str, object] = {}
         if "observations" not in agent.resized:
@@ -80,15 +81,6 @@ class AgentCode:
         """One script often serves agents of several sizes."""
         others = () if action.always_throws else self._sizes[action.at.file]
         return any(sizes.give(action.kind, action.index, action.choice) for sizes in others)
-
-    def _has_twin(self, script: Class) -> bool:
-        """A stale copy of a folder has the same GUIDs, so its prefabs seem to run these scripts."""
-        others = (
-            path for path in self._scripts.by_stem.get(script.name, ()) if path != script.path
-        )
-        twins = (item for path in others for item in self._scripts.classes(path))
-        name = script.name, script.namespace
-        return not script.is_partial and any((item.name, item.namespace) == name for item in twins)
 
     def _once(self, key: Hashable, ask: Callable[[], _T]) -> _T | None:
         if key not in self._answers:

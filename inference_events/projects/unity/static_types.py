@@ -28,6 +28,7 @@ _LITERALS = ("integer_literal", "real_literal", "boolean_literal", "character_li
 _TESTS = ("==", "!=", "<", "<=", ">", ">=", "&&", "||")
 _VECTORS = {"Vector2", "Vector3", "Vector2Int", "Vector3Int", "float2", "float3"}
 _LISTS = {"List", "IList", "IReadOnlyList", "IEnumerable", "Queue", "Stack", "HashSet"}
+_LISTS |= {"NativeArray"}
 _NAMESPACES = {"UnityEngine", "System"}
 _FINDERS = {"GetComponent", "GetComponentInChildren", "GetComponentInParent", "FindObjectOfType"}
 _FUNCTIONS = ("method_declaration", "property_declaration", "constructor_declaration")
