@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, partial
 
 from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.csharp_types import StaticTypes, identifiers
 from inference_events.projects.scripts.flow import Frame
 from inference_events.projects.scripts.objects import Arguments, Doubt, Slot
 from inference_events.projects.scripts.parsing import holds, parts, text
@@ -12,7 +13,6 @@ from inference_events.projects.scripts.values import Container, Instance, Line, 
 from inference_events.projects.unity.directives import hides, variants
 from inference_events.projects.unity.engine import Engine, Placed
 from inference_events.projects.unity.scripts import Scripts
-from inference_events.projects.unity.static_types import StaticTypes, identifiers
 
 # A function, with the class that defines it.
 Callback = tuple[s.Class, s.Function]

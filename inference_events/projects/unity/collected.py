@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import cast
 
 from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.csharp_api import WIDTHS
 from inference_events.projects.scripts.flow import Frame
 from inference_events.projects.scripts.objects import Arguments, Doubt, Slot
 from inference_events.projects.scripts.parsing import parts, text
 from inference_events.projects.scripts.state import ScriptState, Unset
 from inference_events.projects.scripts.values import Array, Instance, Line, Value, as_count
-from inference_events.projects.unity.api_types import WIDTHS
 from inference_events.projects.unity.callbacks import (
     Callback,
     CallbackEngine,

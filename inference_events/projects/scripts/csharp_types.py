@@ -10,9 +10,9 @@ from typing import NamedTuple
 from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.csharp_api import INDEXED, NUMBER, NUMBERS, member_type
 from inference_events.projects.scripts.library import Library
 from inference_events.projects.scripts.parsing import parts, text
-from inference_events.projects.unity.api_types import INDEXED, NUMBER, NUMBERS, member_type
 
 
 class Type(NamedTuple):
