@@ -107,6 +107,7 @@ class _Reader:
             for located in self._scan.located_agents
         ]
         self._build.place(self._scan)
+        self._scan.located_agents = self._reader.code.unexplained(self._scan.located_agents)
         self._referenced_guids |= self._held_guids
         models = {Path(file) for file in self._project.files if is_model_file(file, self._files)}
         paths, scripts = self._assets.paths, self._assets.scripts
