@@ -91,6 +91,13 @@ def test_a_folder_in_an_asset_bundle_counts():
     assert alarms(game) == ERROR
 
 
+def test_a_folder_of_packages_is_read_only_if_it_is_a_package():
+    game = unity_game({"../Packages/Copy/Gym.unity": WIDE}, scenes=[])
+    assert alarms(game) == (set(), set())
+    (game / "Packages/Copy/package.json").write_text("{}", "utf-8")
+    assert alarms(game) == ERROR
+
+
 def test_a_missing_model_outside_the_build_is_a_warning_that_says_why():
     game = unity_game({"Gym.unity": runner("m_BehaviorType: 2", model="Gone.onnx")})
     assert alarms(game) == (set(), {"model-missing"})

@@ -43,7 +43,7 @@ def _ran(old: CheckedProject) -> dict[str, set[Path]]:
     having = {
         (item.location, item.agent.behavior)
         for item in scan.located_agents
-        if item.is_use and (item.model_path or item.model_line)
+        if item.is_use and (item.model_path or item.namesakes or item.model_line)
     }
     ran: dict[str, set[Path]] = {}
     for item in _in_build(old):

@@ -1,8 +1,10 @@
 """Which ML-Agents and which runtime a project has, from its package files."""
 
 import json
+import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,6 +53,15 @@ def read_packages(project: Project, scan: Scan) -> Packages:
         renamed = _version(_field(locked.get(_RENAMED), "version")) or runtime.version
         runtime = Runtime(name=UNITY_PACKAGES[_RENAMED], version=renamed)
     return Packages(version, runtime)
+
+
+def without_loose_folders(project: Project) -> Project:
+    """Of `Packages`, Unity imports only the folders that have a `package.json`."""
+    top, name = os.path.join(project.root, "Packages", ""), "package.json"
+    manifests = (file for file in project.files if file.endswith(f"{os.sep}{name}"))
+    packages = tuple(file.removesuffix(name) for file in manifests)
+    kept = (f for f in project.files if not f.startswith(top) or f.startswith(packages))
+    return replace(project, files=list(kept))
 
 
 def _is_local(source: Any) -> bool:

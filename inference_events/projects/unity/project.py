@@ -18,7 +18,7 @@ from inference_events.projects.unity.build import Build, entries_in
 from inference_events.projects.unity.decisions import Decisions
 from inference_events.projects.unity.documents import GUID, LOADED_BY_NAME, Links, read_asset
 from inference_events.projects.unity.hierarchy import build_tree
-from inference_events.projects.unity.packages import read_packages
+from inference_events.projects.unity.packages import read_packages, without_loose_folders
 from inference_events.projects.unity.tree import Component, GameObject, Tree
 from inference_events.records.errors import InputError
 from inference_events.records.privacy import bare_behavior
@@ -29,6 +29,7 @@ _MESH = Tree()
 
 
 def scan(project: Project, *, with_layouts: bool = False) -> Scan:
+    project = without_loose_folders(project)
     reader = _Reader(project, with_layouts)
     for file in project.files:
         if file.lower().endswith((".unity", ".prefab")):
