@@ -7,6 +7,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -87,6 +88,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # in vain. At exit there is no point in it at all.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # To look for pydantic's plugins reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # On Windows a pipe is not UTF-8 by default.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

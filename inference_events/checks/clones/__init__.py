@@ -18,7 +18,7 @@ from inference_events.checks.located import Outcome, is_run
 from inference_events.files.folders import Project
 from inference_events.files.tracking import Tracking
 from inference_events.projects import LocatedAgent, Scan
-from inference_events.projects.unity.documents import read_guid
+from inference_events.projects.unity.references import read_guid
 from inference_events.records import Finding
 from inference_events.records.errors import InputError
 

@@ -18,7 +18,7 @@ from inference_events.models.builder import LoadedModel
 from inference_events.models.formats import MAX_MODEL_BYTES
 from inference_events.projects import LocatedAgent, scan_project
 from inference_events.projects.layouts import Script
-from inference_events.projects.unity.documents import LOADED_BY_NAME
+from inference_events.projects.unity.references import LOADED_BY_NAME
 from inference_events.records.errors import InputError
 
 _AGENT_CLASS = re.compile(rb"\bclass\s+\w+\s*:\s*[\w.]*Agent\b")

@@ -19,7 +19,8 @@ from inference_events.files import FileTree
 from inference_events.files.folders import MODEL_SUFFIXES, Project
 from inference_events.files.games import stated_name
 from inference_events.models.recognition import GRAPH_SUFFIXES
-from inference_events.projects.unity.documents import LOADED_BY_NAME, MAX_ASSET_BYTES, read_guid
+from inference_events.projects.unity.documents import MAX_ASSET_BYTES
+from inference_events.projects.unity.references import LOADED_BY_NAME, read_guid
 from inference_events.records import ScriptLine
 from inference_events.records.errors import InputError
 

@@ -9,7 +9,8 @@ from inference_events.files.folders import MODEL_SUFFIXES, Project
 from inference_events.models.recognition import GRAPH_SUFFIXES
 from inference_events.projects import demo
 from inference_events.projects.scan import Scan
-from inference_events.projects.unity.documents import read_asset, read_guid
+from inference_events.projects.unity.documents import read_asset
+from inference_events.projects.unity.references import read_guid
 from inference_events.projects.unity.scripts import Scripts
 from inference_events.records import Agent
 from inference_events.records.errors import InputError

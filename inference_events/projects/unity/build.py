@@ -13,8 +13,8 @@ from inference_events.files.limits import MIB
 from inference_events.projects.build import Leads, loaded_from, with_spares
 from inference_events.projects.scan import BuildFault, LocatedAgent, Scan
 from inference_events.projects.unity.assets import Assets
-from inference_events.projects.unity.documents import LOADED_BY_NAME
 from inference_events.projects.unity.graphics import without_gpu_inference
+from inference_events.projects.unity.references import LOADED_BY_NAME
 from inference_events.records.errors import InputError
 
 # In the build settings, and in a build profile of Unity 6.

@@ -15,6 +15,7 @@ from inference_events.files import FileTree
 from inference_events.files.limits import MIB
 from inference_events.files.yaml_text import load_yaml
 from inference_events.projects.scan import CONFLICT_MARK, merge_conflict
+from inference_events.projects.unity.references import GUID
 from inference_events.records.errors import InputError, Reason
 
 MAX_ASSET_BYTES = 1024 * MIB
@@ -24,8 +25,6 @@ RIGID_BODY, ARTICULATION_BODY = 54, 171741748
 JOINTS = (59, 138, 144, 145, 153)
 PHYSICS = (RIGID_BODY, ARTICULATION_BODY, *JOINTS)
 
-LOADED_BY_NAME = {"Resources", "StreamingAssets"}
-GUID = re.compile(rb"guid: ([0-9a-f]{32})")
 _READ = (GAME_OBJECT, TRANSFORM, RECT_TRANSFORM, MONO_BEHAVIOUR, PREFAB_INSTANCE, *PHYSICS)
 _HEADER = re.compile(
     rb"\n--- !u!(%b) &(-?\d{1,20})( stripped)?" % "|".join(map(str, _READ)).encode()
@@ -74,11 +73,6 @@ def read_asset(files: FileTree, path: Path) -> bytes:
     if CONFLICT_MARK.encode() in data:
         raise merge_conflict()
     return data.replace(b"\r\n", b"\n")
-
-
-def read_guid(files: FileTree, meta: Path) -> str | None:
-    match = GUID.search(files.read_bytes(meta, 16 * MIB))
-    return match[1].decode() if match else None
 
 
 def split_documents(data: bytes) -> Iterator[Document]:

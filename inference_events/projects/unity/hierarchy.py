@@ -10,6 +10,7 @@ from inference_events.projects.scan import MAX_OBJECTS, too_many_objects
 from inference_events.projects.unity import documents
 from inference_events.projects.unity.documents import Document, split_documents
 from inference_events.projects.unity.instances import instantiate
+from inference_events.projects.unity.references import GUID
 from inference_events.projects.unity.scripts import BEHAVIOR_PARAMETERS, BUILT_IN
 from inference_events.projects.unity.tree import (
     Address,
@@ -153,7 +154,7 @@ class _Builder:
             return None
         # The lines before the script differ in every copy, and would defeat the parser's cache.
         body = b"Component:" + document.body[document.body.find(b"\n  m_Script:") :]
-        self._held_guids.update(documents.GUID.findall(body))
+        self._held_guids.update(GUID.findall(body))
         return Component(guid, body, file_id=document.file_id)
 
     def _count(self, objects: int) -> None:

@@ -16,9 +16,10 @@ from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.behavior import Behavior, Behaviors
 from inference_events.projects.unity.build import Build, entries_in
 from inference_events.projects.unity.decisions import Decisions
-from inference_events.projects.unity.documents import GUID, LOADED_BY_NAME, Links, read_asset
+from inference_events.projects.unity.documents import Links, read_asset
 from inference_events.projects.unity.hierarchy import build_tree
 from inference_events.projects.unity.packages import read_packages, without_loose_folders
+from inference_events.projects.unity.references import GUID, LOADED_BY_NAME
 from inference_events.projects.unity.tree import Component, GameObject, Tree
 from inference_events.records.errors import InputError
 from inference_events.records.privacy import bare_behavior

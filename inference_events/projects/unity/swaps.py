@@ -8,9 +8,9 @@ from inference_events.files.folders import is_model_name
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.flow import Frame, TooLongError
 from inference_events.projects.scripts.writes import is_self
-from inference_events.projects.unity.documents import GUID
 from inference_events.projects.unity.engine import Engine, Placed
 from inference_events.projects.unity.fields import field_key
+from inference_events.projects.unity.references import GUID
 from inference_events.projects.unity.scripts import BUILT_IN
 from inference_events.records.errors import InputError
 
