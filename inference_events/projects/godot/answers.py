@@ -1,6 +1,7 @@
 """What a node's script would answer once its scene is ready, as far as the source settles it."""
 
 from collections.abc import Callable, Collection
+from itertools import compress, product
 from typing import Generic, NamedTuple, TypeVar
 
 from inference_events.projects.godot import startup
@@ -9,8 +10,8 @@ from inference_events.projects.godot.game import Game
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.scripts.certainty import new_doubts
 from inference_events.projects.scripts.flow import MAX_STEPS, TooLongError
-from inference_events.projects.scripts.objects import Doubt, Slot
-from inference_events.projects.scripts.state import ScriptState
+from inference_events.projects.scripts.objects import CLEARED, Doubt, Slot, slot_of
+from inference_events.projects.scripts.state import ScriptState, is_unchanged
 from inference_events.projects.scripts.values import Container, Instance, Line
 
 _T = TypeVar("_T")
@@ -143,12 +144,49 @@ class Question(Generic[_T]):
         engine.apply_doubts()
         start, early = engine.state.copy(), engine.reads
         engine.reads = {}
-        answer = self._ask(engine, engine.instance(placed))
+        answer = self._ask(engine, this := engine.instance(placed))
         read = dict.fromkeys(owner.host for owner, _ in engine.reads)
         nodes = (n for n in read if isinstance(n, PlacedNode) and n.root == placed.root)
+        asked, engine.reads = engine.reads, early | engine.reads
+        if self._entry and answer.is_certain:
+            answer = self._at_every_step(engine, this, answer, start, asked)
         answer = answer._replace(reads=tuple(map(placed.path_to, nodes)))
         lists = [key for key in early if isinstance(start.get(*key), Container)]
-        hosts = (owner.host for owner, _ in (*engine.reads, *lists))
+        later = engine.reads.keys() - early.keys()
+        hosts = (owner.host for owner, _ in (*asked, *later, *lists))
         needed = {host for host in hosts if isinstance(host, PlacedNode)}
-        engine.reads |= early
         return answer, needed, start
+
+    def _at_every_step(
+        self,
+        engine: Engine,
+        this: Instance,
+        first: Answer[_T],
+        start: ScriptState,
+        asked: Collection[tuple[Instance, str]],
+    ) -> Answer[_T]:
+        """Sync asks again and again, and the function may have changed what it reads."""
+        answers, line = [first], first.line
+        assert line, "a certain answer says where it is stated"
+        cleared = [k for k in engine.reads if slot_of(k[0], k[1] + CLEARED) in engine.doubts]
+
+        def step() -> bool:
+            before, ends = engine.state, []
+            for choice in product((False, True), repeat=len(cleared)):
+                engine.state = before.copy()
+                for key in compress(cleared, choice):
+                    if isinstance(value := engine.state.get(*key), Container):
+                        engine.state.fill(value, (), line)
+                engine.apply_doubts()
+                answers.append(self._ask(engine, this))
+                ends.append(engine.state)
+            return engine.go_on(ends, line)
+
+        after = engine.state.copy()
+        engine.apply_doubts()
+        lasting = (key for key in asked if key[0].is_lasting)
+        is_steady, engine.state = is_unchanged(lasting, start, engine.state), after
+        if not is_steady:
+            engine.repeat(step, line)
+        other = next((item for item in answers if item != first), first)
+        return Answer(None, other.line) if other.is_certain and other is not first else other

@@ -20,6 +20,7 @@ _CHILDREN = object()
 _PLAIN_TYPES = ("var", "int", "float", "bool", "String", "StringName", "NodePath")
 # Types of the engine that no other of its types extends.
 _FINAL_TYPE = re.compile(r"(RayCast|ShapeCast|Area|Marker|CollisionShape)[23]D")
+_MOVES_ITSELF = re.compile(rb"(\s|self\.)(queue_free|free|reparent|add_sibling)\(")
 _LOADERS = ("", "GD", "ResourceLoader")
 _read_value = lru_cache(maxsize=4096)(gdscript.read_value)
 
@@ -121,6 +122,8 @@ class Engine(Evaluator):
             found = self.library.function(owner.script, first, len(given) - 1)
             rest: Arguments = dict(enumerate(list(given.values())[1:]))
             return self.enter(owner, *found, rest, line) if found else UNSET
+        if plain in ("call", "callv") and not isinstance(first, str):
+            self.blind_names.update(*(c.functions for c in self.library.lineage(owner.script)))
         if plain == "hasmethod" and self.library.function(owner.script, str(first)):
             return True
         return self._tree_call(owner, plain, first, line)
@@ -169,4 +172,6 @@ class Engine(Evaluator):
         scripts = self._game.scripts
         if any(scripts.may_change_children(name, owner.script) for name in {placed.name, *links}):
             return Unknown(line)
-        return tuple(map(self.instance, placed.children()))
+        children = tuple(map(self.instance, placed.children()))
+        sources = (scripts.source(c.path) for v in children for c in scripts.lineage(v.script))
+        return Unknown(line) if any(map(_MOVES_ITSELF.search, sources)) else children

@@ -1,7 +1,5 @@
 """What Godot does with a scene's nodes before the first frame."""
 
-from functools import partial
-
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.objects import Objects
@@ -18,21 +16,13 @@ def start(engine: Objects, nodes: list[Instance]) -> None:
     for this, line in sorted(scripted, key=lambda pair: len(_path(pair[0]))):
         for name in ("_enter_tree", "_EnterTree"):
             _call(engine, this, name, line)
-    waiting = []
     for this, line in scripted:
         for script in reversed(engine.library.lineage(this.script)):
             for variable in script.variables.values():
                 if "onready" in variable.marks:
                     engine.initialize_now(this, script, variable)
         for name in ("_ready", "_Ready"):
-            call = partial(_call, engine, this, name, line)
-            if _awaits(engine, this, name):  # A part of it runs now, and the rest after all others.
-                engine.maybe(call, line)
-                waiting.append(call)
-            else:
-                call()
-    for call in waiting:
-        call()
+            _call(engine, this, name, line)
 
 
 def _construct(engine: Objects, this: Instance, line: Line) -> None:
@@ -40,24 +30,20 @@ def _construct(engine: Objects, this: Instance, line: Line) -> None:
     lineage = engine.library.lineage(this.script)
     variables = [item for script in lineage for item in script.variables.values()]
     initializers = tuple(item.value for item in variables if "onready" not in item.marks)
-    bodies = tuple(f.body for script in lineage for f in script.functions.get("_init", ()))
-    nodes = s.walk((initializers, bodies))
-    used = {node.name for node in nodes if isinstance(node, s.Name | s.Member)}
-    saved = [(v, engine.saved(this, v, line)) for v in variables if v.setter or v.name in used]
+    named = (n for n in s.walk(initializers) if isinstance(n, s.Name | s.Member | s.Call))
+    used = {"_init", *(node.name for node in named)}
+    runs_code = any(engine.library.function(this.script, name) for name in used)
+    early = (v for v in variables if runs_code or v.setter or v.name in used)
+    saved = [(variable, engine.saved(this, variable, line)) for variable in early]
     late = [(variable, value) for variable, value in saved if not isinstance(value, Unset)]
     engine.unsaved.update((this, variable.name) for variable, _ in late)
     for variable in variables if late else ():
         if variable.value and "onready" not in variable.marks and not variable.getter:
             engine.first_value(this, variable.name)
+    this.initial |= {v.name: Unknown(line) for v in variables if "onready" in v.marks}
     engine.call_method(this, "_init", line)
     for variable, value in late:
         engine.write(this, variable.name, value, line)
-
-
-def _awaits(engine: Objects, this: Instance, name: str) -> bool:
-    found = engine.library.function(this.script, name)
-    nodes = found[1].nodes if found else ()
-    return any(isinstance(node, s.Operation) and node.operator == "await" for node in nodes)
 
 
 def _call(engine: Objects, this: Instance, name: str, line: Line) -> None:
@@ -68,6 +54,7 @@ def _call(engine: Objects, this: Instance, name: str, line: Line) -> None:
     engine.call_method(this, name, line)
     for owner, variable in engine.reads:
         if _is_shared(owner, this) and _has_changed(owner, variable, before, engine.state):
+            engine.state.forget(engine.state.get(owner, variable), line)
             engine.state.set(owner, variable, Unknown(line))
     engine.reads = earlier | engine.reads
 
@@ -81,7 +68,7 @@ def _is_shared(owner: Instance, this: Instance) -> bool:
 def _has_changed(owner: Instance, name: str, before: ScriptState, after: ScriptState) -> bool:
     old, new = before.get(owner, name), after.get(owner, name)
     if isinstance(old, Container) and isinstance(new, Container):
-        return before.content(old) != after.content(new)
+        return before.peek(old) != after.peek(new)
     return isinstance(old, int | float) and old != new
 
 

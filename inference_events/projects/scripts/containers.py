@@ -1,7 +1,12 @@
-"""What the methods of arrays and dictionaries do to their length, in both languages."""
+"""What the methods of arrays and dictionaries do to their length, in both languages.
 
+A method that is not named here leaves its container unknown.
+"""
+
+import re
 from collections.abc import Callable, Sequence
-from typing import Literal, cast
+from enum import IntEnum
+from typing import cast
 
 from inference_events.projects.scripts.state import ScriptState
 from inference_events.projects.scripts.values import (
@@ -15,14 +20,22 @@ from inference_events.projects.scripts.values import (
     array,
     as_count,
     dictionary,
-    is_plain,
+    hiding,
+    holders,
 )
 
-# What a line may do to a variable: set its value, change its length or only its items, clear it,
-# change a container that is nested in it, or hand it to code that may change any of its content.
-Effect = Literal["value", "length", "items", "clear", "nested", "content"]
-
 _Items = tuple[Value, ...]
+
+
+class Effect(IntEnum):
+    """How much of a variable a line may change. Each takes in those before it."""
+
+    ITEMS = 1
+    LENGTH = 2
+    # It hands the variable's container to other code, which may keep it.
+    SHARING = 3
+    VALUE = 4
+
 
 # Each gives the new items from the old ones and the arguments.
 _EDITS: dict[str, Callable[[_Items, _Items], _Items | None]] = {
@@ -30,9 +43,7 @@ _EDITS: dict[str, Callable[[_Items, _Items], _Items | None]] = {
     "push_front": lambda items, new: new[-1:] + items,
     "pop_back": lambda items, _: items[:-1],
     "pop_front": lambda items, _: items[1:],
-    "clear": lambda *_: (),
     "fill": lambda items, new: new[-1:] * len(items),
-    "reverse": lambda items, _: items[::-1],
     "insert": lambda items, new: _spliced(items, new[0], 0, new[1:]),
     "remove_at": lambda items, new: _spliced(items, new[0], 1, ()),
 }
@@ -42,65 +53,66 @@ _SYNONYMS = {
     "AddRange": "append_array",
     "Resize": "resize",
     "Clear": "clear",
-    "Fill": "fill",
     "Insert": "insert",
     "RemoveAt": "remove_at",
-    "pop_at": "remove_at",
-    "Reverse": "sort_custom",
-    "Sort": "sort_custom",
-    "shuffle": "sort_custom",
-    "Count": "size",
-    "Length": "size",
-    "empty": "is_empty",
-    "ToArray": "duplicate",
-    "ToList": "duplicate",
-    "Duplicate": "duplicate",
+    "ContainsKey": "has",
     "Select": "map",
+    **dict.fromkeys(("Count", "Length"), "size"),
+    **dict.fromkeys(("ToArray", "ToList", "Duplicate"), "duplicate"),
 }
-_MAX_COPY_DEPTH = 4
-_REORDERING = {"fill", "reverse", "sort", "sort_custom"}
-_READING = {"all", "any", "back", "count", "filter", "find", "front", "get", "has", "hash"}
-_READING |= {"max", "min", "pick_random", "reduce", "Any", "Contains", "IndexOf", "Sum", "Where"}
-_RESIZING = {*_EDITS, "append_array", "assign", "erase", "merge", "resize", "Remove", "RemoveAll"}
-_RESIZING |= {"get_or_add", "InsertRange", "RemoveRange", "TryAdd"}
-CHANGING_METHODS = {
-    name for name in (*_RESIZING, *_SYNONYMS) if _SYNONYMS.get(name, name) in _RESIZING
-} | {"sort", "sort_custom", "shuffle", "Sort"}
+_REORDERING = {"fill", "reverse", "shuffle", "sort", "sort_custom", "Fill", "Reverse", "Sort"}
+_COUNTING = {"size", "is_empty", "has", "keys", "count", "find", "hash", "Contains", "IndexOf"}
+# These change nothing, but hand out the items.
+_READING = {"all", "any", "back", "duplicate", "filter", "front", "get", "map", "max", "min"}
+_READING |= {"pick_random", "reduce", "slice", "values", "Any", "Sum", "Where"}
+_RESIZING = {*_EDITS, "append_array", "assign", "clear", "erase", "get_or_add", "merge", "pop_at"}
+_RESIZING |= {"resize", "InsertRange", "Remove", "RemoveAll", "RemoveRange", "TryAdd"}
+# Whatever runs a lambda, or a function that was handed on.
+CALLING_METHODS = {"all", "any", "filter", "map", "reduce", "sort_custom"}
+CALLING_METHODS |= {"call", "callv", "emit", "emit_signal", "propagate_call", "call_group"}
+CHANGING_METHODS = _RESIZING | _REORDERING | {k for k, v in _SYNONYMS.items() if v in _RESIZING}
 
 
-def effect_of(method: str) -> Effect:
-    method = _SYNONYMS.get(method, method)
-    return "items" if method in _REORDERING else "clear" if method == "clear" else "length"
+def effect_of(method: str) -> tuple[Effect, int] | None:
+    """What a method may change: in its container (0), or in those that it holds (1)."""
+    if (method := _SYNONYMS.get(method, method)) in _COUNTING:
+        return None
+    if method in _READING:
+        return Effect.SHARING, 1
+    return Effect.ITEMS if method in _REORDERING else Effect.LENGTH, 0
 
 
 def call(state: ScriptState, owner: Container, name: str, arguments: _Items, line: Line) -> Value:
-    name, content = _SYNONYMS.get(name, name), state.content(owner)
+    name = _SYNONYMS.get(name, name)
+    content = state.peek(owner) if name in ("append", "append_array") else state.content(owner)
     if name in ("size", "is_empty") and not arguments:
-        if isinstance(content, Unknown):
-            return content
-        state.measure(owner)
-        return len(content) if name == "size" else not content
-    if name == "duplicate":
-        return _copy(state, owner, _MAX_COPY_DEPTH if arguments and arguments[0] else 1)
-    if name in _READING - {"get", "has"} or name == "map":  # They hand out the items.
-        state.forget(content, line)
+        size = content if isinstance(content, Unknown) else len(content)
+        return not size if name == "is_empty" and isinstance(size, int) else size
+    if name == "duplicate" and not (arguments and depth_of(state, owner) > 1):
+        return type(owner)(owner.type_name, initial={None: content})
     if isinstance(owner, Dictionary):
         return _call_dictionary(state, owner, name, arguments, line)
-    if name == "map":
-        return array(content if isinstance(content, Unknown) else (Unknown(line),) * len(content))
-    if name == "slice":
-        return array(_slice(content, arguments) or Unknown(line))
-    if name not in _READING and name != "size":
-        state.fill(owner, _edited(state, content, name, arguments, line), line)
+    if name == "map" and isinstance(content, tuple):
+        state.forget(content, line)
+        return array((Unknown(line),) * len(content))
+    bounds = [n for n in arguments if isinstance(n, int)]
+    if name == "slice" and 0 < len(bounds) == len(arguments) < 3:
+        content = content if isinstance(content, Unknown) else content[slice(*[*bounds, None][:2])]
+        return Array(owner.type_name, initial={None: content})
+    if name not in CHANGING_METHODS:
+        return _unmodelled(state, owner, name, arguments, line)
+    store(state, owner, _edited(state, content, name, arguments, line), line)
+    if name in ("pop_back", "pop_front") and isinstance(content, tuple) and content:
+        return content[-1 if name == "pop_back" else 0]
+    return hiding(line, content) if name.startswith("pop") else Unknown(line)
+
+
+def _unmodelled(
+    state: ScriptState, owner: Container, name: str, arguments: _Items, line: Line
+) -> Unknown:
+    if name not in _COUNTING:
+        state.forget((state.peek(owner) if name in _READING else owner, arguments), line)
     return Unknown(line)
-
-
-def _copy(state: ScriptState, value: Value, depth: int) -> Value:
-    if isinstance(value, tuple):
-        return tuple(_copy(state, item, depth) for item in value)
-    if isinstance(value, Container) and depth:
-        return type(value)(initial={None: _copy(state, state.content(value), depth - 1)})
-    return value
 
 
 def _edited(
@@ -110,28 +122,47 @@ def _edited(
     if name == "resize" and (size := as_count(first)) is not None:
         kept = () if isinstance(items, Unknown) else items[:size]
         return kept + (Unknown(line),) * (size - len(kept))
-    if name in ("assign", "clear"):
-        items = ()
-    if isinstance(items, Unknown):
-        return items
+    if name == "clear":
+        return ()
     if name in ("append_array", "assign"):
-        return joined(state, array(items), first, line)
-    if name == "sort" and all(isinstance(item, str) for item in items):
+        return joined(state, array(() if name == "assign" else items), first, line)
+    if name == "sort" and isinstance(items, tuple) and all(type(item) is str for item in items):
         return tuple(sorted(items, key=str))
-    if name in ("sort", "sort_custom"):
+    edit = _EDITS.get(name, lambda *_: None)
+    if isinstance(items, tuple) and (edited := edit(items, arguments or (first,))) is not None:
+        return edited
+    state.forget((items, arguments), line)
+    if name in _REORDERING and isinstance(items, tuple):
         return (Unknown(line),) * len(items)
-    edited = _EDITS[name](items, arguments or (first,)) if name in _EDITS else None
-    return Unknown(line) if edited is None else edited
+    return hiding(line, items)
+
+
+def store(state: ScriptState, owner: Container, content: _Items | Unknown, line: Line) -> None:
+    state.fill(owner, held(owner, content, line), line)
+
+
+def held(owner: Container, content: _Items | Unknown, line: Line) -> _Items | Unknown:
+    """The content as a typed container holds it. Only whole numbers in one of them stay known."""
+    if not owner.type_name or isinstance(content, Unknown):
+        return content
+    has_ints = re.search(r"Int\d|\bint\b", owner.type_name) and "float" not in owner.type_name
+    lost = (float, tuple) if has_ints else (int, float, tuple)
+    if isinstance(owner, Dictionary):
+        return tuple(held(Array(owner.type_name), cast("_Items", pair), line) for pair in content)
+    return tuple(Unknown(line) if isinstance(item, lost) else item for item in content)
+
+
+def depth_of(state: ScriptState, value: object, most: int = 4) -> int:
+    """How many containers lie one in another."""
+    inner = (item for item in holders(value) if most and isinstance(item, Container))
+    return max((1 + depth_of(state, state.peek(item), most - 1) for item in inner), default=0)
 
 
 def joined(state: ScriptState, first: Value, second: Value, line: Line) -> _Items | Unknown:
-    items: _Items = ()
-    for part in (first, second):
-        content = state.content(part) if isinstance(part, Array) else Unknown(line)
-        if isinstance(content, Unknown):
-            return content
-        items += content
-    return items if len(items) <= MAX_LENGTH else Unknown(line)
+    a, b = (state.content(v) if isinstance(v, Array) else Unknown(line) for v in (first, second))
+    if isinstance(a, tuple) and isinstance(b, tuple) and len(a) + len(b) <= MAX_LENGTH:
+        return a + b
+    return hiding(line, a, b)
 
 
 def _spliced(items: _Items, at: Value, removed: int, new: _Items) -> _Items | None:
@@ -141,76 +172,69 @@ def _spliced(items: _Items, at: Value, removed: int, new: _Items) -> _Items | No
     return items[:index] + new + items[index + removed :]
 
 
-def _slice(items: _Items | Unknown, bounds: _Items) -> _Items | Unknown | None:
-    if isinstance(items, Unknown):
-        return items
-    numbers = [bound for bound in bounds if isinstance(bound, int)]
-    if len(numbers) != len(bounds) or len(numbers) not in (1, 2):
-        return None
-    return items[numbers[0] : numbers[1] if numbers[1:] else None]
+def _is_key(value: Value) -> bool:
+    """Python takes 1, 1.0 and true for one key, and the engines do not."""
+    return type(value) in (int, str)
 
 
 def _call_dictionary(
     state: ScriptState, owner: Dictionary, name: str, arguments: _Items, line: Line
 ) -> Value:
     entries = state.entries(owner)
-    if isinstance(entries, Unknown):
-        return array(entries) if name in ("keys", "values") else entries
-    match name, arguments:
-        case "keys" | "values", ():
+    if name in ("keys", "values") and isinstance(entries, Unknown):
+        return array(entries)
+    match name, arguments, entries:
+        case "keys" | "values", (), dict():
             return array(tuple(entries if name == "keys" else entries.values()))
-        case "has" | "ContainsKey", (key,) if is_plain(key):
+        case "has", (key,), dict() if _is_key(key):
             return key in entries
-        case "get", (key, *default) if is_plain(key):
+        case "get", (key, *default), dict() if _is_key(key):
             return entries.get(key, default[0] if default else None)
-        case "append", (key, value):
+        case "append", (key, value), _:
             set_item(state, owner, key, value, line)
-        case "sort", () if all(isinstance(key, str) for key in entries):
-            state.fill(owner, [(key, entries[key]) for key in sorted(entries, key=str)], line)
-        case "merge", (Dictionary() as other,) if isinstance(new := state.entries(other), dict):
-            state.fill(owner, (entries | new | entries).items(), line)
-        case _ if name not in _READING:
-            state.forget(owner, line)
+        case "sort", (), dict() if all(type(key) is str for key in entries):
+            state.fill(owner, tuple((key, entries[key]) for key in sorted(entries, key=str)), line)
+        case "clear", (), _:
+            state.fill(owner, (), line)
+        case "merge", (Dictionary() as other,), dict() if type(new := state.entries(other)) is dict:
+            store(state, owner, tuple((entries | new | entries).items()), line)
+        case _:
+            return _unmodelled(state, owner, name, arguments, line)
     return Unknown(line)
 
 
 def dictionary_of(pairs: Sequence[tuple[Value, Value]], line: Line) -> Dictionary:
-    has_keys = all(is_plain(key) for key, _ in pairs)
-    return dictionary(tuple(dict(pairs).items()) if has_keys else Unknown(line))
+    has_keys = all(_is_key(key) for key, _ in pairs)
+    return dictionary(tuple(dict(pairs).items()) if has_keys else hiding(line, tuple(pairs)))
 
 
 def get_item(state: ScriptState, owner: Value, key: Value, line: Line) -> Value:
-    if isinstance(owner, Dictionary) and isinstance(entries := state.entries(owner), dict):
-        if is_plain(key):
-            return entries.get(key, Unknown(line))
-        candidates = tuple(entries.values())
-    elif isinstance(owner, Array) and isinstance(items := state.content(owner), tuple):
-        if isinstance(key, int) and -len(items) <= key < len(items):
-            return items[key]
-        candidates = items
-    else:
+    if not isinstance(owner, Container):
         return Unknown(line)
-    state.forget(candidates, line)  # Whoever gets one of them may change it.
-    return Unknown(line)
+    items = state.entries(owner) if isinstance(owner, Dictionary) else state.content(owner)
+    if isinstance(items, dict) and _is_key(key) and key in items:
+        return items[key]
+    if isinstance(items, tuple) and isinstance(key, int) and -len(items) <= key < len(items):
+        return items[key]
+    return hiding(line, (state.peek(owner),))
 
 
-def set_item(state: ScriptState, owner: Value, key: Value, value: Value, line: Line) -> None:
-    if isinstance(owner, Dictionary):
-        entries = state.entries(owner)
-        if isinstance(entries, dict) and is_plain(key):
-            state.fill(owner, (entries | {key: value}).items(), line)
-        else:
-            state.forget(owner, line)
-    elif isinstance(owner, Array) and isinstance(items := state.content(owner), tuple):
+def set_item(state: ScriptState, owner: Container, key: Value, value: Value, line: Line) -> None:
+    items = state.entries(owner) if isinstance(owner, Dictionary) else state.content(owner)
+    if isinstance(items, dict) and _is_key(key):
+        store(state, owner, tuple((items | {key: value}).items()), line)
+    elif isinstance(items, tuple):
         edited = _spliced(items, key, 1, (value,))
-        state.fill(owner, edited or (Unknown(line),) * len(items), line)
+        store(state, owner, edited or (hiding(line, (items, value)),) * len(items), line)
+    else:
+        state.fill(owner, hiding(line, state.peek(owner), (key, value)), line)
 
 
 def sequence(state: ScriptState, value: Value, line: Line) -> Sequence[Value] | Unknown:
     """What a `for` loop goes through."""
     if isinstance(value, int | float) and abs(value) <= MAX_LENGTH:
-        return range(-int(-value // 1))
+        return range(value) if isinstance(value, int) else (Unknown(line),) * -int(-value // 1)
     if not isinstance(value, Container):
         return Unknown(line)
-    content = state.entries(value) if isinstance(value, Dictionary) else state.measure(value)
+    content = state.entries(value) if isinstance(value, Dictionary) else state.content(value)
     return content if isinstance(content, Unknown) else cast("_Items", tuple(content))

@@ -16,6 +16,7 @@ from inference_events.projects.scripts.values import (
     Unknown,
     Value,
     array,
+    hiding,
 )
 
 _V = TypeVar("_V", bound=Value)
@@ -27,6 +28,13 @@ _MATH_CLASSES = ("Mathf", "Math", "MathF")
 class Evaluator(Objects):
     def value(self, node: s.Node, frame: Frame) -> Value:
         self.spend(1)
+        value = self._evaluate(node, frame)
+        if isinstance(value, Unknown) and value.hides:
+            self.state.forget(value, value.line)
+            return Unknown(value.line)
+        return value
+
+    def _evaluate(self, node: s.Node, frame: Frame) -> Value:
         match node:
             case s.Name():
                 return self._name(node, frame)
@@ -39,14 +47,12 @@ class Evaluator(Objects):
             case s.Operation():
                 return self._paid_for(self._operation(node, frame))
             case s.Assign():
-                value = self.value(node.value, frame)
-                self._assign(node.target, value, frame)
-                return value
+                return self._assign(node.target, node.value, frame)
         return self._composite(node, frame)
 
     def _paid_for(self, value: _V) -> _V:
         """A long array takes as long to build as many steps do."""
-        if isinstance(value, Container) and isinstance(items := self.state.content(value), tuple):
+        if isinstance(value, Container) and isinstance(items := self.state.peek(value), tuple):
             self.spend(len(items) // 16)
         return value
 
@@ -59,8 +65,8 @@ class Evaluator(Objects):
             case s.ArrayOf():
                 return array(self._values(node.items, frame))
             case s.DictionaryOf():
-                pairs = [(self.value(k, frame), self.value(v, frame)) for k, v in node.pairs]
-                return containers.dictionary_of(pairs, line)
+                flat = self._values(sum(node.pairs, ()), frame)
+                return containers.dictionary_of([*zip(flat[::2], flat[1::2], strict=True)], line)
             case s.Choice():
                 return self.choose(node, frame)
             case s.New():
@@ -68,9 +74,6 @@ class Evaluator(Objects):
             case s.Opaque():
                 self.defer(node, frame)
         return Unknown(line)
-
-    def _values(self, nodes: s.Body, frame: Frame) -> tuple[Value, ...]:
-        return tuple(self.value(node, frame) for node in nodes)
 
     def _name(self, node: s.Name, frame: Frame) -> Value:
         name, line = node.name, frame.at(node)
@@ -82,7 +85,7 @@ class Evaluator(Objects):
             return self.member(owner, name, line, frame)
         if name[:1].isupper() and (script := self.library.find(name, frame.script)):
             return self.class_of(script)
-        self.may_call(frame.this, name, line, is_deferred=True)  # Handed on, as to a signal.
+        self.blind_nodes.add(node)
         return self.engine_name(frame.this, name, line)
 
     def _owner_of(self, name: str, frame: Frame) -> Instance | None:
@@ -98,7 +101,10 @@ class Evaluator(Objects):
             found = self.library.variable(self.library.base(frame.script), node.name)
             if found and found[1].getter:
                 return self.enter(frame.this, found[0], found[1].getter, {}, line)
-        return self.member(self.value(node.owner, frame), node.name, line, frame)
+        owner = self.value(node.owner, frame)
+        if isinstance(owner, Unknown):
+            self._note_blind(node, owner)
+        return self.member(owner, node.name, line, frame)
 
     def member(self, owner: Value, name: str, line: Line, frame: Frame | None = None) -> Value:
         match owner:
@@ -106,7 +112,7 @@ class Evaluator(Objects):
                 return self.read(owner, name, line, frame)
             case Container() if name in ("Count", "Length"):
                 return containers.call(self.state, owner, name, (), line)
-            case Array() if name in containers.CHANGING_METHODS:
+            case Container() if isinstance(owner, Array) or name in containers.CHANGING_METHODS:
                 self.state.forget(owner, line)
             case Dictionary():
                 return containers.get_item(self.state, owner, name, line)
@@ -118,40 +124,35 @@ class Evaluator(Objects):
                 return self.class_of(script) if script else Unknown(line, name)
         return Unknown(line)
 
-    def _assign(self, target: s.Node, value: Value, frame: Frame) -> None:
+    def _assign(self, target: s.Node, source: s.Node, frame: Frame) -> Value:
         line = frame.at(target)
-        match target:
-            case s.Name() if not isinstance(self.state.get(frame, target.name), Unset):
-                type_name = frame.types.get(target.name, "")
-                self.state.set(frame, target.name, operators.typed(value, type_name))
-            case s.Name():
-                owner = self._owner_of(target.name, frame) or frame.this
-                self.write(owner, target.name, value, line, frame)
-            case s.Index():
-                container, key = self._values((target.owner, target.key), frame)
-                self._note_blind(target.owner, container)
-                containers.set_item(self.state, container, key, value, line)
-            case s.Member():
-                self._assign_member(target, value, frame)
-            case _:
-                self.value(target, frame)
-
-    def _assign_member(self, target: s.Member, value: Value, frame: Frame) -> None:
-        owner, line = self.value(target.owner, frame), frame.at(target)
-        if isinstance(owner, Instance):
+        if isinstance(target, s.Name):
+            value, name = self.value(source, frame), target.name
+            if isinstance(self.state.get(frame, name), Unset):
+                self.write(self._owner_of(name, frame) or frame.this, name, value, line, frame)
+            else:
+                held = operators.converted(self.state, value, frame.types.get(name, ""), line)
+                self.state.set(frame, name, held)
+            return value
+        if not isinstance(target, s.Member | s.Index):
+            return hiding(line, self._values((source, target), frame))
+        place = target.key if isinstance(target, s.Index) else s.Literal(target.line, target.name)
+        owner, value, key = self._values((target.owner, source, place), frame)
+        if isinstance(owner, Instance) and isinstance(target, s.Member):
             self.write(owner, target.name, value, line, frame)
-        elif isinstance(owner, Dictionary):
-            containers.set_item(self.state, owner, target.name, value, line)
-        elif isinstance(owner, tuple):
-            self._assign(target.owner, Unknown(line), frame)
+        elif isinstance(owner, Container):
+            containers.set_item(self.state, owner, key, value, line)
+        elif isinstance(owner, tuple | str):
+            self._assign(target.owner, s.Opaque(target.line), frame)
         else:
-            self.blind_names.add(target.name)
-            self._note_blind(target.owner, owner)
+            self._note_blind(target, owner)
+            self.state.forget((owner, value), line)
+        return value
 
-    def _note_blind(self, node: s.Node | None, value: Value) -> None:
-        """A member of an unknown object is being changed, and that may be a known one."""
-        if isinstance(node, s.Member) and isinstance(value, Unknown):
-            self.blind_names.add(node.name)
+    def _note_blind(self, node: s.Node, owner: Value) -> None:
+        """The object may be a known one, unless the engine has just made it."""
+        if not (isinstance(owner, Unknown) and owner.name == "new"):
+            self.blind_nodes.add(node)
 
     def _operation(self, node: s.Operation, frame: Frame) -> Value:
         line = frame.at(node)
@@ -166,12 +167,13 @@ class Evaluator(Objects):
         if node.operator not in ("and", "or"):
             operands = self._values(node.operands, frame)
             return operators.apply(self.state, node.operator, operands, line)
-        decisive, truths = node.operator == "or", []
-        for operand in node.operands:
-            truths.append(self._truth(operand, frame))
-            if truths[-1] is decisive:
-                return decisive
-        return Unknown(line) if None in truths else not decisive
+        first, *rest = node.operands
+        if not rest:
+            return Unknown(line) if (known := self._truth(first, frame)) is None else known
+        decided = s.Literal(node.line, node.operator == "or")
+        others = s.Operation(node.line, node.operator, tuple(rest))
+        sides = (decided, others) if decided.value else (others, decided)
+        return self.choose(s.Choice(node.line, first, *sides), frame)
 
     def _new(self, node: s.New, frame: Frame) -> Value:
         line, arguments = frame.at(node), self.arguments(node.call, frame)
@@ -179,7 +181,8 @@ class Evaluator(Objects):
             if not isinstance(made := self.construct(script, arguments, line), Instance):
                 return made
         elif node.call.name in operators.VECTORS:
-            return operators.call(self.state, node.call.name, tuple(arguments.values()), line)
+            vector = operators.call(self.state, node.call.name, tuple(arguments.values()), line)
+            return Unknown(line) if isinstance(vector, Unset) else vector
         else:
             made = Instance(None, engine_type=node.call.name, arguments=arguments)
         for name, value in node.fields:
@@ -190,23 +193,27 @@ class Evaluator(Objects):
         line, name = frame.at(node), node.name
         is_super = name == "super" or getattr(node.owner, "name", "") == "super"
         owner = self._receiver(node.owner, frame) if node.owner and not is_super else frame.this
-        arguments = self.arguments(node, frame)
+        mark, arguments = len(self._assigned), self.arguments(node, frame)
+        owner = self._kept(node.owner, owner, mark, frame)
         plain = tuple(arguments.values())
         if isinstance(owner, Container):
+            self.blind_names.update(containers.CALLING_METHODS & {name})
             return containers.call(self.state, self._paid_for(owner), name, plain, line)
-        if isinstance(owner, Unknown) and owner.name in _MATH_CLASSES:
-            return operators.call(self.state, name, plain, line)
         result: Value | Unset = UNSET
         if isinstance(owner, Instance):
             result = self._own_call(owner, node, arguments, frame, is_super=is_super)
         if isinstance(result, Unset):
             result = self.engine_call(owner, name, arguments, node.type_name, frame, line)
+        is_math = isinstance(owner, Unknown) and owner.name in _MATH_CLASSES
+        if isinstance(result, Unset) and (is_math or self._is_built_in(node, frame)):
+            result = operators.call(self.state, name, plain, line)
         if not isinstance(result, Unset):
             return result
-        if node.owner is None and not self._may_be_unread(name, frame):
-            return operators.call(self.state, name, plain, line)
-        self._unread_call(owner, node, plain, line)
-        return Unknown(line)
+        self.state.forget(plain, line)
+        self.blind_nodes.add(node)
+        if not is_super and (not isinstance(owner, Instance) or owner.script):
+            self.blind_names.add(name)
+        return Unknown(line, name if name == "new" else "")
 
     def _own_call(
         self, owner: Instance, node: s.Call, arguments: Arguments, frame: Frame, *, is_super: bool
@@ -219,25 +226,7 @@ class Evaluator(Objects):
             return self.enter(owner, *found, arguments, line)
         if owner.is_class and owner.script and name == "new":
             return self.construct(owner.script, arguments, line)
-        if not is_super:  # Overloads that differ only in their types.
-            self.may_call(owner, name, line, is_deferred=False)
         return UNSET
-
-    def _unread_call(
-        self, owner: Value, node: s.Call, arguments: tuple[Value, ...], line: Line
-    ) -> None:
-        """It may change what it is given. The project's own function may also call back."""
-        self.state.forget(arguments, line)
-        if isinstance(owner, Instance):
-            return
-        self.blind_names.add(node.name)
-        if node.name in containers.CHANGING_METHODS:
-            self._note_blind(node.owner, owner)
-        given = [item for item in arguments if isinstance(item, Instance)]
-        if given and self.library.containing(f"func {node.name}("):
-            for (holder, _), value in list(self.state.changes.items()):
-                if holder in given:
-                    self.state.forget(value, line)
 
     def _receiver(self, node: s.Node, frame: Frame) -> Value:
         """In `ActionSpec.MakeDiscrete(3)` the name is the type, even beside a property so named."""
@@ -247,11 +236,6 @@ class Evaluator(Objects):
                 return Unknown(frame.at(node), node.name)
         return self.value(node, frame)
 
-    def _may_be_unread(self, name: str, frame: Frame) -> bool:
-        """Whether a bare call could be of the project's own code after all."""
+    def _is_built_in(self, node: s.Call, frame: Frame) -> bool:
         lineage = self.library.lineage(frame.this.script)
-        is_indirect = name in ("call", "callv", "call_deferred", "emit_signal")
-        # C# has no free functions, and those of Unity fill the lists that they are given.
-        if frame.script.is_csharp and frame.function:
-            is_indirect |= name not in ("Array", "str", "int", "float")
-        return is_indirect or any(item.is_damaged or name in item.functions for item in lineage)
+        return not node.owner and not any(c.is_damaged or node.name in c.functions for c in lineage)

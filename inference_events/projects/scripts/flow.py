@@ -8,20 +8,22 @@ from pathlib import Path
 
 from inference_events.projects.scripts import containers, operators
 from inference_events.projects.scripts import syntax as s
-from inference_events.projects.scripts.state import ScriptState, either, join
+from inference_events.projects.scripts.state import ScriptState, either, is_unchanged, join
 from inference_events.projects.scripts.values import (
     MAX_LENGTH,
     Array,
+    Container,
     Holder,
     Instance,
     Line,
     Unknown,
     Value,
+    holders,
 )
 
 MAX_STEPS = 100_000
-# After this many rounds, whatever a loop of unknown length changes is unknown.
-_ROUNDS = 3
+# The rounds of a loop times the nodes in it.
+_LONG_LOOP = 200
 
 _Exit = tuple[ScriptState, Value, Line]
 
@@ -50,6 +52,8 @@ class Flow(ABC):
     def __init__(self) -> None:
         self.state = ScriptState()
         self.steps = 0
+        # The variables that the result rests on, for `certainty` to look into.
+        self.reads: dict[tuple[Instance, str], None] = {}
 
     @abstractmethod
     def value(self, node: s.Node, frame: Frame) -> Value: ...
@@ -74,23 +78,39 @@ class Flow(ABC):
         return result
 
     def declare(self, variable: s.Declare, value: Value, frame: Frame) -> None:
-        frame.types[variable.name] = type_name = operators.resolved(variable.type_name, value)
-        self.state.set(frame, variable.name, operators.typed(value, type_name))
+        line = frame.at(variable)
+        frame.types[variable.name] = operators.resolved(variable.type_name, value)
+        value = operators.converted(self.state, value, variable.type_name, line)
+        self.state.set(frame, variable.name, value)
 
-    def maybe(self, action: Callable[[], object], line: Line, *, is_deferred: bool = False) -> None:
-        """Code that may run any number of times: now or, if it is deferred, at any time."""
-        start = self.state
-        for _ in range(2):
+    def repeat(self, action: Callable[[], bool], line: Line) -> None:
+        """Code that may run any number of times. `action` says whether it reaches its end."""
+        calm = 0
+        while calm < 2:  # What one round hides in an unknown value, only the next can lose.
             before, self.state = self.state, self.state.copy()
-            action()
-            self.state = self._join(before, self.state, line)
-        for key, value in self.state.changes.items() if is_deferred else ():
-            if isinstance(value, Unknown) and value != start.get(*key):
-                self.state.volatile[key] = value
+            keys = {key for key in (*before.changes, *self.reads) if key[1] is not None}
+            self.go_on([before, self.state] if action() else [before], line)
+            keys.update(key for key in self.reads if key[0].is_lasting)
+            self.spend(1 + len(keys) // 16)
+            calm = calm + 1 if is_unchanged(keys, before, self.state) else 0
 
     def defer(self, node: s.Opaque, frame: Frame) -> None:
-        if node.effects:
-            self.maybe(lambda: self._block(node.effects, frame), frame.at(node), is_deferred=True)
+        """Any part of it may run, now or later. So the locals that it touches are lost for good."""
+        line = frame.at(node)
+        for item in s.walk(node.effects):
+            name = item.target if isinstance(item, s.Assign) else item
+            if isinstance(name, s.Name) and (key := (frame, name.name)) in self.state.changes:
+                self.state.forget(self.state.changes[key], line)
+                if name is not item:
+                    self.state.changes[key] = self.state.volatile[key] = Unknown(line)
+        unsure = s.Opaque(node.line)
+        parts = tuple(
+            item if isinstance(item, s.Declare) else s.If(node.line, unsure, (item,))
+            for item in node.effects
+            if not isinstance(item, s.Name)
+        )
+        if parts:
+            self.repeat(lambda: self._block(parts, frame), line)
 
     def choose(self, node: s.Choice, frame: Frame) -> Value:
         known = self._truth(node.condition, frame)
@@ -141,13 +161,13 @@ class Flow(ABC):
             self.state = before.copy()
             if self._block(body, frame):
                 ends.append(self.state)
-        return self._go_on(ends, frame.at(node))
+        return self.go_on(ends, frame.at(node))
 
     def _truth(self, node: s.Node, frame: Frame) -> bool | None:
         value = self.value(node, frame)
         return operators.truth(self.state, value)
 
-    def _go_on(self, states: list[ScriptState], line: Line) -> bool:
+    def go_on(self, states: list[ScriptState], line: Line) -> bool:
         if states:
             self.state = states[0]
             for other in states[1:]:
@@ -163,34 +183,42 @@ class Flow(ABC):
         if isinstance(node, s.Each):
             for state in states:
                 state.changes.pop((frame, node.name), None)
-        return self._go_on(states, frame.at(node))
+        return self.go_on(states, frame.at(node))
 
     def _each(self, node: s.Each, frame: Frame) -> bool:
         source = self.value(node.values, frame)
         values = containers.sequence(self.state, source, frame.at(node))
-        if isinstance(values, Unknown):
-            self.state.set(frame, node.name, Unknown(frame.at(node)))
-            return self._any_number_of_rounds(node, frame)
-        if self._all_rounds_at_once(node, values, frame):
-            return True
-        for value in values:
-            self.state.set(frame, node.name, value)
-            if not self._round(node, frame):
-                return False
-        after = containers.sequence(self.state, source, frame.at(node))
-        if isinstance(after, Unknown) or len(after) == len(values):
-            return True
-        return self._any_number_of_rounds(node, frame)  # The loop has added to its own array.
+        items = self.state.peek(source) if isinstance(source, Container) else None
+        frame.types.pop(node.name, None)
+        if not isinstance(values, Unknown):
+            if self._all_rounds_at_once(node, source, values, frame):
+                return True
+            for value in values:
+                self.state.set(frame, node.name, value)
+                if not self._round(node, frame):
+                    return False
+                if isinstance(source, Container) and self.state.peek(source) is not items:
+                    break  # The loop changes what it goes through.
+            else:
+                return True
+        if isinstance(source, Container):
+            self.state.forget(self.state.peek(source), frame.at(node))
+        self.state.set(frame, node.name, Unknown(frame.at(node)))
+        return self._any_number_of_rounds(node, frame)
 
-    def _all_rounds_at_once(self, node: s.Each, values: Sequence[Value], frame: Frame) -> bool:
+    def _all_rounds_at_once(
+        self, node: s.Each, source: Value, values: Sequence[Value], frame: Frame
+    ) -> bool:
         """Take a long loop whose rounds are alike, as over a thousand rays, in one step."""
-        if len(values) < 16 or not all(isinstance(value, int | Unknown) for value in values):
+        inside = list(s.walk(node)) if len(values) > 2 else []
+        is_long = len(values) >= 16 or len(values) * len(inside) > _LONG_LOOP
+        if not is_long or not all(isinstance(value, int | Unknown) for value in values):
             return False
-        inside = list(s.walk(node))
         if any(isinstance(item, s.Jump) and item.kind != "continue" for item in inside):
             return False
-        states, measured = [self.state], self.state.measured.copy()
-        self.state.measured.clear()
+        self.state.forget(tuple(values) if isinstance(source, Array) else (), frame.at(node))
+        states, self.state = [self.state], self.state.copy()
+        self.state.measured, self.state.volatile = {*holders(source)}, self.state.volatile.copy()
         for _ in range(2):
             self.state = self.state.copy()
             self.state.set(frame, node.name, Unknown(frame.at(node)))
@@ -198,8 +226,11 @@ class Flow(ABC):
             states.append(self.state)
         scratch = {(frame, item.name) for item in inside if isinstance(item, s.Declare | s.Each)}
         result = _extrapolate(states, values, scratch)
-        self.state = result or states[0]
-        self.state.measured |= measured
+        if result:  # Only now does the trial count.
+            states[0].changes = result.changes
+            states[0].measured |= result.measured
+            states[0].volatile |= result.volatile
+        self.state = states[0]
         return result is not None
 
     def _while(self, node: s.While, frame: Frame) -> bool:
@@ -210,10 +241,13 @@ class Flow(ABC):
         return known is False or self._any_number_of_rounds(node, frame)
 
     def _any_number_of_rounds(self, node: s.Each | s.While, frame: Frame) -> bool:
-        for _ in range(_ROUNDS):
-            before = self.state.copy()
+        def once() -> bool:
             ends = self._round(node, frame)
-            self._go_on([before, self.state] if ends else [before], frame.at(node))
+            if ends and isinstance(node, s.While):
+                self.value(node.condition, frame)
+            return ends
+
+        self.repeat(once, frame.at(node))
         return True
 
     def _round(self, node: s.Each | s.While, frame: Frame) -> bool:
@@ -223,7 +257,7 @@ class Flow(ABC):
         states = [self.state] * ends + [state for state, *_ in continued]
         line = continued[0][2] if continued else frame.at(node)
         step = node.step if isinstance(node, s.While) else ()
-        return self._go_on(states, line) and self._block(step, frame)
+        return self.go_on(states, line) and self._block(step, frame)
 
 
 def _extrapolate(
@@ -233,11 +267,11 @@ def _extrapolate(
 
     None unless each round only adds the same items to arrays. `scratch` are the loop's variables.
     """
-    _, first, second = states
+    second = states[-1]
     result, rounds = second.copy(), len(values)
     # With an index to go by, following each round may tell more than these two did.
     has_index = any(isinstance(value, int) for value in values)
-    for key in first.changes.keys() - scratch:
+    for key in second.changes.keys() - scratch:
         old, middle, new = (state.get(*key) for state in states)
         if middle == new and (old == middle or not has_index):
             continue
@@ -247,8 +281,8 @@ def _extrapolate(
             continue
         added = new[(len(old) + len(new)) // 2 :]
         is_regular = middle == old + added and new == old + added * 2
-        is_shared = any(isinstance(item, Holder) for item in added)
-        # A round that asks for the length may do something else once the array has grown.
+        is_shared = any(holders(added))
+        # A round that looks at the array may do something else once it has grown.
         is_measured = key[0] in result.measured
         if not is_regular or is_shared or is_measured or len(added) * rounds > MAX_LENGTH:
             return None

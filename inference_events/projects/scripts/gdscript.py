@@ -9,9 +9,9 @@ from tree_sitter import Node as Syntax
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.gdscript_code import (
     FALLBACK,
-    body_of,
     optional,
     type_of,
+    until_waiting,
     value_of,
 )
 from inference_events.projects.scripts.parsing import digest_of, line, parse, parts, text
@@ -42,6 +42,7 @@ def read_value(spelling: str) -> s.Node:
 
 def _class(body: Syntax | None, result: s.Class) -> s.Class:
     marks: list[str] = []
+    texts: dict[str, bytes] = {}
     for node in parts(body):
         name = text(node.child_by_field_name("name"))
         if node.type in ("annotation", "annotations"):
@@ -54,6 +55,7 @@ def _class(body: Syntax | None, result: s.Class) -> s.Class:
             result.bases = _base(node.child_by_field_name("extends")) or result.bases
         elif node.type in (*_VARIABLES, "const_statement"):
             result.variables[name] = _variable(node, name, marks)
+            texts[name] = node.text or b""
         elif node.type == "enum_definition":
             result.add_constants(line(node), _enum(node, name))
         elif node.type in ("function_definition", "constructor_definition"):
@@ -64,7 +66,19 @@ def _class(body: Syntax | None, result: s.Class) -> s.Class:
             result.classes[name] = _class(node.child_by_field_name("body"), inner)
         result.is_damaged |= node.type == "ERROR"
         marks = []
+    for name in (s.INITIALIZERS, s.ONREADY):
+        result.add(_initializers(result, name, texts))
     return result
+
+
+def _initializers(script: s.Class, name: str, texts: dict[str, bytes]) -> s.Function:
+    """They can change and share variables too, so they are searched as functions are."""
+    is_late = name == s.ONREADY
+    own = [v for v in script.variables.values() if v.value and ("onready" in v.marks) == is_late]
+    values = tuple(s.ArrayOf(item.line, (item.value,)) for item in own if item.value)
+    body = values if is_late else (s.Opaque(script.line, values),)
+    source = b"\n".join(texts.get(item.name, b"").partition(b"=")[2] for item in own) + b"\n"
+    return s.Function(name, script.line, (), lambda: body, source)
 
 
 def _base(extends: Syntax | None) -> tuple[str, ...]:
@@ -128,7 +142,7 @@ def _function(node: Syntax, name: str) -> s.Function:
         for item in parts(group)
     )
     convert = partial(
-        FALLBACK.guarded, node, lambda whole: body_of(whole.child_by_field_name("body"))
+        FALLBACK.guarded, node, lambda whole: until_waiting(whole.child_by_field_name("body"))
     )
     returned = type_of(node, "return_type")
     source, digest = node.text or b"", partial(digest_of, node.child_by_field_name("body"))

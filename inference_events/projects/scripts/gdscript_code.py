@@ -1,5 +1,7 @@
 """GDScript's statements and expressions to the shared syntax."""
 
+import re
+
 from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts import syntax as s
@@ -9,14 +11,30 @@ from inference_events.projects.scripts.parsing import Fallback, line, number, pa
 _LEVELS = ["as", "or", "and", "not", "in,not in", "==,!=,<,<=,>,>=", "|", "^", "&", "<<,>>"]
 _LEVELS += ["+,-", "*,/,%", "sign", "**", "is,is not"]
 _PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names.split(",")}
+_CONVERSION = re.compile(r"int|float|bool|Vector[23]i?|(Packed\w+)?Array")
+_WAITS = re.compile(rb"\bawait\b|\byield\(")
+_CONSTANT_PATTERNS = {*s.CONSTANTS, "integer", "float", "string", "string_name", "identifier"}
+_CONSTANT_PATTERNS |= {"attribute", "unary_operator"}
 
 
 def type_of(node: Syntax, field: str = "type") -> str:
     stated = node.child_by_field_name(field)
     if stated and stated.type == "inferred_type":
         return "var"
-    name = text(stated).partition("[")[0]
-    return "Array" if name.startswith(("Packed", "Pool")) and name.endswith("Array") else name
+    name, _, items = text(stated).partition("[")
+    return text(stated) if re.search(r"\b(int|float|Vector)", items) else name
+
+
+def until_waiting(body: Syntax | None) -> s.Body:
+    """A function's body. What comes after an `await` may run at any time."""
+    statements = parts(body)
+    waits = (index for index, item in enumerate(statements) if _WAITS.search(item.text or b""))
+    end = next(waits, len(statements))
+    now = tuple(item for statement in statements[:end] for item in _statement(statement))
+    if not (rest := statements[end:]):
+        return now
+    effects = (effect for item in rest for effect in _effect(item) or FALLBACK.opaque(item).effects)
+    return (*now, s.Jump(line(rest[0]), "return", s.Opaque(line(rest[0]), tuple(effects))))
 
 
 def body_of(node: Syntax | None) -> s.Body:
@@ -33,8 +51,10 @@ def _statement(node: Syntax) -> s.Body:
         case "if_statement":
             return _branches([node, *node.children_by_field_name("alternative")])
         case "for_statement":
-            values = value_of(field("right"))
-            return (s.Each(here, text(field("left")), values, body_of(field("body"))),)
+            name, body = text(field("left")), body_of(field("body"))
+            if stated := type_of(node):
+                body = (s.Declare(here, name, stated, s.Name(here, name)), *body)
+            return (s.Each(here, name, value_of(field("right")), body),)
         case "while_statement":
             return (s.While(here, value_of(field("condition")), body_of(field("body"))),)
         case "match_statement":
@@ -51,9 +71,10 @@ def _statement(node: Syntax) -> s.Body:
 def _branches(clauses: list[Syntax]) -> s.Body:
     result: s.Body = ()
     for clause in reversed(clauses):
-        body = body_of(clause.child_by_field_name("body"))
         condition = clause.child_by_field_name("condition")
-        result = (s.If(line(clause), value_of(condition), body, result),) if condition else body
+        if text(condition) != "Engine.is_editor_hint()":  # What it changes is not in a game.
+            body = body_of(clause.child_by_field_name("body"))
+            result = (s.If(line(clause), value_of(condition), body, result),) if condition else body
     return result
 
 
@@ -64,10 +85,14 @@ def _sections(subject: str, sections: list[Syntax]) -> s.Body:
         patterns = [item for item in parts(section) if item.type != "body"]
         condition: s.Node = s.Literal(here, False)
         for pattern in patterns:
-            equal = s.Operation(here, "==", (s.Name(here, subject), value_of(pattern)))
+            equal = s.Operation(here, "matches", (s.Name(here, subject), value_of(pattern)))
             condition = s.Operation(here, "or", (condition, equal))
-        if parts(section, "pattern_guard"):
-            condition = s.Opaque(here)
+        if any(item.type not in _CONSTANT_PATTERNS for item in patterns):  # It may bind or guard.
+            bound = re.findall(r"\bvar\s+(\w+)", " ".join(map(text, patterns)))
+            unknown = tuple(s.Declare(here, name, "", s.Opaque(here)) for name in bound)
+            guards = map(FALLBACK.opaque, parts(section, "pattern_guard"))
+            condition = s.Opaque(here, (s.Name(here, subject), *unknown, *guards))
+            body = (*unknown, *body)
         is_default = list(map(text, patterns)) == ["_"]
         result = body if is_default else (s.If(here, condition, body, result),)
     return result
@@ -146,15 +171,17 @@ def _operation(node: Syntax) -> s.Node | None:
     match node.type:
         case "parenthesized_expression" if len(parts(node)) == 1:
             return value_of(parts(node)[0])
-        case "await_expression":
-            return s.Operation(here, "await", tuple(map(value_of, parts(node))))
         case "binary_operator" | "unary_operator":
             return _nested(_tokens(node)[::-1], 0)
         case "conditional_expression":
             return s.Choice(here, *(value_of(field(n)) for n in ("condition", "left", "right")))
         case "assignment" | "augmented_assignment":
             target, value = value_of(field("left")), value_of(field("right"))
-            return s.assignment(here, target, _operator(node), value)
+            whole = s.assignment(here, target, _operator(node), value)
+            # As `a = a + b`, it would make the calls in `a` twice.
+            calls = {item.name for item in s.walk(target) if isinstance(item, s.Call)}
+            is_doubled = node.type != "assignment" and calls - {"get_node", "get_parent"}
+            return s.Opaque(here, (whole,)) if is_doubled else whole
     return None
 
 
@@ -176,11 +203,15 @@ def _nested(tokens: list[s.Node | str], level: int) -> s.Node:
     result = tokens.pop()
     if isinstance(result, str):
         operand = _nested(tokens, _PRECEDENCE["not" if result == "not" else "sign"])
-        result = s.Operation(operand.line, result, (operand,))
+        # Godot reads `-2 ** 2` as 4, and `-n ** 2` as -4.
+        is_settled = result == "not" or getattr(operand, "operator", "") != "**"
+        result = s.Operation(operand.line, result if is_settled else "?", (operand,))
     while tokens and (own := _PRECEDENCE.get(str(tokens[-1]), level)) >= level:
         operator, right = str(tokens.pop()), _nested(tokens, own + 1)
-        if operator == "as" and isinstance(right, s.Name) and right.name in ("int", "float"):
+        if operator == "as" and isinstance(right, s.Name) and _CONVERSION.fullmatch(right.name):
             result = s.Call(result.line, None, right.name, (result,))
+        elif operator == "as" and isinstance(right, s.Index):  # As in `as Array[float]`.
+            result = s.Call(result.line, None, "Array[]", (result,))
         else:
             result = s.Operation(result.line, operator, (result, right))
     return result
@@ -190,7 +221,7 @@ def _effect(node: Syntax) -> s.Body:
     if node.type == "variable_statement":
         return _statement(node)
     is_effect = node.type in ("assignment", "augmented_assignment", "call", "attribute")
-    return (value_of(node),) if is_effect else ()
+    return (value_of(node),) if is_effect or node.type in ("identifier", "subscript") else ()
 
 
 FALLBACK = Fallback(_effect)

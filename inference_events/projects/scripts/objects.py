@@ -2,37 +2,55 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from inference_events.projects.scripts import operators
 from inference_events.projects.scripts import syntax as s
+from inference_events.projects.scripts.containers import Effect
 from inference_events.projects.scripts.flow import Flow, Frame
 from inference_events.projects.scripts.library import Library
-from inference_events.projects.scripts.state import UNSET, ScriptState, Unset
-from inference_events.projects.scripts.values import Array, Instance, Line, Unknown, Value, array
-from inference_events.projects.scripts.writes import own_names_written
+from inference_events.projects.scripts.state import FORGOTTEN, UNSET, ScriptState, Unset
+from inference_events.projects.scripts.values import (
+    Array,
+    Container,
+    Instance,
+    Line,
+    Unknown,
+    Value,
+    hiding,
+    is_packed,
+)
 
 Arguments = dict[int | str, Value]
 # A variable of one object, which is known by its host or else by its class.
 Slot = tuple[object, str]
+
+# After a variable's name in a slot, it says that other code only empties the array again.
+CLEARED = ".clear()"
 
 _MAX_CALL_DEPTH = 12
 _ENGINE_CLASS = re.compile(r"(?!Transform[23]D)\w+[23]D|Node|Control|Resource|Timer|GameObject")
 
 
 class Doubt(NamedTuple):
-    """Code at this line changes a variable: perhaps only the items of its array."""
+    """Code at this line changes a variable."""
 
+    effect: Effect
+    # It may do so even while the code that is followed runs.
+    is_sudden: bool
     line: Line
-    keeps_length: bool = False
 
     def applied(self, value: Value, state: ScriptState) -> Value:
-        items = state.content(value) if isinstance(value, Array) else None
-        if self.keeps_length and isinstance(items, tuple):
-            return array((Unknown(self.line),) * len(items))
-        return Unknown(self.line)
+        doubt = Unknown(self.line)
+        if self.effect > Effect.LENGTH or not isinstance(value, Container):
+            state.forget(value, self.line)
+            return doubt
+        state.forget(items := state.peek(value), self.line)
+        keeps_length = self.effect == Effect.ITEMS and isinstance(value, Array)
+        blank = (doubt,) * len(items) if keeps_length and isinstance(items, tuple) else doubt
+        state.fill(value, blank, self.line)
+        return value
 
 
 class Objects(Flow):
@@ -42,14 +60,14 @@ class Objects(Flow):
         super().__init__()
         self.library = library
         self.doubts = doubts
-        # What the result rests on, for `certainty` to look into.
-        self.reads: dict[tuple[Instance, str], None] = {}
         self.entered: set[tuple[s.Function, Instance]] = set()
+        # The calls that were not followed, and the places where a name's object was not known.
         self.blind_names: set[str] = set()
+        self.blind_nodes: set[s.Node] = set()
         # Variables that start from their default, because their saved value is written later.
         self.unsaved: set[tuple[Instance, str]] = set()
         self._classes: dict[s.Class, Instance] = {}
-        self._deferred: set[tuple[s.Function, Instance]] = set()
+        self._assigned: list[tuple[Instance, str]] = []
         self._calls: list[s.Function] = []
 
     @abstractmethod
@@ -83,8 +101,9 @@ class Objects(Flow):
         if found is None:
             if owner.script and name in owner.script.classes:
                 return self.class_of(owner.script.classes[name])
-            self.may_call(owner, name, line, is_deferred=True)  # Handed on, as to a signal.
             # The engine may change its own objects at any time, but not one that was just made.
+            if self.library.function(owner.script, name):  # Whoever gets it has the object.
+                self.state.forget(owner, line)
             value = UNSET if owner.host else self.state.get(owner, name)
             return self.engine_member(owner, name, line) if isinstance(value, Unset) else value
         script, variable = found
@@ -94,10 +113,14 @@ class Objects(Flow):
         if variable.getter and not _is_inside(frame, variable):
             return self.enter(owner, script, variable.getter, {}, line)
         owner = self._holder(owner, script, variable)
-        if "const" not in variable.marks:
-            self.reads[owner, name] = None
         value = self.state.get(owner, name)
-        return self.first_value(owner, name) if isinstance(value, Unset) else value
+        value = self.first_value(owner, name) if isinstance(value, Unset) else value
+        if "const" not in variable.marks or is_packed(value):  # That is constant only by name.
+            self.reads[owner, name] = None
+        doubt = self.doubts.get(slot_of(owner, name))
+        if isinstance(lost := self.state.get(owner, FORGOTTEN), Unknown):
+            return hiding(lost.line, value)
+        return hiding(doubt.line, (value,)) if doubt and doubt.is_sudden else value
 
     def write(
         self, owner: Instance, name: str, value: Value, line: Line, frame: Frame | None = None
@@ -109,10 +132,21 @@ class Objects(Flow):
                 return
             owner = self._holder(owner, *found)
             first = self.first_value(owner, name)  # A path that skips this write still has it.
-            value = operators.typed(value, operators.resolved(variable.type_name, first))
+            type_name = operators.resolved(variable.type_name, first)
+            value = operators.converted(self.state, value, type_name, line)
             is_from_outside = frame is not None and frame.this is not owner
             if script.is_struct and is_from_outside and (owner, name) in self.state.changes:
                 value = Unknown(line)  # It may be a copy that is changed.
+        self._keep(owner, name, value, line)
+
+    def _keep(self, owner: Instance, name: str, value: Value, line: Line) -> None:
+        self._assigned.append((owner, name))
+        if isinstance(value, Container):
+            self.reads[owner, name] = None  # Other code may change it under this name.
+        doubt = self.doubts.get(slot_of(owner, name))
+        is_engines = owner.host and not self.library.variable(owner.script, name)
+        if is_engines or (doubt and doubt.is_sudden) or (owner, FORGOTTEN) in self.state.changes:
+            self.state.forget(value, line)
         self.state.set(owner, name, value)
 
     def _holder(self, owner: Instance, script: s.Class, variable: s.Variable) -> Instance:
@@ -130,9 +164,12 @@ class Objects(Flow):
             value = self._default(script, variable, line)
             if variable.value:
                 value = self.value_apart(variable.value, Frame(owner, script, line.path))
+        value = converted = operators.converted(ScriptState(), value, variable.type_name, line)
         if doubt := self.doubts.get(slot_of(owner, name)):
-            value = doubt.applied(value, self.state)
-        owner.initial[name] = value = operators.typed(value, variable.type_name)
+            value = self._apart(lambda: doubt.applied(converted, self.state))
+        if "const" in variable.marks and isinstance(value, Container):  # It refuses every change.
+            self.state.volatile[value, None] = Unknown(line)
+        owner.initial[name] = value
         return value
 
     def _default(self, script: s.Class, variable: s.Variable, line: Line) -> Value:
@@ -153,28 +190,50 @@ class Objects(Flow):
     def initialize_now(self, owner: Instance, script: s.Class, variable: s.Variable) -> None:
         """For a variable whose initializer runs late, and sees what has happened until then."""
         if variable.value:
-            value = self.value(variable.value, Frame(owner, script, script.path_of(variable)))
-            self.state.set(owner, variable.name, operators.typed(value, variable.type_name))
+            line = Line.of(script, variable)
+            value = self.value(variable.value, Frame(owner, script, line.path))
+            value = operators.converted(self.state, value, variable.type_name, line)
+            self._keep(owner, variable.name, value, line)
 
     def apply_doubts(self) -> None:
         """Time passes, in which other code may change the variables that are in doubt."""
-        for (owner, name), value in list(self.state.changes.items()):
+        for owner, name in dict.fromkeys([*self.reads, *self.state.changes]):
             doubt = isinstance(owner, Instance) and self.doubts.get(slot_of(owner, str(name)))
-            if doubt:
+            if doubt and not isinstance(value := self.state.get(owner, name), Unset):
                 self.state.set(owner, name, doubt.applied(value, self.state))
 
     def value_apart(self, node: s.Node, frame: Frame) -> Value:
         """An initializer's value. It ran before anything else, whichever path needs it first."""
-        current, self.state = self.state, ScriptState()
-        value = self.value(node, frame)
+        return self._apart(lambda: self.value(node, frame))
+
+    def _apart(self, action: Callable[[], Value]) -> Value:
+        current, self.state = self.state, self.state.copy()
+        self.state.changes = {}
+        value = action()
         for (holder, key), item in self.state.changes.items():
             holder.initial[key] = item
         self.state = current
         return value
 
     def arguments(self, call: s.Call, frame: Frame) -> Arguments:
-        nodes: list[tuple[int | str, s.Node]] = [*enumerate(call.arguments), *call.keywords]
-        return {key: self.value(node, frame) for key, node in nodes}
+        nodes: dict[int | str, s.Node] = dict([*enumerate(call.arguments), *call.keywords])
+        return dict(zip(nodes, self._values(tuple(nodes.values()), frame), strict=True))
+
+    def _values(self, nodes: s.Body, frame: Frame) -> tuple[Value, ...]:
+        mark = len(self._assigned)
+        values = [self.value(node, frame) for node in nodes]
+        if len(self._assigned) > mark:
+            values[:-1] = (
+                self._kept(n, v, mark, frame) for n, v in zip(nodes[:-1], values[:-1], strict=True)
+            )
+        return tuple(values)
+
+    def _kept(self, node: s.Node | None, value: Value, mark: int, frame: Frame) -> Value:
+        """GDScript may or may not see what a later operand assigns to an earlier one."""
+        if not isinstance(node, s.Name) or (frame.this, node.name) not in self._assigned[mark:]:
+            return value
+        self.state.forget((value, self.value(node, frame)), frame.at(node))
+        return Unknown(frame.at(node))
 
     def construct(self, script: s.Class, arguments: Arguments, line: Line) -> Value:
         constructor = self.library.function(script, "_init", len(arguments))
@@ -196,9 +255,7 @@ class Objects(Flow):
         self, this: Instance, script: s.Class, function: s.Function, given: Arguments, line: Line
     ) -> Value:
         if len(self._calls) >= _MAX_CALL_DEPTH or self._calls.count(function) > 1:
-            self.state.forget(tuple(given.values()), line)
-            for name in own_names_written(script, function):
-                self.state.set(this, name, Unknown(line))
+            self.state.forget((this, *given.values()), line)
             self.blind_names.add(function.name)
             return Unknown(line)
         self.entered.add((function, this))
@@ -213,17 +270,7 @@ class Objects(Flow):
             self._chain(function.chained, frame, line)
         result = self.run(function.body, frame, Line.of(script, function))
         self._calls.pop()
-        return operators.typed(result, function.returned_type)
-
-    def may_call(self, this: Instance, name: str, line: Line, *, is_deferred: bool) -> None:
-        """Any function of this name may be called, with any arguments."""
-        for script in self.library.lineage(this.script):
-            for function in script.functions.get(name, ()):
-                if not is_deferred or (function, this) not in self._deferred:
-                    self._deferred.add((function, this))
-                    given: Arguments = dict.fromkeys(range(len(function.parameters)), Unknown(line))
-                    call = partial(self.enter, this, script, function, given, line)
-                    self.maybe(call, line, is_deferred=is_deferred)
+        return operators.converted(self.state, result, function.returned_type, line)
 
     def _chain(self, chained: s.Call | None, frame: Frame, line: Line) -> None:
         """A C# constructor first runs its base's, or another of its own."""

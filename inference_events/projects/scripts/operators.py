@@ -2,26 +2,30 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
 from inference_events.projects.scripts import containers
-from inference_events.projects.scripts.state import ScriptState
+from inference_events.projects.scripts.state import UNSET, ScriptState, Unset
 from inference_events.projects.scripts.values import (
     MAX_LENGTH,
     Array,
     Container,
+    Dictionary,
     Instance,
     Line,
     Unknown,
     Value,
     array,
     as_count,
-    dictionary,
+    hiding,
+    is_packed,
     is_plain,
 )
 
-_MAX_NUMBER = 2**63
+# A float holds every whole number below this one.
+_MAX_NUMBER = 2**53
 _MAX_TEXT_LENGTH = 4096
 
 
@@ -39,7 +43,7 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "/": _divide,
     "%": _remainder,
-    "**": lambda a, b: a**b if abs(b) < 64 else math.inf,
+    "**": lambda a, b: a**b if 0 <= b < 64 else math.inf,
     "<<": lambda a, b: a << b if b < 64 else math.inf,
     ">>": operator.rshift,
     "&": operator.and_,
@@ -64,15 +68,18 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "round": lambda value: math.nan if value % 1 == 0.5 else float(round(value)),  # Ties differ.
     "clamp": lambda value, low, high: max(low, min(value, high)),
 }
-_DEFAULTS: dict[str, Value] = {"": None, "bool": False, "String": "", "StringName": ""}
+_DEFAULTS: dict[str, Value] = {"": None, "String": "", "StringName": ""}
 _NUMBER_TYPES: dict[str, Callable[[float], float]] = {"float": float, "double": float}
-_NUMBER_TYPES |= dict.fromkeys(("int", "uint", "long", "short", "byte"), int)
+_NUMBER_TYPES |= dict.fromkeys(("int", "uint", "long", "short", "byte"), int) | {"bool": bool}
 VECTORS = ("Vector2", "Vector2i", "Vector2Int", "Vector3", "Vector3i", "Vector3Int")
+_CONTAINER_TYPE = re.compile(r"(Array|Dictionary)(\[.*)?|int\[]|(Packed|Pool)\w+Array")
+# Functions that neither change nor keep what they are given.
+HARMLESS_CALLS = re.compile(r"print\w*|push_(error|warning)|assert|len|str|typeof|Log\w*")
 
 
 def truth(state: ScriptState, value: Value) -> bool | None:
     if isinstance(value, Container):
-        content = state.measure(value)
+        content = state.content(value)
         return None if isinstance(content, Unknown) else bool(content)
     return None if isinstance(value, Unknown | tuple) else bool(value)
 
@@ -84,13 +91,17 @@ def apply(state: ScriptState, symbol: str, operands: tuple[Value, ...], line: Li
         case "array", (size,):
             count = as_count(size)
             return array(Unknown(line) if count is None else (Unknown(line),) * count)
-        case "+", (Array(), _) | (_, Array()):
-            return array(containers.joined(state, operands[0], operands[1], line))
+        case "+", (Array() as a, b) | (b, Array() as a):
+            both = containers.joined(state, operands[0], operands[1], line)
+            is_plain_array = isinstance(b, Array) and b.type_name != a.type_name
+            return Array("" if is_plain_array else a.type_name, initial={None: both})
+        case "matches", (a, b) if type(a) is type(b):
+            return apply(state, "==", operands, line)
         case "==" | "!=", (a, b) if (equal := _equal(a, b)) is not None:
             return equal == (symbol == "==")
         case "in" | "not in", (value, Container() as owner) if is_plain(value):
             items = containers.sequence(state, owner, line)
-            if not isinstance(items, Unknown) and all(map(is_plain, items)):
+            if not isinstance(items, Unknown) and all(type(v) is type(value) for v in items):
                 return (value in items) == (symbol == "in")
         case "+" | "%", (str() as start, value):
             return _text(symbol, start, value, state, line)
@@ -124,19 +135,18 @@ def _calculated(function: Callable[..., Any], operands: tuple[Value, ...], line:
         result = function(*operands)
     except (ArithmeticError, TypeError, ValueError):
         return Unknown(line)
-    is_number = isinstance(result, int | float) and abs(result) < _MAX_NUMBER
-    return result if is_number else Unknown(line)
+    is_exact = all(isinstance(n, int | float) and abs(n) < _MAX_NUMBER for n in (result, *operands))
+    return result if is_exact else Unknown(line)
 
 
-def call(state: ScriptState, name: str, arguments: tuple[Value, ...], line: Line) -> Value:
-    """A function that belongs to the language. None of them changes what it is given."""
+def call(state: ScriptState, name: str, arguments: tuple[Value, ...], line: Line) -> Value | Unset:
+    """A function of the language that is known here."""
     first = arguments[0] if arguments else None
-    if name.endswith("Array") and name.startswith(("Array", "Packed", "Pool")):
-        is_empty = first is None or isinstance(first, int)  # A C# list takes a capacity.
-        return array(() if is_empty else containers.joined(state, array(()), first, line))
+    if _CONTAINER_TYPE.fullmatch(name):
+        if first is None or isinstance(first, int):  # A C# list takes a capacity.
+            return default_of(name, line)
+        return _as_type(state, first, name if len(arguments) == 1 else "Array[]", line)
     match name:
-        case "Dictionary" if not arguments:
-            return dictionary(())
         case "len" if isinstance(first, Container):
             return containers.call(state, first, "size", (), line)
         case "range":
@@ -146,13 +156,23 @@ def call(state: ScriptState, name: str, arguments: tuple[Value, ...], line: Line
         case "str" | "String" | "StringName" | "NodePath":
             return _text("%", "%s" * len(arguments), array(arguments), state, line)
         case _ if name in VECTORS and len(arguments) > 1:
-            return tuple(typed(v, "float" if name[-1].isdigit() else "int") for v in arguments)
+            return _vector(arguments, name, line)
     plain = name.lower().removesuffix("toint")
     function = _FUNCTIONS.get(plain) or _FUNCTIONS.get(plain.rstrip("if"))
     if function and all(isinstance(item, int | float) for item in arguments):
         kind = "int" if name.endswith(("ToInt", "i")) else "float" if name.endswith("f") else ""
-        return typed(_calculated(function, arguments, line), kind)
-    return Unknown(line)
+        result = typed(_calculated(function, arguments, line), kind)
+        # Whether `floor(7)` or `max(7, 2.0)` is a whole number depends on the language.
+        is_settled = kind or plain in ("int", "float", "pow", "sqrt")
+        if is_settled or all(type(item) is type(result) for item in arguments):
+            return result
+    return Unknown(line) if function or HARMLESS_CALLS.fullmatch(name) else UNSET
+
+
+def _vector(parts: tuple[Value, ...], type_name: str, line: Line) -> tuple[Value, ...]:
+    """Its floats have 32 bits, and so other rounding errors than here."""
+    numbers = (typed(part, "float" if type_name[-1].isdigit() else "int") for part in parts)
+    return tuple(Unknown(line) if isinstance(n, float) and n * 1024 % 1 else n for n in numbers)
 
 
 def _range(bounds: tuple[Value, ...], line: Line) -> tuple[Value, ...] | Unknown:
@@ -169,14 +189,40 @@ def typed(value: Value, type_name: str) -> Value:
     return value
 
 
+def converted(state: ScriptState, value: Value, type_name: str, line: Line) -> Value:
+    """Any value as a variable of this type holds it."""
+    if isinstance(value, Container) and _CONTAINER_TYPE.fullmatch(type_name):
+        is_untyped = type_name in ("Array", "int[]", "Dictionary")
+        is_same = value.type_name == type_name or (is_untyped and not is_packed(value))
+        return value if is_same else _as_type(state, value, type_name, line)
+    if isinstance(value, tuple) and type_name in VECTORS:
+        return _vector(value, type_name, line)
+    if isinstance(value, int | float | tuple) and type_name in ("Unknown", "tuple"):
+        return Unknown(line)
+    return typed(value, type_name)
+
+
+def _as_type(state: ScriptState, value: Value, type_name: str, line: Line) -> Value:
+    """Some conversions copy, and others do not."""
+    made = default_of(type_name, line)
+    if not (isinstance(made, Container) and isinstance(value, type(made))):
+        return hiding(line, (value,))
+    made.type_name = made.type_name or ("" if is_packed(value) else value.type_name)
+    made.initial[None] = containers.held(made, state.content(value), line)
+    return made.may_be(value)
+
+
 def resolved(type_name: str, first_value: Value) -> str:
-    return type(first_value).__name__ if type_name == "var" else type_name
+    if type_name != "var":
+        return type_name
+    return getattr(first_value, "type_name", "") or type(first_value).__name__
 
 
 def default_of(type_name: str, line: Line) -> Value:
     """What a variable of one of the language's own types starts with."""
-    if type_name in ("Array", "int[]", "Dictionary"):
-        return dictionary(()) if type_name == "Dictionary" else array(())
+    if _CONTAINER_TYPE.fullmatch(type_name):
+        kind = Dictionary if type_name.startswith("Dictionary") else Array
+        return kind("" if type_name in (kind.__name__, "int[]") else type_name, initial={None: ()})
     if type_name in _NUMBER_TYPES:
         return typed(0, type_name)
     return _DEFAULTS.get(type_name, Unknown(line))

@@ -18,6 +18,8 @@ Body = tuple[Node, ...]
 # Both languages have these spellings.
 OPERATORS = {"&&": "and", "||": "or", "!": "not"}
 CONSTANTS = {"true": True, "false": False, "null": None}
+# The names of the functions that stand for a GDScript class's initializers.
+INITIALIZERS, ONREADY = "@init", "@onready"
 
 
 class Literal(Node):
@@ -141,16 +143,29 @@ class Function:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return list(walk(self.body))
+        return list(walk((self.parameters, self.body)))
 
     @cached_property
     def deferred(self) -> set[Node]:
         return set(walk(tuple(node.effects for node in self.nodes if isinstance(node, Opaque))))
 
+    def scope_of(self, name: str) -> set[Node]:
+        """The nodes in which a name means a local variable."""
+        if name not in self.local_names:
+            return set()
+        blocks = [(*self.parameters, *self.body)]
+        blocks += (part for node in self.nodes for part in astuple(node) if isinstance(part, tuple))
+        return {
+            inner
+            for block in blocks
+            for index, node in enumerate(block)
+            if isinstance(node, Declare | Each) and node.name == name
+            for inner in walk(node.body if isinstance(node, Each) else block[index + 1 :])
+        }
+
     @cached_property
     def local_names(self) -> set[str]:
-        declared = (*self.parameters, *self.nodes)
-        return {node.name for node in declared if isinstance(node, Declare | Each)}
+        return {node.name for node in self.nodes if isinstance(node, Declare | Each)}
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """What a script's values are known to be. Numbers, text and null stand for themselves."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
@@ -25,6 +26,8 @@ class Unknown:
 
     line: Line
     name: str = ""
+    # Known things that it may be or hold. Once it is used, they are no longer known.
+    hides: frozenset["Holder"] = field(default=frozenset(), compare=False)
 
 
 @dataclass(eq=False)
@@ -38,8 +41,16 @@ class Holder:
 class Container(Holder):
     """Its content lies under the key None: a tuple of items or of pairs, or else `Unknown`."""
 
-    # The containers that this one may be, where two branches gave different ones.
-    aliases: tuple["Container", ...] = ()
+    # A packed or typed one, such as `Array[float]`, converts the numbers that it is given.
+    type_name: str = ""
+    # The containers that may be this one, as where two branches gave different ones.
+    aliases: set["Container"] = field(default_factory=set)
+
+    def may_be(self, *others: "Container") -> Self:
+        self.aliases = {alias for other in others for alias in (other, *other.aliases)}
+        for alias in self.aliases:
+            alias.aliases.add(self)
+        return self
 
 
 class Array(Container):
@@ -62,6 +73,11 @@ class Instance(Holder):
     engine_type: str = ""
     arguments: dict[int | str, "Value"] = field(default_factory=dict)
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether it is there without a script having made it."""
+        return self.is_class or self.host is not None
+
 
 # A tuple is a vector, or the content of a container.
 Value: TypeAlias = int | float | str | tuple["Value", ...] | Unknown | Container | Instance | None
@@ -75,8 +91,29 @@ def dictionary(pairs: tuple[Value, ...] | Unknown) -> Dictionary:
     return Dictionary(initial={None: pairs})
 
 
+def holders(value: object) -> Iterator[Holder]:
+    """The containers and objects that a value is, holds or hides, without those inside them."""
+    if isinstance(value, Holder):
+        yield value
+    elif isinstance(value, Unknown):
+        yield from value.hides
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from holders(item)
+
+
+def hiding(line: Line, *values: Value) -> Unknown:
+    """What is left of these values when their shape is lost. The first doubt is the one to show."""
+    line = next((v.line for v in values if isinstance(v, Unknown) and not v.name), line)
+    return Unknown(line, hides=frozenset(holders(values)))
+
+
 def is_plain(value: Value) -> bool:
     return value is None or isinstance(value, int | float | str)
+
+
+def is_packed(value: Value) -> bool:
+    return isinstance(value, Array) and value.type_name.startswith(("Packed", "Pool"))
 
 
 def as_count(value: Value) -> int | None:

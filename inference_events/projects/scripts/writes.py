@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.containers import CHANGING_METHODS, Effect, effect_of
 from inference_events.projects.scripts.library import Library
+from inference_events.projects.scripts.operators import HARMLESS_CALLS
 from inference_events.projects.scripts.values import Line
 
 # What follows a name that is being changed. It only picks the scripts to parse.
@@ -15,102 +16,163 @@ _CHANGE = (
     r"""(?:["']\s*,|(?:[.\[][^\n;]{0,200}?)?\s*+(?:[-+*/|&%]?=(?!=)|\+\+|--"""
     rf"|\.(?:{'|'.join(sorted(CHANGING_METHODS))})\())"
 )
-_HARMLESS_CALLS = ("print", "len", "str", "append_array", "AddRange", "assert", "Log", "Packed")
-_SETTERS = ("set", "Set", "set_deferred", "set_group")
+_COPYING_CALLS = ("append_array", "assign", "merge", "AddRange", "Packed")
+_SETTERS = ("set", "Set", "set_deferred", "set_group", "set_indexed", "tween_property")
+
+# The target of a write by a name that is worked out, which may be that of any variable.
+_ANY_NAME = "*"
+
+_Target = tuple[s.Node | None, Effect, int]
 
 
-class Write(NamedTuple):
+@dataclass
+class Use:
+    """A place that names a variable or a function. `target` is the name, within `node`."""
+
     script: s.Class
     function: s.Function
     node: s.Node
-    effect: Effect
-    # Whether it changes the script's own object, and not another.
-    is_own: bool
+    target: s.Node
 
     @property
-    def is_followable(self) -> bool:
-        """Whether following its function takes it into account."""
-        is_by_name = isinstance(self.node, s.Call) and self.node.name in _SETTERS
-        return not is_by_name and self.node not in self.function.deferred
+    def is_own(self) -> bool:
+        """Whether it means the script's own object, and not another."""
+        return is_self(getattr(self.target, "owner", None))
 
     @property
     def line(self) -> Line:
         return Line(self.script.path_of(self.function), self.node.line)
 
 
-def writes_in(script: s.Class, name: str) -> Iterator[Write]:
-    for function in script.all_functions():
-        if name.encode() in function.source or b"set(" in function.source:
-            yield from _writes(script, function, name)
+@dataclass
+class Write(Use):
+    effect: Effect
+    # How many containers down in the variable the effect is.
+    depth: int
 
 
 def assignments(library: Library, name: str) -> Iterator[Write]:
     for script, function in library.functions(library.containing(name, _CHANGE), name):
-        yield from (item for item in _writes(script, function, name) if item.effect == "value")
+        yield from (item for item in _writes(script, function, name) if item.effect == Effect.VALUE)
 
 
-def foreign_writes(library: Library, name: str) -> Iterator[Write]:
+def own_writes(library: Library, script: s.Class | None, name: str) -> Iterator[Write]:
+    for pair in _own_functions(library, script, name, "set(", "self["):
+        yield from (write for write in _writes(*pair, name) if write.is_own)
+
+
+def foreign_writes(library: Library, name: str, *, with_sharing: bool) -> Iterator[Write]:
     """Writes to a member of that name in another object, whatever its class."""
-    paths = library.containing(f".{name}", _CHANGE) + library.containing(f'"{name}"', r"\s*,")
+    paths = library.containing(f".{name}", r"\b" if with_sharing else _CHANGE)
+    paths = paths + library.containing(f'"{name}"', r"\s*,")
     paths += library.containing("++", rf"[\w.]+\.{re.escape(name)}\b")
-    for script, function in library.functions(paths, name):
-        yield from (item for item in _writes(script, function, name) if not item.is_own)
+    for pair in library.functions(paths, name):
+        yield from (write for write in _writes(*pair, name) if not write.is_own)
 
 
-def foreign_calls(library: Library, name: str) -> Iterator[tuple[s.Function, Line]]:
-    for script, function in library.functions(library.containing(f".{name}("), f".{name}("):
-        for node in function.nodes:
-            if isinstance(node, s.Call) and node.name == name and not is_self(node.owner):
-                yield function, Line(script.path_of(function), node.line)
+def calls(library: Library, script: s.Class | None, name: str) -> list[Use]:
+    """The places, in any script, that call a function, hand it on, or have its name as text."""
+    paths = library.containing(f".{name}", r"\b") + library.containing(f'"{name}"')
+    own = (use for pair in _own_functions(library, script, name) for use in _uses(*pair, name))
+    foreign = (use for pair in library.functions(paths, name) for use in _uses(*pair, name))
+    return [use for use in own if use.is_own] + [
+        use for use in foreign if not use.is_own or isinstance(use.node, s.Literal)
+    ]
 
 
 def is_self(node: s.Node | None) -> bool:
     return node is None or (isinstance(node, s.Name) and node.name in ("self", "super"))
 
 
-@lru_cache(maxsize=256)
-def own_names_written(script: s.Class, function: s.Function) -> list[str]:
-    named = (name for name in script.variables if name.encode() in function.source)
-    return [name for name in named if any(w.is_own for w in _writes(script, function, name))]
+def _own_functions(
+    library: Library, script: s.Class | None, *words: str
+) -> Iterator[tuple[s.Class, s.Function]]:
+    for owner in library.lineage(script):
+        for function in owner.all_functions():
+            if not function.source or any(word.encode() in function.source for word in words):
+                yield owner, function
+
+
+def _uses(script: s.Class, function: s.Function, name: str) -> Iterator[Use]:
+    for node in function.nodes:
+        is_use = isinstance(node, s.Name | s.Member | s.Call) and node.name == name
+        if (is_use and not _is_local(node, function)) or getattr(node, "value", None) == name:
+            yield Use(script, function, node, node)
 
 
 def _writes(script: s.Class, function: s.Function, name: str) -> Iterator[Write]:
+    found = _all_writes(script, function)
+    for write in (*found.get(name, ()), *found.get(_ANY_NAME, ())):
+        if not _is_local(write.target, function):
+            yield write
+
+
+def _is_local(node: s.Node, function: s.Function) -> bool:
+    return isinstance(node, s.Name) and node in function.scope_of(node.name)
+
+
+@lru_cache(maxsize=1024)
+def _all_writes(script: s.Class, function: s.Function) -> dict[str, list[Write]]:
+    found: dict[str, list[Write]] = {}
     for node in function.nodes:
-        for target, effect in _targets(node, name):
-            if isinstance(target, s.Name | s.Member) and target.name == name:
-                if isinstance(target, s.Member):
-                    yield Write(script, function, node, effect, is_self(target.owner))
-                elif name not in function.local_names:
-                    yield Write(script, function, node, effect, True)
+        for target, effect, depth in () if isinstance(node, s.Name | s.Member) else _targets(node):
+            # What is changed, and then each thing that holds it.
+            while isinstance(target, s.Name | s.Member | s.Index | s.Call):
+                name = "" if isinstance(target, s.Index) else target.name
+                write = Write(script, function, node, target, effect, depth)
+                found.setdefault(name, []).append(write)
+                depth += effect != Effect.VALUE and name not in CHANGING_METHODS
+                effect = Effect.ITEMS if effect == Effect.VALUE else effect
+                target = target.owner if isinstance(target, s.Member | s.Index) else None
+    return found
 
 
-def _targets(node: s.Node, name: str) -> Iterator[tuple[s.Node | None, Effect]]:
+def _targets(node: s.Node) -> Iterator[_Target]:
+    """Whatever a container is put into, or given to, shares it."""
+    shared: tuple[s.Node | None, ...] = ()
+    depth = 0
     match node:
         case s.Assign(
             target=s.Name(name=left),
             value=s.Operation(operator="as", operands=(s.Name(name=right), _)),
         ) if left == right:
             pass  # As in `player = player as Robot`.
-        case s.Assign():
-            yield from _chain(node.target, "value", "items")
-            yield node.value, "content"
-        case s.Declare():
-            yield node.value, "content"
+        case s.Assign(target=target):
+            yield target, Effect.VALUE, 0
+            if isinstance(target, s.Index) and is_self(target.owner):
+                yield _by_name(None, target.key), Effect.VALUE, 0
+            shared = (node.value,)
+        case s.Call():
+            yield from _call_targets(node)
+        case s.Declare() | s.Jump():
+            shared = (node.value,)
+        case s.ArrayOf(items=shared) | s.Opaque(effects=shared):
+            pass
+        case s.DictionaryOf():
+            shared = tuple(value for _, value in node.pairs)
+        case s.Choice():
+            shared = node.then, node.otherwise
+        case s.Operation(operator="+" | "as"):
+            shared, depth = node.operands, node.operator == "+"
         case s.Each():
-            yield node.values, "nested"
-        case s.Call(arguments=(*_, key, _)) if node.name in _SETTERS:
-            owner = node.owner or s.Name(node.line, "self")
-            if key.value == name if isinstance(key, s.Literal) else is_self(owner):
-                yield s.Member(node.line, owner, name), "value"
-        case s.Call() if node.name in CHANGING_METHODS:
-            yield from _chain(node.owner, effect_of(node.name))
-        case s.Call() if not node.name.startswith(_HARMLESS_CALLS):
-            yield from ((argument, "content") for argument in node.arguments)
+            shared, depth = (node.values,), 1
+    yield from ((item, Effect.SHARING, depth) for item in shared)
 
 
-def _chain(target: s.Node | None, *effects: Effect) -> Iterator[tuple[s.Node | None, Effect]]:
-    """What is changed, and then each thing that holds it."""
-    pending = list(effects)
-    while target:
-        yield target, pending.pop(0) if pending else "nested"
-        target = target.owner if isinstance(target, s.Member | s.Index) else None
+def _call_targets(call: s.Call) -> Iterator[_Target]:
+    method, given = call.name, call.arguments
+    if effect := effect_of(method):
+        yield call.owner, *effect
+    if method in _SETTERS and len(given) > 1:
+        place = given[:2] if method == "tween_property" else (call.owner, given[-2])
+        yield _by_name(*place), Effect.VALUE, 0
+    elif method == "get" and given and is_self(call.owner):
+        yield _by_name(None, given[0]), Effect.SHARING, 0
+    if not HARMLESS_CALLS.fullmatch(method):
+        yield from ((item, Effect.SHARING, method.startswith(_COPYING_CALLS)) for item in given)
+
+
+def _by_name(owner: s.Node | None, key: s.Node) -> s.Member | None:
+    """`set("size", 3)` and its like are not followed, which the line 0 of their target says."""
+    name = str(key.value) if isinstance(key, s.Literal) else _ANY_NAME * is_self(owner)
+    return s.Member(0, owner or s.Name(0, "self"), name) if name else None
