@@ -308,3 +308,16 @@ def test_a_script_that_is_gone_is_named(gate):
     delete(BRAIN_FILE)
     assert gate().status == 1
     assert "brain.gd" in gate().message("agent-missing")
+
+
+def test_a_controller_that_is_written_in_the_addons_file_is_guarded(game, gate, length):
+    path = "repo/addons/godot_rl_agents/controller/ai_controller_3d.gd"
+    Path(path).write_text(Path(BRAIN_FILE).read_text().replace("AIController3D", "Node3D"))
+    edit(ROBOT, "res://brain.gd", path.replace("repo/", "res://"))
+    delete(BRAIN_FILE)
+    game.commit()
+    assert gate().alarms == QUIET
+    edit(path, "1.0 / 10", "1.0 / 20")
+    assert gate().alarms == (0, set(), {"observation-changed"})
+    edit(path, r"speed\(\), 0.5", "speed()")
+    assert ("observation-shape" in gate().alarms[1]) == (length == "known")

@@ -9,6 +9,7 @@ ADDON = {
     '@export var onnx_model_path := ""\nvar action_means_only\n',
     "addons/godot_rl_agents/controller/ai_controller_3d.gd": "extends Node3D\n"
     'class_name AIController3D\n@export var onnx_model_path := ""\nfunc get_action_space():\n'
+    '\tassert(false, "the get_action_space method is not implemented")\n'
     '\treturn {"placeholder": {"size": 2, "action_type": "continuous"}}\n',
 }
 CONTROLLER = """extends AIController3D

@@ -47,6 +47,8 @@ TRAPS = [
     case("as-null", 1, "", "obs.append(1)\nfor c in $Rays.get_children():\n\tvar a = c as Area3D\n\tif a:\n\t\tobs.append(0)", nodes=KIDS),
     case("children-added-via-export", 5, "@export var holder: Node3D\n", "for c in holder.get_children():\n\tobs.append(0)", nodes=KIDS, brain=controller(holder='NodePath("Rays")'), **with_root("@export var box: Node3D\nfunc _ready():\n\tgrow.call_deferred()\nfunc grow():\n\tbox.add_child(Node3D.new())\n\tbox.add_child(Node3D.new())", box='NodePath("Brain/Rays")')),
     case("children-added-by-own-script-via-var", 5, "@export var holder: Node3D\nfunc reset():\n\twhile holder.get_child_count() < 5:\n\t\tholder.add_child(Node3D.new())", "for c in holder.get_children():\n\tobs.append(0)", nodes=KIDS, brain=controller(holder='NodePath("Rays")')),
+    case("child-is-removed", 2, "func reset():\n\t$Rays.remove_child($Rays/R0)", "for c in $Rays.get_children():\n\tobs.append(0)", nodes=KIDS),
+    case("child-frees-itself", 3, "", "for c in $Rays.get_children():\n\tobs.append(0)", nodes=[*KIDS, eyes("Once", "Brain/Rays", "once.gd")], files={"once.gd": "extends Node3D\nfunc _ready():\n\tqueue_free()\n"}),
     case("enum-default", 3, "enum M {A, B}\n@export var mode: M", "obs.append(0)\nif mode == M.A:\n\tobs += [1, 2]"),
     case("enum-default-match", 3, "enum M {A, B}\n@export var mode: M", "obs.append(0)\nmatch mode:\n\tM.A: obs += [1, 2]\n\tM.B: obs += [1]"),
     case("vector-default", 3, "var v: Vector3", "obs.append(0)\nif v != null:\n\tobs += [1, 2]"),

@@ -186,6 +186,31 @@ def test_the_projects_own_copy_of_a_sensor_is_what_counts():
     assert length("obs += $Eyes.get_observation()", "", [eyes(script=name)], {name: EYES}) == 3
 
 
+@pytest.mark.parametrize(
+    ("body", "shapes"),
+    [
+        ('return {"obs": [0, 0]}', [(2,)]),
+        ('assert(false, "the get_obs method is not implemented")\n\treturn {"obs": [0]}', []),
+    ],
+)
+def test_the_addons_controller_counts_once_its_placeholder_is_replaced(body, shapes):
+    name = "addons/godot_rl_agents/controller/ai_controller_3d.gd"
+    files = {name: f"{ADDON[name]}func get_obs():\n\t{body}\n"}
+    (agent,) = agents("", files=files, brain=eyes("Brain", ".", name))
+    assert [spec.shape for spec in agent.observation_specs or ()] == shapes
+    assert agent.action_spec is None
+
+
+def test_a_sensor_that_is_handed_to_a_spawned_controller_is_not_guessed():
+    brain = f"class_name Brain\n{CONTROLLER}var eyes: Eyes\n"
+    brain += 'func get_obs():\n\treturn {"obs": eyes.get_observation()}\n'
+    spawner = "func _ready():\n\tvar c = Brain.new()\n\tc.eyes = $Eyes\n\tadd_child(c)\n"
+    files = {"brain.gd": brain, "gym.gd": spawner, "eyes.gd": f"class_name Eyes\n{EYES}"}
+    nodes = [eyes(parent=".", count=5)]
+    line = length("", nodes=nodes, files=files, brain=" ", root="script = <gym.gd>\n")
+    assert line == 'return {"obs": eyes.get_observation()}'
+
+
 def test_a_csharp_controller_is_followed_too():
     source = """public partial class Brain : AIControllerSharp3D {
         [Export] public int Memory = 2;

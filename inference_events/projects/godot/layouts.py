@@ -82,13 +82,17 @@ class Layouts:
         self, script: str, entries: tuple[str, ...], with_addon: bool
     ) -> tuple[Defined, ...]:
         found = reached(self._scripts, self._scripts.of(script), entries)
-        return tuple(p for p in found if with_addon or not self._scripts.is_in_addon(p[0].path))
+        return tuple(p for p in found if with_addon or not self._scripts.is_stock(p[0].path))
 
     def _scripts_of(self, nodes: list[PlacedNode], needed: list[PlacedNode]) -> tuple[Script, ...]:
         resolve = self._scripts.resources.resolve
         names = {item.node.script: item in needed for item in reversed(nodes)}
-        own = (name for name in names if name and "\n" not in name and ADDON not in name)
-        return tuple(Script(name, resolve(name), names[name]) for name in own)
+        paths = {name: resolve(name) for name in names if name and "\n" not in name}
+        return tuple(
+            Script(name, path, names[name])
+            for name, path in paths.items()
+            if not (self._scripts.is_stock(path) if path else ADDON in name)
+        )
 
     def _lists_children(self, members: Sequence[Defined]) -> bool:
         nodes = (
@@ -108,7 +112,7 @@ class Layouts:
         """False only if the agent's scripts are there, and have no way to reach the sensor."""
         scripts = self._scripts
         lineages = [scripts.lineage(scripts.of(p.node.script)) for p in spine if p.node.script]
-        own = (c.path for lineage in lineages for c in lineage if not scripts.is_in_addon(c.path))
+        own = (c.path for lineage in lineages for c in lineage if not scripts.is_stock(c.path))
         return (
             not (lineages and all(lineages))
             or sensor in spine

@@ -15,6 +15,7 @@ from inference_events.projects.scripts.values import Line
 Role = typing.Literal["sync", "controller"]
 
 _ROLE_WORDS = re.compile(rb"get_action_space|(?:extends|:) [^\n]*?(?:[Cc]ontroller|[Ss]ync)")
+_PLACEHOLDER = re.compile(rb"(?m)^\s*assert\(\s*false|NotImplemented|is not implemented")
 _CONTROLLER_NAME = re.compile(r"(?i)ai_?controller")
 
 
@@ -54,7 +55,7 @@ class Scripts(Library):
         return addon.ADDON in self.resources.name_of(path)
 
     def mention(self, text: str) -> bool:
-        return any(not self.is_in_addon(path) for path in self.containing(text))
+        return any(not self.is_stock(path) for path in self.containing(text))
 
     def find(self, name: str, user: Class) -> Class | None:
         if name.endswith(".gd") or "://" in name:
@@ -62,15 +63,23 @@ class Scripts(Library):
         return super().find(name, user)
 
     def defines(self, script: Class | None, function: str) -> bool:
-        """The addon's own functions are only placeholders."""
-        found = self.function(script, function)
-        return found is not None and not self.is_in_addon(found[0].path)
+        """The addon's placeholder does not count, but what a project wrote in its place does."""
+        if (found := self.function(script, function)) is None:
+            return False
+        is_placeholder = not found[1].body or _PLACEHOLDER.search(found[1].source)
+        return not (is_placeholder and self.is_in_addon(found[0].path))
+
+    def is_stock(self, path: Path) -> bool:
+        """Whether it is a file of the addon in which the project has written no controller."""
+        script = self.main_class(path) if _CONTROLLER_NAME.search(path.stem) else None
+        is_own = script and any(self.defines(script, f) for f in ("get_obs", "get_action_space"))
+        return self.is_in_addon(path) and not is_own
 
     def may_change_children(self, name: str, script: Class | None) -> bool:
         """Which node a call acts on cannot always be told, so its function naming one is enough."""
         own = self.lineage(script)
         words = _folded(name.encode())
-        for call in ("add_child", "AddChild", "queue_free", "QueueFree"):
+        for call in ("add_child", "AddChild", "remove_child", "queue_free", "QueueFree"):
             calling = self.containing(call) if words else []
             naming = [path for path in calling if words in _folded(self.source(path))]
             found = self.functions([*naming, *(item.path for item in own)], call)
