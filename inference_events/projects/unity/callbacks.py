@@ -109,11 +109,6 @@ class CallbackEngine(Engine):
 
     def value(self, node: s.Node, frame: Frame) -> Value:
         match node:
-            # What `&&` or `||` may skip has effects that matter here.
-            case s.Operation(operator="and", operands=(first, second)):
-                return self.choose(s.Choice(node.line, first, second, s.Literal(0, False)), frame)
-            case s.Operation(operator="or", operands=(first, second)):
-                return self.choose(s.Choice(node.line, first, s.Literal(0, True), second), frame)
             case s.Call():
                 self.calls.append(node)
                 value = super().value(node, frame)
