@@ -84,9 +84,11 @@ def outcome_of(
 
 def _after_trial(located: LocatedAgent, outcome: Outcome) -> Outcome:
     findings = with_trial(located, outcome.findings)
-    has_failed = any(item.code == "engine-failed" for item in findings)
-    parts = (part for part in outcome.compared if part == "runtime" or not has_failed)
-    return Outcome(findings, tuple(parts))
+    outcome = outcome._replace(findings=findings)
+    # What was read can still show a mismatch, but without the engine's word it is no pass.
+    if outcome.has_errors or all(item.code != "engine-failed" for item in findings):
+        return outcome
+    return outcome._replace(compared=tuple(part for part in outcome.compared if part == "runtime"))
 
 
 def is_run(located: LocatedAgent) -> bool:

@@ -23,7 +23,9 @@ _UNITY_FOLDERS = ("assets", "packages")
 # Textures and sounds change all day, and change no agent.
 _UNITY_SUFFIXES = (".unity", ".prefab", ".asset", ".rendertexture", ".meta", ".json", ".demo")
 _GODOT_SUFFIXES = (".gd", ".tscn", ".scn", ".tres", ".uid", ".onnx.import", ".godot", ".csproj")
-_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, *_GODOT_SUFFIXES, ".cs", "export_presets.cfg")
+# These have no agents, but may bring a scene or a prefab into a build.
+_LEADING_SUFFIXES = (".cfg", ".res", ".dialogue", ".dtl", ".playable", ".controller")
+_PROJECT_SUFFIXES = (*_UNITY_SUFFIXES, *_GODOT_SUFFIXES, ".cs", *_LEADING_SUFFIXES)
 
 Engine = Literal["unity", "godot"]
 

@@ -11,6 +11,10 @@ from tests.projects.godot_project import controller, scene, sync
 from tests.projects.unity_project import HEADER, ROOT, agent, component, guid
 
 REQUESTER = "3a5c9d521e5ef4759a8246a07d52221e"
+RUNNER = """public class Runner : Agent {
+    public override void CollectObservations(VectorSensor sensor) { Senses.Fill(sensor); }
+}
+"""
 BRAIN = """extends AIController3D
 @export var eyes := 3
 
@@ -54,7 +58,7 @@ def runner(*lines, **names):
 
 
 def unity_game(assets=(), scenes=("Main.unity",), root="Game"):
-    usual = {"Main.unity": runner(), "Runner.cs": "public class Runner : Agent { }"}
+    usual = {"Main.unity": runner(), "Runner.cs": RUNNER}
     usual["A.onnx"] = ml_agents_model(observations=[[8]], branches=[3, 2]).SerializeToString()
     root = unity_project.write(usual | dict(assets), root=Path(root))
     list_scenes(root, *scenes)

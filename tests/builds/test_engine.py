@@ -34,6 +34,7 @@ func _ready():
 func _initialize() -> void:
 \t# Whatever the mode.
 \tconnect_to_server()
+\tget_tree().get_nodes_in_group("AGENT")
 func connect_to_server():
 \tStreamPeerTCP.new().connect_to_host("127.0.0.1", int(OS.get_environment("TRAINER")))
 """,
@@ -43,6 +44,7 @@ class_name AIController3D
 @export var onnx_model_path := ""
 @export var policy_name := "shared_policy"
 var onnx_model: ONNXModel
+var heuristic := "human"
 func _ready():
 \tadd_to_group("AGENT")
 """,
@@ -104,6 +106,14 @@ def test_running_agents_give_the_sizes_and_paths_that_reading_cannot(godot_progr
     player, player_script = scripted(
         "player", 'func _ready():\n\t$"../Human".remove_from_group("AGENT")'
     )
+    editor, editor_script = scripted(
+        "editor",
+        'func _ready():\n\tEngine.time_scale = 0\n\tif OS.has_feature("editor"):\n'
+        '\t\t$"../Sync".control_mode = 1',
+    )
+    odd = '[Vector2.ONE, null, [1, 2], 0] if heuristic == "model" else obs}'
+    scripts = late_script | team_script | own_script | fewer_script | player_script | editor_script
+    scripts["odd.gd"] = PER_ENEMY.replace("obs}", odd)
     art = node('name="Art" type="Sprite2D" parent="."', texture="<not_pulled.png>")
     levels = {
         "fit": level(*enemies(3), art, controller("Human"), player),
@@ -112,11 +122,11 @@ def test_running_agents_give_the_sizes_and_paths_that_reading_cannot(godot_progr
         "team": level(team, *enemies(5)),
         "own": level(own, *enemies(6), mode=0),
         "varying": level(fewer, *enemies(4)),
+        "editor": level(editor, *enemies(4)),
+        "odd": level(*enemies(3)).replace("brain.gd", "odd.gd"),
     }
     models = {"bots/t.onnx": model(5), "bots/o.onnx": model(6)}
-    game = game_of(
-        levels, late_script | team_script | own_script | fewer_script | player_script | models
-    )
+    game = game_of(levels, scripts | models)
     assert not any(result.is_complete for result in check(game))
     found = by_behavior(game, godot_program)
     assert {name: (r.verdict, Path(r.model).name, r.is_complete) for name, r in found.items()} == {
@@ -126,6 +136,8 @@ def test_running_agents_give_the_sizes_and_paths_that_reading_cannot(godot_progr
         "team": ("fits", "t.onnx", True),
         "own": ("fits", "o.onnx", True),
         "varying": ("fits", "a.onnx", True),
+        "editor": ("mismatch", "a.onnx", True),
+        "odd": ("mismatch", "a.onnx", True),
     }
     assert found["spawned"].places[0].agent_count == 2
     assert "gives 4 values" in Findings(found["wide"].findings).message("observation-shape")
@@ -139,6 +151,8 @@ def test_a_scene_that_does_not_answer_is_not_compared_and_fails(godot_program, m
         "quit": ("get_tree().quit()", "Godot ended with status 0"),
         "hang": ("while true: OS.delay_msec(50)", "did not answer within 15 seconds"),
         "empty": ('$"../Brain".queue_free()', "the scene had no agent"),
+        "loner": ('$"../Brain".remove_from_group("AGENT")', "no controller was in the group"),
+        "text": ('$"../Brain".is_text = true', "gave no array for a key that the model reads"),
         "faulty": ('$"../Brain".is_faulty = true', "get_obs() failed with Invalid call"),
         "half": ('get("x").y()\n\t$"../Brain".set("ey" + "es", 3)', "at res://half.gd:3"),
     }
@@ -147,6 +161,7 @@ def test_a_scene_that_does_not_answer_is_not_compared_and_fails(godot_program, m
         holder, script = scripted(name, f"func _ready():\n\t{code}")
         levels[name], files = level(holder), files | script
     brain = BRAIN.replace("\tobs.fill", "\tif is_faulty: fail()\n\tobs.fill")
+    brain = brain.replace("obs}", '"ff00" if is_text else obs}') + "var is_text := false\n"
     brain += 'var is_faulty := false\nfunc fail():\n\tget("x").y()\n'
     files["brain.gd"] = brain.replace("(eyes)", '(get("ey" + "es"))')
     levels["half"] = levels["half"].replace("eyes = 3", "eyes = 1")
@@ -175,12 +190,21 @@ def test_nothing_outside_the_copy_is_touched_or_called(godot_program, repo, monk
             '\tif not OS.has_environment("DEPLOY_TOKEN") and not InferenceEvents.is_on():\n'
             '\t\tadd_to_group("enemy")',
         )
-        sender = '[autoload]\nInferenceEvents="*res://addons/inference_events/sender.gd"\n'
+        sender = "config/disable_project_settings_override=true\n"
+        sender += '[autoload]\nInferenceEvents="*res://addons/inference_events/sender.gd"\n'
         script["project.godot"] = settings(more=sender)
-        game = game_of({"busy": level(busy, *enemies(2))}, script, "repo")
+        calling = f"\tStreamPeerTCP.new().connect_to_host('127.0.0.1', {port})\n"
+        built_in = (
+            '[sub_resource type="GDScript" id="s"]\nscript/source = "extends Node\nfunc _ready():\n'
+            f"{calling}\tadd_to_group('enemy')\n\"\n"
+        )
+        caller = node('name="Caller" type="Node" parent="."', script='SubResource("s")')
+        text = level(busy, caller, *enemies(1)).replace("\n[node", f"\n{built_in}\n[node", 1)
+        game = game_of({"busy": text}, script, "repo")
         shutil.copytree(ROOT / "senders/godot/addons", game / "addons", dirs_exist_ok=True)
         before = repo.snapshot()
-        assert by_behavior(game, godot_program)["busy"].verdict == "fits"
+        result = by_behavior(game, godot_program)["busy"]
+        assert (result.failures(), result.verdict) == ([], "fits")
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()

@@ -7,6 +7,7 @@ import pytest
 
 from tests.builds.support import (
     REQUESTER,
+    RUNNER,
     godot_game,
     level,
     list_scenes,
@@ -17,7 +18,7 @@ from tests.builds.support import (
 )
 from tests.gate.support import QUIET, Gate, delete, edit, move
 from tests.gate.test_godot import model
-from tests.projects.godot_project import controller, node, scene, sync
+from tests.projects.godot_project import SYNC, controller, node, scene, sync
 from tests.projects.unity_project import BEHAVIOR, ROOT, component, guid, instance, stripped
 
 STOPPED = 1, {"model-stopped"}, set()
@@ -43,6 +44,7 @@ def change(repo, cli):
         ({"main.tscn": level(mode=0, path="")}, "Sync is not in ONNX mode"),
         ({"main.tscn": scene(controller())}, "no Sync node"),
         ({"main.tscn": level().replace("eyes = 3", "control_mode = 1")}, "controller's own"),
+        ({"main.tscn": level(mode=1).replace("eyes = 3", 'policy_name = "new"')}, "Sync is not"),
         ({"project.godot": settings("gym.tscn")}, "Sync is not in ONNX mode"),
         ({"project.godot": settings("menu.tscn")}, "no build loads the scene"),
     ],
@@ -53,11 +55,24 @@ def test_a_godot_game_that_stops_running_its_model_is_stopped(change, after, cau
     assert cause in gate.message("model-stopped")
 
 
-def test_one_level_of_several_that_stops_is_enough(change):
-    two = node('name="Door" type="Node" parent="."', next="<two.tscn>")
-    gate = change(
-        godot_game, {"main.tscn": level(two), "two.tscn": level()}, {"two.tscn": level(mode=1)}
+def test_a_copy_of_sync_among_the_games_scripts_is_a_sync(change):
+    copy = (
+        'extends Node\n@export var onnx_model_path := ""\nfunc connect_to_server():\n\tpass\n'
+        "func set_mode(agent):\n\tagent.control_mode = agent.ControlModes.ONNX_INFERENCE\n"
     )
+    before, after = ({"main.tscn": level(mode=n).replace(SYNC, "own.gd")} for n in (2, 1))
+    assert change(godot_game, before | {"own.gd": copy}, after).alarms == STOPPED
+
+
+def test_a_model_that_ran_by_its_authors_absolute_path_can_stop_too(change):
+    before = {"main.tscn": level(path="C:/Games/onnx/a.onnx")}
+    assert change(godot_game, before, {"main.tscn": level(mode=1, path="")}).alarms == STOPPED
+
+
+@pytest.mark.parametrize("after", [level(mode=1), scene(controller())], ids=["mode", "no Sync"])
+def test_one_level_of_several_that_stops_is_enough(change, after):
+    two = node('name="Door" type="Node" parent="."', next="<two.tscn>")
+    gate = change(godot_game, {"main.tscn": level(two), "two.tscn": level()}, {"two.tscn": after})
     assert gate.alarms == STOPPED
     assert Path(gate.findings[0]["file"]).name == "two.tscn"
 
@@ -76,6 +91,14 @@ def test_one_level_of_several_that_stops_is_enough(change):
         ),
         ({}, {"main.tscn": level().replace("eyes = 3", 'policy_name = "new"')}),
         ({}, {"main.tscn": scene()}),
+        ({}, {"main.tscn": level(mode=1), "boot.gd": "func f(s, mode):\n\ts.control_mode = mode"}),
+        (
+            {},
+            {
+                "main.tscn": scene(controller()),
+                "boot.gd": "func f():\n\tSync.new().control_mode = Sync.ONNX_INFERENCE",
+            },
+        ),
         (
             {},
             {
@@ -90,7 +113,8 @@ def test_one_level_of_several_that_stops_is_enough(change):
     ],
     ids=[
         *("a test scene", "a test scene beside a build that trains", "a script takes over"),
-        *("another name", "the agent is removed", "Sync moves up"),
+        *("another name", "the agent is removed", "a mode in a variable", "a Sync made in code"),
+        "Sync moves up",
     ],
 )
 def test_a_godot_game_that_runs_what_it_ran_passes(change, before, after):
@@ -144,7 +168,7 @@ def test_deleting_the_model_that_a_script_completes_is_stopped(change):
 def test_a_unity_game_that_stops_running_its_model_is_stopped(change, scenes, after, cause):
     before = {"Other.cs": "class Other : MonoBehaviour { }"}
     gate = change(unity_game, before, {"Main.unity": after}, scenes=scenes)
-    assert gate.alarms == STOPPED
+    assert (gate.alarms, gate.changes) == (STOPPED, set())
     assert cause in gate.message("model-stopped")
 
 
@@ -157,15 +181,18 @@ def test_a_requester_that_is_removed_from_an_instance_is_missed_too(change):
 @pytest.mark.parametrize(
     ("scripts", "expected"),
     [
-        ({"Runner.cs": "class Runner : Agent { void Turn() { RequestDecision(); } }"}, QUIET),
+        ({"Runner.cs": RUNNER.replace("{", "{ void Turn() { RequestDecision(); }", 1)}, QUIET),
         ({"Turns.cs": "class Turns { void Go(Runner it) { it.RequestDecision(); } }"}, QUIET),
+        ({"Turns.cs": "class Turns { void Go(Runner it) { it?.RequestDecision(); } }"}, QUIET),
+        ({"Turns.cs": "class Turns { void Go() { team.First().RequestDecision(); } }"}, QUIET),
+        ({"Other.cs": "class Other : DecisionRequester { }"}, QUIET),
         ({"Turns.cs": "class Turns { Agent it; void Go() { it.RequestDecision(); } }"}, QUIET),
         (
             {"Setup.cs": "class Setup { void Go() { it.AddComponent<DecisionRequester>(); } }"},
             QUIET,
         ),
         (
-            {"Runner.cs": "class Runner : Agent { void Turn() { /* RequestDecision(); */ } }"},
+            {"Runner.cs": RUNNER.replace("{", "{ /* RequestDecision(); */", 1)},
             STOPPED,
         ),
         ({"Chess.cs": "class Chess : Agent { void Turn() { RequestDecision(); } }"}, STOPPED),
@@ -173,7 +200,7 @@ def test_a_requester_that_is_removed_from_an_instance_is_missed_too(change):
     ],
 )
 def test_a_script_can_take_the_requesters_place(change, scripts, expected):
-    before = {"Other.cs": "class Other : MonoBehaviour { }"}
+    before = {"Other.cs": "class Other : MonoBehaviour { }", "Chess.cs": "class Chess : Agent { }"}
     assert change(unity_game, before, scripts | {"Main.unity": NO_REQUESTER}).alarms == expected
 
 

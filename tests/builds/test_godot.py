@@ -46,6 +46,12 @@ def test_a_scene_that_is_asked_about_by_name_counts():
         ("Levels.next()", ERROR),
         ('FileAccess.open("res://levels.json")', ERROR),
         ('load("res://levels.tres")', ERROR),
+        ('load("res://level%d.tres" % name)', ERROR),
+        ('ConfigFile.new().load("res://levels.cfg")', ERROR),
+        ('load("res://levels.res")', ERROR),
+        ("change_scene_to_file(scene_file_path.replace(name, folder))", ERROR),
+        ("load(folder.path_join(name)).instantiate()", ERROR),
+        ("texture = load(folder.path_join(name))", WARNING),
         ('pass # load("res://levels/two.tscn")', WARNING),
         ('load("res://art/" + name + ".tscn")', WARNING),
         ('load("res://" + name + ".png")', WARNING),
@@ -56,9 +62,12 @@ def test_a_build_loads_what_its_scripts_name(code, expected):
         "main.tscn": level(menu()),
         "menu.gd": f"func go(name, folder):\n\t{code}\n",
         "list.gd": 'class_name Levels\nconst ALL = ["res://levels/two.tscn"]\n',
+        "levels.cfg": '[all]\nnext="res://levels/two.tscn"',
+        "levels.res": b"RSRC\0\x16res://levels/two.tscn\0",
         "levels.json": '{"next": "res://levels/two.tscn"}',
         "levels.tres": '[gd_resource]\n[resource]\nall = [\n"res://levels/two.tscn"\n]\n',
     }
+    files["level2.tres"] = files["levels.tres"]
     assert alarms(godot_game(BROKEN | files)) == expected
 
 
@@ -85,12 +94,15 @@ def test_a_build_loads_what_its_scripts_name(code, expected):
                 more='export_files=PackedStringArray("res://levels/two.tscn")',
             )
         },
+        {"project.godot": settings(more='[game]\nboss="res://levels/two.tscn"\n')},
+        {"main.tscn": level(menu(all="[" + '"res://x.tscn", ' * 400 + '"res://levels/two.tscn"]'))},
         {"project.godot": "config_version=5\n"},
         {"main.tscn": level(mode=1)},
     ],
     ids=[
         *("a held scene", "a path", "a dictionary", "an autoload", "another platform", "as saved"),
-        *("a uid", "a ticked scene", "no main scene", "a build that runs no model"),
+        *("a uid", "a ticked scene", "a setting", "a long list"),
+        *("no main scene", "a build that runs no model"),
     ],
 )
 def test_a_break_counts_in_whatever_may_be_the_game(files):

@@ -56,12 +56,13 @@ def test_a_listed_scene_is_found_by_its_guid_after_a_move():
         ({"Main.unity": runner() + spawner("S.prefab"), "S.prefab": spawner("W.prefab")}, ERROR),
         ({"S.prefab": spawner("W.prefab")}, WARNING),
         ({"Resources/S.prefab": spawner("W.prefab")}, ERROR),
+        ({"Intro.playable": f"prefab: {reference('W.prefab')}"}, ERROR),
         ({"Enemies.asset": f"boss: {reference('W.prefab')}"}, ERROR),
         ({"Main.unity": runner() + instance(1000, "W.prefab", (BEHAVIOR, SIZE, 8))}, WARNING),
     ],
     ids=[
         *("unused", "placed", "spawned", "spawned by a spawned one", "spawned by an unused one"),
-        *("under Resources", "held by an asset", "corrected where it is placed"),
+        *("under Resources", "on a timeline", "held by an asset", "corrected where it is placed"),
     ],
 )
 def test_a_prefab_counts_if_the_game_can_make_it_as_it_is(assets, scenes, expected):
@@ -75,9 +76,10 @@ def test_a_prefab_counts_if_the_game_can_make_it_as_it_is(assets, scenes, expect
         {"G.asset": f"  m_SerializeEntries:\n  - m_GUID: {guid('L/Gym.unity')}\n    m_Address: x"},
         {"G.asset": f"  m_SerializeEntries:\n  - m_GUID: {'0' * 32}\n    m_Address: Assets/L\n"},
         {"P.asset": "  m_Scenes:\n  - m_enabled: 1\n    m_path: Assets/L/Gym.unity\n"},
-        {"Editor/Builder.cs": 'BuildPipeline.BuildPlayer(new[] {"Assets/L/Gym.unity"});'},
+        {"Editor/CI.cs": 'BuildPipeline.BuildPlayer(new[] {"Assets/L/Gym.unity"});'},
+        {"Main.unity": runner() + spawner("L/Gym.unity"), "Spawner.cs": "class Spawner { }"},
     ],
-    ids=["an Addressable", "an Addressable folder", "a build profile", "a build script"],
+    ids=["an Addressable", "its folder", "a build profile", "a build script", "a subscene"],
 )
 def test_other_ways_into_a_build_count(assets):
     assert alarms(unity_game({"L/Gym.unity": WIDE} | assets)) == ERROR

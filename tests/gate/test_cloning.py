@@ -97,7 +97,8 @@ def test_the_meta_of_the_agents_script_counts_and_that_of_another_does_not(unity
         ("Runner", "Agent", "b2" * 16),
         ("Camera", "MonoBehaviour", "c3" * 16),
     ):
-        write(f"game/Assets/{name}.cs", f"public class {name} : {base} {{}}")
+        body = "public override void CollectObservations(VectorSensor s) { Senses.Fill(s); }"
+        write(f"game/Assets/{name}.cs", f"public class {name} : {base} {{ {body} }}")
         write(f"game/Assets/{name}.cs.meta", f"guid: {guid}\n")
     script = f"--- !u!114 &14\nMonoBehaviour:\n  m_GameObject: {{fileID: 11}}\n  m_Script: {{fileID: 11500000, guid: {'b2' * 16}, type: 3}}\n"  # noqa: E501
     edit("game/Assets/A.unity", r"  m_Name: Agent\n", "  - component: {fileID: 14}\n\\g<0>")

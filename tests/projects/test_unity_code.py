@@ -1,7 +1,6 @@
 """What an agent's script adds and reads. Each answer must be what Unity would give, or none."""
 
 # ruff: noqa: E501
-import shutil
 
 import pytest
 
@@ -261,12 +260,6 @@ def test_a_prefab_has_no_count_that_all_its_instances_override():
     found = scan(write(assets | {"S.unity": scene}))
     assert located_agents(found, "R.prefab")[0].agent.observation_count is None
     assert located_agents(found, "S.unity")[0].agent.observation_count.counts == (6,)
-
-
-def test_a_script_with_a_stale_copy_is_not_followed():
-    assert counts(collecting(ADD)) == (3,)
-    shutil.copytree("Game/Assets", "Game/Packages/Old", ignore=shutil.ignore_patterns("*.prefab*"))
-    assert counts(collecting(ADD)) is None
 
 
 def test_each_set_of_values_is_followed_once_and_only_with_a_model(monkeypatch):

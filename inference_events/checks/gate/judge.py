@@ -69,8 +69,9 @@ class Step:
             {item.name: length(item) for item in side.located.agent.observation_specs or ()}
             for side in (self.old, self.new)
         )
-        for key in (port.name for port in ports):
-            if key in old and key in new and old[key] != new[key]:
+        is_doubted = any(item.code == "engine-failed" for item in self.new.outcome.findings)
+        for key in () if is_doubted else (port.name for port in ports):
+            if None not in (old.get(key), new.get(key)) and old[key] != new[key]:
                 text = f"the length of {key} went from {old[key]} to {new[key]}"
                 yield Difference("sensors", text, True)
 

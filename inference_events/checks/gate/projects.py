@@ -97,6 +97,7 @@ class Comparison:
         """The behaviors that had a model, and that no agent has any more."""
         left = {pair.old.behavior for pair in self.pairs if pair.old}
         left |= {pair.new.behavior for pair in self.pairs}
+        left |= {item.behavior for item in self.new.scan.presences if item.hindrance}
         gone = {(v.behavior, v.model_id): v for v in self._earlier if v.behavior not in left}
         for (behavior, _), item in gone.items():
             if item.located.model_path:

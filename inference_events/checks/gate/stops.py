@@ -68,14 +68,15 @@ def _stopped(
     idle = {
         item.location: item
         for item in reversed(built)
-        if item.behavior == behavior and item.location not in running
+        if item.behavior not in known and item.location not in running
     }
-    if running:  # A Sync that a scene lacks may be that of the scene which loads it.
-        kept = (item for path, item in idle.items() if path in before)
+    if running:
+        # A Sync that a scene has lost may have moved to the scene which loads it.
+        has_moved = not running <= before
         return [
-            (item, bool(new.scan.in_build[item.location]))
-            for item in kept
-            if item.hindrance != "no-sync"
+            (item, bool(new.scan.in_build[path]))
+            for path, item in idle.items()
+            if path in before and not (has_moved and item.hindrance == "no-sync")
         ]
     if idle:
         same = [item for path, item in idle.items() if path in before]

@@ -15,13 +15,17 @@ def with_trial(located: LocatedAgent, findings: tuple[Finding, ...]) -> tuple[Fi
     if trial.script_error and any(i.code in _SIZES and i.severity == "error" for i in findings):
         failure = f"its sizes may come from an error in the scene, {trial.script_error}"
         findings = tuple(softened(item) if item.code in _SIZES else item for item in findings)
+    if located.agent.observation_specs and any(i.code == "observation-unknown" for i in findings):
+        failure = failure or "get_obs() gave no array for a key that the model reads"
+        findings = tuple(item for item in findings if item.code != "observation-unknown")
     if failure:
+        advice = "Make the scene run on its own, as with F6 in the editor, or leave out --engine."
         findings += (
             finding(
                 "warning" if located.is_in_game else "info",
                 "engine-failed",
                 "The agent was not compared in Godot",
-                "Make the scene run on its own, as with F6 in the editor, or leave out --engine.",
+                "Give --engine Godot's .NET build." if ".NET build" in failure else advice,
                 failure,
             ),
         )

@@ -17,19 +17,29 @@ from inference_events.projects.scan import Scan
 from inference_events.records.errors import InputError
 
 _SCRIPTS = (".gd", ".cs")
-_LEADING = (*SCENE_SUFFIXES, *_SCRIPTS, ".tres", ".json")
+_RESOURCES = (*SCENE_SUFFIXES, ".tres")
+_DATA = (".json", ".cfg", ".res", ".dialogue", ".dtl")
+_LEADING = (*_RESOURCES, *_SCRIPTS, *_DATA)
+_SETTINGS = ("project.godot", "override.cfg")
 # Comments are matched too, so that what they hold is passed over.
 _TEXT = re.compile(r""""((?:[^"\\\n]++|\\.)*+)"|'((?:[^'\\\n]++|\\.)*+)'|(?:#|//)[^\n]*""")
 _GAP = re.compile(r"%[\d.+-]*[sd]|\{[^}]*\}")
-_CLASS_NAME = re.compile(rb"\b[A-Z]\w+")
+_WORD = re.compile(rb"\w+")
+_IN_DATA = re.compile(rb"""res://[^"'\0\n]{1,500}?\.(?:t?scn|tres)|uid://\w+""")
+# A script with all three may load a scene that no text in the project spells.
+_MAY_LOAD_ANY = [
+    re.compile(rb"""(?i)(?:\bload[\w<>]*|scene_?to_?file)\(\s*+(?!"[^"]*"\s*[,)]|\))"""),
+    re.compile(rb"(?i)instantiate|PackedScene|change_?scene"),
+    re.compile(rb'(?i)scene_?file_?path|path_?join|base_?dir|DirAccess|\.replace\(|"res://"'),
+]
 
 
 class Build:
     def __init__(self, game: Game) -> None:
         self._game, self._resources = game, game.resources
         self._export = Export(game)
-        self._scenes_like = cache(self._find_scenes_like)
-        # A file on the way that cannot be read may lead anywhere.
+        self._files_like = cache(self._find_files_like)
+        # Whether something on the way may lead anywhere, as a scene that cannot be read does.
         self._is_open = False
 
     def place(self, scan: Scan) -> None:
@@ -37,7 +47,8 @@ class Build:
         resources, wanted = self._resources, scan.locations
         starts = self._files(resources.main_scenes.values())
         ticked = (name for preset in self._export.presets for name in preset.selected)
-        roots = *starts, *self._files((*resources.autoloads.values(), *sorted(ticked)))
+        others = self._files((*resources.autoloads.values(), *sorted(ticked)))
+        roots = *starts, *others, *(resources.root / name for name in _SETTINGS)
         built = loaded_from(roots, self._leads, wanted) if starts else set()
         built = set(filter(self._export.may_hold, built))
         otherwise = False if starts and not self._is_open else None
@@ -54,9 +65,11 @@ class Build:
             return Leads()
         if suffix in _SCRIPTS:
             return Leads(self._in_code(path, scripts.source(path)))
-        if suffix == ".json":
-            with suppress(InputError, OSError):
-                return Leads(self._in_code(path, self._resources.tree.read_bytes(path, MIB)))
+        if suffix not in _RESOURCES:
+            with suppress(InputError, OSError):  # What is larger is a mesh.
+                data = self._resources.tree.read_bytes(path, MIB)
+                exact = (item.decode("utf-8", "replace") for item in _IN_DATA.findall(data))
+                return Leads(self._in_code(path, data) if suffix == ".json" else self._files(exact))
             return Leads()
         scene = self._game.read(path)
         if scene is None:
@@ -68,22 +81,23 @@ class Build:
         return Leads(loaded, self._files(scene.instanced))
 
     def _in_code(self, path: Path, source: bytes) -> Iterator[Path]:
+        self._is_open |= all(pattern.search(source) for pattern in _MAY_LOAD_ANY)
         texts = {a or b for a, b in _TEXT.findall(source.decode("utf-8", "replace"))}
         yield from self._named(path, texts)
-        for name in set(_CLASS_NAME.findall(source)):
+        for name in set(_WORD.findall(source)):
             yield from self._game.scripts.declared.get(name, ())
 
     def _named(self, user: Path, texts: set[str]) -> Iterator[Path]:
-        """A path that a script completes stands for each scene that it could become."""
+        """A path that a script completes stands for each file that it could become."""
         for text in texts:
             if not (text.startswith(("res://", "uid://")) or text.lower().endswith(_LEADING)):
                 continue
             found = self._files((text, self._resources.locate(user, text)))
             # On its own, the root is where a script's images and sounds start too.
             is_root = text == "res://" and ".tscn" not in texts
-            yield from found or (() if is_root else self._scenes_like(text))
+            yield from found or (() if is_root else self._files_like(text))
 
-    def _find_scenes_like(self, text: str) -> list[Path]:
+    def _find_files_like(self, text: str) -> list[Path]:
         parts = _GAP.split(text.lower())
         if not parts[0].startswith("res://"):
             if len(parts) == 1 and text.startswith("."):  # Only the suffix that is added.
@@ -91,8 +105,8 @@ class Build:
             parts.insert(0, "")
         pattern = "*".join(escape(part) for part in (*parts, ""))
         files = self._resources.files.items()
-        scenes = ((name, path) for name, path in files if name.lower().endswith(SCENE_SUFFIXES))
-        return [path for name, path in scenes if fnmatchcase(f"res://{name.lower()}", pattern)]
+        leading = ((n, path) for n, path in files if n.lower().endswith((*_RESOURCES, ".json")))
+        return [path for name, path in leading if fnmatchcase(f"res://{name.lower()}", pattern)]
 
     def _files(self, references: Iterable[str]) -> list[Path]:
         paths = filter(None, map(self._resources.resolve, references))

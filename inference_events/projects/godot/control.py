@@ -14,6 +14,7 @@ _MODE = "control_mode"
 # The number 2 is ONNX on Sync, but training on a controller.
 _SYNC_ONNX = "2"
 _CONTROLLER_INHERITS, _CONTROLLER_ONNX = "0", "3"
+_IDLE_MODES = ("HUMAN", "TRAINING", "RECORD_EXPERT_DEMOS")
 # What the addon itself looks at before it loads a model.
 _USUAL_CONDITIONS = {_MODE, MODEL_PATH, "ControlModes", "agents_inference", "onnx_models"}
 _USUAL_CONDITIONS |= {"FileAccess", "initialized", "onnx_model", "self"}
@@ -40,6 +41,8 @@ class Rules:
     may_infer: bool
     # And one that it leaves in ONNX mode may not.
     may_not_infer: bool
+    # A script sets a mode that is, or may be, ONNX. Then no saved mode shows that a model is idle.
+    may_choose: bool
     # An edited copy of the addon may load a model only under further conditions.
     flags: frozenset[str]
     # Whether a script sets any of those.
@@ -52,11 +55,13 @@ class Rules:
         may_lack_modes = not addon and not any(_MODE in sync.properties for sync in syncs)
         flags = frozenset(_conditions(addon, "ONNXModel", ()) if addon else ())
         flags -= _USUAL_CONDITIONS | {name for name in flags if addon and _is_on(addon, name)}
-        modes = set(_sets_onnx_mode(scripts))
+        modes = list(_modes_set(scripts))
+        is_onnx = ["ONNX_INFERENCE" in names for names in modes]
         return cls(
             has_modes=not addon or "ControlModes" in addon.variables,
-            may_infer=may_lack_modes or True in modes,
-            may_not_infer=False in modes,
+            may_infer=may_lack_modes or any(is_onnx),
+            may_not_infer=not all(is_onnx),
+            may_choose=any(is_onnx) or any(names.isdisjoint(_IDLE_MODES) for names in modes),
             flags=flags,
             sets_flags=any(next(assignments(scripts, flag), None) for flag in flags),
         )
@@ -81,11 +86,11 @@ class Rules:
         return sync.text(_MODE) == _SYNC_ONNX if self.has_modes else bool(sync.text(MODEL_PATH))
 
 
-def _sets_onnx_mode(scripts: Scripts) -> Iterator[bool]:
-    """For each line of the project that sets a mode."""
+def _modes_set(scripts: Scripts) -> Iterator[set[str]]:
+    """The names in each line of the project that sets a mode."""
     for write in assignments(scripts, _MODE):
-        if not scripts.is_in_addon(write.script.path):
-            yield any(getattr(node, "name", "") == "ONNX_INFERENCE" for node in s.walk(write.node))
+        if not scripts.is_addons_code(write.script):
+            yield {getattr(node, "name", "") for node in s.walk(write.node)}
 
 
 def _is_on(script: s.Class, name: str) -> bool:

@@ -56,7 +56,7 @@ class Locator:
     def presences(self, stage: Stage) -> list[Presence]:
         found = {}
         for seat in stage.seats:
-            hindrance = self._use(stage, seat).hindrance
+            hindrance = None if self._rules.may_choose else self._use(stage, seat).hindrance
             is_syncs = hindrance == "sync-mode" or seat.is_spawned
             line = stage.line_of(stage.sync if is_syncs and stage.sync else seat.placed)
             item = Presence(stage.path, policy_of(seat.node), line, hindrance)
@@ -79,7 +79,10 @@ class Locator:
     def _use(self, stage: Stage, seat: Seat) -> Use:
         if seat.sighting and seat.sighting.node.model:
             return Use(takes_syncs_model=False, needs_model=True)
-        return self._rules.use(seat.node, stage.sync_node)
+        running = self._rules.use(seat.node, stage.sync_node)
+        # A game may choose to train when it finds itself in the editor, or without a window.
+        saved = self._rules.use(seat.placed.node, stage.sync.node if stage.sync else None)
+        return saved if saved.is_use and not running.is_use else running
 
     def _syncs_path(self, stage: Stage) -> Answer[str]:
         if stage.sync is None:

@@ -77,7 +77,7 @@ class ModelPaths:
     def _writes(self) -> list[Write]:
         scripts = self._game.scripts
         writes = (*assignments(scripts, MODEL_PATH), *assignments(scripts, "onnx_model"))
-        return [write for write in writes if not scripts.is_in_addon(write.script.path)]
+        return [write for write in writes if not scripts.is_addons_code(write.script)]
 
     def _constants(self, write: Write, node: s.Node) -> Iterator[str]:
         if isinstance(node, s.Choice):

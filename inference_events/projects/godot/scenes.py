@@ -113,8 +113,9 @@ def read_scene(
 
 def _parse(text: str) -> tuple[list[_Section], set[str]]:
     # Not from the properties, since a path in a list or a dictionary has a line of its own.
-    lines = (line for line in text.split("\n") if len(line) < _MAX_VALUE_LENGTH and line[:1] != "[")
-    naming = (line for line in lines if "://" in line or _NAMING.search(line))
+    lines = (line for line in text.split("\n") if line[:1] != "[")
+    short = _MAX_VALUE_LENGTH
+    naming = (x for x in lines if "://" in x or (len(x) < short and _NAMING.search(x)))
     texts = {unquote(item) for line in naming for item in re.findall(STRING, line)}
     return list(_sections(text)), texts
 

@@ -14,7 +14,9 @@ from inference_events.projects.scripts.values import Line
 
 Role = typing.Literal["sync", "controller"]
 
-_ROLE_WORDS = re.compile(rb"get_action_space|(?:extends|:) [^\n]*?(?:[Cc]ontroller|[Ss]ync)")
+_ROLE_WORDS = re.compile(
+    rb"get_action_space|connect_to_server|(?:extends|:) [^\n]*?(?:[Cc]ontroller|[Ss]ync)"
+)
 _PLACEHOLDER = re.compile(rb"(?m)^\s*assert\(\s*false|NotImplemented|is not implemented")
 _CONTROLLER_NAME = re.compile(r"(?i)ai_?controller")
 
@@ -75,6 +77,11 @@ class Scripts(Library):
         is_own = script and any(self.defines(script, f) for f in ("get_obs", "get_action_space"))
         return self.is_in_addon(path) and not is_own
 
+    def is_addons_code(self, script: Class) -> bool:
+        """Some projects work on a copy of Sync among their own scripts."""
+        is_copy = MODEL_PATH in script.variables and "connect_to_server" in script.functions
+        return is_copy or self.is_in_addon(script.path)
+
     def may_change_children(self, name: str, script: Class | None) -> bool:
         """Which node a call acts on cannot always be told, so its function naming one is enough."""
         own = self.lineage(script)
@@ -117,7 +124,8 @@ class Scripts(Library):
 
     def _read_role(self, script: Class | None, absent_path: str) -> Role | None:
         absent = Path(self.engine_base(script) if script else absent_path).stem
-        in_addon = [item.path.stem for item in self.lineage(script) if self.is_in_addon(item.path)]
+        own = list(filter(self.is_addons_code, self.lineage(script)))
+        in_addon = [item.path.stem if self.is_in_addon(item.path) else "sync" for item in own]
         if any(stem.lower() == "sync" for stem in (*in_addon, absent)):
             return "sync"
         is_named = any(map(_CONTROLLER_NAME.search, (*in_addon, absent)))

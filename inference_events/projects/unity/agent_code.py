@@ -45,8 +45,7 @@ class AgentCode:
             for item in self._scripts.lineage(script):
                 for path in {item.path, *item.paths.values()}:
                     self._sizes[str(path)].add(sizes)
-        # The prefabs in a stale copy of a folder only seem to run the original's scripts.
-        if not has_model or len(found) != 1 or self._scripts.has_copy(found[0][1].path.name):
+        if not has_model or len(found) != 1:
             return agent
         update: dict[str, object] = {}
         if "observations" not in agent.resized:

@@ -14,7 +14,7 @@ from inference_events.projects.build import Leads, loaded_from, with_spares
 from inference_events.projects.scan import BuildFault, LocatedAgent, Scan
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.graphics import without_gpu_inference
-from inference_events.projects.unity.references import LOADED_BY_NAME
+from inference_events.projects.unity.references import GUID, LOADED_BY_NAME
 from inference_events.records.errors import InputError
 
 # In the build settings, and in a build profile of Unity 6.
@@ -84,22 +84,30 @@ class Build:
 
     def _leads(self, path: Path) -> Leads:
         held, instanced = self.links.get(path, ((), ()))
-        return Leads(self._prefabs(guid.decode() for guid in held), self._prefabs(instanced))
+        return Leads(self._files(guid.decode() for guid in held), self._files(instanced))
 
-    def _prefabs(self, guids: Iterable[str]) -> list[Path]:
-        paths = map(self._assets.paths.get, guids)
-        return [p for p in paths if p and p in self.links and p.suffix.lower() == ".prefab"]
+    def _files(self, guids: Iterable[str]) -> list[Path]:
+        return [path for path in map(self._assets.paths.get, guids) if path and path in self.links]
+
+    def _prefabs(self, guids: Iterable[bytes]) -> list[Path]:
+        """Tools of the Editor keep lists of scenes in assets, so a scene there says nothing."""
+        paths = self._files(guid.decode() for guid in guids)
+        return [path for path in paths if path.suffix.lower() == ".prefab"]
 
     def _roots(self, scenes: list[Path], wanted: set[Path]) -> Iterator[Path]:
         """The cheapest come first, since the search ends once every agent is reached."""
         yield from self._with_assets(self._listed(list(self.links)))
-        yield from (path for path in (*scenes, *wanted) if self._is_bundled(path))
+        named = set(self._named_by_build_scripts())
+        yield from (p for p in (*scenes, *wanted) if p.name in named or self._is_bundled(p))
 
     def _with_assets(self, scenes: Iterable[Path]) -> Iterator[Path]:
         yield from scenes
         start = len(self._project.root.parts)
         yield from (path for path in self.links if LOADED_BY_NAME & {*path.parts[start:]})
-        yield from self._prefabs(guid.decode() for guid in self.held_by_assets)
+        yield from self._prefabs(self.held_by_assets)
+        for file in self._project.files:
+            if file.endswith((".playable", ".controller")):
+                yield from self._prefabs(GUID.findall(self._read(Path(file))))
 
     def _listed(self, paths: list[Path]) -> Iterator[Path]:
         for name, guid in self.entries:
@@ -108,14 +116,14 @@ class Build:
                 yield from {entry}.intersection(paths)
             elif name:
                 yield from (path for path in paths if path.is_relative_to(entry))
-        yield from (path for path in paths if path.name in self._named_by_build_scripts)
 
-    @cached_property
-    def _named_by_build_scripts(self) -> set[str]:
-        paths = self._assets.paths.values()
-        scripts = (p for p in paths if p.name.endswith(".cs") and "build" in p.name.lower())
-        sources = (text for text in map(self._read, scripts) if b"BuildPlayer" in text)
-        return {_plain(name) for text in sources for name in _SCENE_IN_CODE.findall(text)}
+    def _named_by_build_scripts(self) -> Iterator[str]:
+        scripts = (
+            p for p in self._assets.paths.values() if "Editor" in p.parts and p.suffix == ".cs"
+        )
+        for source in map(self._read, scripts):
+            if b"BuildPlayer" in source:
+                yield from map(_plain, _SCENE_IN_CODE.findall(source))
 
     def _is_bundled(self, path: Path) -> bool:
         inner = path.relative_to(self._project.root)

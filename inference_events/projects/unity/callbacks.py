@@ -108,12 +108,11 @@ class CallbackEngine(Engine):
         )
 
     def value(self, node: s.Node, frame: Frame) -> Value:
-        match node:
-            case s.Call():
-                self.calls.append(node)
-                value = super().value(node, frame)
-                self.calls.pop()
-                return value
+        if isinstance(node, s.Call):
+            self.calls.append(node)
+            value = super().value(node, frame)
+            self.calls.pop()
+            return value
         value = super().value(node, frame)
         self.loose_uses += isinstance(value, Handed) and isinstance(node, s.Name | s.Member)
         return value

@@ -2,10 +2,11 @@
 
 import re
 from functools import cache, cached_property
+from pathlib import Path
 
 from inference_events.projects.scan import Hindrance
 from inference_events.projects.scripts import syntax as s
-from inference_events.projects.scripts.writes import assignments, is_self
+from inference_events.projects.scripts.writes import assignments
 from inference_events.projects.unity.scripts import BEHAVIOR_PARAMETERS, Scripts
 from inference_events.projects.unity.tree import GameObject
 from inference_events.records.privacy import bare_behavior
@@ -13,6 +14,8 @@ from inference_events.records.privacy import bare_behavior
 HEURISTIC_ONLY, INFERENCE_ONLY = 1, 2
 
 _ADDS_REQUESTER = r"\s*(?:<[\w.]*|\(\s*typeof\([\w.]*)DecisionRequester"
+_COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_ON_ANOTHER = re.compile(rb"(?<!this)(?<!base)\.\s*RequestDecision\b")
 
 
 class Decisions:
@@ -29,9 +32,7 @@ class Decisions:
         name = bare_behavior(fields.text("BehaviorName", "My Behavior"))
         if fields.number("BehaviorType") == HEURISTIC_ONLY and not self._may_leave_heuristic:
             return [(name, "heuristic-only")]
-        has_requester = "DecisionRequester" in map(self._scripts.kind, guids)
-        is_asked = has_requester or any(map(self._is_asked, guids))
-        return [(name, None if is_asked else "no-requester")]
+        return [(name, None if any(map(self._is_asked, guids)) else "no-requester")]
 
     @cached_property
     def _may_leave_heuristic(self) -> bool:
@@ -41,20 +42,28 @@ class Decisions:
         return any(getattr(value, "name", "") != "HeuristicOnly" for value in values)
 
     def _find_request(self, guid: str) -> bool:
-        """A call in another script counts if that script names the agent's class, or `Agent`."""
+        """Whether this script is a Decision Requester, or an agent that some code asks."""
         scripts = self._scripts
+        script = scripts.of(guid)
+        if "DecisionRequester" in (scripts.kind(guid), script and scripts.engine_base(script)):
+            return True
         if scripts.kind(guid) != "Agent":
             return False
-        lineage = scripts.lineage(scripts.of(guid))
-        names = "|".join(re.escape(item.name) for item in lineage)
-        naming = re.compile(rf"\b(?:{names})\b|<Agent>|\bAgent(?:\[\])? +\w+ *[;,=)i]".encode())
-        callers = scripts.functions(scripts.containing("RequestDecision"), "RequestDecision")
-        for owner, function in callers:
-            calls = (n for n in function.nodes if getattr(n, "name", "") == "RequestDecision")
-            for call in () if scripts.is_ml_agents(owner) else calls:
-                if isinstance(call, s.Name) or is_self(getattr(call, "owner", None)):
-                    if owner in lineage:
-                        return True
-                elif naming.search(scripts.source(owner.path)):
-                    return True
-        return bool(scripts.containing("AddComponent", _ADDS_REQUESTER))
+        lineage = scripts.lineage(script)
+        calls = (self._calls(path, lineage) for path in scripts.containing("RequestDecision"))
+        return any(calls) or bool(scripts.containing("AddComponent", _ADDS_REQUESTER))
+
+    def _calls(self, path: Path, lineage: list[s.Class]) -> bool:
+        """A call on another object counts, unless its script names only other kinds of agent."""
+        scripts = self._scripts
+        user, code = scripts.main_class(path), _COMMENT.sub(b"", scripts.source(path))
+        if user is None or scripts.is_ml_agents(user):
+            return False
+        if any(item.path == path for item in lineage):
+            return b"RequestDecision" in code
+        if not _ON_ANOTHER.search(code):
+            return False
+        words = set(re.findall(rb"\w+", code)) & scripts.declared.keys()
+        named = filter(None, (scripts.find(word.decode(), user) for word in words))
+        agents = {item for item in named if scripts.engine_base(item) == "Agent"} - {user}
+        return not agents or not agents.isdisjoint(lineage)

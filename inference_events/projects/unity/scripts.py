@@ -1,6 +1,5 @@
 """What a script is to an agent: one of ML-Agents' own, a custom sensor, or of no concern."""
 
-import os
 import re
 from functools import cache, cached_property
 from pathlib import Path
@@ -53,19 +52,12 @@ class Scripts(Library):
         start = len(project.root.parts)
         own = (path for path in paths.values() if not {"Editor", "Tests"} & {*path.parts[start:]})
         super().__init__(own, project.tree)
-        self._by_guid, self._files = paths, project.files
-        self.has_copy = cache(self._has_copy)
+        self._by_guid = paths
         self.of, self.kind, self.role = cache(self._of), cache(self._kind), cache(self._role)
 
     def _of(self, guid: str) -> Class | None:
         path = self._by_guid.get(guid)
         return self.main_class(path) if path and guid not in BUILT_IN else None
-
-    def _has_copy(self, name: str) -> bool:
-        """Whether two scripts with this file name share a GUID."""
-        end = f"{os.sep}{name}.meta"
-        known = sum(path.name == name for path in self._by_guid.values())
-        return sum(file.endswith(end) for file in self._files) > known
 
     def find(self, name: str, user: Class) -> Class | None:
         if name not in _ENGINE_TYPES:

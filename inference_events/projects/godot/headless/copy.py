@@ -7,13 +7,13 @@ from importlib.resources import files
 from pathlib import Path
 
 from inference_events.projects.godot.game import Game
-from inference_events.projects.godot.scenes import SceneNode
 from inference_events.records.errors import InputError
 
 _OWN = "inference_events_check"
 
-_OVERRIDE = f"""
+_SETTINGS = f"""
 [application]
+config/disable_project_settings_override=false
 run/disable_stderr=false
 [autoload]
 {_OWN}="res://{_OWN}/probe.gd"
@@ -23,7 +23,7 @@ file_logging/enable_file_logging=false
 import/blender/enabled=false
 """
 # The addon's own needs .NET.
-_MODEL = """class_name ONNXModel
+_MODEL = b"""class_name ONNXModel
 extends Resource
 var inference_events_path
 var inferencer
@@ -35,14 +35,14 @@ func _init(path = "", _batch_size = 1, _more = null):
 """
 # To compress textures for a graphics card takes minutes, and nothing is drawn.
 _COMPRESSED = re.compile(rb'(importer="texture".*?\ncompress/mode=)\d', re.DOTALL)
-_IS_MODEL = re.compile(r"^class_name +ONNXModel\b", re.MULTILINE)
+_IS_MODEL = re.compile(rb"\bclass_name +ONNXModel\b")
 _FUNCTION = re.compile(
-    r"^[ \t]*(?:static +)?func +(?P<name>\w+) *\((?:[^()]|\([^()]*\))*\)"
-    r"\s*(?:->\s*(?P<type>[\w.]+)[^:\n]*)?:(?P<gap>(?:[ \t]*(?:#.*)?\n)*[ \t]*)",
+    rb"^func +(?P<name>\w+) *\((?:[^()]|\([^()]*\))*\)"
+    rb"\s*(?:->\s*(?P<type>\w+)\s*)?:(?P<gap>(?:[ \t\r]*(?:#.*)?\n)*[ \t]*)",
     re.MULTILINE,
 )
-_NOTHING = {None: "", "void": "", "bool": "false", "int": "FAILED", "Error": "FAILED"}
-_NOTHING |= {"float": "0.0", "String": '""', "Array": "[]", "Dictionary": "{}"}
+# In the place of the host. No system lets a connection go to the broadcast address.
+_CONNECTING, _NOWHERE = b".connect_to_host(", b"'255.255.255.255' if true else "
 
 
 def copy_project(game: Game, target: Path) -> None:
@@ -54,36 +54,47 @@ def copy_project(game: Game, target: Path) -> None:
     for name, path in resources.files.items():
         with (target / name).open("wb") as copy, suppress(InputError), tree.open(path) as source:
             shutil.copyfileobj(source, copy)
-        if name.lower().endswith(".gd") and (text := _muted(game, name, path)):
-            (target / name).write_text(text, "utf-8")
-        elif name.endswith(".import"):
-            (target / name).write_bytes(_COMPRESSED.sub(rb"\g<1>3", (target / name).read_bytes()))
+        if name.lower().endswith((".gd", ".tscn", ".tres", ".import")):
+            data = (target / name).read_bytes()
+            if (edited := _edited(game, name, data)) != data:
+                (target / name).write_bytes(edited)
     # What the editor has already imported is not imported again, which can take minutes.
     with suppress(OSError):
         shutil.copytree(resources.root / ".godot" / "imported", target / ".godot" / "imported")
     (target / _OWN).mkdir()
     for name in ("probe.gd", "stand_ins.gd"):
         (target / _OWN / name).write_bytes(files(__package__).joinpath(name).read_bytes())
-    with (target / "override.cfg").open("a", encoding="utf-8") as settings:
-        settings.write(_OVERRIDE)
+    with (target / "project.godot").open("a", encoding="utf-8") as settings:
+        settings.write(_SETTINGS)
 
 
-def _muted(game: Game, name: str, path: Path) -> str | None:
-    """The script with some of its functions made to return at once. None if it needs no change."""
-    text = game.scripts.source(path).decode()
-    if _IS_MODEL.search(text):
-        return _MODEL
-    names = {"start"} if name.endswith("inference_events/sender.gd") else set()
-    if game.scripts.role("", SceneNode(script=f"res://{name}")) == "sync":
-        names = {"_initialize", "_physics_process"}
-    if not (names or "connect_to_host" in text):
-        return None
-    end = len(text)
-    for match in reversed(list(_FUNCTION.finditer(text))):
-        if match["name"] in names or "connect_to_host" in text[match.end() : end]:
-            leave = f"return {_NOTHING.get(match['type'], 'null')}"
-            _, is_below, indent = match["gap"].rpartition("\n")
-            leave += f"\n{indent}" if is_below else "; "
-            text = f"{text[: match.end()]}{leave}{text[match.end() :]}"
-        end = match.start()
-    return text
+def _edited(game: Game, name: str, data: bytes) -> bytes:
+    if name.endswith(".import"):
+        return _COMPRESSED.sub(rb"\g<1>3", data)
+    if name.lower().endswith(".gd"):
+        if _IS_MODEL.search(data):
+            return _MODEL
+        data = _muted(data, _idle_functions(game, name, data))
+    return data.replace(_CONNECTING, _CONNECTING + _NOWHERE)
+
+
+def _idle_functions(game: Game, name: str, data: bytes) -> set[bytes]:
+    if name.endswith("inference_events/sender.gd"):
+        return {b"start"}
+    script = game.scripts.of(f"res://{name}") if b"func connect_to_server" in data else None
+    if script and game.scripts.is_addons_code(script):
+        return {b"_initialize", b"_physics_process", b"connect_to_server"}
+    return set()
+
+
+def _muted(data: bytes, names: set[bytes]) -> bytes:
+    """The script with these functions made to return at once."""
+
+    def leaving(match: re.Match[bytes]) -> bytes:
+        if match["name"] not in names:
+            return match[0]
+        _, is_below, indent = match["gap"].rpartition(b"\n")
+        leave = b"return false" if match["type"] == b"bool" else b"return"
+        return match[0] + leave + (b"\n" + indent if is_below else b"; ")
+
+    return _FUNCTION.sub(leaving, data) if names else data

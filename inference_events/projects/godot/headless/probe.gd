@@ -29,7 +29,7 @@ func _enter_tree() -> void:
 
 
 func _physics_process(delta: float) -> void:
-	_seconds += delta
+	_seconds += maxf(delta, 1.0 / Engine.physics_ticks_per_second)  # A game can stop its time.
 	if _seconds >= _next_seconds:
 		_next_seconds += PAUSE_SECONDS
 		_look()
@@ -55,15 +55,30 @@ func _look() -> void:
 		func(node): return is_instance_valid(node) and node.is_inside_tree()
 	)
 	# Sync drives those in its group, unless the game has its own way to find them.
-	var has_group := alive.any(func(node): return node.is_in_group("AGENT"))
+	var has_group := _sync_has_group() or alive.any(func(node): return node.is_in_group("AGENT"))
 	for agent in alive.slice(0, MAX_AGENTS):
 		if has_group and not agent.is_in_group("AGENT"):
 			_tell({"bystander": _described(agent)})
 			continue
 		_last_seconds = minf(_last_seconds, _seconds + WATCH_SECONDS)
-		_tell({"agent": _described(agent)})
-		_tell({"lengths": _lengths(agent.call("get_obs"))})
-		_tell({"actions": _actions(agent.call("get_action_space"))})
+		_ask(agent)
+
+
+func _sync_has_group() -> bool:
+	var script: Script = _sync.get_script() if is_instance_valid(_sync) else null
+	while script and not '"AGENT"' in script.source_code:
+		script = script.get_base_script()
+	return script != null
+
+
+## Between the questions the agent stays under human control, since no model gives it actions.
+func _ask(agent: Node) -> void:
+	var heuristic = agent.get("heuristic")
+	agent.set("heuristic", "model")
+	_tell({"agent": _described(agent)})
+	_tell({"lengths": _lengths(agent.call("get_obs"))})
+	_tell({"actions": _actions(agent.call("get_action_space"))})
+	agent.set("heuristic", heuristic)
 
 
 func _described(node: Node) -> Dictionary:
@@ -80,7 +95,6 @@ func _described(node: Node) -> Dictionary:
 		above = above.get_parent()
 	var top := get_tree().current_scene
 	return {
-		"id": node.get_instance_id(),
 		"path": str(top.get_path_to(node) if top else node.get_path()),
 		"script": _script_of(node),
 		"scenes": scenes,
@@ -104,13 +118,9 @@ func _lengths(observations) -> Variant:
 	return observations.keys().map(func(key): return [str(key), _length(observations[key])])
 
 
+## The plugin makes one number of each item, whatever it is.
 func _length(values) -> Variant:
-	if typeof(values) < TYPE_ARRAY:
-		return null
-	for value in values:
-		if not (value is float or value is int or value is bool):
-			return null
-	return values.size()
+	return values.size() if typeof(values) >= TYPE_ARRAY else null
 
 
 func _actions(space) -> Variant:

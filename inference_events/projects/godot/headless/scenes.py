@@ -53,7 +53,9 @@ def _run(godot: Godot, copy: Path, scene: str, log: Path) -> SceneRun:
     if run.is_done and run.sightings:
         return run
     if run.is_done:
-        cause = "the scene had no agent"
+        cause = (
+            "no controller was in the group AGENT" if run.bystanders else "the scene had no agent"
+        )
     elif status is None:
         cause = f"the scene did not answer within {SCENE_SECONDS} seconds"
     else:

@@ -25,7 +25,6 @@ class _Answer(Record):
 
 
 class RunningNode(Record):
-    id: int
     # From the scene's root.
     path: str
     script: str
@@ -78,7 +77,7 @@ def read_log(lines: Iterable[str]) -> SceneRun:
 class _Reader:
     def __init__(self) -> None:
         self.run = SceneRun()
-        self.sightings: dict[int, Sighting] = {}
+        self.sightings: dict[str, Sighting] = {}
         self._asked: Sighting | None = None
         # The first since the probe last spoke, and whether its place is still to come.
         self._error, self._lacks_place = "", False
@@ -111,7 +110,7 @@ class _Reader:
                     self.run.bystanders.add(path)
                 case {"agent": described}:
                     node = RunningNode.model_validate(described)
-                    self._asked = self.sightings.setdefault(node.id, Sighting(node))
+                    self._asked = self.sightings.setdefault(node.path, Sighting(node))
                     self._asked.node = node
                 case {"lengths": answer} if self._asked:
                     self._take_lengths(self._asked, answer)
