@@ -1,12 +1,13 @@
-"""`check` of projects with 2,000 scripts, beside release 0.1, which had no parser for them.
+"""A plain `check` beside earlier releases, which are taken from this repository's history.
 
-That release is taken from this repository's history.
+It has projects with 2,000 scripts, for which release 0.1 had no parser, and any that are given.
 """
 
+import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import compare, judge, program_at, program_in
+from benchmarks.measure import Command, compare, judge, program_at, program_in, run
 from sample_models.generate import godot_model, ml_agents_model
 from tests.conftest import ROOT
 from tests.projects import godot_project as godot
@@ -14,7 +15,7 @@ from tests.projects import unity_project as unity
 from tests.projects.test_godot_observations import EYES
 from tests.projects.test_unity_scripts import nose
 
-_RELEASE = "7816e02"
+_FIRST_RELEASE, _LAST_RELEASE = "7816e02", "e978ab1"
 _SCRIPTS, _FUNCTIONS = 2000, 20
 
 _CSHARP_METHOD = """
@@ -76,17 +77,29 @@ def _godot(root: Path) -> Path:
     return godot.write(files | {"onnx/a.onnx": godot_model().SerializeToString()}, root=root)
 
 
-def main(folder: Path) -> None:
-    release = program_at(_RELEASE, folder / "release")
+def main(folder: Path, projects: list[Path], commit: str) -> None:
+    programs = {"now": program_in(ROOT), "before": program_at(commit, folder / "before")}
+    first = program_at(_FIRST_RELEASE, folder / "first")
+
+    def seconds(project: Path, **others: Command) -> dict[str, float]:
+        print(project.name)
+        sides = {name: [*p, "check", project].copy for name, p in (programs | others).items()}
+        return {name: item.seconds for name, item in compare(sides, 7, (0, 1)).items()}
+
     for engine, write in (("Unity", _unity), ("Godot", _godot)):
-        command = ["check", write(folder / engine)]
-        now = [*program_in(ROOT), *command, "--complete"]
-        before = [*release, *command]
-        times = compare({"now": now.copy, "release 0.1": before.copy}, rounds=7)
-        ratio = times["now"].seconds / times["release 0.1"].seconds
-        judge(f"{engine}, times as long as release 0.1", ratio, at_most=2)
+        run([*programs["now"], "check", project := write(folder / engine), "--complete"])
+        times = seconds(project, first=first)
+        judge(f"{engine}, times as long as release 0.1", times["now"] / times["first"], at_most=2)
+        judge(f"{engine}, times as long as {commit}", times["now"] / times["before"], at_most=1)
+    if given := list(map(seconds, projects)):
+        now, before = (sum(times[name] for times in given) for name in programs)
+        judge(f"The given projects, times as long as {commit}", now / before, at_most=1)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("projects", nargs="*", type=Path)
+    parser.add_argument("--commit", default=_LAST_RELEASE)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+        main(Path(name), options.projects, options.commit)

@@ -27,7 +27,7 @@ _WORDING: dict[FaultKind, tuple[Code, str, str]] = {
         "model-not-exported",
         "The model's path is in another letter case than its file, which works only in the editor "
         "on Windows and macOS",
-        "Spell the path as the file is named.",
+        "Spell the path as the file is named, or run `git mv` from the file's name to the path's.",
     ),
     "absolute-path": (
         "model-not-exported",

@@ -212,6 +212,16 @@ def test_nothing_outside_the_copy_is_touched_or_called(godot_program, repo, monk
     assert not (tmp_path / "home").exists()
 
 
+def test_a_sync_in_an_autoload_is_asked_with_the_main_scene(godot_program):
+    files = {
+        "project.godot": settings(more='[autoload]\nAI="*res://ai.tscn"\n'),
+        "main.tscn": scene(controller(), *enemies(3)),
+        "ai.tscn": scene(sync(control_mode=2, onnx_model_path='"res://onnx/a.onnx"')),
+    }
+    (result,) = check(game_of({}, files), engine=godot_program)
+    assert (result.verdict, result.is_complete) == ("fits", True)
+
+
 def test_the_gate_asks_the_engine_about_both_sides(godot_program, repo, cli):
     game_of({"fit": level(*enemies(3)), "old": level(*enemies(9))}, root="repo")
     repo.commit()

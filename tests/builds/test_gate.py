@@ -102,6 +102,14 @@ def test_one_level_of_several_that_stops_is_enough(change, after):
         (
             {},
             {
+                "project.godot": settings(more='[autoload]\nAI="*res://ai.tscn"\n'),
+                "main.tscn": scene(controller()),
+                "ai.tscn": scene(sync(control_mode=2, onnx_model_path='"res://onnx/a.onnx"')),
+            },
+        ),
+        (
+            {},
+            {
                 "project.godot": settings("top.tscn"),
                 "main.tscn": scene(controller()),
                 "top.tscn": scene(
@@ -114,7 +122,7 @@ def test_one_level_of_several_that_stops_is_enough(change, after):
     ids=[
         *("a test scene", "a test scene beside a build that trains", "a script takes over"),
         *("another name", "the agent is removed", "a mode in a variable", "a Sync made in code"),
-        "Sync moves up",
+        *("Sync moves to an autoload", "Sync moves up"),
     ],
 )
 def test_a_godot_game_that_runs_what_it_ran_passes(change, before, after):

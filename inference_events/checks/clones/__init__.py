@@ -13,7 +13,7 @@ from inference_events.checks.checker import CheckedAgent
 from inference_events.checks.clones.causes import Causes
 from inference_events.checks.clones.faults import Fault, Kind, finding_of
 from inference_events.checks.clones.needs import Needs, meta_of
-from inference_events.checks.findings import softened
+from inference_events.checks.findings import by_severity, softened
 from inference_events.checks.located import Outcome, is_run
 from inference_events.files.folders import Project
 from inference_events.files.tracking import Tracking
@@ -57,8 +57,11 @@ class Cloning:
         for (is_old, kind, is_error), group in groups.items():
             made = finding_of(kind, group)
             found[is_old].append(made if is_error else softened(made))
+        # An ignored .csproj is the cause of the runtime's absence.
+        said = {"runtime-unsupported" for fault in faults if fault.path.suffix == ".csproj"}
+        kept = (finding for finding in outcome.findings if finding.code not in said)
         return outcome._replace(
-            findings=tuple(sorted((*outcome.findings, *found[False]), key=_rank)),
+            findings=by_severity((*kept, *found[False])),
             old_findings=(*outcome.old_findings, *found[True]),
         )
 
@@ -87,7 +90,3 @@ class Cloning:
 
 def _is_error(item: CheckedAgent, fault: Fault) -> bool:
     return fault.is_certain and is_run(item.located)
-
-
-def _rank(item: Finding) -> int:
-    return ("error", "warning", "info").index(item.severity)

@@ -29,7 +29,7 @@ _IN_DATA = re.compile(rb"""res://[^"'\0\n]{1,500}?\.(?:t?scn|tres)|uid://\w+""")
 # A script with all three may load a scene that no text in the project spells.
 _MAY_LOAD_ANY = [
     re.compile(rb"""(?i)(?:\bload[\w<>]*|scene_?to_?file)\(\s*+(?!"[^"]*"\s*[,)]|\))"""),
-    re.compile(rb"(?i)instantiate|PackedScene|change_?scene"),
+    re.compile(rb"(?i)instantiate|PackedScene|change_?scene|level"),
     re.compile(rb'(?i)scene_?file_?path|path_?join|base_?dir|DirAccess|\.replace\(|"res://"'),
 ]
 

@@ -12,7 +12,6 @@ from inference_events.projects.godot.build import Build
 from inference_events.projects.godot.controllers import Controllers
 from inference_events.projects.godot.game import SCENE_SUFFIXES, Game
 from inference_events.projects.godot.headless.program import Godot
-from inference_events.projects.godot.headless.sightings import SceneRun
 from inference_events.projects.godot.locating import Locator
 from inference_events.projects.godot.nodes import PlacedNode
 from inference_events.projects.godot.scenes import Scene, SceneNode
@@ -52,10 +51,6 @@ def read_script(path: Path) -> Agent:
     return agent.model_copy(update={"behavior": None})
 
 
-def _is_in_an_addon(name: str) -> bool:
-    return name.startswith("addons/")
-
-
 class _Reader:
     def __init__(self, project: Project) -> None:
         self._scan = Scan()
@@ -68,7 +63,7 @@ class _Reader:
     def scan(self, with_layouts: bool, engine: Godot | None) -> Scan:
         files = self.resources.files
         paths = [path for name, path in files.items() if name.lower().endswith(SCENE_SUFFIXES)]
-        own = [path for path in paths if not _is_in_an_addon(self.resources.name_of(path))]
+        own = [path for path in paths if not self.resources.is_in_an_addon(path)]
         stages = self._stages(own)
         # Addons bring tests and demos. A fault in those counts only if the game instances them.
         errors, unread = self._scan.errors.copy(), self._scan.unread.copy()
@@ -77,7 +72,9 @@ class _Reader:
         locator = Locator(self._game, self.controllers, stages, with_layouts=with_layouts)
         self._locate(locator, stages)
         if engine:
-            stages = self._as_run(engine, stages)
+            from inference_events.projects.godot.headless.stages import as_run
+
+            stages = as_run(engine, self._game, stages, self._scan.locations)
             self._locate(locator, stages)
         if with_layouts:
             self._scan.presences = [item for stage in stages for item in locator.presences(stage)]
@@ -86,7 +83,7 @@ class _Reader:
         self._note_references()
         scripts = self._game.scripts
         for path, error in scripts.errors.items():
-            if scripts.is_in_addon(path) or not _is_in_an_addon(self.resources.name_of(path)):
+            if scripts.is_in_addon(path) or not self.resources.is_in_an_addon(path):
                 self._scan.fail(path, error)
         return self._scan
 
@@ -98,35 +95,6 @@ class _Reader:
                 self._scan.located_agents += (
                     replace(located, is_base=is_base) for located in locator.agents(stage)
                 )
-
-    def _as_run(self, engine: Godot, stages: list[Stage]) -> list[Stage]:
-        from inference_events.projects.godot.headless.scenes import run_scenes
-
-        resources, named = self.resources, self._scan.locations
-        runs = run_scenes(engine, self._game, self._worth_running(stages))
-        # A main scene without Sync may be only a menu, and then it has not failed.
-        menus = {item.path for item in stages if not item.sync} - named
-        runs = {path: run for path, run in runs.items() if run.sightings or path not in menus}
-        # A part of a scene that ran has been seen there, with all that it needs around it.
-        sightings = (item for run in runs.values() for item in run.sightings)
-        parts = {resources.resolve(scene) for item in sightings for scene in item.node.scenes}
-        kept = (item for item in stages if item.sync or item.path in runs or item.path not in parts)
-        return [item.as_run(runs.get(item.path) or SceneRun()) for item in kept]
-
-    def _worth_running(self, stages: list[Stage]) -> list[Path]:
-        """The main scene, and each scene with Sync in which an agent may have a model."""
-        resources, named = self.resources, self._scan.locations
-        if not (named or any(map(is_model_name, resources.files))):
-            return []
-        own = [item for item in stages if not _is_in_an_addon(resources.name_of(item.path))]
-        # A part brings its model to any scene, and a model that no scene names may suit any agent.
-        takes_all = not named or any(item.path in named and not item.sync for item in own)
-        mains = set(map(resources.resolve, resources.main_scenes.values()))
-        return [
-            item.path
-            for item in own
-            if item.path in mains or (item.sync and (takes_all or item.path in named))
-        ]
 
     def _stages(self, paths: list[Path]) -> list[Stage]:
         stages = []
@@ -149,8 +117,16 @@ class _Reader:
         is_spawned = sync is not None and not controllers
         if is_spawned:
             # A scene with a model and no controller in sight is normal: scripts spawn them.
-            controllers = spawned_controllers(game, root) or [PlacedNode(SceneNode())]
+            mains = self._mains_under(path)
+            controllers = [item for main in mains for item in game.with_role(main, "controller")]
+            controllers += spawned_controllers(game, root, *mains)
+            controllers = controllers or [PlacedNode(SceneNode())]
         return Stage(path, scene, sync, [Seat(placed, is_spawned) for placed in controllers])
+
+    def _mains_under(self, path: Path) -> list[SceneNode]:
+        """The Sync of an autoload drives the agents of the main scene."""
+        names = self.resources.main_scenes.values() if path in self.resources.autoloaded else ()
+        return list(filter(None, map(self._game.load, names)))
 
     def _note_references(self) -> None:
         models = [path for name, path in self.resources.files.items() if is_model_name(name)]

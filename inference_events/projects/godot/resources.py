@@ -26,6 +26,9 @@ class Resources:
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
+    def is_in_an_addon(self, path: Path) -> bool:
+        return self.name_of(path).startswith("addons/")
+
     def resolve(self, reference: str) -> Path | None:
         """A path counts from the project's root, not from the scene."""
         if reference.startswith("uid://"):
@@ -57,6 +60,10 @@ class Resources:
         """The script or scene behind each global name."""
         section = self.settings("project.godot").partition("[autoload]")[2].partition("\n[")[0]
         return dict(re.findall(r'^(\w+) *= *"\*?([^"\n]+)"', section, re.MULTILINE))
+
+    @cached_property
+    def autoloaded(self) -> set[Path | None]:
+        return set(map(self.resolve, self.autoloads.values()))
 
     @cached_property
     def main_scenes(self) -> dict[str, str]:

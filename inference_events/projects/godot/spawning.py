@@ -12,12 +12,12 @@ from inference_events.projects.scripts import syntax as s
 _SPAWNING_WORDS = re.compile(rb"[lL]oad[(<]|\.new\(|\bnew ")
 
 
-def spawned_controllers(game: Game, root: SceneNode) -> list[PlacedNode]:
+def spawned_controllers(game: Game, *roots: SceneNode) -> list[PlacedNode]:
     """At any remove. A scene with a Sync of its own is another level, and is not spawned."""
     scripts = game.scripts
     sources_of = cache(partial(_sources, scripts))
     found: list[PlacedNode] = []
-    pending, seen = [root], {root}
+    pending, seen = list(roots), set(roots)
     while pending:
         node = pending.pop()
         held = [item for items in node.resources.values() for item in items]

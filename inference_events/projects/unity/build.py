@@ -14,7 +14,7 @@ from inference_events.projects.build import Leads, loaded_from, with_spares
 from inference_events.projects.scan import BuildFault, LocatedAgent, Scan
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.graphics import without_gpu_inference
-from inference_events.projects.unity.references import GUID, LOADED_BY_NAME
+from inference_events.projects.unity.references import GUID
 from inference_events.records.errors import InputError
 
 # In the build settings, and in a build profile of Unity 6.
@@ -103,7 +103,9 @@ class Build:
     def _with_assets(self, scenes: Iterable[Path]) -> Iterator[Path]:
         yield from scenes
         start = len(self._project.root.parts)
-        yield from (path for path in self.links if LOADED_BY_NAME & {*path.parts[start:]})
+        yield from (
+            path for path in self.links if "resources" in map(str.lower, path.parts[start:])
+        )
         yield from self._prefabs(self.held_by_assets)
         for file in self._project.files:
             if file.endswith((".playable", ".controller")):

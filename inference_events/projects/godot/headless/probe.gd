@@ -26,6 +26,8 @@ func _init() -> void:
 
 func _enter_tree() -> void:
 	get_tree().node_added.connect(_notice)
+	for node in get_tree().root.find_children("*", "", true, false):  # The game's own autoloads.
+		_notice(node)
 
 
 func _physics_process(delta: float) -> void:
