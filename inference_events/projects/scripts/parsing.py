@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 
 from blake3 import blake3
-from tree_sitter import Language, Parser
+from tree_sitter import Language, Parser, Tree
 from tree_sitter import Node as Syntax
 
 from inference_events.projects.scripts.syntax import Body, If, Jump, Literal, Node, Opaque
@@ -27,18 +27,20 @@ _ESCAPES = {"n": "\n", "t": "\t"}
 
 def parse(grammar: str, source: bytes) -> Syntax:
     """The tree is empty for text so far from code that the parser would labour over it."""
-    return _parser(grammar).parse(source if _parses_in_time(grammar, source) else b"").root_node
+    parser, trial = _parser(grammar), _parsed_in_time(grammar, source)
+    # Only a tree of bytes has its nodes' texts at hand. It takes over all that the trial has built.
+    return (parser.parse(source, trial) if trial else parser.parse(b"")).root_node
 
 
-def _parses_in_time(grammar: str, source: bytes) -> bool:
+def _parsed_in_time(grammar: str, source: bytes) -> Tree | None:
     """Recovering from errors can take minutes. Real code needs a sixth of what is allowed."""
     deadline = time.thread_time() + _SECONDS_PER_SCRIPT + len(source) * _SECONDS_PER_BYTE
 
     def read(start: int, _: object) -> bytes:
         return source[start : start + _CHUNK_BYTES] if time.thread_time() < deadline else b""
 
-    _parser(grammar).parse(read)
-    return time.thread_time() < deadline
+    tree = _parser(grammar).parse(read)
+    return tree if time.thread_time() < deadline else None
 
 
 @cache
