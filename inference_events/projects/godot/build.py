@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from glob import escape
 from pathlib import Path
 
@@ -92,10 +92,11 @@ class Build:
         for text in texts:
             if not (text.startswith(("res://", "uid://")) or text.lower().endswith(_LEADING)):
                 continue
-            found = self._files((text, self._resources.locate(user, text)))
-            # On its own, the root is where a script's images and sounds start too.
-            is_root = text == "res://" and ".tscn" not in texts
-            yield from found or (() if is_root else self._files_like(text))
+            spellings = text, self._resources.locate(user, text)
+            if any(map(self._resources.resolve, spellings)):
+                yield from self._files(spellings)
+            elif text != "res://" or ".tscn" in texts:  # Images and sounds start there too.
+                yield from self._files_like(text)
 
     def _find_files_like(self, text: str) -> list[Path]:
         parts = _GAP.split(text.lower())
@@ -104,9 +105,12 @@ class Build:
                 return []
             parts.insert(0, "")
         pattern = "*".join(escape(part) for part in (*parts, ""))
-        files = self._resources.files.items()
-        leading = ((n, path) for n, path in files if n.lower().endswith((*_RESOURCES, ".json")))
-        return [path for name, path in leading if fnmatchcase(f"res://{name.lower()}", pattern)]
+        return [path for name, path in self._loadable if fnmatchcase(name, pattern)]
+
+    @cached_property
+    def _loadable(self) -> list[tuple[str, Path]]:
+        files = ((f"res://{name.lower()}", path) for name, path in self._resources.files.items())
+        return [item for item in files if item[0].endswith((*_RESOURCES, ".json"))]
 
     def _files(self, references: Iterable[str]) -> list[Path]:
         paths = filter(None, map(self._resources.resolve, references))

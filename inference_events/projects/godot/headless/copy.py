@@ -42,7 +42,8 @@ _FUNCTION = re.compile(
     re.MULTILINE,
 )
 # In the place of the host. No system lets a connection go to the broadcast address.
-_CONNECTING, _NOWHERE = b".connect_to_host(", b"'255.255.255.255' if true else "
+_NOWHERE = rb"\g<0>'255.255.255.255' if true else "
+_CONNECTING = re.compile(rb"\.connect_to_host\((?!\s*\))")
 
 
 def copy_project(game: Game, target: Path) -> None:
@@ -75,7 +76,7 @@ def _edited(game: Game, name: str, data: bytes) -> bytes:
         if _IS_MODEL.search(data):
             return _MODEL
         data = _muted(data, _idle_functions(game, name, data))
-    return data.replace(_CONNECTING, _CONNECTING + _NOWHERE)
+    return _CONNECTING.sub(_NOWHERE, data)
 
 
 def _idle_functions(game: Game, name: str, data: bytes) -> set[bytes]:

@@ -89,6 +89,7 @@ func _described(node: Node) -> Dictionary:
 		if key in node:
 			settings[key] = _in_project(str(node.get(key)))
 	var model = node.get("onnx_model")
+	var loaded = model.get("inference_events_path") if model is Object else null
 	var scenes := []
 	var above := node
 	while above:
@@ -101,7 +102,7 @@ func _described(node: Node) -> Dictionary:
 		"script": _script_of(node),
 		"scenes": scenes,
 		"settings": settings,
-		"model": _in_project(str(model.get("inference_events_path"))) if model is Object else "",
+		"model": _in_project(str(loaded)) if loaded else "",
 	}
 
 
