@@ -1,6 +1,5 @@
 """The gate stops what breaks the built game or ends its use of a model, and only that."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -155,7 +154,16 @@ def test_a_preset_that_loses_its_filter_is_stopped(change):
     assert change(godot_game, before, after).alarms == (1, {"model-not-exported"}, set())
 
 
-def test_deleting_the_model_that_a_script_completes_is_stopped(change):
+@pytest.mark.parametrize(
+    ("others", "deleted", "status"),
+    [
+        ({}, "red", 1),
+        ({"bots/blue.onnx": model(3, weight=2)}, "red", 1),
+        ({"bots/old.onnx": model(9)}, "old", 0),
+    ],
+    ids=["the last", "one of two", "one that never fitted"],
+)
+def test_deleting_a_model_that_a_script_completes_is_stopped(change, others, deleted, status):
     brain = controller(onnx_model_path='"res://bots/"')
     before = {
         "main.tscn": scene(brain, sync(control_mode=2, onnx_model_path='"res://onnx/a.onnx"')),
@@ -163,8 +171,8 @@ def test_deleting_the_model_that_a_script_completes_is_stopped(change):
         "bots/red.onnx": model(3),
         "onnx/a.onnx": model(7),
     }
-    gate = change(godot_game, before, lambda: shutil.rmtree("repo/bots"))
-    assert gate.alarms == (1, {"model-missing"}, set())
+    gate = change(godot_game, before | others, lambda: delete(f"repo/bots/{deleted}.onnx"))
+    assert gate.alarms == ((1, {"model-missing"}, set()) if status else QUIET)
 
 
 @pytest.mark.parametrize("scenes", [["Main.unity"], []])

@@ -47,14 +47,14 @@ PER_ENEMY = 'for enemy in get_tree().get_nodes_in_group("enemy"): obs.append(n_s
 BRAIN_FILE, ROBOT, MAIN = (f"repo/{name}" for name in ("brain.gd", "robot.tscn", "main.tscn"))
 
 
-def model(width=10):
+def model(width=10, weight=1):
     nodes = [
         helper.make_node("MatMul", ["obs", "w"], ["output"]),
         helper.make_node("Identity", ["state_ins"], ["state_outs"]),
     ]
     inputs = {"obs": ["batch", width], "state_ins": ["batch"]}
     outputs = {"output": ["batch", 2], "state_outs": ["batch"]}
-    weights = {"w": np.ones((width, 2), np.float32)}
+    weights = {"w": np.full((width, 2), weight, np.float32)}
     return model_of(nodes, inputs, outputs, weights).SerializeToString()
 
 

@@ -1,5 +1,6 @@
 """One project's agents against those of its merge base."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -76,22 +77,37 @@ class Comparison:
         return new.checked._replace(outcome=outcome if outcome != Outcome() else None)
 
     def _unswapped(self) -> Iterator[CheckedAgent]:
-        """The models that a script still sets from a field, which no longer holds them."""
+        """The models that a script may still set, and that are no longer there for it."""
         partners = {pair.old for pair in self.pairs}
         hosts = {pair.old.file: pair.new for pair in self.pairs if pair.old and not pair.is_added}
         for item in self._earlier:
             located, host = item.located, hosts.get(item.file)
-            is_left = located.is_swapped_in and located.is_certain and item not in partners
-            is_left &= located.agent.framework == "ml-agents"
-            if is_left and located.model_path and host and _has_same_scripts(item, host, self.base):
-                problem = "A model that the agent's script sets is no longer assigned"
+            if not (located.is_swapped_in and located.model_path and host) or item in partners:
+                continue
+            if wording := self._loss(item, host):
                 found_as = error if host.located.is_in_game else warning
-                reference = located.model_reference
-                found = found_as("model-missing", problem, "Assign it again.", reference)
+                found = found_as("model-missing", *wording, located.model_reference)
                 lacking = replace(
                     host.located, agent=located.agent, model_path=None, model_reference=""
                 )
                 yield CheckedAgent(lacking, None, Outcome((found,)))
+
+    def _loss(self, old: Version, host: Version) -> tuple[str, str] | None:
+        if old.located.agent.framework == "ml-agents":
+            is_left = old.located.is_certain and _has_same_scripts(old, host, self.base)
+            problem = "A model that the agent's script sets is no longer assigned"
+            return (problem, "Assign it again.") if is_left else None
+        # One that never fitted is an old checkpoint, and a new one may take the other's place.
+        if old.outcome.is_softened or not self._new_models <= self._old_models | {""}:
+            return None
+        folders = {_folder(pair.new) for pair in self.pairs if pair.new.file == host.file}
+        if (
+            old.located.is_certain
+            or old.model_id in self._new_models
+            or _folder(old) not in folders
+        ):
+            return None
+        return "A model is gone from the folder that the agent's script chooses from", "Restore it."
 
     def _removed(self) -> Iterator[CheckResult]:
         """The behaviors that had a model, and that no agent has any more."""
@@ -133,6 +149,10 @@ class Comparison:
 
 def _versions(checked: CheckedProject) -> list[Version]:
     return [Version.of(item, checked.project) for item in (*checked.agents, *checked.guesses)]
+
+
+def _folder(version: Version) -> str:
+    return posixpath.dirname(version.located.model_reference)
 
 
 def _has_same_scripts(old: Version, new: Version, base: Base) -> bool:
