@@ -145,6 +145,7 @@ def test_an_export_and_the_archive_keep_the_causes(cli, ingest, report, ship):
 
 def test_a_model_that_a_script_swaps_in_is_its_findings_model(ingest, problems):
     script = """class Swap : Agent { public ModelAsset other;
+        public override void CollectObservations(VectorSensor s) { Senses.Fill(s); }
         void Start() { SetModel("Runner", other); } }"""
     holder = unity.component(
         200, unity.ROOT, unity.guid("Swap.cs"), f"other: {unity.reference('B.onnx')}"

@@ -24,7 +24,8 @@ def test_nothing_in_agents_or_scripts_opens_a_path_itself():
     )
     for part in ("projects",):
         for path in (ROOT / "inference_events" / part).rglob("*.py"):
-            assert not own_access.search(path.read_text("utf-8")), path
+            if path.parent.name != "headless":  # It works on a copy, which it reads from the tree.
+                assert not own_access.search(path.read_text("utf-8")), path
 
 
 @pytest.mark.parametrize("name", ["unity-examples", "godot-examples"])

@@ -58,7 +58,9 @@ def read_packages(project: Project, scan: Scan) -> Packages:
 def without_loose_folders(project: Project) -> Project:
     """Of `Packages`, Unity imports only the folders that have a `package.json`."""
     top, name = os.path.join(project.root, "Packages", ""), "package.json"
-    manifests = (file for file in project.files if file.endswith(f"{os.sep}{name}"))
+    manifests = (
+        file for file in project.files if file.startswith(top) and os.path.basename(file) == name
+    )
     packages = tuple(file.removesuffix(name) for file in manifests)
     kept = (f for f in project.files if not f.startswith(top) or f.startswith(packages))
     return replace(project, files=list(kept))
