@@ -215,6 +215,10 @@ def test_the_addons_c_sharp_needs_its_package_and_cannot_go_to_the_web():
     assert alarms(game) == (set(), {"device-unsupported"})
 
 
+def test_a_csproj_that_cannot_be_read_is_named():
+    assert alarms(godot_game({"Game.csproj": b"\xff\xfe\xfd"})) == (set(), {"file-unreadable"})
+
+
 def test_a_model_that_a_script_completes_is_compared_and_syncs_own_is_not():
     brain = controller(onnx_model_path='"res://bots/"')
     game = godot_game({"onnx/a.onnx": model(7), "bots/red.onnx": model(3)})

@@ -78,7 +78,8 @@ class Export:
         files = self._resources.files
         if f"{ADDON}onnx/csharp/ONNXInference.cs" not in files:
             return
-        if not any("OnnxRuntime" in text for text in self._resources.csharp_projects):
+        texts = map(self._resources.settings, self._resources.csharp_projects)
+        if not any("OnnxRuntime" in text for text in texts):
             yield BuildFault("no-package", "", is_certain=False)
         if web := [preset for preset in presets if preset.platform == "Web"]:
             yield BuildFault("web", ", ".join(item.name for item in web), web[0].at, False)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from inference_events.files import DISK
 from inference_events.files.folders import Project, enclosing_project, is_model_name
+from inference_events.files.limits import MIB
 from inference_events.models.runtimes import GODOT_RUNTIME
 from inference_events.projects.godot.build import Build
 from inference_events.projects.godot.controllers import Controllers
@@ -139,5 +140,8 @@ class _Reader:
         self._scan.referenced_models.update(mentioned)
 
     def _pinned_runtime(self) -> str | None:
-        pins = filter(None, map(_RUNTIME_PIN.search, self.resources.csharp_projects))
-        return next((match[1] for match in pins), None)
+        for name in self.resources.csharp_projects:
+            with self._scan.surviving(path := self.resources.files[name]):
+                if match := _RUNTIME_PIN.search(self.resources.tree.read_text(path, MIB)):
+                    return match[1]
+        return None

@@ -72,8 +72,7 @@ class Resources:
 
     @cached_property
     def csharp_projects(self) -> list[str]:
-        names = (name for name in self.files if name.lower().endswith(".csproj"))
-        return [self.settings(name) for name in names if "/" not in name]
+        return [name for name in self.files if name.lower().endswith(".csproj") and "/" not in name]
 
     @cached_property
     def _uids(self) -> dict[str, str]:
