@@ -7,7 +7,7 @@ once.
 
 import os
 from collections.abc import Callable, Hashable, Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -150,16 +150,13 @@ class Overlay(FileTree):
 class BaseTree(Overlay):
     """Takes absolute paths, and reuses what `working` has worked out from unchanged files."""
 
-    def __init__(
-        self,
-        committed: CommitTree,
-        changed: Iterable[Path],
-        fold: Callable[[str], str],
-        under: FileTree,
-    ) -> None:
-        super().__init__(committed, changed, fold, under)
-        self.working = WorkingTree(under)
-        self._memory = Memory(self._has_other_answer, self.working.memory)
+    @cached_property
+    def working(self) -> WorkingTree:
+        return WorkingTree(self._under)
+
+    @cached_property
+    def _memory(self) -> Memory:
+        return Memory(self._has_other_answer, self.working.memory)
 
     def remember(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         return self._memory.remember(key, compute)

@@ -11,7 +11,7 @@ from inference_events.projects.unity.actuators import read_actions
 from inference_events.projects.unity.agent_code import AgentCode
 from inference_events.projects.unity.assets import Assets
 from inference_events.projects.unity.custom_sensors import FACTORIES, custom_sensors
-from inference_events.projects.unity.decisions import HEURISTIC_ONLY, INFERENCE_ONLY
+from inference_events.projects.unity.decisions import HEURISTIC_ONLY, INFERENCE_ONLY, behavior_name
 from inference_events.projects.unity.engine import Placed
 from inference_events.projects.unity.fields import Fields
 from inference_events.projects.unity.layouts import Layouts, Source
@@ -22,7 +22,6 @@ from inference_events.projects.unity.scripts import BEHAVIOR_PARAMETERS
 from inference_events.projects.unity.swaps import Swap, swaps
 from inference_events.projects.unity.tree import Component, GameObject
 from inference_events.records import Agent, ObservationSpec
-from inference_events.records.privacy import bare_behavior
 
 
 class Behavior(NamedTuple):
@@ -55,7 +54,7 @@ class Behaviors:
 
     def _read(self, owner: GameObject, parameters: Component, *, is_ambiguous: bool) -> Behavior:
         fields = parameters.fields()
-        name = bare_behavior(fields.text("BehaviorName", "My Behavior"))
+        name = behavior_name(fields)
         own = self._components(owner, 0)
         sensing = self._components(owner, fields.number("UseChildSensors", 1))
         sources = _sources(fields, own, sensing)

@@ -7,6 +7,7 @@ from pathlib import Path
 from inference_events.projects.scan import Hindrance
 from inference_events.projects.scripts import syntax as s
 from inference_events.projects.scripts.writes import assignments
+from inference_events.projects.unity.fields import Fields
 from inference_events.projects.unity.scripts import BEHAVIOR_PARAMETERS, Scripts
 from inference_events.projects.unity.tree import GameObject
 from inference_events.records.privacy import bare_behavior
@@ -16,6 +17,10 @@ HEURISTIC_ONLY, INFERENCE_ONLY = 1, 2
 _ADDS_REQUESTER = r"\s*(?:<[\w.]*|\(\s*typeof\([\w.]*)DecisionRequester"
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _ON_ANOTHER = re.compile(rb"(?<!this)(?<!base)\.\s*RequestDecision\b")
+
+
+def behavior_name(parameters: Fields) -> str:
+    return bare_behavior(parameters.text("BehaviorName", "My Behavior"))
 
 
 class Decisions:
@@ -29,7 +34,7 @@ class Decisions:
         if BEHAVIOR_PARAMETERS not in guids:
             return []
         fields = owner.components()[guids.index(BEHAVIOR_PARAMETERS)].fields()
-        name = bare_behavior(fields.text("BehaviorName", "My Behavior"))
+        name = behavior_name(fields)
         if fields.number("BehaviorType") == HEURISTIC_ONLY and not self._may_leave_heuristic:
             return [(name, "heuristic-only")]
         return [(name, None if any(map(self._is_asked, guids)) else "no-requester")]
