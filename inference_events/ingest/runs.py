@@ -9,7 +9,7 @@ from pathlib import Path
 from inference_events.files.games import game_at
 from inference_events.ingest.batch import SCANS, Batch, Commit
 from inference_events.ingest.sources import Source
-from inference_events.records.run import MAX_REWARDS, Checkpoint, Run
+from inference_events.records.run import MAX_POINTS, Checkpoint, Run
 from inference_events.store.catalog import runs
 from inference_events.store.catalog.progress import SourceState
 from inference_events.training import settings
@@ -71,5 +71,5 @@ def _time(seconds: float | None) -> datetime | None:
 
 def _thinned(rewards: Mapping[int, float]) -> tuple[tuple[int, float], ...]:
     """Evenly, and with the last point."""
-    every = math.ceil(len(rewards) / MAX_REWARDS) or 1
+    every = math.ceil(len(rewards) / MAX_POINTS) or 1
     return tuple(list(rewards.items())[::-every][::-1])

@@ -20,6 +20,7 @@ from inference_events.models.formats.hashing import hash_model
 from inference_events.models.frameworks import read_interface
 from inference_events.models.frameworks.interface import Interface
 from inference_events.models.recognition import TRAINER_GRAPH
+from inference_events.models.weights import weights_of
 from inference_events.records import (
     Agent,
     Device,
@@ -32,6 +33,7 @@ from inference_events.records import (
 from inference_events.records.errors import InputError, reading
 from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.records.times import now
+from inference_events.records.weights import Weights
 
 _log = logging.getLogger(__name__)
 # ML-Agents names a checkpoint `<Behavior>-<step>`.
@@ -55,6 +57,10 @@ class LoadedModel:
                 again = read_model_file(self.file.path, self.file.tree, scan=True)
                 return again if again.sha256 == self.file.sha256 else self.file
         return self.file
+
+    @cached_property
+    def weights(self) -> Weights | None:
+        return weights_of(self.file)
 
     @property
     def has_ports(self) -> bool:

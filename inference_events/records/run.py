@@ -6,11 +6,17 @@ from pydantic import Field, FiniteFloat
 
 from inference_events.records.base import Count, Hash, Id, Items, Key, Mapping, Record, Text, Time
 from inference_events.records.model import ModelHash
+from inference_events.records.weights import Weights
 
-MAX_REWARDS = 10_000
+MAX_POINTS = 10_000
+
+# Those beside the mean reward. `lesson` grows by one whenever a curriculum moves on.
+CurveName = Literal["elo", "group_reward", "eval_reward", "episode_length", "lesson"]
+# Whether observations were normalized outside the network. A wrapper may do rewards alone.
+Normalizer = Literal["yes", "maybe"]
 
 Setting = bool | int | FiniteFloat | Text | None
-Curve = Annotated[tuple[tuple[Count, FiniteFloat], ...], Field(max_length=MAX_REWARDS)]
+Curve = Annotated[tuple[tuple[Count, FiniteFloat], ...], Field(max_length=MAX_POINTS)]
 
 
 class Checkpoint(Record):
@@ -21,8 +27,26 @@ class Checkpoint(Record):
     model_hash: ModelHash | None = None
     # How the model is known to be this checkpoint.
     matched_by: Literal["folder", "name"] | None = None
-    # Of a checkpoint that is no model itself. A model with one of these was exported from it.
+    # Of a checkpoint that is no model itself. Format 0006 kept only its biases.
+    weights: Weights | None = None
     bias_ids: Items[Id] = ()
+    # The trainer's own count of updates, which goes on in a run that starts from here.
+    updates: Count | None = None
+    # The trainer's file, and whether the latest `ingest` found it. Null where none has looked.
+    location_hash: Hash | None = None
+    has_file: bool | None = None
+
+
+class Parent(Record):
+    """What a run's files tell of the checkpoint that it started from."""
+
+    run_hash: Hash | None = None
+    # Null for the run's latest.
+    step: Count | None = None
+    # The checkpoint had one of these counts.
+    updates: Items[Count] = ()
+    # Whether the run counts its steps on from there, and not from 0.
+    keeps_counting: bool = False
 
 
 class Run(Record):
@@ -45,7 +69,12 @@ class Run(Record):
     # The furthest step that its log or a checkpoint has.
     steps: Count | None = None
     rewards: Curve = ()
+    curves: dict[CurveName, Curve] = Field(default_factory=dict)
     checkpoints: tuple[Checkpoint, ...] = ()
+    parent: Parent | None = None
+    normalizer: Normalizer | None = None
+    # Whether the trainer saved checkpoints and failed to make a model of any.
+    export_failed: bool = False
 
 
 class ModelBias(Record):
