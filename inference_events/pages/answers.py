@@ -13,7 +13,7 @@ from inference_events.reports.display import Row
 from inference_events.reports.file_names import MAX_EXPECTED
 from inference_events.reports.names import Names
 from inference_events.reports.request import Goals
-from inference_events.reports.sql import Statement
+from inference_events.store.steps import Statement
 
 # A function or a `partial`, whose `repr` tells it from any other. Building a statement takes as
 # long as running it on a small store, so that too is left out where the answer is known.

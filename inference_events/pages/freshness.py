@@ -14,9 +14,9 @@ from inference_events.records.errors import QueryError, StoreError
 from inference_events.records.origins import COLLECTOR
 from inference_events.reports.names import Names
 from inference_events.reports.request import Goals
-from inference_events.reports.sql import columns, step, total
 from inference_events.store import views
 from inference_events.store.portable import Sql, to_sql
+from inference_events.store.steps import columns, step, total
 
 # A filter such as `7d` moves with the clock, even where the store stands still.
 MAX_AGE_SECONDS = 300

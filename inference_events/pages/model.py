@@ -16,7 +16,7 @@ from inference_events.reports.display import MATCHES, Row, runs_in, settings
 from inference_events.reports.health.health import health
 from inference_events.reports.request import Request
 from inference_events.reports.search import Search
-from inference_events.reports.sql import Statement
+from inference_events.store.steps import Statement
 
 _MAX_RUNS = 5
 _MAX_OFFERED = 6

@@ -14,9 +14,9 @@ from inference_events.reports.display import Row
 from inference_events.reports.health.order import by_version
 from inference_events.reports.health.rollout import key_of
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement, columns
 from inference_events.store import views
 from inference_events.store.filters import Filters
+from inference_events.store.steps import Statement, columns
 
 _SETUP = """kind origin game_hash release release_key platform inference_device behavior_hash
     behavior_name model_hash first_seen last_seen"""

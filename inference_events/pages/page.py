@@ -18,8 +18,8 @@ from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import Row
 from inference_events.reports.names import Names
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement
 from inference_events.store.filters import Filters
+from inference_events.store.steps import Statement
 
 ROWS_A_PAGE = 25
 

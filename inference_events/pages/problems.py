@@ -16,8 +16,8 @@ from inference_events.reports.health.rollout import Release, Rollout, key_of
 from inference_events.reports.model_agents import leaves_uncompared
 from inference_events.reports.problems import joined
 from inference_events.reports.release_problems import with_highest
-from inference_events.reports.sql import Statement, columns
 from inference_events.store import views
+from inference_events.store.steps import Statement, columns
 
 _NAMES_SHOWN = 4
 

@@ -22,7 +22,10 @@ from sqlalchemy import (
 from inference_events.records.origins import FIELD_ORIGINS
 from inference_events.reports.request import DIMENSIONS, Request
 from inference_events.reports.selection import Selection, event_counts, is_whole_day, partial_days
-from inference_events.reports.sql import (
+from inference_events.store import views
+from inference_events.store.filters import Condition, Filters
+from inference_events.store.portable import CrossJoin
+from inference_events.store.steps import (
     Column,
     Statement,
     columns,
@@ -32,9 +35,6 @@ from inference_events.reports.sql import (
     step,
     whole_span,
 )
-from inference_events.store import views
-from inference_events.store.filters import Condition, Filters
-from inference_events.store.portable import CrossJoin
 from inference_events.store.streams.sessions import NO_COHORT
 from inference_events.store.streams.tables import daily_sessions
 

@@ -12,11 +12,11 @@ from inference_events.records.origins import USE
 from inference_events.reports import releases
 from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement
 from inference_events.store import views
 from inference_events.store.database import Rows
 from inference_events.store.filters import spellings_of
 from inference_events.store.portable import to_sql
+from inference_events.store.steps import Statement
 
 _RELEASES_SHOWN = 10
 

@@ -8,10 +8,10 @@ from string import digits
 
 from sqlalchemy import CTE, Text, case, func, literal, select
 
-from inference_events.reports.sql import Column, Statement, columns, flag, position, step
 from inference_events.store import views
 from inference_events.store.filters import Condition
 from inference_events.store.sql import earlier
+from inference_events.store.steps import Column, Statement, columns, flag, position, step
 
 _NUMBERS_COMPARED = 4
 _ZEROS = "0" * 18

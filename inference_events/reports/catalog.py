@@ -9,7 +9,7 @@ from inference_events.reports.request import DIMENSIONS, Request
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
     from inference_events.reports.answers import Answer
-    from inference_events.reports.sql import Statement
+    from inference_events.store.steps import Statement
 
 
 @dataclass(frozen=True)

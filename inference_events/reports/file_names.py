@@ -9,10 +9,10 @@ from sqlalchemy import case, literal, null, select, true, union_all
 
 from inference_events.event_store import EventStore
 from inference_events.reports.answers import stream
-from inference_events.reports.sql import Column, Statement, flag, step
 from inference_events.store import views
 from inference_events.store.filters import Condition
 from inference_events.store.portable import CrossJoin, given
+from inference_events.store.steps import Column, Statement, flag, step
 
 MAX_EXPECTED = 500
 

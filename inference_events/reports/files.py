@@ -4,7 +4,10 @@ from sqlalchemy import CTE, case, func, select, true
 
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import (
+from inference_events.reports.status import status_of
+from inference_events.store import views
+from inference_events.store.filters import Condition
+from inference_events.store.steps import (
     Statement,
     columns,
     flag,
@@ -12,9 +15,6 @@ from inference_events.reports.sql import (
     nulls_last,
     step,
 )
-from inference_events.reports.status import status_of
-from inference_events.store import views
-from inference_events.store.filters import Condition
 
 _LOCATION = "location_hash location last_seen game_hash game_name"
 

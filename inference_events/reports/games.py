@@ -7,7 +7,9 @@ from sqlalchemy import func, select, union
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import (
+from inference_events.reports.stems import without_stems
+from inference_events.store import views
+from inference_events.store.steps import (
     Statement,
     columns,
     nulls_last,
@@ -16,8 +18,6 @@ from inference_events.reports.sql import (
     sums,
     whole_span,
 )
-from inference_events.reports.stems import without_stems
-from inference_events.store import views
 
 
 def games(request: Request) -> Statement:

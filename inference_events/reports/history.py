@@ -13,7 +13,10 @@ from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection, keyed_setups
 from inference_events.reports.slices import MAX_SPANS, in_order, overlaps, slices
-from inference_events.reports.sql import (
+from inference_events.store.filters import Filters
+from inference_events.store.portable import given
+from inference_events.store.sql import later
+from inference_events.store.steps import (
     Column,
     Statement,
     columns,
@@ -23,9 +26,6 @@ from inference_events.reports.sql import (
     step,
     sums,
 )
-from inference_events.store.filters import Filters
-from inference_events.store.portable import given
-from inference_events.store.sql import later
 
 _FACTS = """behavior_key behavior_hash behavior_name game_hash game_name model_hash
     architecture_hash is_use"""

@@ -5,7 +5,11 @@ from sqlalchemy import CTE, FromClause, Text, case, func, select
 from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import (
+from inference_events.reports.status import standings, status
+from inference_events.reports.stems import without_stems
+from inference_events.store import views
+from inference_events.store.portable import CrossJoin
+from inference_events.store.steps import (
     Column,
     Statement,
     columns,
@@ -17,10 +21,6 @@ from inference_events.reports.sql import (
     sums,
     whole_span,
 )
-from inference_events.reports.status import standings, status
-from inference_events.reports.stems import without_stems
-from inference_events.store import views
-from inference_events.store.portable import CrossJoin
 
 _HASH_LENGTH = 64  # At most.
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import CTE, FromClause, case, func, or_, select, union, union_all
 
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, columns, position, step
 from inference_events.store import views
 from inference_events.store.filters import Condition, setups_sharing
 from inference_events.store.portable import CrossJoin, given
+from inference_events.store.steps import Column, Statement, columns, position, step
 
 
 def split(selection: Selection, counts: FromClause, keys: Sequence[str]) -> FromClause:

@@ -2,8 +2,8 @@
 
 import re
 
-from inference_events.reports.sql import Statement
 from inference_events.store.portable import to_sql
+from inference_events.store.steps import Statement
 
 _WIDTH = 100
 _INDENT = "  "

@@ -18,7 +18,10 @@ from sqlalchemy import (
 
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
-from inference_events.reports.sql import (
+from inference_events.store import views
+from inference_events.store.filters import Columns, Condition, Filters
+from inference_events.store.portable import all_of, given
+from inference_events.store.steps import (
     Statement,
     columns,
     firsts,
@@ -27,9 +30,6 @@ from inference_events.reports.sql import (
     position,
     step,
 )
-from inference_events.store import views
-from inference_events.store.filters import Columns, Condition, Filters
-from inference_events.store.portable import all_of, given
 
 _RUN = "run_hash run_name behavior_hash behavior_name"
 _TRAINER = "trainer trainer_version algorithm versions settings started_at"

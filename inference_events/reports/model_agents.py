@@ -5,7 +5,10 @@ from sqlalchemy import CTE, case, func, select
 from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
-from inference_events.reports.sql import (
+from inference_events.store import views
+from inference_events.store.filters import Condition, setups_with_games
+from inference_events.store.sql import later
+from inference_events.store.steps import (
     Statement,
     columns,
     firsts,
@@ -14,9 +17,6 @@ from inference_events.reports.sql import (
     nulls_last,
     step,
 )
-from inference_events.store import views
-from inference_events.store.filters import Condition, setups_with_games
-from inference_events.store.sql import later
 
 _AGENT = "game_hash game_name behavior_hash behavior_name spec_id"
 # With one of these, `check` has not compared both observations and actions.

@@ -12,9 +12,9 @@ from inference_events.reports.release_problems import with_highest
 from inference_events.reports.releases import stored
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, step, total, whole_span
 from inference_events.reports.stems import without_stems
 from inference_events.store import views
+from inference_events.store.steps import Column, Statement, step, total, whole_span
 
 
 def overview(request: Request) -> Statement:

@@ -4,10 +4,10 @@ from sqlalchemy import func, select, true
 
 from inference_events.records.origins import COLLECTOR
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement, columns, nulls_last
 from inference_events.store import views
 from inference_events.store.filters import Condition, Filters
 from inference_events.store.portable import all_of, given
+from inference_events.store.steps import Statement, columns, nulls_last
 
 
 def batches(request: Request) -> Statement:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, cast, null, select
 
-from inference_events.reports.sql import Column, Statement
+from inference_events.store.steps import Column, Statement
 
 COLUMNS = """kind severity code behavior_hash behavior_name model_hash location_hash location line
     message found_at game_hash game_name release culprit_hash culprit"""

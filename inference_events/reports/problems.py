@@ -29,7 +29,9 @@ from inference_events.reports.problem_rows import COLUMNS, problem
 from inference_events.reports.releases import stored
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import (
+from inference_events.store import views
+from inference_events.store.filters import Condition, Filters
+from inference_events.store.steps import (
     Column,
     Statement,
     columns,
@@ -38,8 +40,6 @@ from inference_events.reports.sql import (
     position,
     step,
 )
-from inference_events.store import views
-from inference_events.store.filters import Condition, Filters
 
 _GAMES_LISTED = 20
 _UNKNOWN = "sha256:"

@@ -10,10 +10,10 @@ from sqlalchemy import CTE, FromClause, func, or_, select, true, union
 from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.records.times import now
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Column, Statement, columns, step
 from inference_events.store import views
 from inference_events.store.filters import Condition, Filters, has_label, setups_with_games
 from inference_events.store.portable import all_of
+from inference_events.store.steps import Column, Statement, columns, step
 from inference_events.store.streams.delayed import KEPT_OF_A_COMMIT, ON_TIME
 from inference_events.store.streams.kinds import STREAMS
 from inference_events.store.streams.stream import Stream

@@ -15,10 +15,10 @@ from inference_events.reports.problem_rows import problem
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column, Statement, columns, step
 from inference_events.store import views
 from inference_events.store.filters import Condition, Filters
 from inference_events.store.portable import all_of, given
+from inference_events.store.steps import Column, Statement, columns, step
 
 _RELEASE = "game_hash game_name release"
 

@@ -5,7 +5,10 @@ from typing import Any
 from sqlalchemy import CTE, FromClause, case, func, or_, select, true
 
 from inference_events.reports.request import Request
-from inference_events.reports.sql import (
+from inference_events.store import views
+from inference_events.store.filters import Condition, spellings_of
+from inference_events.store.portable import given
+from inference_events.store.steps import (
     Column,
     Statement,
     columns,
@@ -14,9 +17,6 @@ from inference_events.reports.sql import (
     position,
     step,
 )
-from inference_events.store import views
-from inference_events.store.filters import Condition, spellings_of
-from inference_events.store.portable import given
 
 _RELEASE = "game_hash game_name release commit_id released_at"
 _BEHAVIOR = "game_hash game_name from_release to_release behavior_hash behavior_name"

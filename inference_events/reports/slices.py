@@ -14,10 +14,10 @@ from sqlalchemy import CTE, FromClause, Text, case, cast, func, literal, select,
 
 from inference_events.reports.builds import build_slices
 from inference_events.reports.selection import Selection, event_counts
-from inference_events.reports.sql import Statement, columns, flag, greatest, step, sums, whole_span
 from inference_events.store import views
 from inference_events.store.filters import Condition
 from inference_events.store.portable import CrossJoin
+from inference_events.store.steps import Statement, columns, flag, greatest, step, sums, whole_span
 
 # A version that comes back more often runs beside the others, and is shown as one span.
 MAX_SPANS = 5

@@ -3,9 +3,9 @@
 from sqlalchemy import Subquery, case, func, literal, select, union_all
 
 from inference_events.reports.selection import Selection
-from inference_events.reports.sql import Column
 from inference_events.store import views
 from inference_events.store.portable import CrossJoin
+from inference_events.store.steps import Column
 
 # A model has the first of these that holds for it.
 STATUSES = ("current", "unused", "released", "on disk", "gone", "reported")

@@ -4,8 +4,8 @@ from sqlalchemy import CTE, case, select, union
 
 from inference_events.records.origins import AGENT_ORIGINS
 from inference_events.reports.selection import keyed_setups
-from inference_events.reports.sql import step
 from inference_events.store import views
+from inference_events.store.steps import step
 
 
 def without_stems(counted: CTE) -> CTE:

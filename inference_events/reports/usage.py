@@ -8,11 +8,11 @@ from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.reports import labels
 from inference_events.reports.request import DIMENSIONS, Period, Request
 from inference_events.reports.selection import Selection, is_whole_day
-from inference_events.reports.sql import Column, Statement, columns, one_spelling, step, total
 from inference_events.store import views
 from inference_events.store.filters import Condition, spellings_of
 from inference_events.store.portable import CrossJoin, given
 from inference_events.store.sql import release_key
+from inference_events.store.steps import Column, Statement, columns, one_spelling, step, total
 
 
 def usage(request: Request, *, reported_only: bool = False) -> Statement:

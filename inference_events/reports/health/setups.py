@@ -15,10 +15,10 @@ from inference_events.reports.adoption import is_played
 from inference_events.reports.answers import rows
 from inference_events.reports.display import Row
 from inference_events.reports.request import Request
-from inference_events.reports.sql import Statement, step
 from inference_events.store import views
 from inference_events.store.filters import Filters, setups_with_games
 from inference_events.store.portable import to_sql
+from inference_events.store.steps import Statement, step
 from inference_events.store.streams.tables import daily_usage
 
 _K = TypeVar("_K", bound=Hashable)

@@ -26,8 +26,8 @@ from inference_events.reports.health.setups import (
 from inference_events.reports.health.statistics import Values
 from inference_events.reports.request import Request
 from inference_events.reports.selection import is_whole_day, partial_days
-from inference_events.reports.sql import Column, Statement, step
 from inference_events.store.filters import Condition, Filters
+from inference_events.store.steps import Column, Statement, step
 from inference_events.store.streams import tables
 from inference_events.store.streams.figures import (
     DECISIONS,

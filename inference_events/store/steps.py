@@ -1,4 +1,4 @@
-"""The pieces of SQLAlchemy Core that reports share.
+"""The pieces of SQLAlchemy Core that long statements are built from.
 
 Flags are tested with `!= 0`. Postgres expects `= 1` to keep one row in 200, and joins in loops.
 """
