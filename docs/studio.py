@@ -135,7 +135,7 @@ def fill(*targets, keep_names=True, sessions_a_day=40):
         for target in targets:
             with (
                 patch("inference_events.records.times.datetime", Clock),
-                patch("inference_events.ingest.model_files._QUIET_SECONDS", 0),
+                patch("inference_events.ingest.sources._QUIET_SECONDS", 0),
                 patch.object(Clock, "moment", START + timedelta(days=day)),
                 EventStore(target, privacy=Privacy(keep_names=keep_names)) as store,
             ):

@@ -51,6 +51,9 @@ class _Messages(Observer):
     def mismatched(self, message: str) -> None:
         self._tell(f"mismatch: {message}")
 
+    def warned(self, message: str) -> None:
+        self._tell(f"warning: {message}")
+
     def _tell(self, message: str) -> None:
         tell(message)
 

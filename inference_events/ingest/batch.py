@@ -67,6 +67,9 @@ class Observer:
     def mismatched(self, message: str) -> None:
         """An agent was stored, but `check` would fail it."""
 
+    def warned(self, message: str) -> None:
+        """A training run was stored, but is of no use as it is."""
+
     def stored(self, what: Kept) -> None:
         """A release or a training run was stored, or has changed."""
 
@@ -120,6 +123,8 @@ class Batch:
             self.observer.waiting(path)
         for message in commit.mismatches:
             self.observer.mismatched(message)
+        for message in commit.warnings:
+            self.observer.warned(message)
         for what in commit.kept:
             self.observer.stored(what)
 
@@ -137,6 +142,7 @@ class Commit:
         self.errors: list[InputError] = []
         self.waiting_paths: list[str] = []
         self.mismatches: list[str] = []
+        self.warnings: list[str] = []
         self.kept: list[Kept] = []
         self._privacy = batch.privacy
         self._hash = lru_cache(16)(batch.privacy.hash)  # A log's bad lines all have one path.

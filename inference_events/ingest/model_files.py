@@ -1,7 +1,6 @@
 """One model file to its event. This is all that a worker process runs."""
 
 import os
-import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from inference_events.files import DISK
 from inference_events.files.limits import MIB
-from inference_events.ingest.sources import Source, stamp_of
+from inference_events.ingest.sources import Source, let_settle, stamp_of
 from inference_events.models.builder import LoadedModel, assemble_event, behavior_name, load_model
 from inference_events.records import Agent, InferenceEvent, Training
 from inference_events.records.errors import InputError, Reason, reading
@@ -18,7 +17,6 @@ from inference_events.records.privacy import Privacy
 from inference_events.records.rejection import Rejection
 from inference_events.training.stable_baselines3.biases import last_bias_id
 
-_QUIET_SECONDS = 1
 # These can mend without any change to the file.
 _OUTSIDE_CAUSES = {Reason.UNREADABLE, Reason.EXTERNAL_WEIGHTS}
 
@@ -50,7 +48,7 @@ def read_model(privacy: Privacy, source: Source) -> Reading:
     try:
         result = _read(privacy, source)
     except InputError as error:
-        _let_settle(source)
+        let_settle(source.stamps[0])
         is_own_fault = error.reason not in _OUTSIDE_CAUSES
         signature = source.signature(privacy) if is_own_fault else None
         result = Reading(
@@ -84,14 +82,6 @@ def _read(privacy: Privacy, source: Source) -> Reading:
         )
     companions = tuple(map(str, model.file.external_files))
     return Reading(event, None, source.signature(privacy, companions), companions, bias_of(model))
-
-
-def _let_settle(source: Source) -> None:
-    """Give a writer that has just touched the file a moment to touch it again."""
-    if stamp := source.stamps[0]:
-        age_seconds = time.time() - stamp[1] / 1e9
-        if 0 <= age_seconds < _QUIET_SECONDS:
-            time.sleep(_QUIET_SECONDS - age_seconds)
 
 
 def _fingerprint(source: Source, error: InputError) -> int:

@@ -2,50 +2,63 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 from inference_events.files.games import game_at
 from inference_events.ingest.batch import SCANS, Batch, Commit
-from inference_events.ingest.sources import Source
-from inference_events.records.run import MAX_POINTS, Checkpoint, Run
+from inference_events.ingest.sources import Source, let_settle, stamp_of
+from inference_events.records.errors import Reason
+from inference_events.records.ids import digest
+from inference_events.records.rejection import Rejection
+from inference_events.records.run import MAX_POINTS, Checkpoint, Curve, Parent, Run, export_failure
 from inference_events.store.catalog import runs
 from inference_events.store.catalog.progress import SourceState
 from inference_events.training import settings
+from inference_events.training.faults import Faults
 from inference_events.training.output import FoundRun
+from inference_events.training.tensorboard import Points
 
 
 def store_runs(batch: Batch, source: Source) -> None:
     assert source.output, "the search gives every run's source its output"
-    found = list(source.output.read())
+    faults = Faults()
+    found = list(source.output.read(faults))
+    stamps = dict(zip(source.output.files, source.stamps, strict=False))
+    for path in faults.errors:
+        let_settle(stamps[path])
+    waiting = {path for path in faults.errors if stamp_of(path) != stamps[path]}
     with batch.commit(SCANS) as commit:
         for item in found:
             game = source.game or game_at(Path(item.folder, "any"))
             if runs.save(commit.tx, _run(commit, batch.privacy.hash, item, game)):
                 commit.kept.append("training run")
-        commit.states[source.hash] = SourceState(source.root_id, source.signature(batch.privacy))
+            if item.export_failed:
+                failure = export_failure(item.versions.get("torch"))
+                commit.warnings.append(f"{Path(item.folder, item.behavior or '')}: {failure}")
+        for path in sorted(waiting):
+            commit.wait_for(path)
+        _reject(commit, batch.privacy.hash, faults, stamps.keys() - waiting)
+        # These can mend, or turn into faults, without any change to a file.
+        is_unreadable = any(e.reason == Reason.UNREADABLE for e in faults.errors.values())
+        is_open = waiting or faults.growing or is_unreadable
+        signature = None if is_open else source.signature(batch.privacy)
+        commit.states[source.hash] = SourceState(source.root_id, signature)
     batch.observer.advanced(source.size_bytes)
 
 
+def _reject(
+    commit: Commit, hash_only: Callable[[str], str], faults: Faults, paths: Iterable[str]
+) -> None:
+    """Each file is the source of its own rejection, which ends once the file is whole or gone."""
+    # Not by content, or a damaged log that still grows would fail every run of `ingest`.
+    own = {path: [Rejection(error, digest(error.problem))] for path, error in faults.errors.items()}
+    commit.reject_once({hash_only(path): own.get(path, []) for path in sorted(paths)})
+
+
 def _run(commit: Commit, hash_only: Callable[[str], str], found: FoundRun, game: str | None) -> Run:
-    places = {path: hash_only(path) for item in found.checkpoints if (path := item.model_path)}
-    models = runs.models_at(commit.tx, places.values())
-    hidden = settings.hide(found.settings, hash_only)
     in_clear = json.dumps(found.settings, ensure_ascii=False, sort_keys=True)
-    checkpoints = []
-    for step, reward, path, matched_by, bias_ids in found.checkpoints:
-        model_hash = models.get(places[path]) if path else None
-        if model_hash or bias_ids or step is not None:
-            checkpoints.append(
-                Checkpoint(
-                    step=step,
-                    reward=reward,
-                    model_hash=model_hash,
-                    matched_by=matched_by if model_hash else None,
-                    bias_ids=bias_ids,
-                )
-            )
     return Run(
         run_hash=commit.hash(found.name),
         behavior_hash=commit.hash(found.behavior) if found.behavior else None,
@@ -54,22 +67,61 @@ def _run(commit: Commit, hash_only: Callable[[str], str], found: FoundRun, game:
         trainer_version=found.versions.get(found.trainer),
         algorithm=found.algorithm,
         versions=found.versions,
-        settings=hidden,
+        settings=settings.hide(found.settings, hash_only),
         settings_hash=commit.hash(in_clear) if found.settings else None,
         started_at=_time(min(found.log.starts, default=found.started_at)),
         updated_at=_time(found.log.updated_at or found.updated_at),
         starts=len(found.log.starts) or None,
         steps=found.log.last_step,
         rewards=_thinned(found.rewards),
-        checkpoints=tuple(checkpoints),
+        curves={name: _thinned(points) for name, points in found.curves.items()},
+        checkpoints=tuple(_checkpoints(commit, hash_only, found)),
+        parent=_parent(commit, found),
+        normalizer=found.normalizer,
+        export_failed=found.export_failed,
     )
+
+
+def _checkpoints(
+    commit: Commit, hash_only: Callable[[str], str], found: FoundRun
+) -> Iterator[Checkpoint]:
+    # A model's path was kept with its event.
+    places = {item.path: hash_only(item.path) for item in found.checkpoints if item.matched_by}
+    models = runs.models_at(commit.tx, places.values())
+    seen = set()
+    for item in found.checkpoints:
+        location_hash = places.get(item.path) or commit.hash(item.path)
+        model_hash = models.get(location_hash)
+        is_copy = model_hash and (item.step, model_hash) in seen
+        seen.add((item.step, model_hash))
+        if not is_copy and (model_hash or item.weights or item.step is not None):
+            yield Checkpoint(
+                step=item.step,
+                reward=item.reward,
+                model_hash=model_hash,
+                matched_by=item.matched_by if model_hash else None,
+                weights=item.weights,
+                bias_ids=item.bias_ids,
+                updates=item.updates,
+                location_hash=location_hash,
+                has_file=item.has_file,
+            )
+
+
+def _parent(commit: Commit, found: FoundRun) -> Parent | None:
+    if not found.parent:
+        return None
+    run, step, updates, keeps_counting = found.parent
+    run_hash = commit.hash(run) if run else None
+    return Parent(run_hash=run_hash, step=step, updates=updates, keeps_counting=keeps_counting)
 
 
 def _time(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
-def _thinned(rewards: Mapping[int, float]) -> tuple[tuple[int, float], ...]:
-    """Evenly, and with the last point."""
-    every = math.ceil(len(rewards) / MAX_POINTS) or 1
-    return tuple(list(rewards.items())[::-every][::-1])
+def _thinned(points: Points) -> Curve:
+    """Evenly, and with the last point. The first stays too, since a run is known by it."""
+    items = list(points.items())
+    every = math.ceil((len(items) - 1) / (MAX_POINTS - 1)) or 1
+    return (*items[:-1:every], *items[-1:])

@@ -62,7 +62,9 @@ class _Search:
         self.found = Found()
         self._privacy, self._settings = privacy, settings
         self._checkpoints = Checkpoints()
-        self._outputs: dict[str, None] = {}
+        # The `root_id` of each file that may belong to a run, and of each folder that was given.
+        self._outputs: dict[str, int] = {}
+        self._folders: dict[Path, int] = {}
         self._engines: dict[str, Engine] = {}
         self._project_at = cache(self._find_project)
         self._describe = cache(self._describe_project)
@@ -82,9 +84,10 @@ class _Search:
             return
         self.found.root_ids.add(root_id)
         if os.path.isdir(path):
+            self._folders[Path(path)] = root_id
             self._add_folder(walk(Path(path)), root_id)
         elif is_output(path):
-            self._outputs[path] = None
+            self._outputs.setdefault(path, root_id)
         elif is_model_name(argument) or not log_files.is_meant_as_log(path):
             self._add_model(path, root_id)
         else:
@@ -92,19 +95,32 @@ class _Search:
 
     def add_runs(self) -> None:
         """Last, since the files of one run may lie under several arguments."""
-        models = [source.path for source in self.found.models.values()]
+        models = {source.path: source.root_id for source in self.found.models.values()}
         for output in find_outputs(self._outputs, models, self._checkpoints):
+            stamps = list(map(stamp_of, (*output.files, *output.models)))
+            parts = {
+                self._privacy.hash(path): root_id
+                for path, stamp in zip(output.files, stamps, strict=False)
+                if stamp and (root_id := self._root_of(path))
+            }
+            roots = [*parts.values(), *filter(None, map(models.get, output.models))]
             # A run's folder may be a source of another kind too.
             source_hash = self._privacy.hash(f"run:{output.key}")
-            stamps = list(map(stamp_of, output.files))
             self.found.runs[source_hash] = Source(
                 output.key,
                 source_hash,
-                min(self.found.root_ids),
+                min(roots or self.found.root_ids),
                 stamps,
                 output=output,
+                parts=parts,
                 game=self._settings.game,
             )
+
+    def _root_of(self, path: str) -> int | None:
+        """None for a file that was only read because it lies near what was given."""
+        if path in self._outputs:
+            return self._outputs[path]
+        return next(filter(None, map(self._folders.get, Path(path).parents)), None)
 
     def _add_folder(self, listing: Listing, root_id: int) -> None:
         models = set(filter(is_model_file, listing.files))
@@ -114,7 +130,7 @@ class _Search:
             if path in models or is_unread_model(path):
                 self._add_model(path, root_id)
             elif may_be_output(path):
-                self._outputs[path] = None
+                self._outputs.setdefault(path, root_id)
             elif log_files.may_be_log(path):
                 self._add_log(path, root_id)
         self.found.unreadable += [(self._source(e.path or "", root_id), e) for e in listing.errors]

@@ -1,8 +1,9 @@
 """A source is what `ingest` reads as a whole: a model file, a log, a project or a run."""
 
 import os
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from inference_events import __version__
 from inference_events.files.folders import Project
@@ -12,6 +13,8 @@ from inference_events.training import Output
 from inference_events.training.ml_agents.checkpoints import Checkpoint
 
 STANDARD_INPUT = "-"
+
+_QUIET_SECONDS = 1
 
 Stamp = tuple[int, int, int]
 
@@ -26,6 +29,8 @@ class Source:
     checkpoint: Checkpoint | None = None
     project: Project | None = None
     output: Output | None = None
+    # By its hashed path, the `root_id` of each file of a run that is no model.
+    parts: dict[str, int] = field(default_factory=dict)
     game: str | None = None
     # The project whose folder a model file lies in.
     project_hash: str | None = None
@@ -44,7 +49,8 @@ class Source:
 
     def signature(self, privacy: Privacy, companions: Iterable[str] = ()) -> int:
         """Changes with anything that could make reading the source again worthwhile."""
-        files = whole.files if (whole := self.project or self.output) else None
+        files = self.project.files if self.project else None
+        files = [*self.output.files, *self.output.models] if self.output else files
         stamps = [*self.stamps, *map(stamp_of, sorted(companions))]
         context = self.checkpoint, self.game, self.project_hash, self.variant
         return digest(__version__, privacy.keep_names, stamps, files, context)
@@ -57,3 +63,9 @@ def stamp_of(path: str) -> Stamp | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def let_settle(stamp: Stamp | None) -> None:
+    """Give a writer that has just touched the file a moment to touch it again."""
+    if stamp and 0 <= (age_seconds := time.time() - stamp[1] / 1e9) < _QUIET_SECONDS:
+        time.sleep(_QUIET_SECONDS - age_seconds)

@@ -28,7 +28,7 @@ class Survey:
     runs: list[Source] = field(default_factory=list)
     logs: list[Source] = field(default_factory=list)
     unchanged: list[Source] = field(default_factory=list)
-    # Unchanged sources that were last found under another argument.
+    # Unchanged sources, and files of runs, that were not last found under this argument.
     rerooted: dict[str, SourceState] = field(default_factory=dict)
     # Long files that were searched for events in vain, which the next run need not repeat.
     searched: dict[str, SourceState] = field(default_factory=dict)
@@ -48,6 +48,10 @@ class Survey:
             commit.counts["unchanged"] += sum(not source.output for source in self.unchanged)
             locations.confirm(tx, [source.hash for source in self.unchanged])
             projects.end(tx, self.vanished)
+            if lost_scans:
+                from inference_events.store.catalog.runs import forget_files
+
+                forget_files(tx, self.vanished)
             progress.forget_sources(tx, batch.machine_id, self.vanished)
             batches.resolve(tx, dict.fromkeys(self.searched, ()))
             ended = set()
@@ -98,7 +102,7 @@ class _Sorter:
         result.projects = [
             source for source in found.projects.values() if self._has_changed(source)
         ]
-        result.runs = [source for source in found.runs.values() if self._has_changed(source)]
+        result.runs = [source for source in found.runs.values() if self._has_run_changed(source)]
         result.logs = [*filter(self._has_changed, logs), *found.streams]
         result.vanished = {
             source_hash: state
@@ -132,6 +136,14 @@ class _Sorter:
         if state.root_id != source.root_id:
             self._survey.rerooted[source.hash] = state._replace(root_id=source.root_id)
         return False
+
+    def _has_run_changed(self, source: Source) -> bool:
+        """Each of its files has a state, so that a later run can tell when that one is gone."""
+        self._seen |= source.parts.keys()
+        for key, root_id in source.parts.items():
+            if key not in self._states or self._states[key].root_id != root_id:
+                self._survey.rerooted[key] = SourceState(root_id)
+        return self._has_changed(source) or not source.parts.keys() <= self._states.keys()
 
     def _signature(self, source: Source, state: SourceState) -> int:
         # The store has only hashes of a model's external weights, so they are found by hash.

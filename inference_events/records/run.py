@@ -1,5 +1,6 @@
 """A training run of one behavior, with its names hashed."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat
@@ -75,6 +76,23 @@ class Run(Record):
     normalizer: Normalizer | None = None
     # Whether the trainer saved checkpoints and failed to make a model of any.
     export_failed: bool = False
+
+
+def export_failure(torch_version: str | None) -> str:
+    """What to tell of a run with `export_failed`, after the run's name."""
+    under = f" under PyTorch {torch_version}" if torch_version else ""
+    release = tuple(map(int, re.findall(r"\d+", torch_version or "")[:2]))
+    advice = (
+        "From 2.9 on, PyTorch's ONNX exporter needs onnxscript, which cannot be installed beside "
+        "the onnx 1.15 of ML-Agents. Install `torch<2.9`"
+        if not release or release >= (2, 9)
+        else "The trainer's last output has the cause, often an `onnx` package that is missing or "
+        "does not fit `protobuf`. Mend that"
+    )
+    return (
+        f"saved checkpoints{under}, but exported no model. {advice}, then run `mlagents-learn "
+        "--resume` and stop it, which exports the last checkpoint."
+    )
 
 
 class ModelBias(Record):

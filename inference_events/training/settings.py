@@ -17,13 +17,16 @@ _FLOAT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGN
 _NAMING = re.compile(r"(^|[._])(name|behavior|path|from|dir|id)$")
 # The trainers' own words. Any other text may be a name or a path.
 _WORDS = re.compile(
-    r"ppo|sac|poca|a2c|dqn|td3|linear|constant|simple|nature_cnn|resnet|match3|fully_connected"
+    r"a?ppo|sac|poca|a2c|dqn|td3|linear|constant|simple|nature_cnn|resnet|match3|fully_connected"
     r"|hyper|none|uniform|gaussian|multirangeuniform|reward|progress|elo|cpu|cuda(:\d)?|mps"
     r"|auto(_[\d.]+)?|relu|tanh|elu|gelu|silu|leakyrelu",
     re.IGNORECASE,
 )
 # The game gives the keys below this one their names.
 _NAMED_BY_THE_GAME = re.compile(r"(?<=^environment_parameters\.)[^.]+")
+# A script of any kind may take these, and they are not to be stored even as numbers.
+_SECRET = re.compile(r"token|secret|passw|auth|(^|_)(key|pin)|command|args$|wandb", re.IGNORECASE)
+_ENVIRONMENT_KEYS = ("env", "env_id", "gym_id", "env_path", "exp_name")
 _DOT = "\N{ONE DOT LEADER}"
 
 
@@ -35,6 +38,16 @@ def flatten(content: object) -> Settings:
 def from_text(settings: Settings) -> Settings:
     """For a source in which every value is text."""
     return {key: _parsed(key, value) for key, value in settings.items()}
+
+
+def without_secrets(settings: Settings) -> Settings:
+    """For a script's own arguments, where any text but the name of the game may be a secret."""
+    return {
+        key: value
+        for key, value in settings.items()
+        if not any(map(_SECRET.search, key.split(".")))
+        and (not isinstance(value, str) or own_word(value) or key in _ENVIRONMENT_KEYS)
+    }
 
 
 def hide(settings: Settings, hash_name: Callable[[str], str]) -> Settings:

@@ -23,4 +23,4 @@ def event_count(sql):
 
 @pytest.fixture(autouse=True)
 def _no_wait_for_writers(monkeypatch):
-    monkeypatch.setattr("inference_events.ingest.model_files._QUIET_SECONDS", 0)
+    monkeypatch.setattr("inference_events.ingest.sources._QUIET_SECONDS", 0)

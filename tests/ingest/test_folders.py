@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from inference_events.ingest import model_files
+from inference_events.ingest import model_files, sources
 from tests.ingest.support import model_bytes, put
 from tests.processes import modules_imported_by
 
@@ -110,8 +110,8 @@ def test_external_weights_count_as_part_of_the_model(ingest):
 def test_a_model_that_is_still_being_written_waits(ingest, monkeypatch):
     whole = model_bytes()
     put("a.onnx", whole[:500])
-    monkeypatch.setattr(model_files, "_QUIET_SECONDS", 3600)
-    monkeypatch.setattr(model_files.time, "sleep", lambda _: put("a.onnx", whole))
+    monkeypatch.setattr(sources, "_QUIET_SECONDS", 3600)
+    monkeypatch.setattr(sources.time, "sleep", lambda _: put("a.onnx", whole))
     assert ingest() == {"waiting": 1}
     assert ingest() == {"stored": 1}
 

@@ -83,8 +83,8 @@ def test_a_checkpoint_whose_copy_came_first_still_gets_its_step(ingest, sql):
 def test_a_damaged_status_costs_only_the_rewards(ingest, content):
     train()
     put(STATUS, content)
-    assert ingest() == {"stored": 3, "duplicate": 1}
-    assert "training_status.json: cannot be read" in ingest.err
+    assert ingest() == {"stored": 3, "duplicate": 1, "rejected": 1}
+    assert "rewards and times are left out" in ingest.err
 
 
 def test_a_numbered_file_alone_is_no_training_run(ingest, sql):

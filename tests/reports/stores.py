@@ -26,7 +26,7 @@ class Stores:
     def __init__(self, cli, targets, monkeypatch):
         self.targets, self.cli, self._monkeypatch = targets, cli, monkeypatch
         monkeypatch.setattr("inference_events.records.times.datetime", Clock)
-        monkeypatch.setattr("inference_events.ingest.model_files._QUIET_SECONDS", 0)
+        monkeypatch.setattr("inference_events.ingest.sources._QUIET_SECONDS", 0)
 
     def run(self, *arguments, status=0):
         """Run a command on each store. Both must print the same."""

@@ -1,7 +1,10 @@
 """Training output, as the trainers write it."""
 
+import base64
 import io
 import json
+import os
+import pickle
 import struct
 import zipfile
 from pathlib import Path
@@ -62,6 +65,19 @@ def event_bytes(rewards, start=START, tag=REWARD, first=b""):
 def write_events(folder, rewards, start=START, **options):
     name = f"events.out.tfevents.{start}.host.1.0"
     return put(Path(folder, name), event_bytes(rewards, start, **options))
+
+
+def write_log(folder, curves, start=START, first=b""):
+    """`curves` has each tag's steps and values, as a mapping or as pairs."""
+    pairs = {tag: c.items() if isinstance(c, dict) else c for tag, c in curves.items()}
+    points = (scalar(tag, *point, start + 60) for tag in pairs for point in pairs[tag])
+    return write_events(folder, {}, start, first=first + b"".join(points))
+
+
+def age(path):
+    """As if nothing had written to the file for a long time."""
+    os.utime(path, (START, START))
+    return path
 
 
 def write_status(run, entries):
@@ -126,9 +142,13 @@ def zipped(members):
     return stream.getvalue()
 
 
-def save_bytes(seed, step, start=START):
+def pickled_field(value):
+    return {":serialized:": base64.b64encode(pickle.dumps(value, 5)).decode()}
+
+
+def save_bytes(seed, step, start=START, without=(), **fields):
     # Loading this pickle would make a folder.
-    pickle = b"cos\nmkdir\n(Vunpickled\ntR."
+    harmful = b"cos\nmkdir\n(Vunpickled\ntR."
     storages = {f"archive/data/{n}": data for n, (_, data) in enumerate(_layers(seed).values())}
     pickled = {":type:": "<class 'dict'>", ":serialized:": "Y29zCm1rZGlyCihWdW5waWNrbGVkCnRSLg=="}
     data = {
@@ -142,8 +162,8 @@ def save_bytes(seed, step, start=START):
     }
     return zipped(
         {
-            "data": json.dumps(data),
-            "policy.pth": zipped({"archive/data.pkl": pickle, **storages}),
+            "data": json.dumps({k: v for k, v in (data | fields).items() if k not in without}),
+            "policy.pth": zipped({"archive/data.pkl": harmful, **storages}),
             "_stable_baselines3_version": "2.4.0",
             "system_info.txt": "- OS: secretuser\n- Python: 3.10.11\n- PyTorch: 2.5.1+cpu\n",
         }

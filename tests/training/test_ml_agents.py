@@ -203,7 +203,7 @@ BOMB = "a: &a [x, x, x]\n" + "".join(
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "warns"),
+    ("name", "content", "is_rejected"),
     [
         ("configuration.yaml", "behaviors: [", True),
         ("configuration.yaml", "behaviors: !!python/object/apply:os.mkdir [unpickled]", False),
@@ -213,27 +213,21 @@ BOMB = "a: &a [x, x, x]\n" + "".join(
         ("run_logs/timers.json", '{"metadata": {"start_time_seconds": "1e99"}}', False),
     ],
 )
-def test_a_bad_file_costs_only_what_it_would_have_told(ingest, sql, name, content, warns):
+def test_a_bad_file_costs_only_what_it_would_have_told(ingest, sql, name, content, is_rejected):
     write_run()
     put(f"results/run1/{name}", content)
-    assert ingest(".", "--keep-names") == {"stored": 3, "duplicate": 1}
-    assert (name.rpartition("/")[2] in ingest.err) == warns
+    counts = ingest(".", "--keep-names")
+    assert (counts.pop("rejected", 0), counts) == (is_rejected, {"stored": 3, "duplicate": 1})
+    assert (name.rpartition("/")[2] in ingest.err) == is_rejected
     assert len(sql(CURVE)) == 4
     assert not Path("unpickled").exists()
 
 
 def test_a_long_curve_is_thinned_and_keeps_its_end(ingest, sql, monkeypatch):
-    monkeypatch.setattr("inference_events.ingest.runs.MAX_REWARDS", 10)
+    monkeypatch.setattr("inference_events.ingest.runs.MAX_POINTS", 10)
     write_events("results/run1/Runner", {step: step for step in range(1, 26)})
     ingest()
     assert [step for step, _ in sql(CURVE)] == list(range(1, 26, 3))
-
-
-def test_another_programs_event_files_are_no_run(ingest, sql):
-    write_events("lightning/version_0", {1: 1}, tag="loss")
-    write_events("lightning/train", {1: 1}, tag="loss")
-    assert ingest() == {}
-    assert sql("SELECT * FROM runs") == []
 
 
 def test_a_forced_run_does_not_keep_the_rewards_of_the_run_before_it(ingest, sql, lineage):

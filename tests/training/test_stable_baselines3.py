@@ -11,7 +11,6 @@ from tests.training.support import (
     save_bytes,
     write_events,
     write_experiment,
-    zipped,
 )
 
 
@@ -90,24 +89,6 @@ def test_a_saved_checkpoint_without_a_log_gives_its_step_and_settings(cli, inges
     runs = cli("report", "runs", "--format", "json").json
     assert [(run["run_name"], run["checkpoints"]) for run in runs] == [("final", 1), ("kart_1", 2)]
     assert cli("report", "--format", "json").json[0]["runs"] == 2
-
-
-@pytest.mark.parametrize(
-    ("content", "warning"),
-    [
-        (zipped({"readme.txt": "A build"}), ""),
-        (save_bytes(1, 1)[:300], ""),
-        (zipped({"data": "[1", "policy.pth": ""}), "cannot be read"),
-        (zipped({"data": " " * (65 << 20), "policy.pth": ""}), "larger than the limit"),
-        (save_bytes(1, 1).replace(b"data", b"dat?", 1), "damaged zip"),
-    ],
-    ids=["another zip", "half written", "bad JSON", "bomb", "damaged"],
-)
-def test_other_zip_files_are_passed_over_and_bad_ones_are_named(ingest, sql, content, warning):
-    put("a.zip", content)
-    assert ingest() == {}
-    assert warning in ingest.err if warning else not ingest.err
-    assert sql("SELECT * FROM runs") == []
 
 
 def test_runs_that_were_started_together_each_get_their_own_checkpoint(ingest, lineage):

@@ -5,16 +5,18 @@ from hypothesis import strategies as st
 from tensorboardX import SummaryWriter
 from tensorboardX.proto.summary_pb2 import Summary
 
-from inference_events.training.tensorboard import is_event_file, read_log
+from inference_events.training.event_file import is_event_file
+from inference_events.training.faults import Faults
+from inference_events.training.tensorboard import read_log
 from tests.ingest.support import put
-from tests.training.support import REWARD, START, event_bytes, record, write_events
+from tests.training.support import REWARD, START, age, event_bytes, record, write_events, write_log
 
 CURVE = {10: 1.0, 20: 2.0, 30: 3.0}
 WHOLE = event_bytes(CURVE)
 
 
-def curve(*paths):
-    return read_log(map(str, paths), [REWARD]).first_of([REWARD])
+def curve(*paths, faults=None):
+    return read_log(map(str, paths), REWARD.__eq__, faults or Faults()).first_of([REWARD])
 
 
 def test_a_real_writers_file_is_read(tmp_path):
@@ -23,16 +25,19 @@ def test_a_real_writers_file_is_read(tmp_path):
         for step, value in {10: 0.1, 20: float("nan"), 30: -2.5}.items():
             writer.add_scalar("rollout/ep_rew_mean", value, step)
             writer.add_histogram("rollout/ep_rew_mean_hist", [1.0, 2.0], step)
-    log = read_log(map(str, (tmp_path / "log").iterdir()), ["rollout/ep_rew_mean"])
+    paths = map(str, (tmp_path / "log").iterdir())
+    log = read_log(paths, "rollout/ep_rew_mean".__eq__, Faults())
     assert log.scalars == {"rollout/ep_rew_mean": {10: 0.1, 30: -2.5}}
 
 
-def test_a_file_that_is_being_written_is_read_as_far_as_it_goes_without_a_word(caplog):
-    lengths = [len(curve(put("events", WHOLE[:size]))) for size in range(len(WHOLE) + 1)]
+def test_a_file_that_is_being_written_is_read_as_far_as_it_goes_without_a_fault():
+    faults = Faults()
+    cut = (put("events", WHOLE[:size]) for size in range(len(WHOLE) + 1))
+    lengths = [len(curve(path, faults=faults)) for path in cut]
     assert lengths == sorted(lengths)
     assert set(lengths) == {0, 1, 2, 3}
-    assert curve(put("events", WHOLE + bytes(4096))) == CURVE
-    assert not caplog.records
+    assert curve(put("events", WHOLE + bytes(4096)), faults=faults) == CURVE
+    assert not faults.errors
 
 
 @given(st.integers(0, len(WHOLE) - 1), st.integers(1, 255))
@@ -40,14 +45,19 @@ def test_damage_never_gives_a_wrong_point(tmp_path_factory, place, change):
     damaged = bytearray(WHOLE)
     damaged[place] ^= change
     path = put(tmp_path_factory.getbasetemp() / "damaged", bytes(damaged))
-    assert curve(path).items() <= CURVE.items()
+    faults = Faults()
+    assert curve(age(path), faults=faults).items() <= CURVE.items()
+    assert faults.errors
 
 
-def test_damage_and_a_pointer_are_named(caplog):
-    assert curve(put("events", WHOLE[:-1] + b"?")) == {10: 1, 20: 2}
-    assert curve(put("pointer", "version https://git-lfs.github.com/spec/v1\n")) == {}
-    assert "events: is damaged" in caplog.text
-    assert "git lfs pull" in caplog.text
+def test_episodes_at_one_step_or_a_little_out_of_order_all_count():
+    path = write_log("a", {REWARD: [(100, 1), (100, 2), (130, 5), (120, 4), (140, 6)]})
+    assert list(curve(path).items()) == [(100, 1.5), (120, 4), (130, 5), (140, 6)]
+
+
+def test_a_script_that_starts_again_in_the_same_file_gives_up_its_first_try():
+    path = write_log("a", {REWARD: [(10, 1), (20, 2), (30, 3), (10, 7), (20, 8)]})
+    assert curve(path) == {10: 7, 20: 8}
 
 
 def test_a_resumed_run_gives_up_what_came_after_its_checkpoint():

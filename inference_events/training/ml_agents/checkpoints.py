@@ -56,6 +56,16 @@ class Checkpoints:
         return self.found[path]
 
 
+def step_in(path: str, suffix: str) -> int | None:
+    """The step of `<Behavior>/<Behavior>-<step><suffix>`."""
+    if not path.endswith(suffix):
+        return None
+    folder, name = os.path.split(path.removesuffix(suffix))
+    behavior = os.path.basename(folder)
+    numbered = name.startswith(behavior) and _STEP.fullmatch(name, len(behavior))
+    return int(numbered[1]) if numbered else None
+
+
 def has_logs(run: str) -> bool:
     return any(os.path.exists(os.path.join(run, n)) for n in ("run_logs", "configuration.yaml"))
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from inference_events.files import DISK
 from inference_events.files.limits import MIB
 from inference_events.records.times import LATEST_SECONDS
-from inference_events.training.output import number, optional, step_of
+from inference_events.training.faults import Faults
+from inference_events.training.output import number, step_of
 
 MAX_STATUS_BYTES = 64 * MIB
 
@@ -24,6 +25,8 @@ class Status:
     # By behavior and step. The final model's step is None.
     checkpoints: dict[tuple[str, int | None], Stated] = field(default_factory=dict)
     metadata: dict[str, object] = field(default_factory=dict)
+    # It is read while files are searched for, long before anything can be rejected.
+    faults: Faults = field(default_factory=Faults)
 
 
 def status_path(run: str) -> str:
@@ -32,7 +35,7 @@ def status_path(run: str) -> str:
 
 def read_status(run: str) -> Status:
     status, path = Status(), status_path(run)
-    with optional(path, "rewards and times are"):
+    with status.faults.optional(path, "the checkpoints' rewards and times are"):
         content = json.loads(DISK.read_text(path, MAX_STATUS_BYTES)) if DISK.is_file(path) else {}
         status.metadata = dict(content.pop("metadata", None) or {})
         for behavior, own in content.items():

@@ -1,7 +1,7 @@
 """The zip that `model.save` writes, after `save_util.py`.
 
-Its settings are JSON, and its weights lie as raw bytes in an inner zip. The pickles in both are
-never opened.
+Its settings are JSON, and its weights lie as raw bytes in an inner zip. No pickle in
+either is loaded.
 """
 
 import io
@@ -9,20 +9,30 @@ import json
 import re
 import zipfile
 import zlib
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inference_events.files import DISK
-from inference_events.files.limits import MIB, too_large
+from inference_events.files.limits import LFS_HEAD_BYTES, MIB, too_large
 from inference_events.records.errors import InputError, Reason
 from inference_events.records.times import LATEST_SECONDS
-from inference_events.training.output import number, optional, step_of, versions
+from inference_events.training.faults import COPY_AGAIN, parsing
+from inference_events.training.output import FoundCheckpoint, FoundParent, number, step_of, versions
 from inference_events.training.settings import Settings, flatten
 from inference_events.training.stable_baselines3 import biases
+from inference_events.training.stable_baselines3.algorithms import algorithm_of_save
+from inference_events.training.stable_baselines3.normalizers import Sign, sign_in_save
+from inference_events.training.stable_baselines3.parents import parent_of
+from inference_events.training.tags import STABLE_BASELINES3
 
-TRAINER = "stable-baselines3"
+if TYPE_CHECKING:
+    from inference_events.records.weights import Weights
+
 MAX_DATA_BYTES = 64 * MIB
 MAX_POLICY_BYTES = 512 * MIB
+MAX_TENSORS = 10_000
 
 _MAX_BIASES = 64
 _SETTINGS = """learning_rate gamma batch_size n_envs seed use_sde sde_sample_freq policy_kwargs
@@ -30,55 +40,81 @@ _SETTINGS = """learning_rate gamma batch_size n_envs seed use_sde sde_sample_fre
     normalize_advantage buffer_size learning_starts tau gradient_steps target_entropy
     target_update_interval policy_delay exploration_fraction exploration_final_eps
     _total_timesteps"""
-# The file does not name its algorithm, but each has a setting that the later ones lack.
-_ALGORITHMS = {"n_epochs": "ppo", "target_entropy": "sac", "policy_delay": "td3"}
-_ALGORITHMS |= {"exploration_fraction": "dqn", "vf_coef": "a2c"}
 _PACKAGES = {"Python": "python", "PyTorch": "torch", "Numpy": "numpy", "Gymnasium": "gymnasium"}
 _CLASS = re.compile(r"<class '(?:\w+\.)*(\w+)'>")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+# The header of a first member that is named `data`.
+_START = re.compile(rb"PK\x03\x04.{22}\x04\x00..data", re.DOTALL)
 
 
 class Save(NamedTuple):
-    path: str
-    step: int | None
-    # When the call of `learn` began that the checkpoint comes from.
+    checkpoint: FoundCheckpoint
+    # When the call of `learn` began that the checkpoint comes from, and what it began with.
     started_at: float | None
+    parent: FoundParent | None
     algorithm: str | None
     versions: dict[str, str]
     settings: Settings
-    bias_ids: tuple[int, ...]
+    normalizer: Sign
 
 
-def is_save(path: str) -> bool:
-    if path.lower().endswith(".zip") and DISK.is_file(path):
-        with suppress(OSError, ValueError, *_DAMAGE), zipfile.ZipFile(path) as archive:
-            return {"data", "policy.pth"} <= set(archive.namelist())
+def is_zip_name(path: str) -> bool:
+    return path.lower().endswith(".zip")
+
+
+def is_save(path: str | PathLike[str]) -> bool:
+    """Also for one that is cut short, which has lost the list of its members."""
+    if not is_zip_name(path := fspath(path)) or not DISK.is_file(path):
+        return False
+    with suppress(OSError, ValueError, *_DAMAGE), zipfile.ZipFile(path) as archive:
+        return {"data", "policy.pth"} <= set(archive.namelist())
+    with suppress(OSError, InputError):
+        return bool(_START.match(DISK.read_start(path, LFS_HEAD_BYTES)))
     return False
 
 
-def read_save(path: str) -> Save | None:
-    with optional(path, "this checkpoint is"):
+def weights_of_save(path: str | PathLike[str]) -> "Weights":
+    """Raises `InputError` for any file whose weights cannot be had."""
+    with _opened(fspath(path)) as archive:
+        if "policy.pth" not in archive.namelist():
+            advice = "Give the .zip that `model.save` wrote, or an exported model."
+            problem = "is no save of Stable-Baselines3, as it has no policy.pth"
+            raise InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
+        if weights := _policy(archive)[0]:
+            return weights
+        problem = "has no weights that can be read without loading a pickle"
+        advice = "Load it and save it again under PyTorch 1.6 or later."
+        raise InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
+
+
+def read_save(path: str) -> Save:
+    with _opened(path) as archive:
+        data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
+        time = number(data.get("start_time"), 0, LATEST_SECONDS * 1e9)
+        settings = {k.lstrip("_"): _readable(data[k]) for k in _SETTINGS.split() if k in data}
+        step, updates = (step_of(data.get(key)) for key in ("num_timesteps", "_n_updates"))
+        weights, bias_ids = _policy(archive)
+        return Save(
+            FoundCheckpoint(step, None, path, weights=weights, bias_ids=bias_ids, updates=updates),
+            time / 1e9 if time and time > LATEST_SECONDS else time,  # Early versions count seconds.
+            parent_of(data),
+            algorithm_of_save(data),
+            _versions(archive),
+            flatten(settings),
+            sign_in_save(data),
+        )
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[zipfile.ZipFile]:
+    with parsing(path):
+        DISK.read_start(path, LFS_HEAD_BYTES)  # Refuses a pipe, and a Git LFS pointer.
         try:
             with zipfile.ZipFile(path) as archive:
-                return _read(path, archive)
+                yield archive
         except _DAMAGE as error:
-            raise InputError(Reason.CORRUPT, "is a damaged zip", "Copy it again.") from error
-    return None
-
-
-def _read(path: str, archive: zipfile.ZipFile) -> Save:
-    data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
-    time = number(data.get("start_time"), 0, LATEST_SECONDS * 1e9)
-    settings = {key.lstrip("_"): _readable(data[key]) for key in _SETTINGS.split() if key in data}
-    return Save(
-        path,
-        step_of(data.get("num_timesteps")),
-        time / 1e9 if time and time > LATEST_SECONDS else time,  # Early versions count seconds.
-        next((name for key, name in _ALGORITHMS.items() if key in data), None),
-        _versions(archive),
-        flatten(settings),
-        _bias_ids(_member(archive, "policy.pth", MAX_POLICY_BYTES)),
-    )
+            problem = "is a zip that is damaged or cut short"
+            raise InputError(Reason.CORRUPT, problem, COPY_AGAIN) from error
 
 
 def _member(archive: zipfile.ZipFile, name: str, limit_bytes: int) -> bytes:
@@ -106,17 +142,32 @@ def _versions(archive: zipfile.ZipFile) -> dict[str, str]:
         for name in ("_stable_baselines3_version", "system_info.txt")
     )
     stated = dict(re.findall(r"(?m)^(?:- )?(\w+): (.*)", system))
-    return versions({TRAINER: own} | {name: stated.get(key) for key, name in _PACKAGES.items()})
+    others = {name: stated.get(key) for key, name in _PACKAGES.items()}
+    return versions({STABLE_BASELINES3: own} | others)
 
 
-def _bias_ids(policy: bytes) -> tuple[int, ...]:
-    """Which tensor is which only the pickle says, so all count that are as small as a bias."""
-    if not zipfile.is_zipfile(stream := io.BytesIO(policy)):  # Before PyTorch 1.6, one pickle.
-        return ()
-    with zipfile.ZipFile(stream) as archive:
-        found = [
-            biases.bias_id(_member(archive, item.filename, biases.MAX_BYTES))
-            for item in archive.infolist()[: 16 * _MAX_BIASES]
-            if "/data/" in item.filename and item.file_size <= biases.MAX_BYTES
-        ]
-    return tuple(sorted(set(filter(None, found))))[:_MAX_BIASES]
+def _policy(save: zipfile.ZipFile) -> tuple["Weights | None", tuple[int, ...]]:
+    """Its weights, and the ids of its biases."""
+    from inference_events.records.weights import Weights
+
+    policy = _member(save, "policy.pth", MAX_POLICY_BYTES)
+    if policy.startswith(b"\x80"):  # Before PyTorch 1.6, it is one pickle.
+        return None, ()
+    with zipfile.ZipFile(io.BytesIO(policy)) as archive:
+        members = archive.infolist()
+        if len(members) > MAX_TENSORS:
+            problem = f"has more than {MAX_TENSORS:,} tensors"
+            raise InputError(Reason.TOO_LARGE, problem, "Check that it is the right file.")
+        if sum(item.file_size for item in members) > MAX_POLICY_BYTES:
+            raise too_large(MAX_POLICY_BYTES)
+
+        def storages(items: list[zipfile.ZipInfo]) -> Iterator[bytes]:
+            for item in items:
+                if "/data/" in item.filename:
+                    with archive.open(item) as member:
+                        yield member.read(item.file_size)
+
+        # Which tensor is which only the pickle says, so all count that are as small as a bias.
+        small = [item for item in members[: 16 * _MAX_BIASES] if item.file_size <= biases.MAX_BYTES]
+        bias_ids = set(filter(None, map(biases.bias_id, storages(small))))
+        return Weights.of_save(storages(members)), tuple(sorted(bias_ids))[:_MAX_BIASES]
