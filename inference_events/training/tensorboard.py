@@ -1,6 +1,5 @@
 """The event files of one folder as one log."""
 
-import math
 import os
 import time
 from collections import defaultdict
@@ -12,6 +11,8 @@ from inference_events.training.faults import Faults
 
 # Writers flush at least every two minutes.
 FRESH_SECONDS = 600
+
+_MAX_VALUE = 1e100  # Leaves room for sums and squares.
 
 # The value at each step, in the order of the steps.
 Points = dict[int, float]
@@ -68,7 +69,7 @@ def _read_file(path: str, is_wanted: Callable[[str], bool], faults: Faults) -> L
                 for tag, value in values:
                     if isinstance(value, float):
                         log.tags.add(tag)
-                        if is_wanted(tag) and math.isfinite(value):
+                        if is_wanted(tag) and abs(value) < _MAX_VALUE:
                             logged[tag].append((step, value))
                     elif value and is_wanted(tag):
                         log.texts[tag] = value

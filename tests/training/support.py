@@ -135,10 +135,10 @@ def export_bytes(seed):
     return helper.make_model(graph).SerializeToString()
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, method)
     return stream.getvalue()
 
 

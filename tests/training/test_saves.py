@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import zipfile
 from collections import OrderedDict
 from pathlib import Path
 
@@ -54,9 +55,10 @@ def test_a_deleted_save_has_no_file(ingest, sql):
         (zipped({"Game.exe": ""}), "no policy.pth"),
         (zipped({"data": "{}", "policy.pth": b"\x80\x02."}), "PyTorch 1.6"),
         (zipped({"policy.pth": zipped({f"a/data/{n}": "" for n in range(10_001)})}), "tensors"),
+        (zipped({"policy.pth": "x"}, zipfile.ZIP_BZIP2), "Deflate"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
-    ids=["missing", "cut", "build", "old", "vast", "pointer"],
+    ids=["missing", "cut", "build", "old", "vast", "bzip2", "pointer"],
 )
 def test_weights_that_cannot_be_had_name_the_file_and_the_cause(content, cause):
     if content:

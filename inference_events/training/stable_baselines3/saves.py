@@ -42,7 +42,16 @@ _SETTINGS = """learning_rate gamma batch_size n_envs seed use_sde sde_sample_fre
     _total_timesteps"""
 _PACKAGES = {"Python": "python", "PyTorch": "torch", "Numpy": "numpy", "Gymnasium": "gymnasium"}
 _CLASS = re.compile(r"<class '(?:\w+\.)*(\w+)'>")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+# `zipfile` lets all of these through for a wrong offset, name or flag.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    OSError,
+    OverflowError,
+    UnicodeError,
+)
 # The header of a first member that is named `data`.
 _START = re.compile(rb"PK\x03\x04.{22}\x04\x00..data", re.DOTALL)
 
@@ -66,7 +75,7 @@ def is_save(path: str | PathLike[str]) -> bool:
     """Also for one that is cut short, which has lost the list of its members."""
     if not is_zip_name(path := fspath(path)) or not DISK.is_file(path):
         return False
-    with suppress(OSError, ValueError, *_DAMAGE), zipfile.ZipFile(path) as archive:
+    with suppress(ValueError, *_DAMAGE), zipfile.ZipFile(path) as archive:
         return {"data", "policy.pth"} <= set(archive.namelist())
     with suppress(OSError, InputError):
         return bool(_START.match(DISK.read_start(path, LFS_HEAD_BYTES)))
@@ -120,10 +129,18 @@ def _opened(path: str) -> Iterator[zipfile.ZipFile]:
 def _member(archive: zipfile.ZipFile, name: str, limit_bytes: int) -> bytes:
     if name not in archive.namelist():
         return b""
-    if archive.getinfo(name).file_size > limit_bytes:
+    if (item := archive.getinfo(name)).file_size > limit_bytes:
         raise too_large(limit_bytes)
-    with archive.open(name) as member:
-        return member.read(limit_bytes)
+    return _unpacked(archive, item)
+
+
+def _unpacked(archive: zipfile.ZipFile, item: zipfile.ZipInfo) -> bytes:
+    # `zipfile` unpacks any other method without a limit.
+    if item.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        problem = "is a zip that is compressed with another method than Deflate"
+        raise InputError(Reason.UNSUPPORTED_FORMAT, problem, COPY_AGAIN)
+    with archive.open(item) as member:
+        return member.read(item.file_size)
 
 
 def _readable(value: Any) -> Any:
@@ -162,10 +179,7 @@ def _policy(save: zipfile.ZipFile) -> tuple["Weights | None", tuple[int, ...]]:
             raise too_large(MAX_POLICY_BYTES)
 
         def storages(items: list[zipfile.ZipInfo]) -> Iterator[bytes]:
-            for item in items:
-                if "/data/" in item.filename:
-                    with archive.open(item) as member:
-                        yield member.read(item.file_size)
+            return (_unpacked(archive, item) for item in items if "/data/" in item.filename)
 
         # Which tensor is which only the pickle says, so all count that are as small as a bias.
         small = [item for item in members[: 16 * _MAX_BIASES] if item.file_size <= biases.MAX_BYTES]
