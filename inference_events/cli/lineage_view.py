@@ -9,7 +9,6 @@ from inference_events.cli.render import print_fields, say, tell
 from inference_events.reports.catalog import REPORTS
 from inference_events.reports.display import (
     HASHED,
-    MATCHES,
     Row,
     cell,
     minute,
@@ -18,6 +17,7 @@ from inference_events.reports.display import (
     runs_in,
     settings,
 )
+from inference_events.reports.training_display import MATCHES, NO_RUN, training_facts
 
 _NAME_LENGTH = 200
 
@@ -39,7 +39,12 @@ def _print_model(rows: list[Row]) -> None:
         if row["release"]:
             games.setdefault(name(row, "game", _NAME_LENGTH), {})[row["release"]] = None
     held = [("Releases", f"{', '.join(names)} of {game}") for game, names in games.items()]
-    print_fields([("Model", model(rows[0])), *(held or [("Releases", "none")])])
+    print_fields(
+        [
+            ("Model", model(rows[0]) or "no export of this checkpoint is stored"),
+            *(held or [("Releases", "none")]),
+        ]
+    )
     runs = runs_in(rows)
     for row in runs:
         say()
@@ -48,7 +53,7 @@ def _print_model(rows: list[Row]) -> None:
             say("Settings", bold=True)
             print_fields((f"  {key}", value) for key, value in stated)
     if not runs:
-        tell("No stored run has this model. Ingest the folder that its trainer wrote.")
+        tell(NO_RUN)
 
 
 def _facts(row: Row) -> Iterator[tuple[str, object]]:
@@ -56,16 +61,9 @@ def _facts(row: Row) -> Iterator[tuple[str, object]]:
     yield "Run", f"{name(row, 'run', _NAME_LENGTH)}{f' ({match})' if match else ''}"
     if row["behavior_hash"]:
         yield "Behavior", name(row, "behavior", _NAME_LENGTH)
-    yield "Step", _step(row["step"])
-    yield "Reward", "not known" if row["reward"] is None else _reward(row)
-    if row["best_reward"] is not None:
-        best = model(row, "best_")
-        marked = " on the curve" if row["best_reward_source"] == "nearest" else ""
-        where = f"model {best}" if best else "no model of it is stored"
-        reward = f"reward {row['best_reward']:.6g}{marked}"
-        yield "Best", f"step {_step(row['best_step'])}, {reward}, {where}"
-    elif row["reward"] is not None:
-        yield "Best", "this one"
+    yield from training_facts(row)
+    if row["best_score"] is not None:
+        yield "Its model", model(row, "best_") or "none is stored"
     if row["trainer"]:
         others = json.loads(row["versions"]).items()
         packages = [f"{key} {value}" for key, value in others if key != row["trainer"]]
@@ -73,13 +71,3 @@ def _facts(row: Row) -> Iterator[tuple[str, object]]:
         yield "Trainer", ", ".join(map(str, filter(None, parts)))
     if row["started_at"]:
         yield "Started", f"{minute(row['started_at'])} UTC"
-
-
-def _step(step: int | None) -> str:
-    return "the last, which is not stated" if step is None else f"{step:,}"
-
-
-def _reward(row: Row) -> str:
-    if row["reward_source"] == "nearest":
-        return f"{row['reward']:.6g} (the nearest on the curve, at step {row['reward_step']:,})"
-    return f"{row['reward']:.6g}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
@@ -17,6 +17,7 @@ from inference_events.cli.options import (
     found_names,
     open_store,
     parse_name,
+    parsed,
 )
 from inference_events.cli.render import Format, tell
 from inference_events.reports.catalog import REPORTS
@@ -69,6 +70,14 @@ def report(
             help="For `problems`: exit with 1 if one is at least this severe.",
         ),
     ] = None,
+    score: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Judge training runs by elo, group_reward, eval_reward, reward, episode_length "
+            "or episode_length:lower. [default: the one that suits each run]",
+        ),
+    ] = None,
     *,
     filters: "Filters",
     html: Annotated[
@@ -82,7 +91,7 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import has_game, is_empty
+    from inference_events.reports.answers import has_game, is_empty, unstored
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -91,16 +100,21 @@ def report(
     if name not in REPORTS:
         raise typer.BadParameter(f"{name!r} is not one of {', '.join(REPORTS)}", param_hint="NAME")
     given = {"--by": by, "--per": per, "--from": earlier, "--to": later, "--fail-on": fail_on}
+    given["--score"] = score
     _refuse_others(name, [option for option, value in given.items() if value])
     splits = _splits(name, by or ())
     compared = parse_name("--from", earlier), parse_name("--to", later)
-    request = Request(filters, splits, per or Period.DAY, compared)
+    request = Request(
+        filters, splits, per or Period.DAY, compared, score=parsed("--score", score, _score)
+    )
     if show_sql:
         print(readable(REPORTS[name].statement(request)))
         return
     with open_store(db) as store:
         names = found_names(names_from, store)
         request = replace(request, goals=found_goals(store.privacy))
+        if name == "lineage" and filters.model and filters.weights:
+            request = replace(request, kin=unstored(store, filters.model, filters.weights))
         if html:
             from inference_events.pages.dashboard import write_dashboard
 
@@ -119,6 +133,14 @@ def report(
             tell(f"warning: {store} has no game {filters.game}. `report games` lists them.")
     if fail_on and any(row["severity"] in ("error", fail_on) for row in rows):
         raise typer.Exit(1)
+
+
+def _score(text: str) -> str:
+    from inference_events.records.evidence import ScoreName, score_name
+
+    if score_name(text) not in get_args(ScoreName):
+        raise ValueError(f"{text!r} is not one of {', '.join(get_args(ScoreName))}")
+    return str(score_name(text))
 
 
 def _refuse_others(name: str, options: Iterable[str]) -> None:

@@ -33,7 +33,7 @@ _WIDE_TERMINAL = 110
 _SUMMED = ("events", "uses", "file_size_bytes")
 _BY_SPLITS = ("release", "in_release", "platform", "device", "label")
 # These are left out while they are empty in every row.
-_IF_ANY = ("slow", "observations", "run")
+_IF_ANY = ("slow", "observations", "run", "trained", "players", "continues", "best", "file")
 _SHOWN_AS = {"game_hash": "game", "game_name": "game", "model_hash": "model"}
 
 
@@ -50,7 +50,7 @@ def print_report(
         else:
             has_models = name == "overview" or any(c.endswith("model_hash") for c in columns)
             names = names.with_files_of(store) if has_models else names
-            shown = map(names.for_people, rows)
+            shown = map(names.for_people, REPORTS[name].for_table(store, request, rows))
             if name == "overview":
                 behaviors = answers.rows(store, REPORTS["behaviors"].statement(request))
                 _print_overview(next(shown), map(names.for_people, behaviors))

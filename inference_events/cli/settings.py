@@ -40,6 +40,8 @@ _TEMPLATE = """\
 # [behaviors.Driver]
 # latency_budget_ms = 2.0
 # outcomes = {{ won = "higher", lap_seconds = "lower" }}
+# What its training runs are judged by, if not by the score that suits each.
+# score = "episode_length"
 """
 
 

@@ -11,14 +11,14 @@ from inference_events.event_store import EventStore
 from inference_events.files.limits import MIB
 from inference_events.records import Record
 from inference_events.records.release import Release, ReleaseAgent, ReleaseFinding, in_order
-from inference_events.records.run import ModelBias
+from inference_events.records.run import ModelBias, ModelParent, ModelWeights
 from inference_events.store import views
-from inference_events.store.catalog import releases, runs
+from inference_events.store.catalog import releases, runs, tables, weights
 from inference_events.store.database import Transaction
 from inference_events.wire import store_records as wire
 
 _PART_BYTES = MIB // 4
-_CHECKPOINTS_AT_ONCE = 100
+_CHECKPOINTS_AT_ONCE = 50
 _CLEAR_COLUMNS = (
     "game_name",
     "behavior_name",
@@ -66,6 +66,9 @@ def _items(tx: Transaction, *, with_file_names: bool) -> Iterator[_Item]:
     yield from _releases(tx)
     yield from _runs(tx)
     yield from _flat(tx, "model_biases", views.model_biases, ModelBias)
+    for model_hash, own in weights.load(tx, tables.weights.c.kind != "save").items():
+        yield "model_weights", ModelWeights(model_hash=model_hash, weights=own), set()
+    yield from _flat(tx, "model_parents", tables.parents, ModelParent)
     if with_file_names:
         yield from _flat(tx, "file_names", views.file_names, wire.FileName)
     yield from _flat(tx, "rejections", views.rejections, wire.Rejection)
@@ -98,15 +101,22 @@ def _releases(tx: Transaction) -> Iterator[_Item]:
 
 
 def _runs(tx: Transaction) -> Iterator[_Item]:
-    """A run with many checkpoints comes in several records, which the store joins again."""
-    view = views.runs
+    """A run with many checkpoints or curves comes in several records, which the store joins."""
+    view, saved = views.runs, views.checkpoints.c
     for row in tx.execute(select(view).order_by(view.c.run_id)).mappings().all():
         run, names = runs.load(tx, row.run_id), _names(row)
         if json.loads(row.settings) != run.settings:
             names.add(row.settings)
+        located = select(saved.location_hash, saved.location).where(saved.run_id == run.id)
+        paths = {item.location_hash: item.location for item in tx.execute(located) if item.location}
+        bare = run.model_copy(update={"rewards": (), "curves": {}, "checkpoints": ()})
         for start in range(0, len(run.checkpoints) or 1, _CHECKPOINTS_AT_ONCE):
-            own = {"checkpoints": run.checkpoints[start : start + _CHECKPOINTS_AT_ONCE]}
-            yield "runs", run.model_copy(update=own | ({"rewards": ()} if start else {})), names
+            own = run.checkpoints[start : start + _CHECKPOINTS_AT_ONCE]
+            part = {"checkpoints": own, "rewards": () if start else run.rewards}
+            places = {paths[item.location_hash] for item in own if item.location_hash in paths}
+            yield "runs", bare.model_copy(update=part), names | places
+        for name, curve in run.curves.items():
+            yield "runs", bare.model_copy(update={"curves": {name: curve}}), set()
 
 
 def _names(*rows: _Row) -> set[str]:

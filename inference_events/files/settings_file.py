@@ -19,13 +19,14 @@ from inference_events.files.limits import MIB
 from inference_events.records import Lenient, validating
 from inference_events.records.base import Items, Mapping, lowered
 from inference_events.records.errors import InputError, Reason, reading
+from inference_events.records.evidence import ScoreName, score_name
 
 MAX_SETTINGS_BYTES = MIB
 
 _KEYS = (
     "Its keys are game, store and keep_names. [[ignore]] has code, path, fingerprint and reason, "
-    "and [behaviors.NAME] has latency_budget_ms and outcomes. Secrets go into the environment, as "
-    "PGPASSWORD and INFERENCE_EVENTS_HASH_KEY."
+    "and [behaviors.NAME] has latency_budget_ms, outcomes and score. Secrets go into the "
+    "environment, as PGPASSWORD and INFERENCE_EVENTS_HASH_KEY."
 )
 _PASSWORD = re.compile(r"://[^/@]*:.*@|password\s*=", re.IGNORECASE | re.DOTALL)
 _TEXT = StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)
@@ -64,6 +65,7 @@ class Behavior(Lenient, extra="forbid"):
     outcomes: Mapping[Annotated[Literal["higher", "lower"], BeforeValidator(lowered)]] = Field(
         default_factory=dict
     )
+    score: Annotated[ScoreName, BeforeValidator(score_name)] | None = None
 
 
 class SettingsFile(Lenient, extra="forbid"):

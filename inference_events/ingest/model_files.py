@@ -16,6 +16,7 @@ from inference_events.records.errors import InputError, Reason, reading
 from inference_events.records.ids import digest
 from inference_events.records.privacy import Privacy
 from inference_events.records.rejection import Rejection
+from inference_events.records.weights import Weights
 from inference_events.training.stable_baselines3.biases import last_bias_id
 
 _QUIET_SECONDS = 1
@@ -35,6 +36,7 @@ class Reading(NamedTuple):
     signature: int | None = None
     companions: tuple[str, ...] = ()
     bias_id: int | None = None
+    weights: Weights | None = None
 
 
 def behavior_of(source: Source) -> str:
@@ -83,7 +85,8 @@ def _read(privacy: Privacy, source: Source) -> Reading:
             training=training,
         )
     companions = tuple(map(str, model.file.external_files))
-    return Reading(event, None, source.signature(privacy, companions), companions, bias_of(model))
+    signature = source.signature(privacy, companions)
+    return Reading(event, None, signature, companions, bias_of(model), model.weights)
 
 
 def _let_settle(source: Source) -> None:

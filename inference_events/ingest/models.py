@@ -14,7 +14,7 @@ from inference_events.ingest.workers import map_in_processes
 from inference_events.records import InferenceEvent, ids
 from inference_events.records.entry import Content, Entry, LabelSet
 from inference_events.records.times import format_time
-from inference_events.store.catalog import locations, runs
+from inference_events.store.catalog import locations, runs, weights
 from inference_events.store.catalog.locations import Location
 from inference_events.store.catalog.progress import SourceState
 from inference_events.store.streams import backfill_games, removal, writes
@@ -74,6 +74,7 @@ def _store(batch: Batch, commit: Commit, results: Sequence[tuple[Source, Reading
     events.write()
     biases = ((r.event.model.hash, r.bias_id) for _, r in results if r.event and r.bias_id)
     runs.add_biases(commit.tx, biases)
+    weights.add(commit.tx, {r.event.model.hash: r.weights for _, r in results if r.event})
     locations.set_locations(commit.tx, rejections.keys(), found)
     commit.counts["unchanged"] += len(commit.reject_once(rejections))
 

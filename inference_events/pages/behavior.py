@@ -14,6 +14,7 @@ from inference_events.pages.senders import senders
 from inference_events.pages.timeline import timeline
 from inference_events.pages.trend import trend
 from inference_events.records.times import format_time
+from inference_events.reports import releases
 from inference_events.reports.display import Row
 from inference_events.reports.health.problems import recent_start
 
@@ -38,7 +39,9 @@ def behavior(page: Page, name: str) -> tuple[str, dict[str, Any]]:
     # A model that never loads has failures, and no use.
     setups = [*field_setups(whole), *field_setups(page)]
     of_players = [setup.names for setup in setups[:1]]
-    known = current or of_players or found.rows or whole.rows("releases") or whole.rows("runs")
+    known = (
+        current or of_players or found.rows or whole.rows(releases.releases) or whole.rows("runs")
+    )
     known = known or [setup.names for setup in field_setups(whole.about(platform="editor"))]
     if not known:
         where = "this game" if page.filters.game else "the store"

@@ -22,7 +22,15 @@ _TONES = {
     "bad": ("error", "rejected", "mismatch", "NO", "model lost", "stopped", "removed", "worse"),
     "doubt": ("warning", "unused", "gone", "unfinished", "new specs", "new verdict", "changed"),
     "good": ("current", "released", "fits", "yes", "done", "better"),
-    "news": ("new weights", "new network", "new model", "new count", "added"),
+    "news": (
+        "same weights",
+        "derived",
+        "new weights",
+        "new network",
+        "new model",
+        "new count",
+        "added",
+    ),
 }
 _LAST_FOLDER = re.compile(r"[^/\\]*[/\\]?$")
 _TITLES = {

@@ -11,11 +11,14 @@ from inference_events.pages.page import Page, Table, as_answer
 from inference_events.pages.players import field_setups
 from inference_events.pages.problems import in_short
 from inference_events.records.errors import InputError
-from inference_events.reports.display import MATCHES, Row, runs_in
+from inference_events.records.evidence import trend_text
+from inference_events.reports.display import Row, runs_in, score
 from inference_events.reports.health.compare import NO_TRIAL
 from inference_events.reports.health.order import releases_in_order
 from inference_events.reports.health.played import played
 from inference_events.reports.health.rollout import Release, Rollout, key_of
+from inference_events.reports.training_display import MATCHES, training_facts
+from inference_events.store import evidence
 
 _BEHAVIORS_SHOWN = 10
 _MEASURES = "measure a b difference verdict sessions"
@@ -31,7 +34,8 @@ class Pair(NamedTuple):
     answer: str
     objections: list[str]
     table: Table
-    is_of_two_runs: bool
+    # What their scores say, if both have one.
+    trend: str | None
 
 
 class Part(NamedTuple):
@@ -115,8 +119,7 @@ def pair(page: Page, old: str | None, new: str | None, id_: str) -> Pair:
         {"field": key, "a": one.get(key, ""), "b": other.get(key, "")} for key in one | other
     ]
     table = page.table(id_, [*trained, *rows], columns="field a b", size=100)
-    is_of_two_runs = len({run["run_hash"] for run in runs if run and run["reward"] is not None}) > 1
-    return Pair(old, new, relation, answer, objections, table, is_of_two_runs)
+    return Pair(old, new, relation, answer, objections, table, _trend(page, *runs))
 
 
 def _named(rollout: Rollout, name: str | None) -> Release | None:
@@ -166,14 +169,23 @@ def _run(page: Page, model_hash: str | None) -> Row | None:
     return next(iter(runs_in(row for row in rows if row["model_hash"] == model_hash)), None)
 
 
+def _trend(page: Page, old: Row | None, new: Row | None) -> str | None:
+    if not (old and new) or None in (old["score"], new["score"]):
+        return None
+    asked = partial(
+        evidence.pair, old["model_hash"], new["model_hash"], page.request().score_choice
+    )
+    [found] = [row for row in page.answers.rows(asked) if row["model_hash"] == new["model_hash"]]
+    return trend_text(found["trend"], is_one_run=old["run_id"] == new["run_id"])
+
+
 def _training(page: Page, run: Row | None) -> dict[str, str]:
     if run is None:
         return {"training run": "not known"}
-    doubt = f" ({MATCHES['name']})" if run["matched_by"] == "name" else ""
-    best = run["reward"] if run["best_reward"] is None else run["best_reward"]
-    return {
-        "training run": page.cells.of(run, "run").title + doubt,
-        "step": page.cells.of(run, "step").text or "the last",
-        "reward": page.cells.of(run, "reward").text or "not known",
-        "the run's best reward": "not known" if best is None else f"{best:.4g}",
-    }
+    is_sure = run["matched_by"] in ("folder", "weights")
+    doubt = "" if is_sure else f" ({MATCHES[run['matched_by']]})"
+    facts = {name.lower(): said for name, said in training_facts(page.cells.names.filled(run))}
+    shown = {name: facts[name] for name in ("step", "continues") if name in facts}
+    best = {"the run's best": facts["best"]} if "best" in facts else {}
+    title = page.cells.of(run, "run").title + doubt
+    return {"training run": title, **shown, "score": score(run) or "not known", **best}

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from inference_events.event_store import EventStore
 from inference_events.export.files import export_file
-from inference_events.pages import behavior, comparison, game, overview, problems, rewards, timeline
+from inference_events.pages import behavior, comparison, curves, game, overview, problems, timeline
 from inference_events.pages.answers import Answers
 from inference_events.pages.health import health
 from inference_events.pages.page import Page
@@ -61,7 +61,7 @@ def _write(
         ],
         "timeline": timeline.timeline(page.rows("history")),
         "adoption": behavior.adoption(page),
-        "runs": rewards.of_checkpoints(page),
+        "runs": curves.of_checkpoints(page),
         "problems": problems.listed(
             page, overview.others(first["standing"], cards), size=MAX_PROBLEMS
         ),

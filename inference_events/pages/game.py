@@ -8,6 +8,7 @@ from typing import Any
 from inference_events.pages import comparison, lists, overview
 from inference_events.pages.page import Page, Table
 from inference_events.pages.players import all_rollouts
+from inference_events.reports import releases
 from inference_events.reports.display import Row
 
 _RELEASES_SHOWN = 5
@@ -47,7 +48,7 @@ def games(page: Page) -> tuple[str, str, dict[str, Any]]:
 def matrix(page: Page, game_hash: str) -> Matrix | None:
     """A change is against the release before, even where the filters leave that one out."""
     page = page.in_game(game_hash)
-    rows = page.rows("releases")
+    rows = page.rows(releases.releases)
     table = page.table("releases", rows)
     if not rows:
         return None
@@ -62,7 +63,7 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
             held[row["behavior_hash"], row["release"]].append(row)
             behaviors[row["behavior_hash"]] = row
     for name in filter(before.__contains__, names):
-        for row in page.rows("changes", compared=(before[name], name)):
+        for row in page.rows(releases.changes, compared=(before[name], name)):
             changes[row["behavior_hash"], name].append(row)
             behaviors[row["behavior_hash"]] = row
     in_order = sorted(behaviors.values(), key=lambda row: page.cells.of(row, "behavior").title)
@@ -73,5 +74,5 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
 def releases_table(page: Page, without: str) -> Table:
     """For the page of one behavior or one model, the newest first."""
     return page.at_any_time().table(
-        "releases", ask=lambda page: page.rows("releases")[::-1], without=without, size=10
+        "releases", ask=lambda page: page.rows(releases.releases)[::-1], without=without, size=10
     )

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import case
 
 from inference_events.files.folders import MODEL_SUFFIXES
-from inference_events.pages import comparison, game, lists, problems, rewards
+from inference_events.pages import comparison, curves, game, lists, problems
 from inference_events.pages.address import PageError, model_prefix
 from inference_events.pages.page import Page, Table
 from inference_events.reports import inventory, specs
 from inference_events.reports.catalog import REPORTS
-from inference_events.reports.display import MATCHES, Row, runs_in, settings
+from inference_events.reports.display import Row, runs_in, settings
 from inference_events.reports.health.health import health
 from inference_events.reports.request import Request
 from inference_events.reports.search import Search
+from inference_events.reports.training_display import MATCHES, NO_RUN, training_facts
 from inference_events.store.steps import Statement
 
 _MAX_RUNS = 5
@@ -28,7 +29,8 @@ class Run(NamedTuple):
 
     row: Row
     doubt: str | None
-    curve: rewards.Curve | None
+    facts: list[tuple[str, str]]
+    curve: curves.Curve | None
     points: Table
     settings: Table
 
@@ -73,6 +75,7 @@ def model(page: Page, name: str) -> tuple[str, str, dict[str, Any]]:
             "files": whole.table("files", size=10),
             "releases": game.releases_table(page, without="model"),
             "runs": [_run(page, number, row) for number, row in enumerate(trained, 1)],
+            "no_run": NO_RUN,
             "offered": _offered(page, model_hash, behaviors, trained),
             "candidates": None if others is None else _candidates(page, others),
         },
@@ -103,12 +106,14 @@ def _own(rows: list[Row], model_hash: str) -> Row | None:
 
 
 def _run(page: Page, number: int, row: Row) -> Run:
-    found = rewards.points_of(page, row)
+    found = curves.points_of(page, row)
     stated = [{"setting": key, "value": value} for key, value in settings(row)]
+    row = page.cells.names.filled(row)
     return Run(
         row,
         MATCHES.get(row["matched_by"]),
-        rewards.curve(found, [row]),
+        list(training_facts(row)),
+        curves.curve(row, found, [row]),
         page.table(f"rewards{number}", found),
         page.table(f"settings{number}", stated, columns="setting value", size=200),
     )

@@ -118,7 +118,7 @@ class Page:
 
     def question(self, report: Report, **options: Any) -> Question:
         build = REPORTS[report].statement if isinstance(report, str) else report
-        return partial(build, Request(self.filters, **options))
+        return partial(build, self.request(**options))
 
     def rows(self, report: Report, **options: Any) -> list[Row]:
         return self.answers.rows(self.question(report, **options))

@@ -9,6 +9,7 @@ from inference_events.pages import problems
 from inference_events.pages.page import Page, Table, as_answer
 from inference_events.pages.players import asked_setups
 from inference_events.pages.verdict import Verdict, judge
+from inference_events.reports import releases
 from inference_events.reports.display import Row
 from inference_events.reports.health.played import Played, played
 from inference_events.reports.health.rollout import (
@@ -123,10 +124,12 @@ def _behaviors(page: Page, rollout: Rollout, before: Release | None, release: Re
     stored = page.at_any_time().in_game(game)
     held, changes = [], []
     if release.stored:
-        held = stored.about(release=release.name).rows("releases")
+        held = stored.about(release=release.name).rows(releases.releases)
         held = [row for row in held if row["behavior_hash"] and row["release"] == release.name]
     if release.stored and before and before.stored:
-        changes = stored.rows("changes", compared=(before.name, release.name), with_unchanged=True)
+        changes = stored.rows(
+            releases.changes, compared=(before.name, release.name), with_unchanged=True
+        )
     else:
         changes = [row for item in sent for row in _played_change(item, before, release)]
     rows: dict[str, dict[str, object]] = {}

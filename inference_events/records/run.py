@@ -1,5 +1,6 @@
 """A training run of one behavior, with its names hashed."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat
@@ -9,6 +10,7 @@ from inference_events.records.model import ModelHash
 from inference_events.records.weights import Weights
 
 MAX_POINTS = 10_000
+SAVE = "save:"
 
 # Those beside the mean reward. `lesson` grows by one whenever a curriculum moves on.
 CurveName = Literal["elo", "group_reward", "eval_reward", "episode_length", "lesson"]
@@ -17,6 +19,11 @@ Normalizer = Literal["yes", "maybe"]
 
 Setting = bool | int | FiniteFloat | Text | None
 Curve = Annotated[tuple[tuple[Count, FiniteFloat], ...], Field(max_length=MAX_POINTS)]
+
+
+def key_of_save(weights: Weights) -> str:
+    """It stands for a trainer's own file wherever a model would have its hash."""
+    return f"{SAVE}{weights.id:016x}"
 
 
 class Checkpoint(Record):
@@ -77,8 +84,37 @@ class Run(Record):
     export_failed: bool = False
 
 
+def export_failure(torch_version: str | None) -> str:
+    """What to tell of a run with `export_failed`, after the run's name."""
+    under = f" under PyTorch {torch_version}" if torch_version else ""
+    release = tuple(map(int, re.findall(r"\d+", torch_version or "")[:2]))
+    advice = (
+        "From 2.9 on, PyTorch's ONNX exporter needs onnxscript, which cannot be installed beside "
+        "the onnx 1.15 of ML-Agents. Install `torch<2.9`"
+        if not release or release >= (2, 9)
+        else "The trainer's last output has the cause, often an `onnx` package that is missing or "
+        "does not fit `protobuf`. Mend that"
+    )
+    return (
+        f"saved checkpoints{under}, but exported no model. {advice}, then run `mlagents-learn "
+        "--resume` and stop it, which exports the last checkpoint."
+    )
+
+
 class ModelBias(Record):
-    """What ties an exported model to the checkpoint that it came from."""
+    """What ties an export to a checkpoint of which only the biases were kept."""
 
     model_hash: ModelHash
     bias_id: Id
+
+
+class ModelWeights(Record):
+    model_hash: ModelHash
+    weights: Weights
+
+
+class ModelParent(Record):
+    """As `ingest --parent` states it. The parent is a model's hash, or the key of a save."""
+
+    model_hash: ModelHash
+    original: Key

@@ -1,5 +1,6 @@
 """Every report, in one declaration each. `--help` lists them, so this imports no SQLAlchemy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from inference_events.reports.request import DIMENSIONS, Request
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
     from inference_events.reports.answers import Answer
+    from inference_events.reports.display import Row
     from inference_events.store.steps import Statement
 
 
@@ -17,6 +19,7 @@ class Report:
     """`function` is in this package, and gives its statement. `counts` says what is counted.
 
     A report that needs statistics cannot be one SQL text, and is `worked_out` by another function.
+    `beside` adds figures of another report to the rows of its table.
 
     `shown` are the table's columns, if not all. A narrow terminal goes without those in brackets.
     `game` is left out unless the rows are of several games. `on_page` are the columns for
@@ -33,6 +36,7 @@ class Report:
     by: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     worked_out: str = ""
+    beside: str = ""
 
     def statement(self, request: Request) -> "Statement":
         statement: Statement = _function(self.function)(request)
@@ -41,6 +45,11 @@ class Report:
     def answer(self, store: "EventStore", request: Request) -> "Answer":
         answer: Answer = _function(self.worked_out)(store, request)
         return answer
+
+    def for_table(
+        self, store: "EventStore", request: Request, rows: Iterable["Row"]
+    ) -> Iterable["Row"]:
+        return _function(self.beside)(store, request, list(rows)) if self.beside else rows
 
     def takes(self, option: str) -> bool:
         return bool(self.by) if option == "--by" else option in self.options
@@ -99,20 +108,23 @@ REPORTS = {
         on_page="[game] model change first_seen last_seen",
     ),
     "releases": Report(
-        "releases.releases",
+        "release_training.releases",
         "The model of each behavior in each release",
         "An agent count is blank where scripts spawn the agents or swap the model in.",
-        "game release released [commit] behavior model agents verdict",
+        "game release released [commit] behavior model agents verdict trained players",
         "No releases",
         on_page="[game] release released behavior model agents verdict",
+        options=("--score",),
+        beside="players.beside_releases",
     ),
     "changes": Report(
-        "releases.changes",
+        "release_training.changes",
         "What differs between the releases --from and --to",
         "`diff` with two of these hashes tells more.",
-        "game behavior change from_model to_model [agent_counts] verdicts",
+        "game behavior change from_model to_model [agent_counts] verdicts trained players",
         "No differences",
-        options=("--from", "--to"),
+        options=("--from", "--to", "--score"),
+        beside="players.beside_releases",
     ),
     "adoption": Report(
         "adoption.adoption",
@@ -143,25 +155,29 @@ REPORTS = {
         worked_out="health.compare.compare",
     ),
     "training": Report(
-        "inventory.training",
-        "Each run's checkpoints, and how many projects use them",
+        "runs.training",
+        "Each run's checkpoints, their scores, and how many projects use them",
         "Counts checkpoints, which are no uses, and the projects that refer to each now. "
-        "A ~ marks the nearest reward on the run's curve, where the trainer states none.",
-        "run behavior step reward model projects",
+        "A ~ marks the nearest point on the run's curve, where the trainer states no score.",
+        "run behavior step score best model [file] projects",
         "No checkpoints of a training run",
+        options=("--score",),
     ),
     "runs": Report(
-        "lineage.runs",
-        "Each training run, with its trainer and its last reward",
-        "A run that trained several behaviors has a row for each.",
-        "run behavior trainer [algorithm] started steps reward [checkpoints]",
+        "runs.runs",
+        "Each training run, with its trainer, its last score and its best checkpoint",
+        "A run that trained several behaviors has a row for each. "
+        "A best checkpoint is named only where it stands out from the curve's noise.",
+        "run behavior trainer [algorithm] [started] steps continues score best [checkpoints]",
         "No training runs",
+        options=("--score",),
     ),
     "lineage": Report(
         "lineage.lineage",
-        "The run, step, reward and settings behind --model, and its releases",
+        "The run, step, score and settings behind --model, and its releases",
         "",
         if_empty="No such model is stored; ingest its file, its project or its run",
+        options=("--score",),
     ),
     "files": Report(
         "files.files",

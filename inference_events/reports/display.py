@@ -7,16 +7,13 @@ from typing import Any
 
 from humanize import naturalsize
 
+from inference_events.records.evidence import score_title, score_value
+
 Row = Mapping[str, Any]
 
 HASHED = "Names show as hashes. To see them, add --names-from PATH, or ingest with --keep-names."
 UNREAD_ADVICE = "`report problems` names the files, and needs --release for an older release."
 NOT_COMPARED = "no error"
-# How a model was tied to its run, where the run's own folder does not say so.
-MATCHES = {
-    "weights": "its weights are those of a saved checkpoint",
-    "name": "only its file's name says so, which is no proof",
-}
 
 _HASH_DIGITS = 12
 _HASH = re.compile(r"([0-9a-f]{12})[0-9a-f]{52}")
@@ -123,14 +120,80 @@ def verdict(row: Row, side: str = "") -> str | None:
     return NOT_COMPARED if stated == "fits" and not row[f"{side}is_compared"] else stated
 
 
-def _reward(row: Row) -> object:
-    value = row["reward"]
-    return f"~{round(value, 3)}" if row.get("reward_source") == "nearest" else value
+def score(row: Row, side: str = "") -> str | None:
+    """With its name, since a run may be judged by something other than its reward."""
+    title, value = row[f"{side}score_name"], row[f"{side}score"]
+    if value is None:
+        return None
+    mark = "~" if row.get(f"{side}score_source") == "nearest" else ""
+    return f"{score_title(title)} {mark}{score_value(value)}"
+
+
+def better(row: Row) -> str:
+    """The checkpoint in a row's `best_` columns."""
+    at = "the last" if row["best_step"] is None else f"step {row['best_step']:,}"
+    return f"{at}, {score_title(row['score_name'])} {score_value(row['best_score'])}"
+
+
+def continues(run: Row) -> str | None:
+    if run["parent_run_hash"] is None:
+        return None
+    at = "" if run["parent_step"] is None else f" from step {run['parent_step']:,}"
+    total = "" if run["total_steps"] is None else f", {run['total_steps']:,} steps in all"
+    return f"{name(run, 'parent_run')}{at}{total}"
+
+
+def _best(row: Row) -> str | None:
+    if "is_best" in row:
+        return "yes" if row["is_best"] else None
+    is_gone = row["best_has_file"] == 0
+    return None if row["best_score"] is None else better(row) + " (file gone)" * is_gone
+
+
+def trained(row: Row, side: str = "") -> str | None:
+    """A model's run, step and score in one line."""
+    if not row[f"{side}run_hash"]:
+        return None
+    step = row[f"{side}total_steps"] or row[f"{side}step"]
+    how = {"derived": "derived from ", "stated": "derived from ", "name": "perhaps "}
+    parts = name(row, f"{side}run"), None if step is None else f"step {step:,}", score(row, side)
+    best = row[f"{side}best_score"]
+    return (
+        how.get(row[f"{side}matched_by"], "")
+        + ", ".join(filter(None, parts))
+        + ("" if best is None else f" (its run's best: {score_value(best)})")
+    )
+
+
+def played(health: Row | None) -> str | None:
+    """A row of `report health` in one line."""
+    if health is None:
+        return None
+    failed, p95 = health["failed_sessions"], health["latency_p95_ms"]
+    parts = many(health["sessions"], "session"), failed and f"{failed:,} failed"
+    return ", ".join(filter(None, (*parts, p95 and f"p95 {number(p95)} ms", _outcomes(health))))
+
+
+def _each_side(show: Callable[[Row, str], str | None]) -> Callable[[Row], str | None]:
+    """For a row of `releases`, which has one model, or of `changes`, which has two."""
+
+    def shown(row: Row) -> str | None:
+        sides = [side for side in ("", "from_", "to_") if row.get(f"{side}model_hash")]
+        texts = [show(row, side) for side in sides]
+        return " -> ".join(dict.fromkeys(text or "?" for text in texts)) if any(texts) else None
+
+    return shown
+
+
+def _with_trend(row: Row) -> str | None:
+    text = _each_side(trained)(row)
+    is_clear = row.get("training") in ("better", "worse")
+    return f"{text}: {row['training']}" if is_clear else text
 
 
 def runs_in(lineage: Iterable[Row]) -> list[Row]:
     """One row for each run, where `lineage` has one for each of its releases."""
-    runs = {(row["run_hash"], row["behavior_hash"], row["started_at"]): row for row in lineage}
+    runs = {(row["run_hash"], row["behavior_hash"], row["run_id"]): row for row in lineage}
     return [row for row in runs.values() if row["run_hash"]]
 
 
@@ -237,7 +300,12 @@ _DERIVED: dict[str, Callable[[Row], object]] = {
     "released": lambda row: row["released_at"][:10],
     "started": lambda row: minute(row["started_at"]),
     "trainer": lambda row: " ".join(filter(None, (row["trainer"], row["trainer_version"]))),
-    "reward": _reward,
+    "score": score,
+    "best": _best,
+    "continues": continues,
+    "file": lambda row: "gone" if row["has_file"] == 0 else None,
+    "trained": _with_trend,
+    "players": _each_side(lambda row, side: played(row[f"{side}played"])),
     "game": lambda row: (name(row, "game") or "(unknown)") + other_games(row),
     "behavior": lambda row: name(row, "behavior"),
     "run": lambda row: name(row, "run"),

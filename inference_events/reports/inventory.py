@@ -1,4 +1,4 @@
-"""The models, behaviors and checkpoints that the store knows."""
+"""The models and behaviors that the store knows."""
 
 from sqlalchemy import CTE, FromClause, Text, case, func, select
 
@@ -8,7 +8,6 @@ from inference_events.reports.selection import Selection
 from inference_events.reports.status import standings, status
 from inference_events.reports.stems import without_stems
 from inference_events.store import views
-from inference_events.store.portable import CrossJoin
 from inference_events.store.steps import (
     Column,
     Statement,
@@ -84,9 +83,7 @@ def models(request: Request) -> Statement:
 def _trained(request: Request) -> CTE:
     """A run for each model. An export's event has none, and a filter can hide a checkpoint's."""
     saved, filters = views.checkpoints, request.filters
-    is_needed = (
-        saved.c.matched_by == "weights" if filters.is_empty else saved.c.matched_by != "name"
-    )
+    is_needed = saved.c.matched_by.not_in(["name", "folder"] if filters.is_empty else ["name"])
     rows = select(saved.c.model_hash, func.max(_packed(saved, "run")).label("run"))
     asked = rows.where(is_needed, filters.is_model(saved.c.model_hash))
     return step("trained", asked.group_by(saved.c.model_hash))
@@ -217,43 +214,4 @@ def modelless_behaviors(request: Request) -> Statement:
             pair.not_in(used.where(is_proven_use, setup.game_hash.is_not(None))),
         )
         .order_by(*nulls_last(findings, behavior))
-    )
-
-
-def training(request: Request) -> Statement:
-    """The filters choose the checkpoints. Any project counts as a user, whatever they say."""
-    selection = Selection(request.filters)
-    counted, located, setups = selection.counted, selection.located, selection.setups
-    rewarded = views.setups.c
-    checkpoint = [
-        counted.c.run_hash,
-        rewarded.run_name,
-        *columns(counted, "behavior_hash behavior_name"),
-        counted.c.training_step.label("step"),
-        rewarded.training_reward.label("reward"),
-        counted.c.model_hash,
-    ]
-    source = func.max(rewarded.training_reward_source).label("reward_source")
-    checkpoints = step(
-        "of_runs",
-        select(*checkpoint, *sums(counted, "events"), whole_span(counted)[0], source)
-        .select_from(CrossJoin(counted, views.setups))
-        .where(counted.c.run_hash.is_not(None), rewarded.setup_id == counted.c.setup_id)
-        .group_by(*checkpoint),
-    )
-    used = step(
-        "used",
-        select(setups.c.model_hash, func.count(located.c.project_hash.distinct()).label("projects"))
-        .join_from(located, setups, setups.c.setup_id == located.c.setup_id)
-        .where(
-            located.c.ended_at.is_(None), (setups.c.is_use != 0) | (located.c.is_referenced != 0)
-        )
-        .group_by(setups.c.model_hash),
-    )
-    *before, last = checkpoints.c
-    order = "run_name run_hash behavior_name behavior_hash step model_hash reward"
-    return (
-        select(*before, func.coalesce(used.c.projects, 0).label("projects"), last)
-        .outerjoin_from(checkpoints, used, used.c.model_hash == checkpoints.c.model_hash)
-        .order_by(*nulls_last(checkpoints, order))
     )

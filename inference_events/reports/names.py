@@ -9,8 +9,9 @@ from inference_events.reports.display import Row
 from inference_events.reports.file_names import Files, StoredFiles
 
 # Each column of clear text, and that of its hash.
-_HASHES = {f"{subject}_name": f"{subject}_hash" for subject in ("game", "behavior", "run")} | {
-    subject: f"{subject}_hash" for subject in ("location", "project", "culprit")
+_NAMED = "game", "behavior", "run", "parent_run", "from_run", "to_run"
+_HASHES = {f"{subject}_name": f"{subject}_hash" for subject in _NAMED} | {
+    subject: f"{subject}_hash" for subject in ("location", "best_location", "project", "culprit")
 }
 
 

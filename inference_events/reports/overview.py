@@ -1,20 +1,20 @@
 """The headline figures, as one row."""
 
-from sqlalchemy import case, func, literal, select
+from sqlalchemy import case, func, select
 
 from inference_events.event_store import EventStore
 from inference_events.reports.answers import Answer, rows
 from inference_events.reports.files import current_files
 from inference_events.reports.health.problems import health_problems
-from inference_events.reports.lineage import is_asked_run
 from inference_events.reports.problems import current_problems
 from inference_events.reports.release_problems import with_highest
 from inference_events.reports.releases import stored
 from inference_events.reports.request import Request
+from inference_events.reports.runs import run_count
 from inference_events.reports.selection import Selection
 from inference_events.reports.stems import without_stems
 from inference_events.store import views
-from inference_events.store.steps import Column, Statement, step, total, whole_span
+from inference_events.store.steps import Statement, step, total, whole_span
 
 
 def overview(request: Request) -> Statement:
@@ -30,7 +30,7 @@ def overview(request: Request) -> Statement:
         func.count(setup.behavior_key.distinct()).label("behaviors"),
         func.count(setup.model_hash.distinct()).label("models"),
         func.count(case((setup.uses > 0, setup.model_hash)).distinct()).label("used_models"),
-        (func.count(setup.run_hash.distinct()) + _runs_without_events(request)).label("runs"),
+        run_count(request.filters).label("runs"),
         *whole_span(counted),
     )
     unused = select(
@@ -64,12 +64,3 @@ def with_health(store: EventStore, request: Request) -> Answer:
         row["problems"] += 1
         row[f"{problem['severity']}s"] += 1
     return Answer(list(row), [row])
-
-
-def _runs_without_events(request: Request) -> Column:
-    """Stable-Baselines3's checkpoints are no models, and so no events."""
-    run, setup = views.runs.c, views.setups.c
-    with_events = select(setup.run_hash).where(setup.run_hash.is_not(None))
-    count = select(func.count(run.run_hash.distinct()))
-    others = count.where(is_asked_run(request.filters), run.run_hash.not_in(with_events))
-    return literal(0) if request.filters.needs_event else others.scalar_subquery()

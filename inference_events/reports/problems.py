@@ -29,6 +29,7 @@ from inference_events.reports.problem_rows import COLUMNS, problem
 from inference_events.reports.releases import stored
 from inference_events.reports.request import Request
 from inference_events.reports.selection import Selection
+from inference_events.reports.training_problems import failed_exports, lost_normalizers
 from inference_events.store import views
 from inference_events.store.filters import Condition, Filters
 from inference_events.store.steps import (
@@ -82,6 +83,8 @@ def current_problems(selection: Selection, highest: Iterable[tuple[str, str]]) -
         *release_problems.without_causes(selection, releases),
         _unknown_models(selection),
         _stray_models(selection),
+        lost_normalizers(filters, releases),
+        failed_exports(filters),
     ]
     if release_problems.is_about_whole_games(filters):
         rejected = _rejected_files(filters, releases)

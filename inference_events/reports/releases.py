@@ -6,6 +6,7 @@ from sqlalchemy import CTE, FromClause, case, func, or_, select, true
 
 from inference_events.reports.request import Request
 from inference_events.store import views
+from inference_events.store.catalog import tables
 from inference_events.store.filters import Condition, spellings_of
 from inference_events.store.portable import given
 from inference_events.store.steps import (
@@ -102,11 +103,19 @@ def changes(request: Request) -> Statement:
         old, new = pair[f"from_{name}"], pair[f"to_{name}"]
         return or_(old != new, flag(old.is_(None)) != flag(new.is_(None)))
 
+    kin = tables.kinships.c
+    kinship = (
+        select(kin.matched_by)
+        .where(kin.model_hash == pair.to_model_hash, kin.original == pair.from_model_hash)
+        .scalar_subquery()
+    )
     change = case(
         (pair.from_verdict.is_(None), "added"),
         (pair.to_verdict.is_(None), "removed"),
         (differs("model_hash") & pair.to_model_hash.is_(None), "model lost"),
         (pair.from_spec_id != pair.to_spec_id, "new specs"),
+        (kinship == "weights", "same weights"),
+        (kinship.is_not(None), "derived"),
         (
             differs("model_hash") & (pair.from_architecture_hash == pair.to_architecture_hash),
             "new weights",

@@ -6,6 +6,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from inference_events.store.catalog.weights import Kin
+    from inference_events.store.evidence import ScoreChoice
     from inference_events.store.filters import Filters
 
 # What `--by` takes: the columns that it adds, and what each is in the `setups` view.
@@ -37,6 +39,7 @@ class Goals(NamedTuple):
     latency_budget_ms: float | None
     # Whether `higher` or `lower` is better.
     outcomes: Mapping[str, str]
+    score: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,16 @@ class Request:
     goals: tuple[Goals, ...] = ()
     # Games' hashes and releases that `problems` covers beside the latest, which may be a hotfix.
     highest: tuple[tuple[str, str], ...] = ()
+    # What runs are judged by, in place of their own scores and the settings file's.
+    score: str | None = None
+    # What `lineage` knows of a model's file that the store has not seen.
+    kin: tuple["Kin", ...] = ()
+
+    @property
+    def score_choice(self) -> "ScoreChoice":
+        from inference_events.store.evidence import ScoreChoice
+
+        return ScoreChoice(self.score, {g.behavior_hash: g.score for g in self.goals if g.score})
 
     def goals_of(self, game_hash: str | None, behavior_hash: str) -> Goals | None:
         own = (goals for goals in self.goals if goals.behavior_hash == behavior_hash)

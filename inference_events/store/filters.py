@@ -11,8 +11,11 @@ from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, or
 
 from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.records.privacy import Privacy, bare_behavior
+from inference_events.records.run import SAVE
 from inference_events.records.times import format_time
+from inference_events.records.weights import Weights
 from inference_events.store import views
+from inference_events.store.catalog import tables
 from inference_events.store.portable import Sql, all_of, given, to_sql
 
 # Any shorter, and a name such as `Bee` would match hashes by chance.
@@ -31,8 +34,9 @@ class Filters:
     """An event must meet all that is given. `since` is included and `until` is not.
 
     `behavior` and `game` are each a name, hashed under `privacy`, or the start of a hash. `model`
-    is the start of a hash. An event with no game counts toward its behavior's game, if the store
-    knows that behavior from exactly one. What players' games say does not count for that.
+    is the start of a hash, or the key of a save for the models that have its weights. An event
+    with no game counts toward its behavior's game, if the store knows that behavior from exactly
+    one. What players' games say does not count for that.
     """
 
     since: datetime | None = None
@@ -46,6 +50,8 @@ class Filters:
     release: str | None = None
     platform: str | None = None
     device: str | None = None
+    # Of the file that `model` was read from, which the store need not have seen.
+    weights: Weights | None = field(default=None, repr=False)
 
     @property
     def has_times(self) -> bool:
@@ -110,7 +116,13 @@ class Filters:
         return self._is_named(behavior_hash, bare_behavior(self.behavior))
 
     def is_model(self, model_hash: ColumnElement[Any]) -> Condition:
-        return true() if self.model is None else _starts(model_hash, self.model)
+        if self.model is None or not self.model.startswith(SAVE):
+            return true() if self.model is None else _starts(model_hash, self.model)
+        kin = tables.kinships.c
+        is_export = (kin.original == given(self.model)) & (kin.matched_by == "weights")
+        return model_hash.in_(select(kin.model_hash).where(is_export)) | (
+            model_hash == given(self.model)
+        )
 
     def is_release(self, release: ColumnElement[Any]) -> Condition:
         return (

@@ -32,6 +32,7 @@ _VIEW_CHANGES = {
         store_occurrences store_events_rows store_all_setups""",
     "0009": """summaries failures outcomes latencies store_summaries_rows store_failures_rows""",
     "0010": "release_findings store_all_daily_usage store_delayed_events",
+    "0011": "run_curves store_matches",
 }
 REVISIONS = tuple(_VIEW_CHANGES)
 
@@ -85,6 +86,10 @@ def upgrade(database: Database, tx: Transaction, revision: str | None) -> None:
             _lay_out(tx, _views_of(revision), present)
         if revision < "0008":  # A revision cannot do this, since it takes the archive.
             counts.count_everything(tx, USES)
+        if revision < "0011":
+            from inference_events.store.catalog import runs
+
+            runs.score_all(tx)
     except StoreError as error:
         message = f"{database.name}: was not upgraded, and is as it was. {error}"
         raise type(error)(message) from error

@@ -16,7 +16,7 @@ from inference_events.records.model import ModelHash
 from inference_events.records.origins import COLLECTOR
 from inference_events.records.privacy import Privacy
 from inference_events.records.release import Release
-from inference_events.records.run import ModelBias, Run
+from inference_events.records.run import ModelBias, ModelParent, ModelWeights, Run
 
 KEY = "store_records"
 OWN_LINE_START = b'{"%b":' % KEY.encode()
@@ -71,6 +71,8 @@ class StoreRecords(Record):
     releases: tuple[Release, ...] = ()
     runs: tuple[Run, ...] = ()
     model_biases: tuple[ModelBias, ...] = ()
+    model_weights: tuple[ModelWeights, ...] = ()
+    model_parents: tuple[ModelParent, ...] = ()
     file_names: tuple[FileName, ...] = ()
     # Each is hashed anew, so a name can only ever stand behind its own hash.
     names: tuple[str, ...] = ()

@@ -223,7 +223,7 @@ def test_a_bad_file_costs_only_what_it_would_have_told(ingest, sql, name, conten
 
 
 def test_a_long_curve_is_thinned_and_keeps_its_end(ingest, sql, monkeypatch):
-    monkeypatch.setattr("inference_events.ingest.runs.MAX_REWARDS", 10)
+    monkeypatch.setattr("inference_events.ingest.runs.MAX_POINTS", 10)
     write_events("results/run1/Runner", {step: step for step in range(1, 26)})
     ingest()
     assert [step for step, _ in sql(CURVE)] == list(range(1, 26, 3))

@@ -1,10 +1,10 @@
-"""Storing the releases, runs, findings and rejections that an export has brought."""
+"""Storing the releases, runs, weights, findings and rejections that an export has brought."""
 
 from collections.abc import Iterator
 
 from inference_events.ingest.batch import Commit
 from inference_events.records.errors import InputError
-from inference_events.store.catalog import imports, releases, runs
+from inference_events.store.catalog import imports, releases, runs, weights
 from inference_events.wire.store_records import StoreRecords
 
 
@@ -17,6 +17,8 @@ def store_records(commit: Commit, records: StoreRecords) -> Iterator[InputError]
     imports.add_findings(tx, records.findings)
     imports.add_rejections(tx, commit.batch_id, records.rejections)
     runs.add_biases(tx, ((item.model_hash, item.bias_id) for item in records.model_biases))
+    weights.add(tx, {item.model_hash: item.weights for item in records.model_weights})
+    weights.state_parents(tx, {item.model_hash: item.original for item in records.model_parents})
     commit.file_names += ((item.model_hash, item.file_name_hash) for item in records.file_names)
     for run in records.runs:
         if runs.save(tx, run):

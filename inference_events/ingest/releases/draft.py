@@ -21,7 +21,7 @@ from inference_events.records.errors import InputError, Reason
 from inference_events.records.rejection import Rejection
 from inference_events.records.release import Release, ReleaseAgent
 from inference_events.records.times import format_time
-from inference_events.store.catalog import releases, runs
+from inference_events.store.catalog import releases, runs, weights
 from inference_events.store.streams import backfill_games, writes
 
 
@@ -111,6 +111,7 @@ class Draft:
             m.record.hash: m for item in self.agents if isinstance(m := item.model, LoadedModel)
         }
         runs.add_biases(tx, ((key, bias) for key, m in models.items() if (bias := bias_of(m))))
+        weights.add(tx, {key: model.weights for key, model in models.items()})
         outcomes = writes.add_entries(tx, new + released)[: len(new)]
         commit.counts.update("stored" if item == "stored" else "duplicate" for item in outcomes)
 

@@ -313,6 +313,23 @@ class _Runs(TypedColumns):
     starts = optional(INT)
     steps = optional(INT)
     reward = optional(Double[float]())
+    score_name = optional(TEXT)
+    score = optional(Double[float]())
+    parent = optional(JSON)
+    # These three follow from `parent` and the other runs.
+    parent_run_id = optional(INT)
+    parent_step = optional(INT)
+    steps_before = optional(INT)
+    normalizer = optional(TEXT)
+    # The message, as a finding keeps its own.
+    export_failure = optional(TEXT)
+
+
+class _RunCurves(TypedColumns):
+    run_id = key(INT)
+    name = key(TEXT)
+    step = key(INT)
+    value = required(Double[float]())
 
 
 class _RunRewards(TypedColumns):
@@ -330,6 +347,53 @@ class _Checkpoints(TypedColumns):
     reward = optional(Double[float]())
     reward_source = optional(TEXT)
     reward_step = optional(INT)
+    # Its row of `weights`: the hash of its model, or the key of its save.
+    original = optional(TEXT)
+    updates = optional(INT)
+    location_hash = optional(TEXT)
+    has_file = optional(INT)
+
+
+class _Scores(TypedColumns):
+    """See `records.scores`."""
+
+    checkpoint_id = key(INT)
+    name = key(TEXT)
+    run_id = required(INT)
+    value = required(Double[float]())
+    source = required(TEXT)
+    step = required(INT)
+    low = required(Double[float]())
+    high = required(Double[float]())
+    basis = required(INT)
+    is_best = required(INT)
+    # The run's highest checkpoint, if that is clearly better than this one.
+    better_id = optional(INT)
+
+
+class _Weights(TypedColumns):
+    """See `records.weights`."""
+
+    original = key(TEXT)
+    weights_id = required(INT)
+    kind = required(TEXT)
+    has_normalizer = required(INT)
+    tensors = required(TEXT)
+
+
+class _Kinships(TypedColumns):
+    """It follows from `weights` and `parents`."""
+
+    model_hash = key(TEXT)
+    original = key(TEXT)
+    matched_by = required(TEXT)
+
+
+class _Parents(TypedColumns):
+    """What `ingest --parent` has stated."""
+
+    model_hash = key(TEXT)
+    original = required(TEXT)
 
 
 class _CheckpointBiases(TypedColumns):
@@ -376,6 +440,11 @@ release_agents = _table("store_release_agents", _ReleaseAgents, "release_id")
 release_findings = _table("store_release_findings", _ReleaseFindings, "release_id")
 runs = _table("store_runs", _Runs, "run_hash")
 run_rewards = _table("store_run_rewards", _RunRewards)
-checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash")
+run_curves = _table("store_run_curves", _RunCurves)
+checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash", "original")
+scores = _table("store_scores", _Scores, "run_id")
+weights = _table("store_weights", _Weights, "weights_id", "kind")
+kinships = _table("store_kinships", _Kinships, "original")
+parents = _table("store_parents", _Parents)
 checkpoint_biases = _table("store_checkpoint_biases", _CheckpointBiases, "run_id")
 model_biases = _table("store_model_biases", _ModelBiases)

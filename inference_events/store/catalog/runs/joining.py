@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from inference_events.records.ids import digest
 from inference_events.records.run import Checkpoint, Run
 
-_FACTS = Run.model_fields.keys() - {"id", "steps", "checkpoints"}
+_FACTS = Run.model_fields.keys() - {"id", "steps", "curves", "checkpoints"}
 
 
 def join(run: Run, namesakes: Sequence[Run]) -> Run:
@@ -17,7 +17,7 @@ def join(run: Run, namesakes: Sequence[Run]) -> Run:
     run = run.model_copy(update={"steps": max((n for n in steps if n is not None), default=None)})
     if stored is None:
         checkpoints = _distinct(own)
-        first = run.started_at, run.rewards[:1], checkpoints[:1]
+        first = run.started_at, run.rewards[:1], list(map(checkpoint_order, checkpoints[:1]))
         run_id = run.id or digest(run.run_hash, run.behavior_hash, repr(first))
         return run.model_copy(update={"id": run_id, "checkpoints": checkpoints})
     # A copy from before the run ended, or one without its log, only fills the gaps.
@@ -28,8 +28,11 @@ def join(run: Run, namesakes: Sequence[Run]) -> Run:
         update={name: getattr(newer, name) or getattr(older, name) for name in _FACTS}
         | {
             "steps": run.steps,
-            "checkpoints": _distinct([*_outgrown(stored, run), *own]),
+            "curves": older.curves | newer.curves,
+            "checkpoints": _distinct([*_overwritten(_outgrown(stored, run), own), *own]),
         }
+        # The files that can rule a normalizer out may be saved later than the first checkpoint.
+        | ({"normalizer": run.normalizer} if any(item.weights for item in own) else {})
     )
 
 
@@ -72,9 +75,12 @@ def _without_leftovers(run: Run, earlier: Sequence[Run]) -> Iterator[Checkpoint]
     rewards = {(item.step, item.reward) for item in old}
     for item in run.checkpoints:
         has_old_reward = (item.step, item.reward) in rewards
-        is_bare = not item.model_hash and not item.bias_ids
-        if not (has_old_reward if is_bare else (item.step, item.model_hash) in models):
+        if not (has_old_reward if _is_bare(item) else (item.step, item.model_hash) in models):
             yield item.model_copy(update={"reward": None}) if has_old_reward else item
+
+
+def _is_bare(item: Checkpoint) -> bool:
+    return not (item.model_hash or item.bias_ids or item.weights)
 
 
 def _outgrown(stored: Run, run: Run) -> list[Checkpoint]:
@@ -89,6 +95,15 @@ def _outgrown(stored: Run, run: Run) -> list[Checkpoint]:
     ]
 
 
+def _overwritten(stored: Sequence[Checkpoint], own: Sequence[Checkpoint]) -> list[Checkpoint]:
+    """What a file held before is gone, unless `own` has it again."""
+    places = {item.location_hash for item in own} - {None}
+    return [
+        item.model_copy(update={"has_file": False}) if item.location_hash in places else item
+        for item in stored
+    ]
+
+
 def _distinct(checkpoints: Sequence[Checkpoint]) -> tuple[Checkpoint, ...]:
     """Each once, and without those that only repeat part of another."""
     rewards = {item.step: item.reward for item in checkpoints if item.reward is not None}
@@ -98,9 +113,10 @@ def _distinct(checkpoints: Sequence[Checkpoint]) -> tuple[Checkpoint, ...]:
     def adds_nothing(item: Checkpoint) -> bool:
         if item.model_hash:
             return item.step is None and item.model_hash in models_with_steps
-        return not item.bias_ids and item.step in steps_with_models
+        return _is_bare(item) and item.step in steps_with_models
 
-    kept = {checkpoint_order(item): item for item in checkpoints if not adds_nothing(item)}
+    in_place_last = sorted(checkpoints, key=lambda item: bool(item.has_file))
+    kept = {checkpoint_order(item): item for item in in_place_last if not adds_nothing(item)}
     return tuple(
         item.model_copy(update={"reward": rewards.get(item.step)})
         for _, item in sorted(kept.items())

@@ -2,17 +2,19 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from inference_events.records.ids import digest
-from inference_events.records.run import Checkpoint, Curve, Run
+from inference_events.records.run import Checkpoint, Curve, Run, export_failure, key_of_save
+from inference_events.records.scores import Scores, ranked
 from inference_events.records.times import format_time
 from inference_events.store import views
-from inference_events.store.catalog import tables
+from inference_events.store.catalog import tables, weights
 from inference_events.store.catalog.runs.joining import checkpoint_order, covers, join
+from inference_events.store.catalog.runs.parents import link_all
 from inference_events.store.database import Row, Transaction, row_of
 from inference_events.store.streams.kinds import USES
 
@@ -32,7 +34,22 @@ def save(tx: Transaction, run: Run) -> bool:
         _delete(tx, other)
     if run not in namesakes:
         _write(tx, run)
+        link_all(tx)
     return run not in namesakes
+
+
+def score_all(tx: Transaction) -> None:
+    """For a store from before scores were kept."""
+    for run_id in tx.execute(select(tables.runs.c.id)).scalars().all():
+        _write(tx, load(tx, run_id))
+
+
+def forget_files(tx: Transaction, location_hashes: Collection[str]) -> None:
+    """These files no longer hold the checkpoints that they held."""
+    if location_hashes:
+        column = tables.checkpoints.c
+        held = tx.among(column.location_hash, location_hashes), column.has_file == 1
+        tx.execute(tables.checkpoints.update().where(*held).values(has_file=0))
 
 
 def models_at(tx: Transaction, location_hashes: Collection[str]) -> dict[str, str]:
@@ -56,36 +73,38 @@ def add_biases(tx: Transaction, by_model: Iterable[tuple[str, int]]) -> None:
 
 
 def load(tx: Transaction, run_id: int) -> Run:
-    """Only views are read, so that `export` can use this."""
-    rewards = views.run_rewards.c
-    row = tx.execute(select(views.runs).where(views.runs.c.run_id == run_id)).mappings().one()
-    curve = select(rewards.step, rewards.reward).where(rewards.run_id == run_id)
-    parts = {
-        "id": run_id,
-        "settings": row["hashed_settings"],
-        "rewards": list(map(tuple, tx.execute(curve.order_by(rewards.step)))),
-        "checkpoints": _checkpoints_of(tx, run_id),
-    }
+    """It needs only a reader's rights, so that `export` can use it."""
+    row = tx.execute(select(tables.runs).where(tables.runs.c.id == run_id)).mappings().one()
+    point, curves = views.run_curves.c, defaultdict(list)
+    points = select(point.name, point.step, point.value).where(point.run_id == run_id)
+    for name, step, value in tx.execute(points.order_by(point.name, point.step)):
+        curves[name].append((step, value))
+    parts: dict[str, object] = {"rewards": curves.pop("reward", ()), "curves": curves}
+    parts |= {"export_failed": bool(row.export_failure), "checkpoints": _checkpoints_of(tx, run_id)}
     return Run.model_validate({**row, **parts})
 
 
 def _checkpoints_of(tx: Transaction, run_id: int) -> list[Checkpoint]:
-    view, biases = views.checkpoints, views.checkpoint_biases
+    table, biases = tables.checkpoints, views.checkpoint_biases
     bias_ids = defaultdict(list)
     own = select(biases.c.checkpoint_id, biases.c.bias_id).where(biases.c.run_id == run_id)
     for checkpoint_id, bias_id in tx.execute(own.order_by(biases.c.bias_id)):
         bias_ids[checkpoint_id].append(bias_id)
-    found = {}
-    for row in tx.execute(select(view).where(view.c.run_id == run_id)):
-        is_own = row.matched_by != "weights"
-        found[row.checkpoint_id] = Checkpoint(
-            step=row.step,
-            reward=row.reward if row.reward_source == "stated" else None,
-            model_hash=row.model_hash if is_own else None,
-            matched_by=row.matched_by if is_own else None,
-            bias_ids=tuple(bias_ids[row.checkpoint_id]),
+    is_its: ColumnElement[bool] = table.c.run_id == run_id
+    keys = select(table.c.original).where(is_its, table.c.model_hash.is_(None))
+    saves = weights.load(tx, tables.weights.c.original.in_(keys))
+    found = (
+        Checkpoint.model_validate(
+            {
+                **row,
+                "reward": row.reward if row.reward_source == "stated" else None,
+                "weights": saves.get(row.original),
+                "bias_ids": bias_ids[row.id],
+            }
         )
-    return sorted(found.values(), key=checkpoint_order)
+        for row in tx.execute(select(table).where(is_its)).mappings()
+    )
+    return sorted(found, key=checkpoint_order)
 
 
 def _with_same_weights(tx: Transaction, run: Run) -> list[Run]:
@@ -99,29 +118,64 @@ def _with_same_weights(tx: Transaction, run: Run) -> list[Run]:
 
 def _delete(tx: Transaction, run: Run) -> None:
     tx.delete(tables.runs.c.id, [run.id])
-    for table in (tables.run_rewards, tables.checkpoints, tables.checkpoint_biases):
+    curves = tables.run_rewards, tables.run_curves
+    for table in (*curves, tables.checkpoints, tables.checkpoint_biases, tables.scores):
         tx.delete(table.c.run_id, [run.id])
 
 
 def _write(tx: Transaction, run: Run) -> None:
     _delete(tx, run)
-    reward = run.rewards[-1][1] if run.rewards else None
-    times = {n: (t := getattr(run, n)) and format_time(t) for n in ("started_at", "updated_at")}
-    tx.insert(tables.runs, [row_of(tables.runs, dict(run) | times, reward=reward)])
+    scores = Scores(run)
+    tx.insert(tables.runs, [_run_row(run, scores)])
     tx.insert(tables.run_rewards, [(run.id, *point) for point in run.rewards])
+    points = ((name, *point) for name, curve in run.curves.items() for point in curve)
+    tx.insert(tables.run_curves, [(run.id, *point) for point in points])
     ids = [digest(run.id, *checkpoint_order(item)) for item in run.checkpoints]
     numbered = list(zip(ids, run.checkpoints, strict=True))
-    tx.insert(
-        tables.checkpoints,
-        [
-            (key, run.id, c.step, c.model_hash, c.matched_by, *_reward(c, run.rewards))
-            for key, c in numbered
-        ],
-    )
+    # A trainer's script often saves each run under the name of the last.
+    forget_files(tx, [c.location_hash for c in run.checkpoints if c.has_file and c.location_hash])
+    tx.insert(tables.checkpoints, [_checkpoint_row(key, item, run) for key, item in numbered])
     tx.insert(
         tables.checkpoint_biases,
         [(bias_id, key, run.id) for key, item in numbered for bias_id in set(item.bias_ids)],
     )
+    tx.insert(tables.scores, list(_score_rows(run, scores, ids)))
+    weights.add(tx, {key_of_save(c.weights): c.weights for c in run.checkpoints if c.weights})
+
+
+def _run_row(run: Run, scores: Scores) -> Row:
+    times = {n: (t := getattr(run, n)) and format_time(t) for n in ("started_at", "updated_at")}
+    return row_of(
+        tables.runs,
+        dict(run) | times,
+        reward=run.rewards[-1][1] if run.rewards else None,
+        score_name=scores.default,
+        score=scores.last(scores.default) if scores.default else None,
+        parent=run.parent and run.parent.model_dump(),
+        export_failure=export_failure(run.versions.get("torch")) if run.export_failed else None,
+        parent_run_id=None,
+        parent_step=None,
+        steps_before=None if run.parent else 0,
+    )
+
+
+def _checkpoint_row(key: int, item: Checkpoint, run: Run) -> Row:
+    return (
+        *(key, run.id, item.step, item.model_hash, item.matched_by, *_reward(item, run.rewards)),
+        key_of_save(item.weights) if item.weights else item.model_hash,
+        item.updates,
+        item.location_hash,
+        None if item.has_file is None else int(item.has_file),
+    )
+
+
+def _score_rows(run: Run, scores: Scores, ids: Sequence[int]) -> Iterator[Row]:
+    for name in scores.names:
+        scored = scores.of(name)
+        better, best = ranked(scored, scores.rivals)
+        for place, score in scored.items():
+            better_id = ids[better[place]] if place in better else None
+            yield ids[place], name, run.id, *score, int(place == best), better_id
 
 
 def _reward(checkpoint: Checkpoint, curve: Curve) -> Row:

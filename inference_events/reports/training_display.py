@@ -1,0 +1,49 @@
+"""A row of `lineage` in words, for the terminal and for a model's page."""
+
+from collections.abc import Iterator
+
+from inference_events.records.evidence import score_title
+from inference_events.reports.display import Row, better, continues
+
+# How a model was tied to its run, where the run's own folder does not say so.
+MATCHES = {
+    "weights": "all its weights are those of a saved checkpoint",
+    "derived": "derived from a checkpoint, whose weights it has in lower precision",
+    "stated": "derived from a checkpoint, as `ingest --parent` has stated",
+    "bias": "it shares a bias with a saved checkpoint; ingest both files to compare all weights",
+    "name": "only its file's name says so, which is no proof",
+}
+NO_RUN = (
+    "No stored run has this model's weights. Ingest the folder that its trainer wrote, or if it "
+    "was converted from a checkpoint, say so with `ingest MODEL --parent CHECKPOINT`."
+)
+
+
+def training_facts(row: Row) -> Iterator[tuple[str, str]]:
+    yield "Step", "the last, which is not stated" if row["step"] is None else f"{row['step']:,}"
+    if parent := continues(row):
+        yield "Continues", parent
+    elif row["run_id"] and row["step"] is not None and row["total_steps"] is None:
+        yield "Continues", "a checkpoint that is not stored, so it has had more steps than these"
+    if row["score_name"] not in (None, "reward"):
+        known = _value(row["score"], row["score_source"], row["score_step"])
+        yield "Score", f"{score_title(row['score_name'])} {known}"
+    yield "Reward", _value(row["reward"], row["reward_source"], row["reward_step"])
+    if row["run_id"] and row["score"] is not None:
+        yield "Best", _best(row)
+
+
+def _value(value: float | None, source: str | None, step: int | None) -> str:
+    if value is None:
+        return "not known"
+    nearest = f" (the nearest on the curve, at step {step:,})" if source == "nearest" else ""
+    return f"{value:.6g}{nearest}"
+
+
+def _best(row: Row) -> str:
+    if row["best_score"] is None:
+        by = f"by {score_title(row['score_name'])}"
+        return f"this one, {by}" if row["is_best"] else f"none is clearly better {by}"
+    place = f" at {row['best_location']}" if row["best_location"] else ""
+    files = {1: f", whose file still exists{place}", 0: ", whose file is gone"}
+    return better(row) + files.get(row["best_has_file"], "")
