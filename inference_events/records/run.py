@@ -10,6 +10,7 @@ from inference_events.records.model import ModelHash
 from inference_events.records.weights import Weights
 
 MAX_POINTS = 10_000
+SAVE = "save:"
 
 # Those beside the mean reward. `lesson` grows by one whenever a curriculum moves on.
 CurveName = Literal["elo", "group_reward", "eval_reward", "episode_length", "lesson"]
@@ -18,6 +19,11 @@ Normalizer = Literal["yes", "maybe"]
 
 Setting = bool | int | FiniteFloat | Text | None
 Curve = Annotated[tuple[tuple[Count, FiniteFloat], ...], Field(max_length=MAX_POINTS)]
+
+
+def key_of_save(weights: Weights) -> str:
+    """It stands for a trainer's own file wherever a model would have its hash."""
+    return f"{SAVE}{weights.id:016x}"
 
 
 class Checkpoint(Record):
@@ -96,7 +102,19 @@ def export_failure(torch_version: str | None) -> str:
 
 
 class ModelBias(Record):
-    """What ties an exported model to the checkpoint that it came from."""
+    """What ties an export to a checkpoint of which only the biases were kept."""
 
     model_hash: ModelHash
     bias_id: Id
+
+
+class ModelWeights(Record):
+    model_hash: ModelHash
+    weights: Weights
+
+
+class ModelParent(Record):
+    """As `ingest --parent` states it. The parent is a model's hash, or the key of a save."""
+
+    model_hash: ModelHash
+    original: Key
