@@ -28,6 +28,7 @@ A2C = {"n_steps": 5, "n_envs": 2, "without": ["n_epochs"]}
 SAC = A2C | {"n_steps": 1, "learning_starts": 100, "gradient_steps": 1}
 SAC |= {"train_freq": pickled_field((4, "step"))}
 ENDED = {"_total_timesteps": 512, "_current_progress_remaining": 0.0}
+HALFWAY = {"_total_timesteps": 1024, "_current_progress_remaining": 0.5}
 
 
 def test_a_save_has_its_weights_updates_and_file(read):
@@ -134,6 +135,9 @@ def test_a_log_has_its_evaluations_and_episode_lengths(read):
         (512, 36, PPO, (28, 32)),
         (512, 36, PPO | ENDED | {"_current_progress_remaining": 0.5}, (32,)),
         (512, 4, PPO | ENDED | {"_current_progress_remaining": 0.5}, None),
+        # Interrupted while it updated.
+        (512, 38, PPO | HALFWAY, (30, 31, 32, 33, 34)),
+        (512, 6, PPO | HALFWAY, None),
         (600, 8, PPO, None),
         (600, 40, PPO, (32,)),
         (512, 5, PPO | ENDED | {"target_kl": 0.01}, None),

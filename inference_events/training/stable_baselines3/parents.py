@@ -12,6 +12,7 @@ from inference_events.training.output import FoundParent, number, step_of
 from inference_events.training.stable_baselines3.pickles import literals_of_field
 
 _MAX_COUNTS = 256
+_MAX_UPDATES = 2**62  # A longer range has no `len`.
 
 
 def parent_of(data: Mapping[str, Any]) -> FoundParent | None:
@@ -42,15 +43,18 @@ def _own_updates(data: Mapping[str, Any], first_step: int, step: int) -> range:
         each = step_of(data.get("n_epochs", 1))
     if not each:
         return range(0)
-    # A callback saves at a rollout's last step, before that rollout's updates.
-    least = most
+    least, stride = most, each
     if not rest and not _is_noted(data, step):
+        # A callback saves at a rollout's last step, before that rollout's updates.
         least = most - 1
         most -= _is_noted(data, step - (data["n_envs"] if is_off_policy else size))
+    elif not rest and step < data["_total_timesteps"]:
+        # It was interrupted, perhaps between two of them.
+        least, stride = most - 1, 1
     least, most = max(least, 0), max(most, 0)
     if "n_epochs" in data and data.get("target_kl") is not None:  # It may stop after any epoch.
-        return range(least, min(most * each, 2**62) + 1)
-    return range(least * each, most * each + 1, each)
+        return range(least, min(most * each, _MAX_UPDATES) + 1)
+    return range(least * each, most * each + 1, stride)
 
 
 def _train_frequency(data: Mapping[str, Any]) -> int | None:
