@@ -81,7 +81,12 @@ def _records(path: str) -> Iterator[bytes]:
             raise _damaged()
         return data
 
-    DISK.read_start(path, LFS_HEAD_BYTES)  # Refuses a pipe, and a Git LFS pointer.
+    # wandb links to each event file. A copy has the link dangling, or as a text with its target.
+    if not os.path.exists(path):
+        return
+    start = DISK.read_start(path, LFS_HEAD_BYTES)  # Refuses a pipe, and a Git LFS pointer.
+    if b"\0" not in start and start.endswith(os.fsencode(os.path.basename(path))):
+        return
     left_bytes = DISK.size_bytes(path)
     sizes: dict[bytes, int] = {}
     with DISK.open(path) as file:

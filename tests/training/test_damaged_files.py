@@ -102,6 +102,13 @@ def test_a_save_that_is_cut_short_has_the_same_cause_when_it_is_named(ingest):
     assert "cut short" in ingest.err
 
 
+def test_a_link_to_a_log_on_another_machine_is_passed_over(ingest):
+    target = "/home/me/runs/events.out.tfevents.1.host"
+    put("checked-out/events.out.tfevents.1.host", target)
+    Path("events.out.tfevents.1.host").symlink_to(target)
+    assert (ingest(), ingest.err) == ({}, "")
+
+
 BUILD = zipped({"Game.exe": "A build", "data": ""})
 
 
