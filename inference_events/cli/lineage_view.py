@@ -17,7 +17,7 @@ from inference_events.reports.display import (
     runs_in,
     settings,
 )
-from inference_events.reports.training_display import MATCHES, NO_RUN, training_facts
+from inference_events.reports.training_display import NO_RUN, how_matched, training_facts
 
 _NAME_LENGTH = 200
 
@@ -57,7 +57,7 @@ def _print_model(rows: list[Row]) -> None:
 
 
 def _facts(row: Row) -> Iterator[tuple[str, object]]:
-    match = MATCHES.get(row["matched_by"])
+    match = how_matched(row)
     yield "Run", f"{name(row, 'run', _NAME_LENGTH)}{f' ({match})' if match else ''}"
     if row["behavior_hash"]:
         yield "Behavior", name(row, "behavior", _NAME_LENGTH)

@@ -17,7 +17,7 @@ from inference_events.reports.health.compare import NO_TRIAL
 from inference_events.reports.health.order import releases_in_order
 from inference_events.reports.health.played import played
 from inference_events.reports.health.rollout import Release, Rollout, key_of
-from inference_events.reports.training_display import MATCHES, training_facts
+from inference_events.reports.training_display import how_matched, training_facts
 from inference_events.store import evidence
 
 _BEHAVIORS_SHOWN = 10
@@ -182,8 +182,8 @@ def _trend(page: Page, old: Row | None, new: Row | None) -> str | None:
 def _training(page: Page, run: Row | None) -> dict[str, str]:
     if run is None:
         return {"training run": "not known"}
-    is_sure = run["matched_by"] in ("folder", "weights")
-    doubt = "" if is_sure else f" ({MATCHES[run['matched_by']]})"
+    is_sure = run["is_certain"] and run["matched_by"] in ("folder", "weights")
+    doubt = "" if is_sure else f" ({how_matched(run)})"
     facts = {name.lower(): said for name, said in training_facts(page.cells.names.filled(run))}
     shown = {name: facts[name] for name in ("step", "continues") if name in facts}
     best = {"the run's best": facts["best"]} if "best" in facts else {}

@@ -16,7 +16,7 @@ from inference_events.reports.display import Row, runs_in, settings
 from inference_events.reports.health.health import health
 from inference_events.reports.request import Request
 from inference_events.reports.search import Search
-from inference_events.reports.training_display import MATCHES, NO_RUN, training_facts
+from inference_events.reports.training_display import NO_RUN, how_matched, training_facts
 from inference_events.store.steps import Statement
 
 _MAX_RUNS = 5
@@ -111,7 +111,7 @@ def _run(page: Page, number: int, row: Row) -> Run:
     row = page.cells.names.filled(row)
     return Run(
         row,
-        MATCHES.get(row["matched_by"]),
+        how_matched(row),
         list(training_facts(row)),
         curves.curve(row, found, [row]),
         page.table(f"rewards{number}", found),

@@ -11,7 +11,7 @@ from inference_events.records.run import Normalizer
 ScoreName = Literal[
     "elo", "group_reward", "eval_reward", "reward", "episode_length", "episode_length:lower"
 ]
-MatchedBy = Literal["folder", "weights", "stated", "derived", "bias", "name"]
+MatchedBy = Literal["folder", "weights", "stated", "derived", "name"]
 # Of a later model against an earlier one.
 Trend = Literal["better", "worse", "unclear"]
 
@@ -36,6 +36,7 @@ class Evidence(Record):
     run_hash: str
     run_name: str | None
     matched_by: MatchedBy
+    is_certain: bool
     step: int | None
     total_steps: int | None
     reward: float | None

@@ -155,11 +155,11 @@ def trained(row: Row, side: str = "") -> str | None:
     if not row[f"{side}run_hash"]:
         return None
     step = row[f"{side}total_steps"] or row[f"{side}step"]
-    how = {"derived": "derived from ", "stated": "derived from ", "name": "perhaps "}
+    how = "derived from " * (row[f"{side}matched_by"] in ("derived", "stated"))
     parts = name(row, f"{side}run"), None if step is None else f"step {step:,}", score(row, side)
     best = row[f"{side}best_score"]
     return (
-        how.get(row[f"{side}matched_by"], "")
+        (how if row[f"{side}is_certain"] else "perhaps ")
         + ", ".join(filter(None, parts))
         + ("" if best is None else f" (its run's best: {score_value(best)})")
     )

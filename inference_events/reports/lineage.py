@@ -36,7 +36,9 @@ def lineage(request: Request) -> Statement:
             case((model != given(save), model)).label("model_hash") if save else model,
             *columns(own, f"{RUN} {REWARD} matched_by {TRAINER} {_BEST_REWARD}"),
             *columns(held, "game_hash game_name release released_at"),
-            *columns(own, f"{SCORE} score_step is_best has_file {BEST} total_steps {PARENT}"),
+            *columns(
+                own, f"{SCORE} score_step is_certain is_best has_file {BEST} total_steps {PARENT}"
+            ),
             own.c.run_id,
         )
         .outerjoin_from(models, own, own.c.model_hash == model)

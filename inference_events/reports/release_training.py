@@ -9,7 +9,7 @@ from inference_events.store.evidence import SCORE, evidence, trend
 from inference_events.store.filters import Condition
 from inference_events.store.steps import Column, Statement, columns, step
 
-_SHOWN = f"run_hash run_name matched_by step total_steps {SCORE} best_step best_score"
+_SHOWN = f"run_hash run_name matched_by is_certain step total_steps {SCORE} best_step best_score"
 
 
 def releases(request: Request) -> Statement:

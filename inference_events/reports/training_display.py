@@ -6,17 +6,22 @@ from inference_events.records.evidence import score_title
 from inference_events.reports.display import Row, better, continues
 
 # How a model was tied to its run, where the run's own folder does not say so.
-MATCHES = {
+_MATCHES = {
     "weights": "all its weights are those of a saved checkpoint",
     "derived": "derived from a checkpoint, whose weights it has in lower precision",
     "stated": "derived from a checkpoint, as `ingest --parent` has stated",
-    "bias": "it shares a bias with a saved checkpoint; ingest both files to compare all weights",
     "name": "only its file's name says so, which is no proof",
 }
+_ONE_BIAS = "it shares a bias with a saved checkpoint; ingest both files to compare all weights"
 NO_RUN = (
     "No stored run has this model's weights. Ingest the folder that its trainer wrote, or if it "
     "was converted from a checkpoint, say so with `ingest MODEL --parent CHECKPOINT`."
 )
+
+
+def how_matched(row: Row) -> str | None:
+    is_partial = row["matched_by"] == "weights" and not row["is_certain"]
+    return _ONE_BIAS if is_partial else _MATCHES.get(row["matched_by"])
 
 
 def training_facts(row: Row) -> Iterator[tuple[str, str]]:

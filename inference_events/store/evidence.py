@@ -35,9 +35,6 @@ SCORE = "score_name score score_source"
 BEST = "best_score best_has_file best_location_hash best_location"
 PARENT = "parent_run_hash parent_run_name parent_step"
 
-_DOUBTS = {"stated": 1, "derived": 2, "bias": 3, "name": 5}
-_WITHOUT_A_STEP = 4
-
 
 @dataclass(frozen=True)
 class ScoreChoice:
@@ -72,7 +69,7 @@ def evidence(models: Statement, choice: ScoreChoice, kin: Sequence[Kin] = ()) ->
     name = choice.of(run, own.c.model_hash)
     rows = (
         select(
-            *columns(own, f"model_hash {RUN} {REWARD} matched_by run_id run_key"),
+            *columns(own, f"model_hash {RUN} {REWARD} matched_by is_certain run_id run_key"),
             *columns(run, f"{TRAINER} {PARENT} normalizer"),
             (own.c.step + run.c.total_steps - run.c.steps).label("total_steps"),
             *score_columns(own, run, score, name),
@@ -150,7 +147,7 @@ def trend(old: FromClause, new: FromClause) -> Column:
             (compares, "unclear"),
         ]
 
-    is_guess = (old.c.matched_by == "name") | (new.c.matched_by == "name")
+    is_guess = (old.c.is_certain == 0) | (new.c.is_certain == 0)
     is_same = old.c.score_name == new.c.score_name
     return case((is_guess, null()), *by("", is_same), *by("reward_", ~is_same))
 
@@ -169,7 +166,7 @@ def _checkpoints(models: Statement, kin: Sequence[Kin]) -> CTE:
     """One checkpoint of each run. A doubtful match counts only where there is no surer one."""
     match, saved, run, setup = views.store_matches, tables.checkpoints, views.runs, views.setups.c
     unstored = (
-        select(saved.c.id, given(item.model_hash), literal(item.matched_by)).where(
+        select(saved.c.id, given(item.model_hash), literal(item.matched_by), literal(1)).where(
             saved.c.original == given(item.original)
         )
         for item in kin
@@ -201,6 +198,7 @@ def _checkpoints(models: Statement, kin: Sequence[Kin]) -> CTE:
     of_events = select(
         nothing,
         *columns(copies, "model_hash matched_by"),
+        literal(1),
         nothing,
         setup.run_hash.concat(setup.behavior_hash),
         *columns(views.setups, f"{RUN} training_step training_reward training_reward_source"),
@@ -208,8 +206,14 @@ def _checkpoints(models: Statement, kin: Sequence[Kin]) -> CTE:
     ).where(setup.model_hash == copies.c.original, setup.run_hash.is_not(None), ~is_in_a_run)
     found = step("all_checkpoints", union_all(of_runs, of_events))
     row = found.c
-    is_vague = (row.matched_by == "folder") & row.step.is_(None)
-    doubt = case((is_vague, _WITHOUT_A_STEP), else_=case(_DOUBTS, value=row.matched_by, else_=0))
+    doubt = case(
+        (row.matched_by == "name", 5),
+        ((row.matched_by == "folder") & row.step.is_(None), 4),
+        (row.is_certain == 0, 3),
+        (row.matched_by == "derived", 2),
+        (row.matched_by == "stated", 1),
+        else_=0,
+    )
     order = doubt, flag(row.reward_source == "stated").desc(), row.step.desc().nulls_last()
     ranked = step(
         "ranked_checkpoints",

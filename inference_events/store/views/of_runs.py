@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, exists, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Select, case, exists, func, literal, select, union_all
 
 from inference_events.records.run import SAVE
 from inference_events.store.catalog import tables
@@ -63,20 +63,23 @@ def _matches() -> Select[*tuple[Any, ...]]:
         kin.model_hash == saved.model_hash, func.substr(kin.original, 1, len(SAVE)) == SAVE
     )
     is_guess = (saved.matched_by == "name") | saved.step.is_(None)
-    own = select(saved.id.label("checkpoint_id"), saved.model_hash, saved.matched_by).where(
-        saved.model_hash.is_not(None), ~(is_guess & is_export)
-    )
-    of_kin = select(saved.id, kin.model_hash, kin.matched_by).where(kin.original == saved.original)
+    own = select(
+        saved.id.label("checkpoint_id"),
+        *of(_checkpoints, "model_hash matched_by"),
+        case((saved.matched_by == "name", 0), else_=1).label("is_certain"),
+    ).where(saved.model_hash.is_not(None), ~(is_guess & is_export))
+    of_kin = select(saved.id, kin.model_hash, kin.matched_by, literal(1))
+    of_kin = of_kin.where(kin.original == saved.original)
     # Format 0006 kept one bias of each, which is all there is until both files are read again.
     is_compared = exists().where(tables.weights.c.original == theirs.model_hash)
-    by_bias = select(saved.id, theirs.model_hash, literal("bias")).where(
+    by_bias = select(saved.id, theirs.model_hash, literal("weights"), literal(0)).where(
         ours.bias_id == theirs.bias_id,
         saved.id == ours.checkpoint_id,
         saved.original.is_(None) | ~is_compared,
     )
     found = union_all(own, of_kin, by_bias).subquery("matches")
     texts = (as_text(column).label(column.name) for column in of(found, "model_hash matched_by"))
-    return select(found.c.checkpoint_id, *texts)
+    return select(found.c.checkpoint_id, *texts, total(found.c.is_certain).label("is_certain"))
 
 
 _MATCHES = view("store_matches", _matches())
@@ -92,6 +95,7 @@ def _with_models() -> Select[*tuple[Any, ...]]:
             *of(_MATCHES, "model_hash matched_by"),
             _RUN_ID,
             saved.id.label("checkpoint_id"),
+            match.is_certain,
             total(saved.step + _runs.c.steps_before).label("total_steps"),
             _runs.c.score_name,
             _scores.c.value.label("score"),
