@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from inference_events.files import DISK, FileTree
@@ -20,7 +21,6 @@ from inference_events.models.formats.hashing import hash_model
 from inference_events.models.frameworks import read_interface
 from inference_events.models.frameworks.interface import Interface
 from inference_events.models.recognition import TRAINER_GRAPH
-from inference_events.models.weights import weights_of
 from inference_events.records import (
     Agent,
     Device,
@@ -33,7 +33,9 @@ from inference_events.records import (
 from inference_events.records.errors import InputError, reading
 from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.records.times import now
-from inference_events.records.weights import Weights
+
+if TYPE_CHECKING:
+    from inference_events.records.weights import Weights
 
 _log = logging.getLogger(__name__)
 # ML-Agents names a checkpoint `<Behavior>-<step>`.
@@ -59,7 +61,9 @@ class LoadedModel:
         return self.file
 
     @cached_property
-    def weights(self) -> Weights | None:
+    def weights(self) -> "Weights | None":
+        from inference_events.models.weights import weights_of  # `record` has no use for it.
+
         return weights_of(self.file)
 
     @property

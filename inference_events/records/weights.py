@@ -1,14 +1,36 @@
-"""What is kept of a network's weights, so that they can be known again in another file."""
+"""What is kept of a network's weights, so that they can be known again in another file.
 
+`Weights.id` and `Weights.tensors` are a stored format. `tensors` has an imprint (see `imprints`)
+for each of a save's storages, in their order, or for each tensor of a model's layers. If a model
+has a normalizer, a full stop and the imprints of that follow. A save keeps its first 256 imprints.
+A model with more keeps none, since a part of its weights would prove nothing.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, Self
+from math import dist, sqrt
+from typing import Annotated, Literal, Self
 
 from blake3 import blake3
+from pydantic import Field
 
+from inference_events.records import imprints
 from inference_events.records.base import Id, Record
-from inference_events.records.ids import digest, shorten
+from inference_events.records.ids import shorten
+from inference_events.records.imprints import MAX_IMPRINTS, Imprint
 
 Kinship = Literal["weights", "derived"]
+
+_Tensors = Annotated[
+    str,
+    Field(
+        max_length=MAX_IMPRINTS * imprints.LENGTH + 1,
+        pattern=rf"^{imprints.PATTERN}(?:\.{imprints.PATTERN})?$",
+    ),
+]
+# The least correlation of a save with an earlier one, and the same in standard errors.
+_MIN_CORRELATION, _MIN_SIGNIFICANCE = 0.5, 3
 
 
 class Weights(Record):
@@ -18,25 +40,106 @@ class Weights(Record):
     kind: Literal["model", "rounded", "save"]
     # Whether a model scales its observations before its first layer.
     has_normalizer: bool = False
-    tensors: str
+    tensors: _Tensors
 
     @classmethod
     def of_save(cls, storages: Iterable[bytes]) -> Self | None:
-        """From the raw bytes of each tensor."""
-        ids = sorted({shorten(blake3(data).digest()) for data in storages})
-        return cls(id=digest(ids), kind="save", tensors=" ".join(map(str, ids))) if ids else None
+        """From the raw bytes of each storage, in the file's order. All count as float32."""
+        packed = [
+            imprints.pack(blake3(data).digest(), len(data) // 4, imprints.sample_of(data))
+            for data in storages
+            if data
+        ]
+        if not packed:
+            return None
+        own_id = shorten(blake3(b"save" + b"".join(packed)).digest())
+        return cls(id=own_id, kind="save", tensors=imprints.encode(packed[:MAX_IMPRINTS]))
 
     def continues(self, earlier: "Weights") -> float | None:
-        """How far this save lies from an earlier one, if it can have been trained on from that."""
-        return 0.0
+        """How far this save lies from an earlier one, if it can have been trained on from that.
+
+        Runs of one seed start from the same values, so they pass too, at a greater distance.
+        """
+        now, before = _layers(self), _layers(earlier)
+        if [item.size for item in now] != [item.size for item in before]:
+            return None
+        distance, agreement, freedom = 0.0, 0.0, 0
+        for a, b in zip(now, before, strict=True):
+            if not (a.is_finite and b.is_finite):
+                return None
+            distance += dist(a.sample, b.sample) ** 2
+            if a.is_telling and b.is_telling:
+                agreement += _correlation(a.sample, b.sample) * (len(a.sample) - 1)
+                freedom += len(a.sample) - 1
+        needed = max(_MIN_CORRELATION * freedom, _MIN_SIGNIFICANCE * sqrt(freedom))
+        return sqrt(distance) if agreement > needed else None
 
 
 def kinships(
     models: Sequence[Weights], sources: Sequence[Weights]
 ) -> Iterator[tuple[Weights, Weights, Kinship]]:
     """Each model with each save that holds all its weights, or with what it was rounded from."""
-    for model in models:
-        for source in sources:
-            is_within = set(model.tensors.split()) <= set(source.tensors.split())
-            if model.kind == "model" and source.kind == "save" and is_within:
-                yield model, source, "weights"
+    exact = [model for model in models if model.kind == "model"]
+    rounded = [model for model in models if model.kind == "rounded"]
+    saves = _Index([item for item in sources if item.kind == "save"] if exact or rounded else [])
+    for model in exact:
+        for save in saves.holding(model):
+            yield model, save, "weights"
+    originals = _Index([item for item in sources if item.kind == "model"] if rounded else [])
+    for model in rounded:
+        for save in saves.holding(model):
+            yield model, save, "derived"
+        for original in originals.holding(model):
+            is_alike = model.has_normalizer == original.has_normalizer
+            if is_alike and _is_within(_normalizer(model), _normalizer(original)):
+                yield model, original, "derived"
+
+
+class _Index:
+    """Sources by the size and the first value of each of their tensors."""
+
+    def __init__(self, sources: list[Weights]) -> None:
+        self._sources = [(source, _layers(source)) for source in sources]
+        self._by_size: dict[int, list[tuple[float, int]]] = defaultdict(list)
+        for number, (_, layers) in enumerate(self._sources):
+            for item in layers:
+                if item.is_finite:
+                    self._by_size[item.size].append((item.sample[0], number))
+        for entries in self._by_size.values():
+            entries.sort()
+
+    def holding(self, model: Weights) -> Iterator[Weights]:
+        layers = _layers(model) if self._sources else []
+        if not all(item.is_finite for item in layers):
+            return
+        spans = [(self._near(item), item.size) for item in layers if item.is_telling]
+        span, size = min(spans, key=lambda pair: len(pair[0]), default=(range(0), 0))
+        for number in sorted({self._by_size[size][at][1] for at in span}):
+            source, theirs = self._sources[number]
+            if _is_within(layers, theirs):
+                yield source
+
+    def _near(self, item: Imprint) -> range:
+        entries, first = self._by_size[item.size], item.sample[0]
+        start = bisect_left(entries, (first - item.error, 0))
+        return range(start, bisect_right(entries, (first + item.error, len(self._sources))))
+
+
+def _layers(weights: Weights) -> list[Imprint]:
+    return imprints.decode(weights.tensors.partition(".")[0])
+
+
+def _normalizer(weights: Weights) -> list[Imprint]:
+    return imprints.decode(weights.tensors.partition(".")[2])
+
+
+def _is_within(ours: list[Imprint], theirs: list[Imprint]) -> bool:
+    """One of theirs may stand for several of ours, as a save holds a shared tensor once."""
+    return all(any(map(item.agrees_with, theirs)) for item in ours)
+
+
+def _correlation(a: Sequence[float], b: Sequence[float]) -> float:
+    # Importing `statistics` would cost every command several milliseconds.
+    a, b = ([value - sum(values) / len(values) for value in values] for values in (a, b))
+    products = (sum(x * y for x, y in zip(*pair, strict=True)) for pair in ((a, b), (a, a), (b, b)))
+    return next(products) / sqrt(next(products) * next(products))

@@ -14,6 +14,7 @@ from inference_events.models.formats.floats import NonFinite, non_finite
 from inference_events.models.formats.kinds import ONNX, Format
 from inference_events.records import Port
 from inference_events.records.errors import InputError, Reason
+from inference_events.records.imprints import sample_of
 
 # Tensors up to this size keep their bytes: ML-Agents states its specs in small constants.
 _SMALL_TENSOR_BYTES = 4096
@@ -31,14 +32,17 @@ class Tensor:
     small_data: bytes | None = None
     # Looked for only in a file that is read with `scan`.
     non_finite: NonFinite = field(default=NonFinite.NONE, compare=False)
+    # A few float32 values of a tensor that has no `small_data`.
+    sample: bytes = field(default=b"", compare=False)
 
     @classmethod
     def of(
         cls, dtype: str, shape: tuple[int, ...], data: bytes | memoryview, scan: bool = False
     ) -> "Tensor":
         small_data = bytes(data) if len(data) <= _SMALL_TENSOR_BYTES else None
-        tensor = cls(dtype, shape, len(data), blake3(data).digest(), small_data)
-        return replace(tensor, non_finite=non_finite(dtype, data)) if scan else tensor
+        sample = sample_of(data) if small_data is None and dtype == "float32" else b""
+        found = non_finite(dtype, data) if scan else NonFinite.NONE
+        return cls(dtype, shape, len(data), blake3(data).digest(), small_data, found, sample)
 
     @property
     def is_sparse(self) -> bool:

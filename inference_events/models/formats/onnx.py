@@ -5,10 +5,12 @@ The protobuf is read directly. `onnx.checker` would refuse real models that Unit
 
 import hashlib
 import struct
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from blake3 import blake3
 
 from inference_events.files import FileTree
 from inference_events.models.formats.graph import (
@@ -25,6 +27,7 @@ from inference_events.models.formats.onnx_schema import model_class
 from inference_events.models.formats.onnx_tensors import TensorReader, dtype_name
 from inference_events.models.formats.typed_values import string_tensor
 from inference_events.records import Port
+from inference_events.records.errors import InputError
 
 if TYPE_CHECKING:
     from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
@@ -97,6 +100,22 @@ def runnable_bytes(file: ModelFile) -> bytes:
         if not file.graph.produces(port.name):
             del proto.graph.output[index]
     return bytes(proto.SerializeToString())
+
+
+def read_values(file: ModelFile, names: Collection[str]) -> dict[str, bytes] | None:
+    """The bytes of some of the main graph's weights, unless the file has gone or changed."""
+    reader, weights = TensorReader(file.tree, file.path.parent, scan=False), file.graph.weights
+    try:
+        graph = _parse(file.tree.read_bytes(file.path, file.size_bytes)).graph
+        protos = {clean_text(item.name): item for item in graph.initializer}
+        if not protos.keys() >= set(names):
+            constants = (node for node in graph.node if node.op_type == "Constant")
+            protos |= {clean_text(n.output[0]): n.attribute[0].t for n in constants}
+        values = {name: reader.values(protos[name], weights[name].size_bytes) for name in names}
+    except (InputError, OSError, ValueError, LookupError):
+        return None
+    is_same = all(blake3(data).digest() == weights[name].digest for name, data in values.items())
+    return values if is_same else None
 
 
 def inferred_outputs(file: ModelFile) -> tuple[Port, ...]:

@@ -12,6 +12,7 @@ from inference_events.models.formats.floats import NonFinite, non_finite
 from inference_events.models.formats.graph import Tensor, clean_text, damaged
 from inference_events.models.formats.typed_values import DataType, string_tensor, typed_bytes
 from inference_events.records.errors import InputError, Reason
+from inference_events.records.imprints import sampled
 
 if TYPE_CHECKING:
     from onnx import SparseTensorProto, TensorProto
@@ -55,6 +56,10 @@ def dtype_name(data_type: int) -> str:
     return _DATA_TYPES[data_type].name if data_type in _DATA_TYPES else f"type{data_type}"
 
 
+def _inner_values(proto: "TensorProto") -> bytes:
+    return proto.raw_data or typed_bytes(proto, _DATA_TYPES.get(proto.data_type, DataType("", 8)))
+
+
 class TensorReader:
     """Reads the tensors of one model, and notes which other files they came from."""
 
@@ -78,11 +83,19 @@ class TensorReader:
         if proto.data_location == _EXTERNAL:
             tensor = self._read_external(proto, dtype, shape, expected_bytes)
         else:
-            data = proto.raw_data or typed_bytes(proto, known or DataType(dtype, 8))
-            tensor = Tensor.of(dtype, shape, data, self.scan)
+            tensor = Tensor.of(dtype, shape, _inner_values(proto), self.scan)
         if expected_bytes not in (None, tensor.size_bytes):
             raise damaged("a tensor's values do not fill its shape")
         return tensor
+
+    def values(self, proto: "TensorProto", size_bytes: int) -> bytes:
+        """The bytes of a tensor that was read before. Raises `OSError` and `ValueError` too."""
+        if proto.data_location != _EXTERNAL:
+            return _inner_values(proto)
+        entries = {entry.key: clean_text(entry.value) for entry in proto.external_data}
+        with self._tree.open(self._locate(entries.get("location", ""))) as file:
+            file.seek(int(entries.get("offset") or 0))
+            return file.read(size_bytes)
 
     def read_sparse(self, proto: "SparseTensorProto") -> Tensor:
         values, indices = self.read(proto.values), self.read(proto.indices)
@@ -144,4 +157,8 @@ class TensorReader:
                 hasher.update(chunk := file.read(min(MIB, length - start)))
                 if self.scan and NonFinite.NAN not in found:
                     found |= non_finite(dtype, chunk)
-            return Tensor(dtype, shape, length, hasher.digest(), None, found)
+            sample = b""
+            for position in sampled(length // 4) if dtype == "float32" else ():
+                file.seek(offset + 4 * position)
+                sample += file.read(4)
+            return Tensor(dtype, shape, length, hasher.digest(), None, found, sample)
