@@ -5,7 +5,7 @@ follows PyTorch's two exporters and ONNX Runtime's quantizer.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from inference_events.models.formats.graph import Graph, ModelFile, Node, Tensor
@@ -81,6 +81,7 @@ _GATES = {"LSTM": (0, 2, 3, 1), "DynamicQuantizeLSTM": (0, 2, 3, 1), "GRU": (1, 
 _QUANTIZING = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 _KEEPING_ORDER = {"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten"}
 _KEEPING_ORDER |= _QUANTIZING
+_MEASURING = {"Shape", "Size"}
 _SCALING = {"Add", "Sub", "Mul", "Div", "BatchNormalization"}
 # These read bounds, masks and first states, which no trainer saves. Any other reads a layer's.
 _UNTRAINED = {"Clip", "Min", "Max", "Where", "Pow", "Concat", "Pad", "Resize", "Upsample"}
@@ -130,6 +131,19 @@ def _in_order(graph: Graph) -> list[Node]:
     return ordered
 
 
+def _needed_for(graph: Graph, names: Iterable[str]) -> set[str]:
+    """These values, and all that they are worked out from. A shape needs no weights."""
+    pending = list(needed := set(names))
+    expanded: set[int] = set()
+    while pending:
+        node = graph.producers.get(pending.pop())
+        if node and node.operator not in _MEASURING and id(node) not in expanded:
+            expanded.add(id(node))
+            pending += set(node.inputs) - needed
+            needed.update(node.inputs)
+    return needed
+
+
 def _input(node: Node, place: int | None) -> str:
     return node.inputs[place] if place is not None and place < len(node.inputs) else ""
 
@@ -151,21 +165,31 @@ class _Walk:
         self._scalings: list[tuple[Node, Use]] = []
         self._layer_inputs: list[str] = []
         self._is_quantized = False
+        self._needed = _needed_for(graph, (port.name for port in graph.outputs))
+        self._is_ml_agents = graph.output("version_number") is not None
+        # The values that come from noise, or from the density of an action.
+        self._spread: set[str] = set()
 
     def visit(self, node: Node) -> None:
         if not node.outputs or node.outputs[0] in self._graph.weights:
             return
         self._is_quantized |= node.operator in _QUANTIZING
         data = [name for name in node.inputs if name not in self._constants]
-        if node.operator in ("Shape", "Size"):
+        if node.operator in _MEASURING:
             self._constants[node.outputs[0]] = ()
+        elif not data and node.operator.startswith("Random"):
+            self._depths[node.outputs[0]] = 1  # Noise is neither a constant nor an observation.
         elif not data:
             self._fold(node)
         else:
             depth = max(self._depths.get(name, 0) for name in data)
+            if self._needed.isdisjoint(node.outputs):
+                return
             if self._read_layer(node, depth + 1):
                 self._layer_inputs += data
                 depth += 1
+            elif depth and self._is_spread(node):
+                self._spread.update(node.outputs)
             else:
                 self._read_other(node, data[0], depth)
             self._depths.update(dict.fromkeys(node.outputs, depth))
@@ -173,16 +197,10 @@ class _Walk:
                 self._constants.update(dict.fromkeys(node.outputs[1:], ()))
 
     def result(self) -> Layers:
-        if not self._graph.output("version_number"):  # ML-Agents' constant outputs are its specs.
+        if not self._is_ml_agents:  # Its constant outputs are its specs.
             for port in self._graph.outputs:
                 self._use(self._constants.get(port.name, ()), "other")
-        before_layers = set(self._layer_inputs)
-        for name in self._layer_inputs:
-            node = self._graph.producers.get(name)
-            for earlier in node.inputs if node and name not in self._constants else ():
-                if earlier not in before_layers:
-                    before_layers.add(earlier)
-                    self._layer_inputs.append(earlier)
+        before_layers = _needed_for(self._graph, self._layer_inputs)
         for node, use in self._scalings:
             is_vector = self._graph.weights[use.part.name].count > 1
             is_normalizer = is_vector and node.outputs[0] in before_layers
@@ -249,7 +267,8 @@ class _Walk:
             is_transposed = part.is_transposed != is_flipped and name not in self._computed
             self._use((part._replace(is_transposed=is_transposed),), "layer", depth)
         bias = _input(node, layer.bias)
-        self._use(self._quantized(bias, (node.inputs[1], *scales), "", 0), "layer")
+        # A bias of integers has the scale of the input times that of the kernel.
+        self._use(self._quantized(bias, scales and (node.inputs[1], scale), "", 0), "layer")
         if not bias:
             self._unbiased.add(output)
         return True
@@ -260,7 +279,7 @@ class _Walk:
             for node, place in self._graph.readers.get("".join(cast.outputs), [])[:1]:
                 factor = _input(node, int(not place))
                 both = self._graph.producers.get(factor)
-                for name in (factor, *(both.inputs[:2] if both else ())):
+                for name in (factor, *(both.inputs[1::-1] if both else ())):
                     if node.operator == "Mul" and name in self._graph.weights:
                         return name, "".join(node.outputs)
         raise UnknownLayoutError
@@ -310,12 +329,25 @@ class _Walk:
         if node.operator in ("QLinearAdd", "QLinearMul"):
             triples = ([_input(node, start + n) for n in range(3)] for start in (0, 3))
             return sum((self._quantized(a, (b,), c, 0) for a, b, c in triples), ())
-        if node.operator == "Gather":  # A quantized embedding is looked up first, and then scaled.
-            for reader, _ in self._graph.readers.get(node.outputs[0], [])[:1]:
-                if reader.operator == "DequantizeLinear":
-                    scale, zero_point = _input(reader, 1), _input(reader, 2)
-                    return self._quantized(node.inputs[0], (scale,), zero_point, 0)
+        # An embedding is looked up before it is scaled, and only its name says by what.
+        stem, quantized, _ = _input(node, 0).rpartition("_quantized")
+        if node.operator == "Gather" and quantized:
+            return self._quantized(node.inputs[0], (f"{stem}_scale",), f"{stem}_zero_point", 0)
         return tuple(part for name in node.inputs for part in self._constants.get(name, ()))
+
+    def _is_spread(self, node: Node) -> bool:
+        """Whether a node works with a normal distribution's noise or density.
+
+        One exporter keeps the deviation's logarithm, and the other only what it works out from
+        that, so it cannot count. ML-Agents adds it to a layer's output, where both keep it.
+        """
+        if self._is_ml_agents:
+            return False
+        before = [self._graph.producers.get(name) for name in node.inputs]
+        operators = {earlier.operator for earlier in before if earlier}
+        is_density = node.operator == "Neg" and "Pow" in operators
+        is_noise = not operators.isdisjoint(("RandomNormal", "RandomNormalLike"))
+        return is_density or is_noise or not self._spread.isdisjoint(node.inputs)
 
     def _is_standardized(self, name: str) -> bool:
         """Before opset 17, a layer norm is spelled out, and divides by its input's deviation."""

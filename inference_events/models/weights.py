@@ -20,6 +20,7 @@ from inference_events.records.weights import Weights
 _MAX_READ_BYTES = 256 * MIB
 # A normalizer's deviation may have been worked out in half precision, and so rounded repeatedly.
 _NORMALIZER_SLACK = 4
+_HIGH_HALVES = bytes(byte >> 4 for byte in range(256))
 _ZERO, _ONE = struct.pack("<f", 0), struct.pack("<f", 1)
 
 
@@ -91,6 +92,8 @@ def _weights(file: ModelFile, plan: _Plan) -> Weights | None:
                 digests.add(depth + digest)
             if error or digest == _uniform_digest(neutral, size):
                 continue
+        if is_plain and is_factor and role == "normalizer" and weight.small_data:
+            digest = _coarse_digest(weight.small_data)
         digests.add(depth + digest)
         kept[role].add(imprints.pack(digest, size, sample, error))
     if not kept["layer"]:
@@ -107,6 +110,11 @@ def _weights(file: ModelFile, plan: _Plan) -> Weights | None:
         has_normalizer=plan.has_normalizer,
         tensors="" if is_vast else tensors,
     )
+
+
+def _coarse_digest(data: bytes) -> bytes:
+    """Of a deviation's first 12 binary digits. Each exporter takes the root in its own way."""
+    return blake3(data[3::4] + data[2::4] + data[1::4].translate(_HIGH_HALVES)).digest()
 
 
 @lru_cache(maxsize=256)
