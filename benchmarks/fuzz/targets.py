@@ -17,13 +17,14 @@ from inference_events.ingest import Observer, ingest
 from inference_events.models.builder import load_model
 from inference_events.records import Runtime
 from inference_events.records.rejection import Rejection
+from inference_events.records.weights import Weights, kinships
 from inference_events.server.body import event_texts, unpacked
 from inference_events.server.clock import Clock
 from inference_events.server.intake import Intake
 from inference_events.server.limits import Limits
 from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.conftest import CORPUS, SAMPLES
-from tests.formats import frozen_graphs
+from tests.formats import frozen_graphs, networks
 from tests.health.support import failure, summary
 from tests.projects import godot_project as godot
 from tests.projects import unity_project as unity
@@ -33,6 +34,16 @@ from tests.training import support as training
 
 def as_model(path: Path) -> None:
     build_event(path).model_dump_json()
+
+
+def as_weights(path: Path) -> None:
+    if weights := load_model(path).weights:
+        save = Weights.of_save(item.tobytes() for item in networks.tensors().values())
+        list(kinships([weights], [weights, save]))
+
+
+def _networks() -> list[bytes]:
+    return [model.SerializeToString() for model in networks.varied()]
 
 
 def as_checked_model(path: Path) -> None:
@@ -171,6 +182,8 @@ TARGETS = [
     Target("Barracuda", "a.nn", as_model, partial(files, "*.nn", 110_000)),
     Target("ONNX bytes", "a.onnx", as_model, partial(files, "*.onnx", 30_000)),
     Target("ONNX graph", "a.onnx", as_model, partial(files, "*.onnx", 110_000), mutate_graph),
+    Target("ONNX weights", "a.onnx", as_weights,
+           lambda: _networks() + files("*.onnx", 30_000), mutate_graph),
     Target("TensorFlow", "a.pb", as_checked_model, _graphs),
     Target("demo", "a.demo", as_agent, lambda: [d[:1500] for d in files("*.demo", 3_000_000)]),
     Target("YAML spec", "a.yaml", as_agent, partial(files, "*.yaml", 10_000)),

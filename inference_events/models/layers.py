@@ -6,6 +6,7 @@ follows PyTorch's two exporters and ONNX Runtime's quantizer.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from inference_events.models.formats.graph import Graph, ModelFile, Node, Tensor
@@ -14,7 +15,8 @@ Role = Literal["layer", "normalizer", "other"]
 
 FLOATS = {"float32", "float64", "float16", "bfloat16"}
 _QUANTIZED = {"int8", "uint8", "int4", "uint4", "float8e4m3fn", "float8e5m2"}
-_MAX_NODES, _MAX_LEAVES = 100_000, 64
+# Far above any policy, so that no graph takes long.
+_MAX_EDGES, _MAX_LEAVES, _MAX_USES = 100_000, 16, 10_000
 
 
 class UnknownLayoutError(Exception):
@@ -91,17 +93,25 @@ _UNTRAINED |= {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}
 def find_layers(file: ModelFile) -> Layers:
     """Raises `UnknownLayoutError`."""
     graph = file.graph
+    if sum(1 + len(node.inputs) + len(node.outputs) for node in file.nodes) > _MAX_EDGES:
+        raise UnknownLayoutError
     for inner in file.graphs[1:]:
-        names = (name for node in inner.nodes for name in node.inputs)
-        read = (graph.weights[name] for name in names if name in graph.weights)
-        if any(
-            _may_be_learned(item) and item.count > 1 for item in (*read, *inner.weights.values())
-        ):
+        read = (graph.weights[name] for name in inner.readers if name in graph.weights)
+        if any(_may_be_learned(w) and w.count > 1 for w in (*read, *inner.weights.values())):
             raise UnknownLayoutError
+    if graph.subgraphs:
+        graph = replace(graph, nodes=tuple(_with_inner_inputs(n, graph) for n in graph.nodes))
     walk = _Walk(graph)
     for node in _in_order(graph):
         walk.visit(node)
     return walk.result()
+
+
+def _with_inner_inputs(node: Node, graph: Graph) -> Node:
+    """The branches of an `If` read values that it does not list."""
+    inner = [item for branch in node.subgraphs() for item in branch.with_subgraphs()]
+    names = (name for item in inner for name in (*item.readers, *(p.name for p in item.outputs)))
+    return replace(node, inputs=(*node.inputs, *filter(graph.produces, names)))
 
 
 def _may_be_learned(weight: Tensor) -> bool:
@@ -112,8 +122,6 @@ def _may_be_learned(weight: Tensor) -> bool:
 
 def _in_order(graph: Graph) -> list[Node]:
     """Each node after those that it reads. Converters to float16 list them in any order."""
-    if len(graph.nodes) > _MAX_NODES:
-        raise UnknownLayoutError
     waiting = Counter(id(n) for n in graph.nodes for name in n.inputs if name in graph.producers)
     ordered = [node for node in graph.nodes if id(node) not in waiting]
     done: set[str] = {""}
@@ -162,6 +170,7 @@ class _Walk:
         # The products that still lack their bias.
         self._unbiased: set[str] = set()
         self._uses: dict[Use, None] = {}
+        # Before any layer. Those that lead on to one are a normalizer.
         self._scalings: list[tuple[Node, Use]] = []
         self._layer_inputs: list[str] = []
         self._is_quantized = False
@@ -174,7 +183,10 @@ class _Walk:
         if not node.outputs or node.outputs[0] in self._graph.weights:
             return
         self._is_quantized |= node.operator in _QUANTIZING
-        data = [name for name in node.inputs if name not in self._constants]
+        if len(self._uses) + len(self._scalings) > _MAX_USES:
+            raise UnknownLayoutError
+        inputs = node.inputs[:1] if node.operator in _KEEPING_ORDER else node.inputs
+        data = [name for name in inputs if name not in self._constants]
         if node.operator in _MEASURING:
             self._constants[node.outputs[0]] = ()
         elif not data and node.operator.startswith("Random"):
@@ -188,9 +200,9 @@ class _Walk:
             if self._read_layer(node, depth + 1):
                 self._layer_inputs += data
                 depth += 1
-            elif depth and self._is_spread(node):
-                self._spread.update(node.outputs)
             else:
+                if depth and self._is_spread(node):
+                    self._spread.update(node.outputs)
                 self._read_other(node, data[0], depth)
             self._depths.update(dict.fromkeys(node.outputs, depth))
             if node.operator == "DynamicQuantizeLinear":  # Its scale is no observation.
@@ -276,12 +288,12 @@ class _Walk:
     def _later_scale(self, product: str) -> tuple[str, str]:
         """An integer product is cast, and multiplied by the product of its two scales."""
         for cast, _ in self._graph.readers.get(product, [])[:1]:
-            for node, place in self._graph.readers.get("".join(cast.outputs), [])[:1]:
+            for node, place in self._graph.readers.get("".join(cast.outputs[:1]), [])[:1]:
                 factor = _input(node, int(not place))
                 both = self._graph.producers.get(factor)
                 for name in (factor, *(both.inputs[1::-1] if both else ())):
                     if node.operator == "Mul" and name in self._graph.weights:
-                        return name, "".join(node.outputs)
+                        return name, "".join(node.outputs[:1])
         raise UnknownLayoutError
 
     def _recurrent_parts(self, node: Node) -> Iterator[Part]:
@@ -318,10 +330,10 @@ class _Walk:
         elif operator in _SCALING and not (depth and operator == "BatchNormalization"):
             for part in parts:
                 use = Use(part, "other", is_factor=operator in ("Mul", "Div"))
-                if depth:
-                    self._uses[use] = None
-                else:
+                if not depth:
                     self._scalings.append((node, use))
+                elif node.outputs[0] not in self._spread:
+                    self._uses[use] = None
         else:
             self._use(parts, "other" if operator in _UNTRAINED else "layer")
 

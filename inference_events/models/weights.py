@@ -102,10 +102,9 @@ def _weights(file: ModelFile, plan: _Plan) -> Weights | None:
     if kept["normalizer"]:
         tensors += "." + imprints.encode(sorted(kept["normalizer"]))
     is_vast = len(kept["layer"]) + len(kept["normalizer"]) > imprints.MAX_IMPRINTS
-    # The same values may run as they are, or be rounded by the graph.
-    kind = b"rounded" if plan.is_rounded else b"model"
+    flags = bytes((plan.is_rounded, plan.has_normalizer))  # One id has one record.
     return Weights(
-        id=shorten(blake3(kind + b"".join(sorted(digests))).digest()),
+        id=shorten(blake3(flags + b"".join(sorted(digests))).digest()),
         kind="rounded" if plan.is_rounded else "model",
         has_normalizer=plan.has_normalizer,
         tensors="" if is_vast else tensors,

@@ -9,7 +9,7 @@ A model with more keeps none, since a part of its weights would prove nothing.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from math import dist, sqrt
+from math import dist, sqrt, tanh
 from typing import Annotated, Literal, Self
 
 from blake3 import blake3
@@ -29,8 +29,9 @@ _Tensors = Annotated[
         pattern=rf"^{imprints.PATTERN}(?:\.{imprints.PATTERN})?$",
     ),
 ]
-# The least correlation of a save with an earlier one, and the same in standard errors.
-_MIN_CORRELATION, _MIN_SIGNIFICANCE = 0.5, 3
+# Saves of two seeds correlate by up to 0.4. A tiny network's few values must correlate more, by
+# so many standard errors of Fisher's z, and one full sample is the least that can tell.
+_MIN_CORRELATION, _MIN_SIGNIFICANCE, _MIN_FREEDOM = 0.5, 4, 7
 
 
 class Weights(Record):
@@ -71,8 +72,10 @@ class Weights(Record):
             if a.is_telling and b.is_telling:
                 agreement += _correlation(a.sample, b.sample) * (len(a.sample) - 1)
                 freedom += len(a.sample) - 1
-        needed = max(_MIN_CORRELATION * freedom, _MIN_SIGNIFICANCE * sqrt(freedom))
-        return sqrt(distance) if agreement > needed else None
+        if freedom < _MIN_FREEDOM:
+            return None
+        needed = max(_MIN_CORRELATION, tanh(_MIN_SIGNIFICANCE / sqrt(freedom)))
+        return sqrt(distance) if agreement / freedom > needed else None
 
 
 def kinships(
