@@ -13,6 +13,7 @@ from inference_events.records.origins import Origin
 from inference_events.records.times import bounds, parse_since, parse_until
 
 if TYPE_CHECKING:
+    from inference_events.records.weights import Weights
     from inference_events.store.filters import Filters
 
 _NAME_OR_HASH = "A name, or 6 or more digits of a hash."
@@ -62,7 +63,10 @@ def _filters(
     behavior: Annotated[str | None, typer.Option(metavar="NAME|HASH", help=_NAME_OR_HASH)] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="HASH|FILE", help="The start of a hash, a model file, or REF:PATH."),
+        typer.Option(
+            metavar="HASH|FILE",
+            help="The start of a hash, a model file, a checkpoint's .zip, or REF:PATH.",
+        ),
     ] = None,
     origin: Annotated[
         Origin | None, typer.Option(case_sensitive=False, help="Where events came from.")
@@ -74,11 +78,13 @@ def _filters(
     start, end = parsed("--since", since, parse_since), parsed("--until", until, parse_until)
     with usage("--since"):
         start, end = bounds(start, end)
+    prefix, weights = (None, None) if model is None else _model(model)
     return Filters(
         since=start,
         until=end,
         behavior=behavior,
-        model=None if model is None else _model_prefix(model),
+        model=prefix,
+        weights=weights,
         origin=origin,
         labels=parse_pairs("--label", label),
         game=parse_name("--game", game),
@@ -88,15 +94,15 @@ def _filters(
     )
 
 
-def _model_prefix(text: str) -> str:
+def _model(text: str) -> "tuple[str, Weights | None]":
     is_hash = text.lower().startswith(("sha256:", "unity:"))
     if os.path.isfile(text) or (":" in text and not is_hash):
-        from inference_events.checks.diff.sides import load_named
+        from inference_events.checks.diff.sides import original_named
 
-        return load_named(text).record.hash
+        return original_named(text)
     if re.fullmatch(r"[0-9a-f]{1,64}|sha256:[0-9a-f]{0,64}", text, re.IGNORECASE):
-        return text.lower()
+        return text.lower(), None
     if text.startswith("unity:"):
-        return text
+        return text, None
     problem = f"{text!r} is neither a file nor the start of a hash; `report models` lists them"
     raise typer.BadParameter(problem, param_hint="--model")

@@ -53,6 +53,13 @@ def ingest(
     replace: Annotated[
         bool, typer.Option("--replace", help="Let other content replace a stored release.")
     ] = False,
+    parent: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|HASH",
+            help="The checkpoint or model that these model files were made from.",
+        ),
+    ] = None,
     label: LabelOption = None,
     log_identity: Annotated[
         Literal["content", "path"] | None,
@@ -78,6 +85,8 @@ def ingest(
         raise typer.BadParameter("it can name only one --ref", param_hint="--release")
     if replace and not (release or refs):
         raise typer.BadParameter("it needs --release or --ref", param_hint="--replace")
+    if parent is not None and (refs or not parent.strip()):
+        raise typer.BadParameter("it needs a name, and takes no --ref", param_hint="--parent")
 
     def run() -> int:
         with open_store(db, keep_names=keep_names) as store, watching() as observer:
@@ -90,6 +99,7 @@ def ingest(
                 refs=refs,
                 replace=replace,
                 log_identity=log_identity,
+                parent=parent,
                 jobs=jobs,
                 observer=observer,
             )

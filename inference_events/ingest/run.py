@@ -25,6 +25,7 @@ def ingest(
     refs: Iterable[str] = (),
     replace: bool = False,
     log_identity: LogIdentity | None = None,
+    parent: str | PathLike[str] | None = None,
     jobs: int | None = 1,
     observer: Observer | None = None,
 ) -> Summary:
@@ -38,13 +39,20 @@ def ingest(
     content take the place of a stored release.
     `log_identity` says whether lines that cannot be told from stored ones are copies (`content`) or
     separate uses (`path`). Without it they are rejected.
+    `parent` is the checkpoint or model that the model files in `paths` were made from.
     `jobs` processes read the models, and None leaves their number to the amount of work.
     """
     paths = [paths] if isinstance(paths, str | PathLike) else paths
     refs = (refs,) if isinstance(refs, str) else tuple(refs)
     given = Settings(labels or {}, game or None, release or None, log_identity, refs, replace)
     arguments = [fspath(path) for path in paths]
+    if parent is not None:
+        from inference_events.ingest.parents import read_parentage, store_parentage
+
+        parentage = read_parentage(store, arguments, fspath(parent))
     with Batch(store, _checked(given), observer or Observer()) as batch:
+        if parent is not None:
+            store_parentage(batch, parentage)
         if refs:
             from inference_events.ingest.releases.refs import store_refs
 

@@ -13,6 +13,7 @@ from inference_events.models.formats.onnx import inferred_outputs
 from inference_events.models.frameworks.interface import size_per_agent
 from inference_events.records import ActionSpec, InferenceEvent, Model
 from inference_events.records.errors import InputError, Reason
+from inference_events.records.weights import Weights
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
@@ -62,6 +63,17 @@ def load_named(text: str) -> LoadedModel:
         return load_model(start / name, tree)
     except InputError as error:
         raise tree.explain(error) from error
+
+
+def original_named(text: str) -> tuple[str, Weights | None]:
+    """The hash and the weights of a model as `load_named` takes it, or the like of a save."""
+    if text.lower().endswith(".zip"):
+        from inference_events.records.run import key_of_save
+        from inference_events.training import weights_of_save
+
+        return key_of_save(saved := weights_of_save(text)), saved
+    model = load_named(text)
+    return model.record.hash, model.weights
 
 
 def side_of(loaded: LoadedModel) -> Side:
