@@ -112,7 +112,7 @@ def test_a_link_to_a_log_on_another_machine_is_passed_over(ingest):
 BUILD = zipped({"Game.exe": "A build", "data": ""})
 
 
-@pytest.mark.parametrize("content", [BUILD, BUILD[:50], POINTER, b""])
+@pytest.mark.parametrize("content", [BUILD, BUILD[:50], zipped({"data": "{}"}), POINTER, b""])
 def test_other_zips_are_passed_over_in_any_state(ingest, sql, content):
     put("builds/a.zip", content)
     assert (ingest(), ingest.err) == ({}, "")

@@ -40,6 +40,15 @@ def test_a_save_has_its_weights_updates_and_file(read):
     assert checkpoint.location_hash == Privacy().hash(os.path.realpath("a.zip"))
 
 
+def test_tensors_are_the_same_whether_or_not_they_are_compressed():
+    tensors = {f"archive/data/{n}": np.arange(n, 9 * n, dtype="f4").tobytes() for n in (1, 2, 3)}
+    stored, deflated = (
+        weights_of_save(put("a.zip", zipped({"policy.pth": zipped(tensors, method)})))
+        for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    )
+    assert stored == deflated
+
+
 def test_a_deleted_save_has_no_file(ingest, sql):
     write_experiment()
     ingest()

@@ -12,7 +12,7 @@ from inference_events.training.faults import Faults
 from inference_events.training.output import FoundParent, FoundRun
 from inference_events.training.stable_baselines3 import normalizers
 from inference_events.training.stable_baselines3.algorithms import algorithm_of_log
-from inference_events.training.stable_baselines3.saves import Save, is_save, read_save
+from inference_events.training.stable_baselines3.saves import Save, read_save
 from inference_events.training.tags import STABLE_BASELINES3, TAGS
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def read_saves(zips: list[str], log_folders: Collection[Path], faults: Faults) -
     saves = []
     for path in zips:
         with faults.optional(path, "this checkpoint is"):
-            if is_save(path):
-                saves.append(read_save(path))
+            if save := read_save(path):
+                saves.append(save)
             # Only its name or place tells whether a Git LFS pointer stands for a save.
             elif name_and_step(Path(path).stem)[1] is not None or Path(path).parent in near_logs:
                 DISK.read_start(path, LFS_HEAD_BYTES)

@@ -7,6 +7,7 @@ either is loaded.
 import io
 import json
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ MAX_POLICY_BYTES = 512 * MIB
 MAX_TENSORS = 10_000
 
 _MAX_BIASES = 64
+_MEMBERS = {"data", "policy.pth"}
 _SETTINGS = """learning_rate gamma batch_size n_envs seed use_sde sde_sample_freq policy_kwargs
     n_steps n_epochs gae_lambda ent_coef vf_coef max_grad_norm clip_range clip_range_vf target_kl
     normalize_advantage buffer_size learning_starts tau gradient_steps target_entropy
@@ -52,6 +54,7 @@ _DAMAGE = (
     OverflowError,
     UnicodeError,
 )
+_HEADER = struct.Struct("<4s22xHH")
 # The header of a first member that is named `data`.
 _START = re.compile(rb"PK\x03\x04.{22}\x04\x00..data", re.DOTALL)
 
@@ -76,10 +79,8 @@ def is_save(path: str | PathLike[str]) -> bool:
     if not is_zip_name(path := fspath(path)) or not DISK.is_file(path):
         return False
     with suppress(ValueError, *_DAMAGE), zipfile.ZipFile(path) as archive:
-        return {"data", "policy.pth"} <= set(archive.namelist())
-    with suppress(OSError, InputError):
-        return bool(_START.match(DISK.read_start(path, LFS_HEAD_BYTES)))
-    return False
+        return set(archive.namelist()) >= _MEMBERS
+    return _starts_as_save(path)
 
 
 def weights_of_save(path: str | PathLike[str]) -> "Weights":
@@ -96,8 +97,14 @@ def weights_of_save(path: str | PathLike[str]) -> "Weights":
         raise InputError(Reason.UNSUPPORTED_FORMAT, problem, advice)
 
 
-def read_save(path: str) -> Save:
+def read_save(path: str) -> Save | None:
+    """None for any other zip."""
+    # The first bytes nearly always tell, and spare listing the members twice.
+    if not _starts_as_save(path) and not is_save(path):
+        return None
     with _opened(path) as archive:
+        if not set(archive.namelist()) >= _MEMBERS:
+            return None
         data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
         time = number(data.get("start_time"), 0, LATEST_SECONDS * 1e9)
         settings = {k.lstrip("_"): _readable(data[k]) for k in _SETTINGS.split() if k in data}
@@ -112,6 +119,12 @@ def read_save(path: str) -> Save:
             flatten(settings),
             sign_in_save(data),
         )
+
+
+def _starts_as_save(path: str) -> bool:
+    with suppress(OSError, InputError):
+        return bool(_START.match(DISK.read_start(path, LFS_HEAD_BYTES)))
+    return False
 
 
 @contextmanager
@@ -179,9 +192,20 @@ def _policy(save: zipfile.ZipFile) -> tuple["Weights | None", tuple[int, ...]]:
             raise too_large(MAX_POLICY_BYTES)
 
         def storages(items: list[zipfile.ZipInfo]) -> Iterator[bytes]:
-            return (_unpacked(archive, item) for item in items if "/data/" in item.filename)
+            return (_storage(policy, archive, item) for item in items if "/data/" in item.filename)
 
         # Which tensor is which only the pickle says, so all count that are as small as a bias.
         small = [item for item in members[: 16 * _MAX_BIASES] if item.file_size <= biases.MAX_BYTES]
         bias_ids = set(filter(None, map(biases.bias_id, storages(small))))
         return Weights.of_save(storages(members)), tuple(sorted(bias_ids))[:_MAX_BIASES]
+
+
+def _storage(policy: bytes, archive: zipfile.ZipFile, item: zipfile.ZipInfo) -> bytes:
+    """PyTorch packs nothing, and the save's own checksum has covered it. So a slice will do."""
+    header = policy[item.header_offset : item.header_offset + _HEADER.size]
+    if item.compress_type == zipfile.ZIP_STORED and len(header) == _HEADER.size:
+        signature, name_bytes, extra_bytes = _HEADER.unpack(header)
+        start = item.header_offset + _HEADER.size + name_bytes + extra_bytes
+        if signature == b"PK\x03\x04" and start + item.file_size <= len(policy):
+            return policy[start : start + item.file_size]
+    return _unpacked(archive, item)
