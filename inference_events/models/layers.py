@@ -4,37 +4,18 @@ This goes by names, types and shapes alone, so it holds for every checkpoint of 
 follows PyTorch's two exporters and ONNX Runtime's quantizer.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from inference_events.models import flow
 from inference_events.models.formats.graph import Graph, ModelFile, Node, Tensor
+from inference_events.models.parts import FLOATS, Part, UnknownLayoutError
 
 Role = Literal["layer", "normalizer", "other"]
 
-FLOATS = {"float32", "float64", "float16", "bfloat16"}
 _QUANTIZED = {"int8", "uint8", "int4", "uint4", "float8e4m3fn", "float8e5m2"}
 # Far above any policy, so that no graph takes long.
 _MAX_EDGES, _MAX_LEAVES, _MAX_USES = 100_000, 16, 10_000
-
-
-class UnknownLayoutError(Exception):
-    """The graph is damaged, or has weights in a form that is not understood."""
-
-
-class Part(NamedTuple):
-    """One of PyTorch's tensors, within a weight."""
-
-    name: str
-    is_transposed: bool = False
-    # After transposing, the weight is cut into `block_count` equal blocks, and these are joined.
-    blocks: tuple[int, ...] = (0,)
-    block_count: int = 1
-    # A quantized value is `(stored - zero_point) * scales`, which may differ along the `axis`.
-    scales: tuple[str, ...] = ()
-    zero_point: str = ""
-    axis: int = 0
 
 
 class Use(NamedTuple):
@@ -83,7 +64,6 @@ _GATES = {"LSTM": (0, 2, 3, 1), "DynamicQuantizeLSTM": (0, 2, 3, 1), "GRU": (1, 
 _QUANTIZING = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 _KEEPING_ORDER = {"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten"}
 _KEEPING_ORDER |= _QUANTIZING
-_MEASURING = {"Shape", "Size"}
 _SCALING = {"Add", "Sub", "Mul", "Div", "BatchNormalization"}
 # These read bounds, masks and first states, which no trainer saves. Any other reads a layer's.
 _UNTRAINED = {"Clip", "Min", "Max", "Where", "Pow", "Concat", "Pad", "Resize", "Upsample"}
@@ -99,57 +79,19 @@ def find_layers(file: ModelFile) -> Layers:
         read = (graph.weights[name] for name in inner.readers if name in graph.weights)
         if any(_may_be_learned(w) and w.count > 1 for w in (*read, *inner.weights.values())):
             raise UnknownLayoutError
-    if graph.subgraphs:
-        graph = replace(graph, nodes=tuple(_with_inner_inputs(n, graph) for n in graph.nodes))
+    graph = flow.with_inner_inputs(graph)
+    if (nodes := flow.in_order(graph)) is None:
+        raise UnknownLayoutError
     walk = _Walk(graph)
-    for node in _in_order(graph):
+    for node in nodes:
         walk.visit(node)
     return walk.result()
-
-
-def _with_inner_inputs(node: Node, graph: Graph) -> Node:
-    """The branches of an `If` read values that it does not list."""
-    inner = [item for branch in node.subgraphs() for item in branch.with_subgraphs()]
-    names = (name for item in inner for name in (*item.readers, *(p.name for p in item.outputs)))
-    return replace(node, inputs=(*node.inputs, *filter(graph.produces, names)))
 
 
 def _may_be_learned(weight: Tensor) -> bool:
     """A scalar is a number from the network's code, and exporters spell those as they like."""
     is_typed = weight.dtype in FLOATS or weight.dtype in _QUANTIZED or weight.is_sparse
     return is_typed and bool(weight.shape) and weight.count > 0
-
-
-def _in_order(graph: Graph) -> list[Node]:
-    """Each node after those that it reads. Converters to float16 list them in any order."""
-    waiting = Counter(id(n) for n in graph.nodes for name in n.inputs if name in graph.producers)
-    ordered = [node for node in graph.nodes if id(node) not in waiting]
-    done: set[str] = {""}
-    for node in ordered:
-        for name in filter(None, node.outputs):
-            if name in done:
-                raise UnknownLayoutError
-            done.add(name)
-            for reader, _ in graph.readers.get(name, ()):
-                waiting[id(reader)] -= 1
-                if not waiting[id(reader)]:
-                    ordered.append(reader)
-    if len(ordered) < len(graph.nodes):
-        raise UnknownLayoutError
-    return ordered
-
-
-def _needed_for(graph: Graph, names: Iterable[str]) -> set[str]:
-    """These values, and all that they are worked out from. A shape needs no weights."""
-    pending = list(needed := set(names))
-    expanded: set[int] = set()
-    while pending:
-        node = graph.producers.get(pending.pop())
-        if node and node.operator not in _MEASURING and id(node) not in expanded:
-            expanded.add(id(node))
-            pending += set(node.inputs) - needed
-            needed.update(node.inputs)
-    return needed
 
 
 def _input(node: Node, place: int | None) -> str:
@@ -174,7 +116,7 @@ class _Walk:
         self._scalings: list[tuple[Node, Use]] = []
         self._layer_inputs: list[str] = []
         self._is_quantized = False
-        self._needed = _needed_for(graph, (port.name for port in graph.outputs))
+        self._needed = flow.needed_for(graph, (port.name for port in graph.outputs))
         self._is_ml_agents = graph.output("version_number") is not None
         # The values that come from noise, or from the density of an action.
         self._spread: set[str] = set()
@@ -187,7 +129,7 @@ class _Walk:
             raise UnknownLayoutError
         inputs = node.inputs[:1] if node.operator in _KEEPING_ORDER else node.inputs
         data = [name for name in inputs if name not in self._constants]
-        if node.operator in _MEASURING:
+        if node.operator in flow.MEASURING:
             self._constants[node.outputs[0]] = ()
         elif not data and node.operator.startswith("Random"):
             self._depths[node.outputs[0]] = 1  # Noise is neither a constant nor an observation.
@@ -212,7 +154,7 @@ class _Walk:
         if not self._is_ml_agents:  # Its constant outputs are its specs.
             for port in self._graph.outputs:
                 self._use(self._constants.get(port.name, ()), "other")
-        before_layers = _needed_for(self._graph, self._layer_inputs)
+        before_layers = flow.needed_for(self._graph, self._layer_inputs)
         for node, use in self._scalings:
             is_vector = self._graph.weights[use.part.name].count > 1
             is_normalizer = is_vector and node.outputs[0] in before_layers

@@ -4,19 +4,38 @@ import struct
 from array import array
 from collections.abc import Mapping
 from math import prod
+from typing import NamedTuple
 
 from blake3 import blake3
 
 from inference_events.models.formats.graph import Tensor
-from inference_events.models.layers import FLOATS, Part, UnknownLayoutError
 from inference_events.records import imprints
 
+FLOATS = {"float32", "float64", "float16", "bfloat16"}
 _CODES = {"float32": "f", "float64": "d", "float16": "e", "bfloat16": "H"}
 _CODES |= {"int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i"}
 _ARRAY_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 _RELATIVE_ERRORS = {"float16": 2**-11, "bfloat16": 2**-8}
 # Converters to float16 raise the smallest values to this, so that none becomes zero.
 _SMALLEST_HALF = 2**-23
+
+
+class UnknownLayoutError(Exception):
+    """The graph is damaged, or has weights in a form that is not understood."""
+
+
+class Part(NamedTuple):
+    """One of PyTorch's tensors, within a weight."""
+
+    name: str
+    is_transposed: bool = False
+    # After transposing, the weight is cut into `block_count` equal blocks, and these are joined.
+    blocks: tuple[int, ...] = (0,)
+    block_count: int = 1
+    # A quantized value is `(stored - zero_point) * scales`, which may differ along the `axis`.
+    scales: tuple[str, ...] = ()
+    zero_point: str = ""
+    axis: int = 0
 
 
 class Values:
@@ -47,7 +66,7 @@ class Values:
         if weight.count % part.block_count or (weight.dtype in FLOATS) == bool(part.scales):
             raise UnknownLayoutError
         hasher = blake3(self._arranged(part))
-        for name in filter(None, (*part.scales, part.zero_point)):
+        for name in (*part.scales, part.zero_point) if part.zero_point else part.scales:
             hasher.update(self._data(name))
         block = weight.count // part.block_count
         size, sample, error = block * len(part.blocks), [], 0.0
@@ -66,14 +85,14 @@ class Values:
             return value, relative and abs(value) * relative * slack + _SMALLEST_HALF
 
         def own(name: str) -> float:
-            count = len(self._data(name)) and self._weights[name].count
+            """This value's entry among scales or zero points."""
+            count = self._weights[name].count
             if count == 1:
                 return self._number(name, 0)
-            if not -len(weight.shape) <= part.axis < len(weight.shape):
+            sides = weight.shape[part.axis :]
+            if sides[:1] != (count,):
                 raise UnknownLayoutError
-            if count != weight.shape[part.axis]:
-                raise UnknownLayoutError
-            return self._number(name, index // (prod(weight.shape[part.axis :]) // count) % count)
+            return self._number(name, index // prod(sides[1:]) % count)
 
         scale = prod(map(own, part.scales))
         if not 0 < scale < float("inf"):

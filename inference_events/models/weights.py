@@ -1,4 +1,8 @@
-"""A model's weights, apart from the graph that an exporter wrote around them."""
+"""A model's weights, apart from the graph that an exporter wrote around them.
+
+The id is a stored format. It is made of the digests of all tensors that `layers` finds, each
+kernel's with its depth.
+"""
 
 import struct
 from functools import lru_cache
@@ -10,8 +14,8 @@ from blake3 import blake3
 from inference_events.files.limits import MIB
 from inference_events.models.formats.graph import ModelFile, Skeleton
 from inference_events.models.formats.onnx import read_values
-from inference_events.models.layers import Part, UnknownLayoutError, Use, find_layers
-from inference_events.models.parts import Values
+from inference_events.models.layers import Use, find_layers
+from inference_events.models.parts import Part, UnknownLayoutError, Values
 from inference_events.records import imprints
 from inference_events.records.ids import shorten
 from inference_events.records.weights import Weights
@@ -87,10 +91,10 @@ def _weights(file: ModelFile, plan: _Plan) -> Weights | None:
             digest, size, sample, error = values.describe(part, slack)
         neutral = _ONE if is_factor else _ZERO
         if sample.startswith(neutral) and sample == neutral * (len(sample) // 4):
-            # Exporters drop such a tensor if all of it is so, and then it cannot count.
-            if error:
+            if error:  # It may be rounded from a tensor that the original does not keep.
                 digests.add(depth + digest)
-            if error or digest == _uniform_digest(neutral, size):
+                continue
+            if digest == _uniform_digest(neutral, size):  # Exporters drop these.
                 continue
         if is_plain and is_factor and role == "normalizer" and weight.small_data:
             digest = _coarse_digest(weight.small_data)

@@ -283,6 +283,7 @@ def test_a_senseless_scale_gives_no_weights(scale):
         "y = Gemm(x, w0)  y = Gemm(x, w1)",
         "y = LSTM(x, b2, b2, b2)",
         "y = MatMulInteger(x, q)",
+        "w = DequantizeLinear(q)  y = Gemm(x, w)",
         "h = Gemm(x, w0)  y = Unheard(h, q)",
         "h = Gemm(x, w0)  y = If(x) <then_branch = t () => (float z) { z = Gemm(h, w1) }>",
     ],
