@@ -12,8 +12,9 @@ from inference_events.records.weights import Weights
 MAX_POINTS = 10_000
 SAVE = "save:"
 
-# Those beside the mean reward. `lesson` grows by one whenever a curriculum moves on.
-CurveName = Literal["elo", "group_reward", "eval_reward", "episode_length", "lesson"]
+# Those beside the mean reward. The last two count up: whenever a curriculum moves on, and whenever
+# the trainer is started again.
+CurveName = Literal["elo", "group_reward", "eval_reward", "episode_length", "lesson", "resumes"]
 # Whether observations were normalized outside the network. A wrapper may do rewards alone.
 Normalizer = Literal["yes", "maybe"]
 

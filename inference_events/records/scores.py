@@ -5,12 +5,12 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from math import log, sqrt
-from statistics import median, median_low
 from typing import Literal, NamedTuple
 
+from inference_events.records.course import Course
 from inference_events.records.evidence import ScoreName
 from inference_events.records.ids import digest
-from inference_events.records.run import Checkpoint, Curve, Run
+from inference_events.records.run import Checkpoint, Run
 
 Source = Literal["stated", "nearest"]
 
@@ -18,14 +18,9 @@ _LOWER = ":lower"
 _PREFERRED: tuple[ScoreName, ...] = ("group_reward", "eval_reward", "reward")
 # Settings that change what a reward is worth.
 _OF_THE_TASK = re.compile(r"environment_parameters\..*|env|env_id", re.DOTALL)
-# On a shorter curve, a rise and a fall cannot be told from noise.
-_FEWEST_FOR_NOISE = 6
-_MOST_NOISE_OF_FEW = 0.1
-_NEIGHBOURS = 25
-# Of the curve's range. However smooth it is, twice this is no difference worth a word.
-_LEAST_MARGIN = 0.025
-# The median of a point's distance from its neighbours' midpoint, in standard deviations.
-_MEDIAN_DISTANCE = 0.6745 * sqrt(1.5)
+# However smooth a curve is, twice its margin is the least difference that is worth a word: a share
+# of its range, and for ELO what wins 56 games of 100.
+_LEAST_MARGIN, _LEAST_ELO_MARGIN = 0.025, 20
 
 
 class Score(NamedTuple):
@@ -55,7 +50,10 @@ class Scores:
         if rewards == curves.get("eval_reward"):
             del curves["reward"]
         self._lessons = curves.pop("lesson", ())
-        self._curves = {name: _Trend(curve) for name, curve in curves.items() if curve}
+        resumes = [step for step, _ in curves.pop("resumes", ())]
+        self._curves = {name: Course(curve) for name, curve in curves.items() if curve}
+        # People change their rewards and resume, and early trainers begin each ELO anew.
+        self._jumps = {name: list(filter(c.jumps_at, resumes)) for name, c in self._curves.items()}
         self._is_self_play = "elo" in self._curves or any(
             key.startswith("self_play") and value is not None for key, value in run.settings.items()
         )
@@ -99,29 +97,33 @@ class Scores:
         return self._scored[name]
 
     def _score(self, name: str, item: Checkpoint) -> Score | None:
-        trend, stated = self._curves[name], item.reward if name == "reward" else None
-        step = trend.steps[-1] if item.step is None else item.step
-        place = trend.nearest(step)
+        course, stated = self._curves[name], item.reward if name == "reward" else None
+        step = course.steps[-1] if item.step is None else item.step
+        place = course.nearest(step)
+        # A checkpoint that was saved before a jump belongs to the curve before it.
+        place -= any(step < jump <= course.steps[place] for jump in self._jumps[name])
         # A log that was cut short says nothing of the checkpoints after it.
-        is_near = abs(trend.steps[place] - step) <= 2 * trend.spacing
+        is_near = abs(course.steps[place] - step) <= 2 * course.spacing
         if stated is None and not is_near:
             return None
-        value = trend.values[place] if stated is None else stated
-        low, high = sorted((value, trend.level(place) if is_near else value))
-        margin = max(self._deviations * trend.noise(place), _LEAST_MARGIN * trend.range)
+        value = course.values[place] if stated is None else stated
+        low, high = sorted((value, course.level(place) if is_near else value))
+        least = max(_LEAST_MARGIN * course.range, _LEAST_ELO_MARGIN * (name == "elo"))
+        margin = max(self._deviations * course.noise(place), least)
+        later_jumps = sum(jump > course.steps[place] for jump in self._jumps[name])
         lesson = bisect_left(self._lessons, (step + 1,))
-        basis = self._basis(self._lessons[lesson - 1][1] if lesson else 0.0)
+        basis = self._basis(self._lessons[lesson - 1][1] if lesson else 0.0, later_jumps)
         if stated is None:
-            return Score(value, "nearest", trend.steps[place], low - margin, high + margin, basis)
+            return Score(value, "nearest", course.steps[place], low - margin, high + margin, basis)
         return Score(value, "stated", step, low - margin, high + margin, basis)
 
-    def _basis_in(self, lesson: float) -> int:
+    def _basis_in(self, lesson: float, later_jumps: int) -> int:
         """Whatever is measured in self-play is measured against that run's own opponents."""
         run, group = self._run, self._curves.get("group_reward")
         task = [item for item in run.settings.items() if _OF_THE_TASK.fullmatch(item[0])]
         has_groups = bool(group and any(group.values))
-        opponents = run.id if self._is_self_play else None
-        return digest(run.behavior_hash, task, lesson, has_groups, opponents)
+        within = (run.id, later_jumps) if self._is_self_play or later_jumps else None
+        return digest(run.behavior_hash, task, lesson, has_groups, within)
 
 
 def ranked(scores: Mapping[int, Score], rivals: Iterable[int]) -> tuple[dict[int, int], int | None]:
@@ -141,44 +143,3 @@ def ranked(scores: Mapping[int, Score], rivals: Iterable[int]) -> tuple[dict[int
     *others, last = [place for place in places if scores[place].basis == scores[places[-1]].basis]
     leads = others and all(better.get(place) == last for place in others)
     return better, last if leads else better.get(last)
-
-
-class _Trend:
-    def __init__(self, curve: Curve) -> None:
-        self.steps, self.values = [step for step, _ in curve], [value for _, value in curve]
-        self.range = max(self.values) - min(self.values)
-        self.spacing = (self.steps[-1] - self.steps[0]) / (len(curve) - 1 or 1) or self.steps[0]
-        self._width = min(len(curve) // 10, 5)
-
-    def nearest(self, step: int) -> int:
-        after = min(bisect_left(self.steps, step), len(self.steps) - 1)
-        is_before = after and step - self.steps[after - 1] <= self.steps[after] - step
-        return after - 1 if is_before else after
-
-    def level(self, place: int) -> float:
-        """Where the curve is around a point, which one lucky summary does not move."""
-        width = min(self._width, place, len(self.values) - 1 - place)
-        return float(median(self.values[place - width : place + width + 1]))
-
-    def noise(self, place: int) -> float:
-        """The standard deviation of a point, from those around it."""
-        start = max(min(place - _NEIGHBOURS, len(self.values) - 2 * _NEIGHBOURS), 0)
-        near = (part[start : start + 2 * _NEIGHBOURS] or part[-1:] for part in self._distances)
-        found = [median_low(part) / _MEDIAN_DISTANCE for part in near if part]
-        if len(self.values) >= _FEWEST_FOR_NOISE:
-            return max(found)
-        return min([*found, _MOST_NOISE_OF_FEW * max(map(abs, self.values))])
-
-    @cached_property
-    def _distances(self) -> list[list[float]]:
-        """Also between points further apart, as a running mean or an ELO wanders smoothly."""
-        values = self.values
-        return [
-            [
-                abs(value - before / 2 - after / 2)
-                for before, value, after in zip(
-                    values, values[lag:], values[2 * lag :], strict=False
-                )
-            ]
-            for lag in {1, max(min(len(values) // 20, 10), 1)}
-        ]

@@ -6,6 +6,7 @@ from sqlalchemy import (
     CTE,
     BigInteger,
     FromClause,
+    case,
     cast,
     false,
     func,
@@ -34,6 +35,7 @@ from inference_events.store.steps import (
     Column,
     Statement,
     columns,
+    firsts,
     greatest,
     nulls_last,
     step,
@@ -41,6 +43,7 @@ from inference_events.store.steps import (
     whole_span,
 )
 
+_EVENT = "run_hash", "behavior_hash", "step", "reward", "model_hash"
 _BEST = "best_step", "best_score", "best_model_hash", "best_has_file"
 
 
@@ -190,7 +193,13 @@ def _with_events(selection: Selection) -> Statement:
     )
     its = select(func.min(saved.id)).where(_is_checkpoint_of(found.c.model_hash, found.c.step))
     its = its.where(run.id == saved.run_id, run.run_hash == found.c.run_hash)
-    return select(found, its.scalar_subquery().label("checkpoint_id"))
+    row = step("placed_events", select(found, its.scalar_subquery().label("checkpoint_id"))).c
+    # A renamed copy of a checkpoint is an event of its own.
+    alone = (case((row.checkpoint_id.is_(None), row[name])) for name in _EVENT)
+    same = [row.checkpoint_id, *alone]
+    events = func.sum(row.events).over(partition_by=same).label("events")
+    merged = select(*(events if item is row.events else item for item in row))
+    return firsts("merged_events", merged, same, [row.step.nulls_last(), row.behavior_hash])
 
 
 def _without_events(filters: Filters) -> Statement:

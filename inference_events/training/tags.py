@@ -94,6 +94,7 @@ def trainer_of(log: Log) -> str | None:
 def curves_of(log: Log, trainer: str) -> dict["CurveName", Points]:
     curves = {name: log.first_of(tags) for name, tags in TAGS[trainer].curves.items()}
     curves["lesson"] = _lessons(log)
+    curves["resumes"] = {step: float(n) for n, step in enumerate(log.first_steps) if n}
     return {name: points for name, points in curves.items() if points}
 
 

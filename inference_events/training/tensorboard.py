@@ -24,6 +24,8 @@ class Log:
 
     # When each file was begun, in order.
     starts: list[float] = field(default_factory=list)
+    # The step of the first point of each file that still has points.
+    first_steps: list[int] = field(default_factory=list)
     updated_at: float | None = None
     last_step: int | None = None
     # The tag of every scalar, wanted or not.
@@ -48,6 +50,9 @@ def read_log(paths: Iterable[str], is_wanted: Callable[[str], bool], faults: Fau
         log.last_step = file.last_step or log.last_step
         log.tags |= file.tags
         log.texts |= file.texts
+        if first_steps := [next(iter(points)) for points in file.scalars.values()]:
+            log.first_steps = [n for n in log.first_steps if n < min(first_steps)]
+            log.first_steps.append(min(first_steps))
         for tag, points in file.scalars.items():
             # A run that resumes from an earlier checkpoint gives up all that came after that.
             resumed_at, earlier = next(iter(points)), log.scalars.get(tag, {})

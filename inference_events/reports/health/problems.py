@@ -69,12 +69,8 @@ def problems_among(store: EventStore, request: Request, every: Sequence[Setup]) 
     """`every` has the setups of all releases and models, since one before may be needed."""
     filters = request.filters
     key = filters.release and spellings_of(filters.release)[0]
-    setups = [
-        setup
-        for setup in every
-        if key in (None, setup.release_key)
-        and (setup.model_hash or "").startswith(filters.model or "")
-    ]
+    asked = {setup.model_hash for setup in (setups_of(store, request) if filters.model else every)}
+    setups = [s for s in every if key in (None, s.release_key) and s.model_hash in asked]
     problems: list[Problem] = []
     current = set()
     for tallies in _recent(store, request, setups):

@@ -1,0 +1,70 @@
+"""The course of a training curve, apart from its noise."""
+
+from bisect import bisect_left
+from functools import cached_property
+from math import sqrt
+from statistics import median, median_low
+
+from inference_events.records.run import Curve
+
+# On a shorter curve, a rise and a fall cannot be told from noise.
+_FEWEST_FOR_NOISE = 6
+_MOST_NOISE_OF_FEW = 0.1
+_NEIGHBOURS = 25
+# The median of a point's distance from its neighbours' midpoint, in standard deviations.
+_MEDIAN_DISTANCE = 0.6745 * sqrt(1.5)
+# A jump is this many standard deviations, and this share of the range, and lasts so many points.
+_JUMP_DEVIATIONS, _JUMP_SHARE, _JUMP_POINTS = 6, 0.05, 3
+
+
+class Course:
+    def __init__(self, curve: Curve) -> None:
+        self.steps, self.values = [step for step, _ in curve], [value for _, value in curve]
+        self.range = max(self.values) - min(self.values)
+        self.spacing = (self.steps[-1] - self.steps[0]) / (len(curve) - 1 or 1) or self.steps[0]
+        self._width = min(len(curve) // 20, 5)
+
+    def nearest(self, step: int) -> int:
+        after = min(bisect_left(self.steps, step), len(self.steps) - 1)
+        is_before = after and step - self.steps[after - 1] <= self.steps[after] - step
+        return after - 1 if is_before else after
+
+    def level(self, place: int) -> float:
+        """Where the curve is around a point, which one lucky summary does not move."""
+        width = min(self._width, place, len(self.values) - 1 - place)
+        return float(median(self.values[place - width : place + width + 1]))
+
+    def noise(self, place: int) -> float:
+        """The standard deviation of a point, from those around it."""
+        if len(self.values) < _FEWEST_FOR_NOISE:
+            most = _MOST_NOISE_OF_FEW * max(map(abs, self.values))
+            return min(max(self._distances[0], default=most) / _MEDIAN_DISTANCE, most)
+        found = []
+        for distances in self._distances:
+            start = max(min(place - _NEIGHBOURS, len(distances) - 2 * _NEIGHBOURS), 0)
+            found.append(median_low(distances[start : start + 2 * _NEIGHBOURS]))
+        return max(found) / _MEDIAN_DISTANCE
+
+    def jumps_at(self, step: int) -> bool:
+        """Whether it moves to another level from one point to the next, and stays there."""
+        place = bisect_left(self.steps, step)
+        before, after = self.values[:place][-_JUMP_POINTS:], self.values[place:][:_JUMP_POINTS]
+        if min(len(before), len(after)) < _JUMP_POINTS:
+            return False
+        gap = max(min(after) - max(before), min(before) - max(after))
+        paces = [abs(side[-1] - side[0]) for side in (before, after)]
+        return gap > max(_JUMP_DEVIATIONS * self.noise(place), _JUMP_SHARE * self.range, *paces)
+
+    @cached_property
+    def _distances(self) -> list[list[float]]:
+        """Also between points further apart, as a running mean or an ELO wanders smoothly."""
+        values = self.values
+        return [
+            [
+                abs(value - before / 2 - after / 2)
+                for before, value, after in zip(
+                    values, values[lag:], values[2 * lag :], strict=False
+                )
+            ]
+            for lag in {1, max(min(len(values) // 20, 10), 1)}
+        ]
