@@ -314,12 +314,14 @@ def test_a_vast_network_has_an_id_and_claims_nothing():
     assert kin(model, saved(values)) == {}
 
 
-def test_checkpoints_are_read_once_and_share_the_walk_of_their_graph(monkeypatch):
-    first = weights(policy(tensors()))
+@pytest.mark.parametrize("form", ["Gemm", "MatMul"])
+def test_checkpoints_are_read_once_and_share_the_walk_of_their_graph(form, monkeypatch):
+    first = weights(FORMS[form](tensors(1)))
+    earlier = load_model(save(FORMS[form](tensors(2)), "earlier.onnx"))
     monkeypatch.delattr(model_weights, "find_layers")
-    model = load_model(path := save(policy(tensors(1))))
+    model = load_model(path := save(FORMS[form](tensors(1))))
     path.unlink()
-    assert model.weights.id != first.id
+    assert model.weights == first != earlier.weights
 
 
 @pytest.mark.parametrize("content", [b"", FORMS["MatMul"](tensors(1))], ids=["empty", "other"])

@@ -22,7 +22,7 @@ from inference_events.models.formats.graph import (
     damaged,
     too_large,
 )
-from inference_events.models.formats.onnx_checkpoints import recall, remember
+from inference_events.models.formats.onnx_checkpoints import recall, recall_values, remember
 from inference_events.models.formats.onnx_schema import model_class
 from inference_events.models.formats.onnx_tensors import TensorReader, dtype_name
 from inference_events.models.formats.typed_values import string_tensor
@@ -104,6 +104,8 @@ def runnable_bytes(file: ModelFile) -> bytes:
 
 def read_values(file: ModelFile, names: Collection[str]) -> dict[str, bytes] | None:
     """The bytes of some of the main graph's weights, unless the file has gone or changed."""
+    if recalled := recall_values(file, names):
+        return recalled
     reader, weights = TensorReader(file.tree, file.path.parent, scan=False), file.graph.weights
     try:
         graph = _parse(file.tree.read_bytes(file.path, file.size_bytes)).graph

@@ -5,13 +5,13 @@ An exporter writes the same bytes for each checkpoint, except where the weights'
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from inference_events.files.limits import MIB
-from inference_events.models.formats.graph import ModelFile, Skeleton, Tensor, clean_text
+from inference_events.models.formats.graph import Graph, ModelFile, Skeleton, Tensor, clean_text
 from inference_events.models.formats.protobuf_wire import fields
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _MAX_TEMPLATES = 16  # Checkpoints lie side by side, so few networks are in use at a time.
 _MAX_FIXED_BYTES = MIB // 4  # Several thousand nodes. They stay in memory.
+_MAX_KEPT_BYTES = 16 * MIB
 
 # The numbers of `ModelProto.graph`, `GraphProto.initializer` and `TensorProto.raw_data`.
 _GRAPH, _INITIALIZER, _RAW_DATA = 7, 5, 9
@@ -31,6 +32,8 @@ class _Template(NamedTuple):
 
 
 _templates: dict[int, _Template] = {}  # By the file's size.
+# The file that was recalled last, whose values are likely to be asked for next.
+_latest: list[tuple[Graph, _Template, bytes]] = []
 
 
 def recall(data: bytes, path: Path) -> ModelFile | None:
@@ -42,7 +45,16 @@ def recall(data: bytes, path: Path) -> ModelFile | None:
     for name, span in template.values.items():
         weights[name] = Tensor.of(weights[name].dtype, weights[name].shape, view[span])
     graph = template.file.graph.with_weights(weights)
+    _latest[:] = [(graph, template, data)] if len(data) <= _MAX_KEPT_BYTES else []
     return replace(template.file, path=path, sha256=hashlib.sha256(data).hexdigest(), graph=graph)
+
+
+def recall_values(file: ModelFile, names: Collection[str]) -> dict[str, bytes] | None:
+    """The bytes of some weights, if they are still at hand."""
+    for graph, template, data in _latest:
+        if graph is file.graph and all(name in template.values for name in names):
+            return {name: data[template.values[name]] for name in names}
+    return None
 
 
 def remember(file: ModelFile, data: bytes, proto: "GraphProto") -> ModelFile:
