@@ -1,7 +1,7 @@
 """Agents and lone models to their outcomes, under the options of one `check`."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.util import find_spec
 from os import PathLike
@@ -45,6 +45,8 @@ class Checker:
     runtime: Runtime | None
     run: bool
     engine: Godot | None
+    # Each that it has read, by its hash.
+    models: dict[str, LoadedModel] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(
@@ -65,7 +67,7 @@ class Checker:
         return cls(agent, runtime, run, None if engine is None else Godot.at(engine))
 
     def agents(self, located_agents: Iterable[LocatedAgent], tree: FileTree) -> list[CheckedAgent]:
-        load = cache(partial(remembered_model, tree))
+        load = cache(partial(self._load, tree))
         # Equal agents share one run, since no two runs take the same time.
         runs: dict[Hashable, Outcome | None] = {}
         checked = []
@@ -96,13 +98,19 @@ class Checker:
     def model(
         self, path: Path, name: str, tree: FileTree, ml_agents_version: str | None = None
     ) -> CheckedModel:
-        model = remembered_model(tree, path)
+        model = self._load(tree, path)
         if isinstance(model, InputError):
             outcome = Outcome((unreadable("model-unreadable", model),))
         else:
             case = Case.of(model, self.agent, self.runtime, project_version=ml_agents_version)
             outcome = Outcome.of(case, run=self.run)
         return CheckedModel(path, name, model, outcome, ml_agents_version)
+
+    def _load(self, tree: FileTree, path: Path) -> LoadedModel | InputError:
+        model = remembered_model(tree, path)
+        if isinstance(model, LoadedModel):
+            self.models.setdefault(model.record.hash, model)
+        return model
 
 
 def require_onnx_runtime() -> None:

@@ -54,6 +54,8 @@ Code = Literal[
     "ir-version",
     "runtime-unsupported",
     "runtime-unlisted",
+    "training-worse",
+    "normalizer-missing",
     "run-failed",
     "run-skipped",
     "run-nan",

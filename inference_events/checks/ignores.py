@@ -6,8 +6,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from inference_events.checks.paths import worst_first
-from inference_events.checks.results import CheckResult
+from inference_events.checks.results import CheckResult, worst_first
 from inference_events.files.settings_file import Ignore
 from inference_events.records import Finding, IgnoredFinding
 from inference_events.records.errors import InputError, Reason

@@ -1,23 +1,33 @@
 """From whatever path a user names to results, with equal ones as one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING
 
 from inference_events.checks.checker import CheckedAgent, CheckedModel, Checker
 from inference_events.checks.findings import listed, unreadable, warning
 from inference_events.checks.located import Outcome
-from inference_events.checks.results import CheckResult, Location, Origin, is_failure, shown
+from inference_events.checks.results import (
+    CheckResult,
+    Location,
+    Origin,
+    is_failure,
+    shown,
+    worst_first,
+)
 from inference_events.checks.subjects import CheckedProject, Finder, Subject
 from inference_events.files.games import stated_name
 from inference_events.files.limits import LFS_PULL
 from inference_events.files.sparse import whole_tree
 from inference_events.projects import LocatedAgent
-from inference_events.records import Agent, Runtime, Verdict
+from inference_events.records import Agent, Runtime
 from inference_events.records.errors import InputError, reading
 from inference_events.records.privacy import bare_behavior
+
+if TYPE_CHECKING:
+    from inference_events.event_store import EventStore
 
 _MAX_NAMED = 3
 
@@ -30,6 +40,8 @@ def check(
     runtime: Runtime | str | None = None,
     run: bool = False,
     engine: str | PathLike[str] | None = None,
+    store: "EventStore | None" = None,
+    scores: Mapping[str, str] | None = None,
 ) -> list[CheckResult]:
     """Check a model, a scene or prefab, or every project and model in a folder. Worst first.
 
@@ -37,13 +49,21 @@ def check(
     `behavior` keeps only a project's agents of that name. A file that cannot be read gives an
     `unknown` result; a path with nothing to check raises `InputError`. `engine` is a Godot
     program to ask for the agents' sizes and models. It runs the project's code.
+    `store` adds what it knows of each model's training, and is only read. `scores` names the
+    score by which a behavior's runs are judged, if not by their own.
     """
     path = Path(path)
     finder = Finder(Checker.of(agent, runtime, run, engine), behavior and bare_behavior(behavior))
     finder.tree = whole_tree(path)
     name = (agent and agent.behavior) or finder.behavior
     with reading(path):
-        return in_order((r for item in finder.subjects(path) for r in results_of(item, name)), path)
+        found = (result for item in finder.subjects(path) for result in results_of(item, name))
+        results = in_order(found, path)
+    if store is None:
+        return results
+    from inference_events.checks.training.results import with_training
+
+    return with_training(results, finder.checker.models, store, scores)
 
 
 def results_of(subject: Subject, behavior: str | None) -> Iterator[CheckResult]:
@@ -53,7 +73,9 @@ def results_of(subject: Subject, behavior: str | None) -> Iterator[CheckResult]:
     elif isinstance(subject, CheckedModel):
         path = shown(subject.path)
         origin = Origin(path, None, (subject.name,))
-        yield CheckResult.of(path, behavior, path, subject.outcome, (), origin)
+        yield CheckResult.of(path, behavior, path, subject.outcome, (), origin).of_model(
+            subject.model
+        )
     else:
         yield from results_of_project(subject)
         for error in subject.errors:
@@ -68,14 +90,6 @@ def in_order(results: Iterable[CheckResult], path: Path) -> list[CheckResult]:
     return worst_first(_with_pointers_grouped(list(results), shown(path)))
 
 
-def worst_first(results: Iterable[CheckResult]) -> list[CheckResult]:
-    def rank(result: CheckResult) -> tuple[bool, int, bool]:
-        verdict = get_args(Verdict).index(result.verdict)
-        return not result.failures(), verdict, not result.failures(strict=True)
-
-    return sorted(results, key=rank)
-
-
 def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:
     """One result for all agents that share a behavior, a model and their findings."""
     game = stated_name(checked.project.engine, str(checked.project.root), checked.project.tree)
@@ -84,7 +98,7 @@ def results_of_project(checked: CheckedProject) -> Iterator[CheckResult]:
         yield from _results(users, game)
     for users in _by_model(checked.guesses):
         for best in sorted(_results(users, game), key=_best_fit_first)[:1]:
-            yield best.model_copy(update={"is_guess": True})
+            yield best.model_copy(update={"is_guess": True, "is_use": False})
 
 
 def _by_model(agents: list[CheckedAgent]) -> list[list[CheckedAgent]]:
@@ -114,7 +128,8 @@ def _results(users: list[CheckedAgent], game: str | None) -> Iterator[CheckResul
         places, path = _locations(group), source.model_path
         model = shown(path) if path else source.model_reference or None
         origin = Origin(shown(source.location), source.line, (game, source.model_reference))
-        yield CheckResult.of(places[0].location, behavior, model, outcome, places, origin)
+        result = CheckResult.of(places[0].location, behavior, model, outcome, places, origin)
+        yield result.of_model(users[0].model, is_use=any(item.is_use for item in group))
 
 
 def _locations(located_agents: list[LocatedAgent]) -> tuple[Location, ...]:

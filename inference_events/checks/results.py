@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from blake3 import blake3
 from pydantic import Field
@@ -11,7 +11,9 @@ from pydantic import Field
 from inference_events.checks.coverage import Part, is_complete
 from inference_events.checks.findings import UNKNOWN_CODES, UNREADABLE_CODES
 from inference_events.checks.located import Outcome
+from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding, IgnoredFinding, ModelChange, Record, Verdict
+from inference_events.records.errors import InputError
 
 # The rest are faults of the model's file, whichever agent runs it.
 _OF_THE_AGENT: tuple[str, ...] = (
@@ -59,6 +61,11 @@ class CheckResult(Record):
     model_change: ModelChange | None = None
     # No scene names the model, and this is the agent that suits it best.
     is_guess: bool = Field(default=False, exclude=True)
+    # A scene names the model, and runs it.
+    is_use: bool = Field(default=False, exclude=True)
+    # None unless its model was read.
+    model_hash: str | None = Field(default=None, exclude=True)
+    origin: Origin | None = Field(default=None, exclude=True, repr=False)
 
     @classmethod
     def of(
@@ -86,7 +93,18 @@ class CheckResult(Record):
             compared=outcome.compared,
             old_findings=old,
             model_change=outcome.model_change,
+            origin=origin,
         )
+
+    def of_model(self, model: LoadedModel | InputError | None, *, is_use: bool = False) -> Self:
+        if not isinstance(model, LoadedModel):
+            return self
+        return self.model_copy(update={"model_hash": model.record.hash, "is_use": is_use})
+
+    def completed(self, item: Finding) -> Finding:
+        """A further finding, with the place and the fingerprint that `of` would have given it."""
+        assert self.origin, "`of` has made the result"
+        return _completed(item, self.behavior, self.model, self.origin)
 
     @property
     def all_findings(self) -> tuple[Finding, ...]:
@@ -105,6 +123,14 @@ class CheckResult(Record):
     def failures(self, *, strict: bool = False) -> list[Finding]:
         """The findings that should stop a build, such as a file that could not be checked."""
         return [item for item in self.findings if is_failure(item, strict=strict)]
+
+
+def worst_first(results: Iterable[CheckResult]) -> list[CheckResult]:
+    def rank(result: CheckResult) -> tuple[bool, int, bool]:
+        verdict = get_args(Verdict).index(result.verdict)
+        return not result.failures(), verdict, not result.failures(strict=True)
+
+    return sorted(results, key=rank)
 
 
 def is_failure(item: Finding, *, strict: bool = False) -> bool:

@@ -1,14 +1,25 @@
 """`diff`."""
 
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
+from inference_events.checks.diff.display import (
+    ANSWERS,
+    NO_RUN,
+    as_text,
+    distance_text,
+    percent,
+    relation_text,
+)
+from inference_events.cli.optional_store import named_scores, with_any_store
 from inference_events.cli.options import DbOption, FormatOption, open_store
-from inference_events.cli.render import Format, print_fields, print_object, print_rows, say
+from inference_events.cli.render import Format, print_fields, print_object, print_rows, say, tell
+from inference_events.cli.settings import find_settings
+
+if TYPE_CHECKING:
+    from inference_events.event_store import EventStore
 
 _TENSORS_SHOWN = 20
 _COLORS = {True: "green", False: "red", None: "yellow"}
@@ -37,21 +48,42 @@ def diff(
 
     if agent and not run:
         raise typer.BadParameter("it needs --run", param_hint="--agent")
-    with open_store(db) if is_hash_prefix(a) or is_hash_prefix(b) else nullcontext() as store:
-        result = compare(a, b, store=store, run=run, agent=agent)
+    found = find_settings()
+
+    def compared(store: "EventStore | None") -> dict[str, Any]:
+        result = compare(a, b, store=store, run=run, agent=agent, scores=named_scores(found))
+        return result | {"players": _players(store, result)} if store else result
+
+    if is_hash_prefix(a) or is_hash_prefix(b):
+        with open_store(db) as store:
+            result = compared(store)
+    else:
+        result = with_any_store(db, found, compared, _warn)
     if output is Format.TABLE:
         _print_diff(result)
     else:
         print_object(result, output)
 
 
+def _warn(text: str) -> None:
+    tell(f"warning: {text}", color="yellow")
+
+
+def _players(store: "EventStore", result: dict[str, Any]) -> dict[str, Any]:
+    from inference_events.reports.players import of_model
+
+    return {key: list(map(dict, of_model(store, result[key]["hash"]))) for key in "ab"}
+
+
 def _print_diff(result: dict[str, Any]) -> None:
-    say(RELATIONS[result["verdict"]], bold=True)
+    say(relation_text(result), bold=True)
     say(ANSWERS[result["can_replace"]], color=_COLORS[result["can_replace"]], bold=True)
     for objection in result["objections"]:
         say(f"  {objection['answer']}: {objection['message']}")
     say()
     print_fields((key.upper(), _identity(result[key])) for key in "ab")
+    if "training" in result:
+        _print_evidence(result["training"], result["players"])
     differences = result["differences"]
     _section(("field", "A", "B"), [[as_text(value) for value in d.values()] for d in differences])
     _section(("operator", "A", "B"), [list(row.values()) for row in result["operators"] or ()])
@@ -61,16 +93,36 @@ def _print_diff(result: dict[str, Any]) -> None:
         _print_run(result["run"])
 
 
+def _print_evidence(training: dict[str, Any], players: dict[str, Any]) -> None:
+    from inference_events.reports.display import better, name, played, trained
+
+    fields = []
+    for key in "ab":
+        row, side = training[key], key.upper()
+        # The better checkpoint gets a line of its own.
+        fields.append((f"{side} trained", trained(row | {"best_score": None}) if row else NO_RUN))
+        if row and row["best_score"] is not None:
+            place = f" at {row['best_location']}" if row["best_location"] else ""
+            files = {True: f", whose file still exists{place}", False: ", whose file is gone"}
+            fields.append(("  its run's best", better(row) + files.get(row["best_has_file"], "")))
+        for health in players[key]:
+            use = ", ".join(filter(None, (name(health, "game"), name(health, "behavior"))))
+            fields.append((f"{side} played", f"{use}: {played(health)}"))
+    say()
+    print_fields(fields)
+    if training["message"]:
+        say(training["message"], color="yellow" if training["trend"] == "worse" else None)
+
+
 def _print_run(run: dict[str, Any]) -> None:
     say()
     source = f"the observations in {run['demo']}" if run["demo"] else "seeded noise"
     say(f"{run['decisions']:,} decisions on {source}, each the likeliest action:", bold=True)
     fields = [
-        (item["name"], f"{_percent(item['share_differing'])} differ") for item in run["branches"]
+        (item["name"], f"{percent(item['share_differing'])} differ") for item in run["branches"]
     ]
     if found := run["continuous"]:
-        text = "distance {mean_distance:.3g} on average, at most {max_distance:.3g}"
-        fields.append((f"{found['count']} continuous", text.format_map(found)))
+        fields.append((f"{found['count']} continuous", distance_text(found)))
     times = f"{run['b_seconds'] * 1000:.3f} ms against {run['a_seconds'] * 1000:.3f} ms"
     print_fields([*fields, ("time", f"B takes {run['time_ratio']:.2f} times as long ({times})")])
     if not run["knows_actions"]:
@@ -79,11 +131,6 @@ def _print_run(run: dict[str, Any]) -> None:
         )
     if not run["demo"]:
         say("Noise is unlike a game, so models can differ more or less there.")
-
-
-def _percent(share: float) -> str:
-    """One decision in thousands must not look like none."""
-    return f"{share * 100:.3g}%"
 
 
 def _identity(side: dict[str, Any]) -> str:

@@ -26,6 +26,8 @@ NORMALIZER_ADVICE = (
     "applies them itself."
 )
 
+IF_REWARDED_ALIKE = "if both runs gave rewards alike"
+
 _TITLES = {"elo": "ELO", "eval_reward": "evaluation reward"}
 
 
@@ -49,18 +51,65 @@ class Evidence(Record):
     best_location: str | None
     normalizer: Normalizer | None
 
+    @property
+    def is_derived(self) -> bool:
+        return self.matched_by in ("derived", "stated")
+
+
+class Compared(Record):
+    """A model and the one before it. Each is None if it is in no stored run, or is not there."""
+
+    old: Evidence | None
+    new: Evidence | None
+    # None unless both have scores that mean the same. With two kinds of score, it is by `reward`.
+    trend: Trend | None
+
+    @property
+    def is_one_run(self) -> bool:
+        old, new = self.old, self.new
+        return bool(old and new and old.run_id is not None and old.run_id == new.run_id)
+
+    @property
+    def figures(self) -> str:
+        """Those that `trend` goes by, the new model's first."""
+        old, new = self.old, self.new
+        assert old, "a trend has two sides"
+        assert new, "a trend has two sides"
+        name = old.score_name if old.score_name == new.score_name else None
+        values = (new.score, old.score) if name else (new.reward, old.reward)
+        both = " against ".join("?" if value is None else score_value(value) for value in values)
+        return f"{score_title(name or 'reward')} {both}"
+
+    def text(self, a: str = "A", b: str = "B") -> str | None:
+        """What their scores say, if both are in a run. `a` and `b` name the old and the new."""
+        old, new = self.old, self.new
+        if not (old and new):
+            return None
+        if not (old.is_certain and new.is_certain):
+            return "Their scores were not compared, as a match is not certain."
+        if self.is_one_run and old.step == new.step:
+            return "Both come from one checkpoint."
+        if self.trend is None and None in (old.score, new.score):
+            return "Their scores were not compared, as one is not known."
+        if self.trend is None and None in (old.run_id, new.run_id):
+            return "Their scores were not compared, as a run's curve is not stored."
+        said = trend_text(self.trend, is_one_run=self.is_one_run, a=a, b=b)
+        is_by_reward = self.trend and old.score_name != new.score_name
+        return f"{said} That goes by {self.figures}." if is_by_reward else said
+
 
 def score_name(typed: object) -> object:
     """`Group reward` and `group-reward` are `group_reward`."""
     return re.sub("[ -]", "_", typed.strip().lower()) if isinstance(typed, str) else typed
 
 
-def trend_text(trend: Trend | None, *, is_one_run: bool) -> str:
+def trend_text(trend: Trend | None, *, is_one_run: bool, a: str = "A", b: str = "B") -> str:
     """Of a later model B against an earlier one A, where both have a score."""
     if trend is None:
         return "Their scores do not mean the same, so they were not compared."
-    said = "as good as A, within the noise" if trend == "unclear" else f"clearly {trend} than A"
-    return f"In training, B was {said}{'' if is_one_run else ', if both runs gave rewards alike'}."
+    said = f"clearly {trend} than {a}"
+    said = f"as good as {a}, within the noise" if trend == "unclear" else said
+    return f"In training, {b} was {said}{'' if is_one_run else f', {IF_REWARDED_ALIKE}'}."
 
 
 def score_title(name: str) -> str:

@@ -1,6 +1,6 @@
 """Is B the same model as A, can it take A's place, and what differs? See docs/diff.md."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,11 +18,14 @@ from inference_events.checks.diff.sides import (
 from inference_events.checks.diff.tensors import compare_tensors
 from inference_events.checks.replacement import Objection, port_text
 from inference_events.models.builder import LoadedModel
+from inference_events.projects import read_agent
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
 
-Relation = Literal["same-model", "retrained", "another-network", "unknown"]
+Relation = Literal[
+    "same-model", "same-weights", "derived", "retrained", "another-network", "unknown"
+]
 
 _SHAPE_TOPICS = {"framework", "observations", "actions"}
 _ACTION_FACTS = {"num_continuous_actions", "branch_sizes", "total_branch_size"}
@@ -48,22 +51,43 @@ def diff(
     store: "EventStore | None" = None,
     run: bool = False,
     agent: str | PathLike[str] | None = None,
+    scores: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Compare two models, and return what `diff --format json` prints. Raises `InputError`.
 
     Each is a file, a `REF:PATH` in git or, given a `store`, the start of a stored model's hash.
     `run` also steps both, on the observations of `agent` if that is a `.demo` file.
+    A `store` also adds `training`, by the `scores` that behaviors name or else by the runs' own.
     """
     old, new = (
         from_store(store, text) if store and is_hash_prefix(text) else side_of(load_named(text))
         for text in (fspath(a), fspath(b))
     )
-    if not run:
-        return compare(old, new)
+    result = compare(old, new)
+    if store:
+        result["training"] = _training(old, new, store, scores)
+    if run:
+        result["run"] = _run(old, new, Path(agent) if agent else None)
+    return result
+
+
+def _training(
+    a: Side, b: Side, store: "EventStore", scores: Mapping[str, str] | None
+) -> dict[str, Any]:
+    from inference_events.checks.training.inquiry import Inquiry
+
+    both = Inquiry(store, (a.loaded, b.loaded), scores).compared(a.model.hash, b.model.hash)
+    found = both.model_dump(mode="json")
+    return {"a": found["old"], "b": found["new"], "trend": both.trend, "message": both.text()}
+
+
+def _run(a: Side, b: Side, agent_file: Path | None) -> dict[str, Any]:
     require_onnx_runtime()
     from inference_events.checks.diff.decisions import compare_decisions
 
-    return compare(old, new) | {"run": compare_decisions(old, new, Path(agent) if agent else None)}
+    demo = agent_file if agent_file and agent_file.suffix.lower() == ".demo" else None
+    agent = read_agent(agent_file, model=b.loaded.file.path) if agent_file else None
+    return compare_decisions(a, b, agent, demo)
 
 
 def compare(a: Side, b: Side) -> dict[str, Any]:
@@ -75,7 +99,7 @@ def compare(a: Side, b: Side) -> dict[str, Any]:
     if a.file and b.file:
         tensors = compare_tensors(a.file, b.file, is_one_network=relation != "another-network")
     return {
-        "verdict": relation,
+        **_verdict(a, b, relation),
         "can_replace": False if "no" in answers else None if "unknown" in answers else True,
         "objections": [objection._asdict() for objection in objections],
         "a": _identity(a),
@@ -115,6 +139,28 @@ def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
     if old is None or new is None:
         return "unknown"
     return "retrained" if old == new else "another-network"
+
+
+def _verdict(a: Side, b: Side, by_hashes: Relation) -> dict[str, str]:
+    """Other hashes may still stand for one policy, in another exporter's graph or rounded."""
+    if by_hashes == "same-model":
+        return {"verdict": by_hashes}
+    if a.weights and b.weights and a.weights.id == b.weights.id:
+        return {"verdict": "same-weights"}
+    for name, original, copy in (("a", a, b), ("b", b, a)):
+        if _is_derived(copy, original):
+            return {"verdict": "derived", "original": name}
+    return {"verdict": by_hashes}
+
+
+def _is_derived(copy: Side, original: Side) -> bool:
+    from inference_events.records.weights import kinships
+
+    if original.model.hash in copy.parents:
+        return True
+    return bool(
+        copy.weights and original.weights and any(kinships([copy.weights], [original.weights]))
+    )
 
 
 def _identity(side: Side) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from inference_events.checks.run.episodes import RunError
 from inference_events.checks.run.feeds import Tensors, UnfeedableError
 from inference_events.checks.run.players import Player, Shape, joined, playing
 from inference_events.checks.run.recordings import Step, recorded_steps
-from inference_events.projects import read_agent
 from inference_events.records import Agent
 from inference_events.records.errors import InputError, Reason
 
@@ -27,24 +26,31 @@ _NOISE_EPISODE_STEPS = 50
 _WITHOUT_RUN = "Leave out --run to see what differs."
 
 
-def compare_decisions(a: Side, b: Side, agent_file: Path | None) -> dict[str, Any]:
+class IncomparableError(InputError):
+    """`in_short` has the cause in a few words, in which `{a}` and `{b}` stand for the models."""
+
+    in_short: str
+
+
+def compare_decisions(a: Side, b: Side, agent: Agent | None, demo: Path | None) -> dict[str, Any]:
     """Raises `InputError` unless both can take the same observations, and give the same actions."""
-    demo = agent_file if agent_file and agent_file.suffix.lower() == ".demo" else None
-    agent = read_agent(agent_file, model=b.loaded.file.path) if agent_file else None
+    sides = (a, "{a}"), (b, "{b}")
     with ExitStack() as stack:
-        players = [_player(side, agent, stack) for side in (a, b)]
+        players = [_player(*side, agent, stack) for side in sides]
         if joined(players[0].shapes) != joined(players[1].shapes):
             problem = f"A takes {_said(players[0].shapes)}, and B {_said(players[1].shapes)}"
-            raise _refusal(f"{problem}, so they cannot be fed the same observations")
+            problem += ", so they cannot be fed the same observations"
+            raise _refusal(problem, "they take other observations")
         steps = _recorded(demo, players[0]) if demo else _noise(players[0].shapes)
         rows: tuple[list[Tensors], list[Tensors]] = [], []
         for count, step in enumerate(steps):
             for index in (0, 1) if count % 2 else (1, 0):  # The later one finds a warm cache.
-                with _blaming((a, b)[index]):
+                with _blaming(*sides[index]):
                     rows[index].append(players[index].decide(step))
-    old, new = _columns(a, rows[0]), _columns(b, rows[1])
+    old, new = _columns(*sides[0], rows[0]), _columns(*sides[1], rows[1])
     if _widths(old) != _widths(new) or not _have_equal_branches(a, b):
-        raise _refusal("A and B have other actions, so their decisions cannot be compared")
+        problem = "A and B have other actions, so their decisions cannot be compared"
+        raise _refusal(problem, "they have other actions")
     is_unity = a.model.framework == "ml-agents"
     seconds = [median(player.seconds) for player in players]
     return {
@@ -65,23 +71,26 @@ def compare_decisions(a: Side, b: Side, agent_file: Path | None) -> dict[str, An
     }
 
 
-def _player(side: Side, agent: Agent | None, stack: ExitStack) -> Player:
+def _player(side: Side, role: str, agent: Agent | None, stack: ExitStack) -> Player:
     if side.file is None:
         problem = "The store holds no weights, so a stored model cannot be run"
         raise InputError(Reason.INVALID_VALUE, problem, "Give its file, or REF:PATH.")
-    with _blaming(side):
+    with _blaming(side, role):
         if not side.file.format.is_onnx:
             raise RunError(f"ONNX Runtime cannot run {side.file.format.title}")
         return stack.enter_context(playing(Case(side.loaded, agent, None)))
 
 
 @contextmanager
-def _blaming(side: Side) -> Iterator[None]:
+def _blaming(side: Side, role: str) -> Iterator[None]:
     try:
         yield
     except (RunError, UnfeedableError) as fault:
         file = side.loaded.file
-        raise _refusal(f"cannot be run ({fault})").at(file.tree.name_of(file.path)) from fault
+        in_short = f"{role} cannot be run" if file.format.is_onnx else f"{role} is not ONNX"
+        raise _refusal(f"cannot be run ({fault})", in_short).at(
+            file.tree.name_of(file.path)
+        ) from fault
 
 
 def _noise(shapes: list[Shape]) -> Iterator[Step]:
@@ -101,9 +110,9 @@ def _recorded(demo: Path, player: Player) -> Iterator[Step]:
         yield step
 
 
-def _columns(side: Side, rows: list[Tensors]) -> Tensors:
+def _columns(side: Side, role: str, rows: list[Tensors]) -> Tensors:
     """Each action over all steps, with a row for each step."""
-    with _blaming(side):
+    with _blaming(side, role):
         if not rows[0] or any(_widths(row) != _widths(rows[0]) for row in rows):
             raise RunError("it has no output of a steady size to take for its actions")
         columns = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
@@ -141,5 +150,7 @@ def _said(shapes: list[Shape]) -> str:
     return listed(map(sizes, shapes))
 
 
-def _refusal(problem: str) -> InputError:
-    return InputError(Reason.INVALID_VALUE, problem, _WITHOUT_RUN)
+def _refusal(problem: str, in_short: str) -> IncomparableError:
+    error = IncomparableError(Reason.INVALID_VALUE, problem, _WITHOUT_RUN)
+    error.in_short = in_short
+    return error

@@ -1,7 +1,13 @@
 """A diff as people read it."""
 
+from collections.abc import Mapping
+from typing import Any
+
+NO_RUN = "in no stored run"
 RELATIONS = {
     "same-model": "Same model: B has A's network and weights.",
+    "same-weights": "Same weights: B has A's weights, in a graph that is written differently.",
+    "derived": "Derived: one is a quantized, half-precision or converted copy of the other.",
     "retrained": "Retrained: B has A's network, with other weights.",
     "another-network": "Another network: B is built differently from A.",
     "unknown": "Unknown: the hashes cannot tell whether these are the same model.",
@@ -11,6 +17,23 @@ ANSWERS = {
     False: "B cannot replace A without changing the agent.",
     None: "It is unknown whether B can replace A without changing the agent.",
 }
+
+
+def relation_text(result: Mapping[str, Any]) -> str:
+    """The verdict, and for `derived` its direction."""
+    if "original" not in result:
+        return RELATIONS[result["verdict"]]
+    original, copy = ("A", "B") if result["original"] == "a" else ("B", "A")
+    return f"Derived: {copy} is a quantized, half-precision or converted copy of {original}."
+
+
+def percent(share: float) -> str:
+    """One decision in thousands must not look like none."""
+    return f"{share * 100:.3g}%"
+
+
+def distance_text(found: Mapping[str, Any]) -> str:
+    return "distance {mean_distance:.3g} on average, at most {max_distance:.3g}".format_map(found)
 
 
 def as_text(value: object) -> str:

@@ -17,6 +17,7 @@ from inference_events.records.weights import Weights
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
+    from inference_events.records.weights import Weights
 
 _PREFIX = re.compile(r"(sha256:)?[0-9a-f]{1,64}|unity:[!-~]{1,128}", re.IGNORECASE)
 _REF_AND_PATH = re.compile(r"(?![A-Za-z]:[\\/]|[./\\])[^:]+:.")
@@ -29,6 +30,13 @@ class Side:
 
     loaded: LoadedModel
     spec_origin: Literal["agent", "model"] = "model"
+    # Of a stored model: its weights, and the hashes of what it is derived from.
+    stored_weights: "Weights | None" = None
+    parents: frozenset[str] = frozenset()
+
+    @property
+    def weights(self) -> "Weights | None":
+        return self.stored_weights or self.loaded.weights
 
     @property
     def model(self) -> Model:
@@ -98,7 +106,11 @@ def from_store(store: "EventStore", prefix: str) -> Side:
             actions = _actions(model, actions)
         else:  # Its inputs and outputs decide.
             actions, origin = ActionSpec(), "model"
-    return Side(outline(model, event.observation_specs, actions), origin)
+    from inference_events.store.catalog.weights import stored_weights
+
+    with store.reading() as tx:
+        weights, parents = stored_weights(tx, model.hash)
+    return Side(outline(model, event.observation_specs, actions), origin, weights, parents)
 
 
 def as_checked(a: Side, b: Side) -> tuple[LoadedModel, LoadedModel]:

@@ -4,11 +4,12 @@ The working tree and its merge base are checked alike, and what is new is kept a
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inference_events.checks.checker import CheckedModel, Checker
 from inference_events.checks.findings import unreadable
@@ -28,6 +29,9 @@ from inference_events.records import Runtime
 from inference_events.records.errors import InputError, reading
 from inference_events.records.privacy import bare_behavior
 
+if TYPE_CHECKING:
+    from inference_events.event_store import EventStore
+
 
 def check_against(
     path: str | PathLike[str],
@@ -38,6 +42,8 @@ def check_against(
     run: bool = False,
     engine: str | PathLike[str] | None = None,
     staged: bool = False,
+    store: "EventStore | None" = None,
+    scores: Mapping[str, str] | None = None,
 ) -> list[CheckResult]:
     """As `check`, but `findings` holds only what is new since the merge base of `ref` and HEAD.
 
@@ -59,7 +65,12 @@ def check_against(
                 return []
             raise
         review = _Review(Base(tree), checker, behavior)
-        return in_order((result for item in subjects for result in review.results(item)), place)
+        results = in_order((result for item in subjects for result in review.results(item)), place)
+        if store is None:
+            return results
+        from inference_events.checks.training.results import with_training
+
+        return with_training(results, checker.models, store, scores, is_gate=True)
 
     with reading(path):
         results = judged(checkout.base_tree(ref, staged=staged))

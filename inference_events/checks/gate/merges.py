@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from inference_events.checks.paths import worst_first
-from inference_events.checks.results import CheckResult
+from inference_events.checks.results import CheckResult, worst_first
 
 
 def without_incoming(

@@ -9,6 +9,7 @@ from inference_events.checks.diff.display import as_text
 from inference_events.checks.diff.sides import side_of
 from inference_events.checks.findings import listed, warning
 from inference_events.checks.gate.base import Base
+from inference_events.checks.gate.decisions import run_of, with_run
 from inference_events.checks.gate.judge import split
 from inference_events.checks.results import shown
 from inference_events.models.builder import LoadedModel
@@ -38,6 +39,7 @@ def change_of(old: Model, old_path: Path | None, new: Model) -> ModelChange:
     found = compare(side_of(old), side_of(new))
     differences = tuple(_said(**d) for d in found["differences"] if d["field"] not in _UNSAID)
     update = {"kind": found["verdict"], "can_replace": found["can_replace"]}
+    update["original"] = {"a": "old", "b": "new"}.get(found.get("original", ""))
     return change.model_copy(update=update | {"differences": differences})
 
 
@@ -51,17 +53,23 @@ def judge_alone(head: CheckedModel, base: Base, checker: Checker) -> CheckedMode
     """A model that no agent names, against the file that it was."""
     source = base.source_of(head.path)
     if source is None and not base.tree.is_file(head.path):
-        outcome = head.outcome._replace(model_change=change_of(None, None, head.model))
-        return head._replace(outcome=outcome)
+        change = _with_run(change_of(None, None, head.model), None, head, checker)
+        return head._replace(outcome=head.outcome._replace(model_change=change))
     old = checker.model(source or head.path, head.name, base.tree, head.ml_agents_version)
     hashes = {_hash_of(old.model), _hash_of(head.model)}
     is_same = len(hashes) == 1 and (source is not None or None not in hashes)
     outcome = split(head.outcome, old.outcome.findings, is_unchanged=is_same)
     if not is_same:
-        change = change_of(old.model, old.path, head.model)
+        change = _with_run(change_of(old.model, old.path, head.model), old.model, head, checker)
         outcome = outcome._replace(model_change=change)
         if change.can_replace is False:
             problem = f"The model cannot take the place of the last: {listed(change.differences)}"
             found = warning("model-changed", problem, "Make sure that its agent has changed too.")
             outcome = outcome._replace(findings=(*outcome.findings, found))
     return head._replace(outcome=outcome)
+
+
+def _with_run(change: ModelChange, old: Model, head: CheckedModel, checker: Checker) -> ModelChange:
+    if not (checker.run and isinstance(head.model, LoadedModel)):
+        return change
+    return with_run(change, run_of(old, head.model), head.model, head.outcome)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from inference_events.checks.checker import CheckedAgent, Checker
 from inference_events.checks.findings import error, warning
 from inference_events.checks.gate.base import Base
+from inference_events.checks.gate.decisions import run_of, with_run
 from inference_events.checks.gate.held_models import held_models
 from inference_events.checks.gate.judge import Step, judge
 from inference_events.checks.gate.losses import losses
@@ -18,7 +19,9 @@ from inference_events.checks.located import Outcome
 from inference_events.checks.paths import results_of, results_of_project
 from inference_events.checks.results import CheckResult, shown
 from inference_events.checks.subjects import CheckedProject
+from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding, ModelChange
+from inference_events.records.decisions import ModelRun
 
 _UNNAMED = warning(
     "model-missing",
@@ -42,6 +45,7 @@ class Comparison:
             if item.located.model_path:
                 self._users[item.model_id].add(item.behavior or "")
         self._changes: dict[object, ModelChange] = {}
+        self._runs: dict[object, ModelRun] = {}
 
     def results(self, behavior: str | None) -> Iterator[CheckResult]:
         new, old = self.new, self.old
@@ -73,7 +77,7 @@ class Comparison:
             outcome = new.outcome
         if self._matters(new):
             outcome = outcome._replace(findings=tuple(map(_if_missing_an_error, outcome.findings)))
-        outcome = outcome._replace(model_change=self._change(pair))
+        outcome = outcome._replace(model_change=self._change(pair, outcome))
         return new.checked._replace(outcome=outcome if outcome != Outcome() else None)
 
     def _unswapped(self) -> Iterator[CheckedAgent]:
@@ -132,7 +136,7 @@ class Comparison:
         # Beside a new model, the others may be old checkpoints.
         return is_chosen and (self._new_models <= self._old_models or len(self._new_models) == 1)
 
-    def _change(self, pair: Pair) -> ModelChange | None:
+    def _change(self, pair: Pair, outcome: Outcome) -> ModelChange | None:
         new, old = pair.new, None if pair.is_added else pair.old
         is_beside = old and self.new.guesses and old.model_id in self._new_models
         old = old if old and old.located.model_path and not is_beside else None
@@ -141,10 +145,16 @@ class Comparison:
         if is_same or not (new.located.model_path or (old and not new.located.is_base)):
             return None
         key = old and old.model_id, new.model_id
+        before = (old.checked.model, old.located.model_path) if old else (None, None)
+        model, agent = new.checked.model, new.located.agent
         if key not in self._changes:
-            before = (old.checked.model, old.located.model_path) if old else (None, None)
-            self._changes[key] = change_of(*before, new.checked.model)
-        return self._changes[key]
+            self._changes[key] = change_of(*before, model)
+        if not (self.checker.run and isinstance(model, LoadedModel)):
+            return self._changes[key]
+        use = key, agent.behavior, agent.action_spec
+        if use not in self._runs:
+            self._runs[use] = run_of(before[0], model, agent, self.new.project)
+        return with_run(self._changes[key], self._runs[use], model, outcome)
 
 
 def _versions(checked: CheckedProject) -> list[Version]:

@@ -11,8 +11,10 @@ from inference_events.checks.case import Case
 from inference_events.checks.findings import error, listed, sizes, warning
 from inference_events.checks.godot.columns import Span, expects_log_stds, spans
 from inference_events.checks.run.feeds import Tensors
+from inference_events.models.builder import LoadedModel
 from inference_events.models.frameworks.ml_agents import ACTION_OUTPUTS, spelled
 from inference_events.records import Finding
+from inference_events.records.decisions import ActionRange
 
 _MAX_SHOWN = 6
 _ROUNDING = 1e-4
@@ -64,6 +66,24 @@ def out_of_range(case: Case, steps: list[Tensors]) -> Iterator[Finding]:
         span = f"{chosen.min():.3g} to {chosen.max():.3g}"
         problem = f"Discrete actions run from {span}, but the branches are {sizes(branches)}"
         yield error("run-range", problem, advice)
+
+
+def checked_range(model: LoadedModel) -> ActionRange | None:
+    """What it shows if `out_of_range` finds nothing. None unless that looks at every action."""
+    interface, graph = model.interface, model.file.graph
+    if interface.framework != "ml-agents":
+        return "near" if interface.framework == "godot-rl" and graph.output("output") else None
+    actions = interface.action_spec
+    has_continuous, has_discrete, has_joint = (
+        graph.output(spelled(graph, name))
+        for name in ("continuous_actions", "discrete_actions", "action")
+    )
+    if actions.total_branch_size == 0:
+        return "inside" if has_continuous or has_joint else None
+    is_chosen = has_discrete and actions.branch_sizes and interface.api_version != 2
+    return (
+        "inside" if is_chosen and (has_continuous or not actions.num_continuous_actions) else None
+    )
 
 
 def _godot_range(case: Case, rows: NDArray[Any]) -> Iterator[Finding]:

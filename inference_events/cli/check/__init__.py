@@ -1,11 +1,13 @@
 """`check`: does a model, or each agent of a project, fit?"""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from inference_events.cli.optional_store import named_scores, with_any_store
 from inference_events.cli.options import AgentOption, parse_name, parsed
 from inference_events.cli.render import Format, tell
 from inference_events.cli.settings import Found, find_settings
@@ -14,6 +16,7 @@ from inference_events.records.errors import InferenceEventsError, reading
 if TYPE_CHECKING:
     from inference_events.checks.results import CheckResult
     from inference_events.cli.check.report import Report
+    from inference_events.event_store import EventStore
     from inference_events.records import Runtime
 
 
@@ -59,6 +62,15 @@ def check(
             "It runs the project's code, so use it only on code that you trust.",
         ),
     ] = None,
+    db: Annotated[
+        str | None,
+        typer.Option(
+            "--db",
+            metavar="PATH|URL",
+            help="Add what this store knows of each model's training. It is only read. "
+            "[default: $INFERENCE_EVENTS_DB, or else the settings file's, if it exists]",
+        ),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     complete: Annotated[
         bool,
@@ -88,21 +100,25 @@ def check(
     if engine and agent:
         problem = "it asks the agents of a project, so leave out --agent"
         raise typer.BadParameter(problem, param_hint="--engine")
+    if db is not None and not db.strip():  # Mostly a variable that CI left unset.
+        raise typer.BadParameter("it is empty", param_hint="--db")
     found, path = find_settings(), path or _current_project()
     if ref:
         from inference_events.checks.gate import check_against
 
-        results = check_against(
-            path, ref, behavior=behavior, runtime=target, run=run, engine=engine, staged=staged
-        )
+        checking = partial(check_against, path, ref, staged=staged)
     else:
         from inference_events.checks import paths
         from inference_events.projects import read_agent
 
         given = read_agent(agent, behavior=behavior, model=path) if agent else None
-        results = paths.check(
-            path, agent=given, behavior=behavior, runtime=target, run=run, engine=engine
-        )
+        checking = partial(paths.check, path, agent=given)
+    checking = partial(checking, behavior=behavior, runtime=target, run=run, engine=engine)
+
+    def checked(store: "EventStore | None") -> list["CheckResult"]:
+        return checking(store=store, scores=named_scores(found))
+
+    results = with_any_store(db, found, checked, partial(_warn, output))
     results, unused = _without_ignored(results, found)
     report = Report(results, path, ref, strict, complete, unused)
     _print(report, output, has_ignores=bool(found and found.settings.ignore))
@@ -110,6 +126,15 @@ def check(
         _write_comment(report, comment)
     if report.has_failed:
         raise typer.Exit(1)
+
+
+def _warn(output: _Format, text: str) -> None:
+    if output == "github":  # The runner would look for a command in the text.
+        from inference_events.cli.check.github import print_warning
+
+        print_warning(text)
+    else:
+        tell(f"warning: {text}", color="yellow")
 
 
 def _current_project() -> Path:

@@ -17,11 +17,15 @@ def print_annotations(report: Report) -> None:
     for level, title, texts in (
         ("error", "--complete", report.gaps),
         ("warning", "Unused ignore", report.unused_ignores),
-        ("notice", "Model change", report.changes),
+        ("notice", "Model change", report.change_lines),
         ("notice", "inference-events", [report.totals]),
     ):
         for text in texts:
             _command(level, text, title=title)
+
+
+def print_warning(text: str) -> None:
+    _command("warning", text, title="inference-events")
 
 
 def _command(level: str, message: str, **properties: str | int | None) -> None:

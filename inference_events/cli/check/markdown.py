@@ -19,7 +19,7 @@ def comment(report: Report) -> str:
         _text(report.totals),
         *_section("", findings),
         *_section("Not compared", list(map(_text, report.gaps))),
-        *_section("Models that changed", list(map(_text, report.changes))),
+        *_section("Models that changed", list(map(_change, report.changes))),
         *_section("Ignored", list(map(_text, [*report.ignored, *report.unused_ignores]))),
     ]
     return "\n\n".join(parts) + "\n"
@@ -46,6 +46,10 @@ def _finding(report: Report, group: Repeats) -> str:
     if len(group) > _MAX_PLACES:
         lines.append(f"  - and {len(group) - _MAX_PLACES} more")
     return "\n".join(lines)
+
+
+def _change(lines: Sequence[str]) -> str:
+    return "\n  - ".join(map(_text, lines))
 
 
 def _text(text: str) -> str:

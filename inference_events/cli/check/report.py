@@ -9,11 +9,14 @@ from pathlib import Path, PurePath
 
 from inference_events.checks.findings import UNKNOWN_CODES, counted, listed
 from inference_events.checks.results import CheckResult, is_failure
+from inference_events.cli.check.changes import details
 from inference_events.records import Finding
 from inference_events.reports.display import NOT_COMPARED, short_hash
 
 _PARTS = ("observations", "actions")
 _KINDS = {"another-network": "another network", "unknown": "changed, but a file cannot be read"}
+_KINDS |= {"same-weights": "the same weights in another graph"}
+_COPIES = {"old": "derived from the old model", "new": "the original of the old model"}
 
 # One finding, with each result that has it.
 Repeats = list[tuple[CheckResult, Finding]]
@@ -70,8 +73,13 @@ class Report:
         return "error" if is_failure(finding, strict=self.strict) else finding.severity
 
     @cached_property
-    def changes(self) -> list[str]:
+    def changes(self) -> list[tuple[str, ...]]:
+        """For each changed model a line, and then the sentences that a store and `--run` add."""
         return list(dict.fromkeys(self._change(item) for item in self.results if item.model_change))
+
+    @property
+    def change_lines(self) -> list[str]:
+        return [f"{line}. {' '.join(rest)}" if rest else line for line, *rest in self.changes]
 
     @cached_property
     def _reasons(self) -> Counter[str]:
@@ -114,15 +122,20 @@ class Report:
             f"Uses of a model that were compared in full: {sum(used)} of {len(used)}."
         )
 
-    def _change(self, result: CheckResult) -> str:
+    def _change(self, result: CheckResult) -> tuple[str, ...]:
         change = result.model_change
         assert change, "the caller has asked"
         paths = filter(None, (change.old_model, None if change.kind == "removed" else result.model))
-        files = " to ".join(dict.fromkeys(self.in_repository(path).as_posix() for path in paths))
+        files = " to ".join(dict.fromkeys(map(self._name_of, paths)))
         hashes = " to ".join(filter(None, map(short_hash, (change.old_hash, change.new_hash))))
-        how = f"{_KINDS.get(change.kind, change.kind)} ({', '.join(filter(None, (files, hashes)))})"
+        kind = _COPIES[change.original] if change.original else _KINDS.get(change.kind, change.kind)
+        how = f"{kind} ({', '.join(filter(None, (files, hashes)))})"
         said = "; ".join((how, *change.differences))
-        return f"{result.behavior}: {said}" if result.behavior else said
+        line = f"{result.behavior}: {said}" if result.behavior else said
+        return line, *details(change, self._name_of)
+
+    def _name_of(self, file: str) -> str:
+        return self.in_repository(file).as_posix()
 
     def _verdicts(self) -> str:
         labels = Counter(map(label, self.results))

@@ -18,7 +18,8 @@ def print_results(report: Report, output: Format, *, has_ignores: bool) -> None:
         columns = (*_CSV_COLUMNS, *(["model_change"] if report.ref else []))
         print_rows(columns, _row_per_finding(report, columns), output)
         return
-    unused = {"is_guess"} if report.ref else {"is_guess", "old_findings", "model_change"}
+    unused = {name for name, field in CheckResult.model_fields.items() if field.exclude}
+    unused |= set() if report.ref else {"old_findings", "model_change"}
     unused |= set() if has_ignores else {"ignored_findings"}
     rows = (list(item.model_dump(mode="json", exclude=unused).values()) for item in report.results)
     print_rows([name for name in CheckResult.model_fields if name not in unused], rows, output)

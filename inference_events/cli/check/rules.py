@@ -49,6 +49,8 @@ RULES: dict[Code, str] = {
     "ir-version": "A model's IR version is above the runtime's limit.",
     "runtime-unsupported": "The project's ML-Agents does not work with its runtime.",
     "runtime-unlisted": "What this version of the runtime can import is not known.",
+    "training-worse": "A model did clearly worse in training than the last, or its run's best.",
+    "normalizer-missing": "A model was trained on scaled observations, and does not scale them.",
     "run-failed": "ONNX Runtime cannot load or run a model.",
     "run-skipped": "A model could not be tried on random observations.",
     "run-nan": "A model's output holds NaN or infinity.",

@@ -29,7 +29,7 @@ def print_sarif(report: Report) -> None:
     rules = list(map(_rule, codes))
     notes = [{"level": "warning", "message": _message(text)} for text in report.unused_ignores]
     notes += ({"level": "error", "message": _message(text)} for text in report.gaps)
-    notes += ({"level": "note", "message": _message(text)} for text in report.changes)
+    notes += ({"level": "note", "message": _message(text)} for text in report.change_lines)
     run = {
         "tool": {"driver": {"name": "inference-events", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],

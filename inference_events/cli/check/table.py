@@ -28,10 +28,13 @@ def print_table(report: Report) -> None:
         say()
     if report.ref is None:
         _print_verdicts(report)
-    for name, lines in (("model", report.changes), ("ignored", report.ignored)):
-        for line in lines:
-            say(f"{name:<{len(_INDENT)}}{line}")
-        if lines:
+    ignored = [(line,) for line in report.ignored]
+    for name, items in (("model", report.changes), ("ignored", ignored)):
+        for first, *rest in items:
+            say(f"{name:<{len(_INDENT)}}{first}")
+            for line in rest:
+                say(f"{_INDENT}{line}")
+        if items:
             say()
     say(report.totals, bold=True)
 

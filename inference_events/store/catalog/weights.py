@@ -4,14 +4,16 @@ Each pair is compared once, when the later of the two arrives, so their order do
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, select, true, union
 
 from inference_events.records.weights import Weights, kinships
 from inference_events.store.catalog import tables
 from inference_events.store.database import Transaction
+from inference_events.store.portable import given
+from inference_events.store.steps import Statement, step
 
 _MAX_UNSTORED = 100  # Each is a part of a statement, of which SQLite takes 500.
 
@@ -42,8 +44,31 @@ def state_parents(tx: Transaction, parents: Mapping[str, str]) -> None:
 
 def unstored_kin(tx: Transaction, by_model: Mapping[str, Weights | None]) -> list[Kin]:
     """What `add` would find for those of these models that are new. It writes nothing."""
-    new = _absent(tx, by_model)
-    return [item for item in _kin_of(tx, new) if item.model_hash in new][:_MAX_UNSTORED]
+    found = unstored_kin_by_model(tx, by_model).values()
+    return [item for its in found for item in its][:_MAX_UNSTORED]
+
+
+def unstored_kin_by_model(
+    tx: Transaction, by_model: Mapping[str, Weights | None]
+) -> dict[str, list[Kin]]:
+    new, found = _absent(tx, by_model), defaultdict(list)
+    for item in _kin_of(tx, new):
+        if item.model_hash in new:
+            found[item.model_hash].append(item)
+    return {key: its[:_MAX_UNSTORED] for key, its in found.items()}
+
+
+def as_rows(hashes: Iterable[str]) -> Statement:
+    """A row for each of these models, whether or not it is stored."""
+    return select(step("asked", union(*(select(given(k).label("model_hash")) for k in hashes))))
+
+
+def stored_weights(tx: Transaction, model_hash: str) -> tuple[Weights | None, frozenset[str]]:
+    """A stored model's weights, and the originals that it is derived from or stated to be."""
+    kin = tables.kinships.c
+    parents = select(kin.original).where(kin.model_hash == model_hash, kin.matched_by != "weights")
+    own = load(tx, tables.weights.c.original == model_hash)
+    return own.get(model_hash), frozenset(row.original for row in tx.execute(parents))
 
 
 def _absent(tx: Transaction, by_original: Mapping[str, Weights | None]) -> dict[str, Weights]:
