@@ -9,7 +9,6 @@ from inference_events.checks.diff.display import (
     ANSWERS,
     NO_RUN,
     as_text,
-    distance_text,
     percent,
     relation_text,
 )
@@ -122,7 +121,8 @@ def _print_run(run: dict[str, Any]) -> None:
         (item["name"], f"{percent(item['share_differing'])} differ") for item in run["branches"]
     ]
     if found := run["continuous"]:
-        fields.append((f"{found['count']} continuous", distance_text(found)))
+        text = "distance {mean_distance:.3g} on average, at most {max_distance:.3g}"
+        fields.append((f"{found['count']} continuous", text.format_map(found)))
     times = f"{run['b_seconds'] * 1000:.3f} ms against {run['a_seconds'] * 1000:.3f} ms"
     print_fields([*fields, ("time", f"B takes {run['time_ratio']:.2f} times as long ({times})")])
     if not run["knows_actions"]:

@@ -90,7 +90,7 @@ class Compared(Record):
         if self.is_one_run and old.step == new.step:
             return "Both come from one checkpoint."
         if self.trend is None and None in (old.score, new.score):
-            return "Their scores were not compared, as one is not known."
+            return "Their scores were not compared, as the store lacks one or both."
         if self.trend is None and None in (old.run_id, new.run_id):
             return "Their scores were not compared, as a run's curve is not stored."
         said = trend_text(self.trend, is_one_run=self.is_one_run, a=a, b=b)

@@ -189,7 +189,7 @@ def test_the_terminal_form_leads_with_the_verdict_and_escapes_names(cli):
     other = rename(onnx.load(SAMPLES / "Godot.onnx"), {"obs": "\x1b[2J"})
     out = cli("diff", SAMPLES / "Godot.onnx", save(other, "b.onnx")).out
     relation, answer, objection = out.splitlines()[:3]
-    assert relation == "Another network: B is built differently from A."
+    assert relation == "Same weights: B has A's weights, in a graph that is written differently."
     assert answer == "B cannot replace A without changing the agent."
     assert objection.startswith("  no: ")
     assert r"\x1b[2J" in objection

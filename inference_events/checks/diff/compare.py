@@ -99,7 +99,7 @@ def compare(a: Side, b: Side) -> dict[str, Any]:
     if a.file and b.file:
         tensors = compare_tensors(a.file, b.file, is_one_network=relation != "another-network")
     return {
-        **_verdict(a, b, relation),
+        **_verdict(a, b, relation, objections),
         "can_replace": False if "no" in answers else None if "unknown" in answers else True,
         "objections": [objection._asdict() for objection in objections],
         "a": _identity(a),
@@ -141,9 +141,13 @@ def _relation(a: Side, b: Side, objections: list[Objection]) -> Relation:
     return "retrained" if old == new else "another-network"
 
 
-def _verdict(a: Side, b: Side, by_hashes: Relation) -> dict[str, str]:
+def _verdict(a: Side, b: Side, by_hashes: Relation, objections: list[Objection]) -> dict[str, str]:
     """Other hashes may still stand for one policy, in another exporter's graph or rounded."""
-    if by_hashes == "same-model":
+    # The same layers, wired to other sensors or branches, are another policy.
+    is_rewired = any(
+        o.answer == "no" and o.topic in ("observations", "actions") for o in objections
+    )
+    if by_hashes == "same-model" or is_rewired:
         return {"verdict": by_hashes}
     if a.weights and b.weights and a.weights.id == b.weights.id:
         return {"verdict": "same-weights"}

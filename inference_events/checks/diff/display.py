@@ -32,10 +32,6 @@ def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
 
 
-def distance_text(found: Mapping[str, Any]) -> str:
-    return "distance {mean_distance:.3g} on average, at most {max_distance:.3g}".format_map(found)
-
-
 def as_text(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(str, value)).replace("None", "?") or "none"

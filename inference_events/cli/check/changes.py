@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from inference_events.checks.diff.display import NO_RUN, distance_text, percent
-from inference_events.checks.findings import at_most, counted
+from inference_events.checks.diff.display import NO_RUN, percent
+from inference_events.checks.findings import at_most
 from inference_events.records import ModelChange
 from inference_events.records.decisions import Decisions
 from inference_events.reports.display import trained
@@ -37,7 +37,8 @@ def _decisions(found: Decisions, name_of: Callable[[str], str]) -> str:
     shares = [f"{item.name} differs in {percent(item.share_differing)}" for item in found.branches]
     parts = at_most(shares, _MAX_BRANCHES)
     if gaps := found.continuous:
-        what = counted(gaps.count, "continuous action" if found.knows_actions else "output")
-        parts.append(f"{what} at a {distance_text(dict(gaps))}")
+        what = "continuous actions" if found.knows_actions else "outputs"
+        far = f"{gaps.mean_distance:.3g} apart on average, and at most {gaps.max_distance:.3g}"
+        parts.append(f"the {what} lie {far}")
     source = f"the observations in {name_of(found.demo)}" if found.demo else "seeded noise"
     return f"In {found.decisions:,} decisions on {source}: {'; '.join(parts)}."
