@@ -90,6 +90,11 @@ def test_no_range_is_claimed_for_a_model_of_no_framework(repo, run):
     assert "actions was not checked." in text
 
 
+def test_nor_for_a_godot_model_without_its_agent(repo, run):
+    replace(repo, godot_model(outputs=2), godot_model(outputs=2, seed=1))
+    assert run()[1]["action_range"] is None
+
+
 def test_an_added_model_has_only_its_range(repo, run):
     repo.commit()
     write_game(repo.path, 1)

@@ -49,6 +49,8 @@ def with_run(change: ModelChange, run: ModelRun, new: LoadedModel, outcome: Outc
 
 def _range_of(model: LoadedModel, outcome: Outcome) -> ActionRange | None:
     """What the check's own run has found. None if it held the actions to no range."""
+    if model.interface.framework == "godot-rl" and "actions" not in outcome.compared:
+        return None  # Only its agent tells which outputs are logits, and those have no range.
     codes = {item.code for item in (*outcome.findings, *outcome.old_findings)}
     if codes & {"run-range", "run-nan"}:
         return "outside"
