@@ -1,6 +1,6 @@
 """What there is to check at whatever path a user names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -127,8 +127,7 @@ class Finder:
         inside = path.resolve() / "any"
         outer = None if has_agent or projects else enclosing_project(inside, self.tree)
         if not (models or projects or outer or listing.errors):
-            problem = "holds no model" if has_agent else "holds no model and no project"
-            raise NothingToCheckError(Reason.INVALID_VALUE, problem, "Check the path.")
+            raise _nothing_in(listing.files, has_agent=has_agent)
         part = self.project(outer, path.resolve()) if outer else None
         if part:
             yield part
@@ -148,3 +147,13 @@ class Finder:
 
 def _name(path: Path, folder: Path) -> str:
     return path.relative_to(folder).as_posix()
+
+
+def _nothing_in(files: Collection[str], *, has_agent: bool) -> NothingToCheckError:
+    from inference_events.training import failed_export
+
+    problem = "holds no model" if has_agent else "holds no model and no project"
+    advice = "Check the path."
+    if failure := failed_export(files):
+        problem, _, advice = f"holds a training run that {failure}".partition(". ")
+    return NothingToCheckError(Reason.INVALID_VALUE, problem, advice)

@@ -91,7 +91,7 @@ def report(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question, or write the dashboard."""
-    from inference_events.reports.answers import has_game, is_empty, unstored
+    from inference_events.reports.answers import has_game, is_empty
     from inference_events.reports.layout import readable
 
     if html and (name or show_sql):
@@ -114,7 +114,11 @@ def report(
         names = found_names(names_from, store)
         request = replace(request, goals=found_goals(store.privacy))
         if name == "lineage" and filters.model and filters.weights:
-            request = replace(request, kin=unstored(store, filters.model, filters.weights))
+            from inference_events.store.catalog.weights import unstored_kin
+
+            with store.reading() as tx:
+                found = unstored_kin(tx, {filters.model: filters.weights})
+            request = replace(request, kin=tuple(found.get(filters.model, ())))
         if html:
             from inference_events.pages.dashboard import write_dashboard
 
@@ -136,7 +140,7 @@ def report(
 
 
 def _score(text: str) -> str:
-    from inference_events.records.evidence import ScoreName, score_name
+    from inference_events.records.training_terms import ScoreName, score_name
 
     if score_name(text) not in get_args(ScoreName):
         raise ValueError(f"{text!r} is not one of {', '.join(get_args(ScoreName))}")

@@ -19,7 +19,7 @@ from inference_events.files.limits import MIB
 from inference_events.records import Lenient, validating
 from inference_events.records.base import Items, Mapping, lowered
 from inference_events.records.errors import InputError, Reason, reading
-from inference_events.records.evidence import ScoreName, score_name
+from inference_events.records.training_terms import ScoreName, score_name
 
 MAX_SETTINGS_BYTES = MIB
 

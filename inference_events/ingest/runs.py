@@ -12,7 +12,8 @@ from inference_events.ingest.sources import Source, let_settle, stamp_of
 from inference_events.records.errors import Reason
 from inference_events.records.ids import digest
 from inference_events.records.rejection import Rejection
-from inference_events.records.run import MAX_POINTS, Checkpoint, Curve, Parent, Run, export_failure
+from inference_events.records.run import MAX_POINTS, Checkpoint, Curve, Parent, Run
+from inference_events.records.training_terms import export_failure
 from inference_events.store.catalog import runs
 from inference_events.store.catalog.progress import SourceState
 from inference_events.training import settings

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from inference_events.checks.diff.display import ANSWERS, RELATIONS, as_text
+from inference_events.checks.diff.display import ANSWERS, as_text, relation_text
 from inference_events.pages import release
 from inference_events.pages.address import PageError
 from inference_events.pages.page import Page, Table, as_answer
 from inference_events.pages.players import field_setups
 from inference_events.pages.problems import in_short
 from inference_events.records.errors import InputError
-from inference_events.records.evidence import trend_text
+from inference_events.records.training_terms import trend_text
 from inference_events.reports.display import Row, runs_in, score
 from inference_events.reports.health.compare import NO_TRIAL
 from inference_events.reports.health.order import releases_in_order
@@ -154,7 +154,7 @@ def _difference(
     fields = [(item["field"].replace("_", " "), item) for item in result["differences"]]
     fields += [(f"operator {item['operator']}", item) for item in result["operators"] or ()]
     return (
-        RELATIONS[result["verdict"]],
+        relation_text(result),
         ANSWERS[result["can_replace"]],
         [item["message"] for item in result["objections"]],
         [

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from inference_events.pages.axes import Axis
 from inference_events.pages.page import Page
-from inference_events.records.evidence import score_title
+from inference_events.records.training_terms import score_title
 from inference_events.reports import lineage
 from inference_events.reports.display import Row
 

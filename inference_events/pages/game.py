@@ -49,7 +49,7 @@ def matrix(page: Page, game_hash: str) -> Matrix | None:
     """A change is against the release before, even where the filters leave that one out."""
     page = page.in_game(game_hash)
     rows = page.rows(releases.releases)
-    table = page.table("releases", rows)
+    table = page.table("releases", rows, whole=page.question("releases"))
     if not rows:
         return None
     newest_first = list({row["release"]: row for row in rows}.values())[::-1]

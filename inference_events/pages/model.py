@@ -114,7 +114,7 @@ def _run(page: Page, number: int, row: Row) -> Run:
         how_matched(row),
         list(training_facts(row)),
         curves.curve(row, found, [row]),
-        page.table(f"rewards{number}", found),
+        page.table(f"scores{number}", found),
         page.table(f"settings{number}", stated, columns="setting value", size=200),
     )
 

@@ -1,34 +1,16 @@
 """What a store knows of a model's training."""
 
-import re
-from typing import Literal
-
 from pydantic import Field
 
 from inference_events.records.base import Record
-from inference_events.records.run import Normalizer
-
-ScoreName = Literal[
-    "elo", "group_reward", "eval_reward", "reward", "episode_length", "episode_length:lower"
-]
-MatchedBy = Literal["folder", "weights", "stated", "derived", "name"]
-# Of a later model against an earlier one.
-Trend = Literal["better", "worse", "unclear"]
-
-# Each follows the model's name.
-NORMALIZER_PROBLEMS = {
-    "yes": "was trained on observations that VecNormalize had scaled, and exported without that",
-    "maybe": "was trained under VecNormalize, which scales observations unless norm_obs was off, "
-    "and exported without it",
-}
-NORMALIZER_ADVICE = (
-    "Export it again with the saved mean and variance in front of the policy, unless the game "
-    "applies them itself."
+from inference_events.records.training_terms import (
+    MatchedBy,
+    Normalizer,
+    Trend,
+    score_title,
+    score_value,
+    trend_text,
 )
-
-IF_REWARDED_ALIKE = "if both runs gave rewards alike"
-
-_TITLES = {"elo": "ELO", "eval_reward": "evaluation reward"}
 
 
 class Evidence(Record):
@@ -96,25 +78,3 @@ class Compared(Record):
         said = trend_text(self.trend, is_one_run=self.is_one_run, a=a, b=b)
         is_by_reward = self.trend and old.score_name != new.score_name
         return f"{said} That goes by {self.figures}." if is_by_reward else said
-
-
-def score_name(typed: object) -> object:
-    """`Group reward` and `group-reward` are `group_reward`."""
-    return re.sub("[ -]", "_", typed.strip().lower()) if isinstance(typed, str) else typed
-
-
-def trend_text(trend: Trend | None, *, is_one_run: bool, a: str = "A", b: str = "B") -> str:
-    """Of a later model B against an earlier one A, where both have a score."""
-    if trend is None:
-        return "Their scores do not mean the same, so they were not compared."
-    said = f"clearly {trend} than {a}"
-    said = f"as good as {a}, within the noise" if trend == "unclear" else said
-    return f"In training, {b} was {said}{'' if is_one_run else f', {IF_REWARDED_ALIKE}'}."
-
-
-def score_title(name: str) -> str:
-    return _TITLES.get(name) or name.partition(":")[0].replace("_", " ")
-
-
-def score_value(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"

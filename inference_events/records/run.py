@@ -1,22 +1,19 @@
 """A training run of one behavior, with its names hashed."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat
 
 from inference_events.records.base import Count, Hash, Id, Items, Key, Mapping, Record, Text, Time
 from inference_events.records.model import ModelHash
+from inference_events.records.training_terms import SAVE, Normalizer
 from inference_events.records.weights import Weights
 
 MAX_POINTS = 10_000
-SAVE = "save:"
 
 # Those beside the mean reward. The last two count up: whenever a curriculum moves on, and whenever
 # the trainer is started again.
 CurveName = Literal["elo", "group_reward", "eval_reward", "episode_length", "lesson", "resumes"]
-# Whether observations were normalized outside the network. A wrapper may do rewards alone.
-Normalizer = Literal["yes", "maybe"]
 
 Setting = bool | int | FiniteFloat | Text | None
 Curve = Annotated[tuple[tuple[Count, FiniteFloat], ...], Field(max_length=MAX_POINTS)]
@@ -83,23 +80,6 @@ class Run(Record):
     normalizer: Normalizer | None = None
     # Whether the trainer saved checkpoints and failed to make a model of any.
     export_failed: bool = False
-
-
-def export_failure(torch_version: str | None) -> str:
-    """What to tell of a run with `export_failed`, after the run's name."""
-    under = f" under PyTorch {torch_version}" if torch_version else ""
-    release = tuple(map(int, re.findall(r"\d+", torch_version or "")[:2]))
-    advice = (
-        "From 2.9 on, PyTorch's ONNX exporter needs onnxscript, which cannot be installed beside "
-        "the onnx 1.15 of ML-Agents. Install `torch<2.9`"
-        if not release or release >= (2, 9)
-        else "The trainer's last output has the cause, often an `onnx` package that is missing or "
-        "does not fit `protobuf`. Mend that"
-    )
-    return (
-        f"saved checkpoints{under}, but exported no model. {advice}, then run `mlagents-learn "
-        "--resume` and stop it, which exports the last checkpoint."
-    )
 
 
 class ModelBias(Record):

@@ -8,9 +8,9 @@ from math import log, sqrt
 from typing import Literal, NamedTuple
 
 from inference_events.records.course import Course
-from inference_events.records.evidence import ScoreName
 from inference_events.records.ids import digest
 from inference_events.records.run import Checkpoint, Run
+from inference_events.records.training_terms import ScoreName
 
 Source = Literal["stated", "nearest"]
 
@@ -54,8 +54,10 @@ class Scores:
         self._curves = {name: Course(curve) for name, curve in curves.items() if curve}
         # People change their rewards and resume, and early trainers begin each ELO anew.
         self._jumps = {name: list(filter(c.jumps_at, resumes)) for name, c in self._curves.items()}
-        self._is_self_play = "elo" in self._curves or any(
-            key.startswith("self_play") and value is not None for key, value in run.settings.items()
+        # Settings are those of the last start, so they count only where the curves are not all here.
+        is_set = any(k.startswith("self_play") and v is not None for k, v in run.settings.items())
+        self._is_self_play = "elo" in self._curves or (
+            is_set and "episode_length" not in self._curves
         )
         # The highest of many noisy scores lies further above the truth than that of a few.
         self._deviations = 1 + sqrt(log(max(len(run.checkpoints), 2)) / 2)

@@ -9,12 +9,10 @@ from sqlalchemy import literal, select
 from inference_events.event_store import EventStore
 from inference_events.records.errors import InputError, Reason
 from inference_events.records.origins import USE
-from inference_events.records.weights import Weights
 from inference_events.reports import releases
 from inference_events.reports.display import UNREAD_ADVICE, Row, many
 from inference_events.reports.request import Request
 from inference_events.store import views
-from inference_events.store.catalog.weights import Kin, unstored_kin
 from inference_events.store.database import Rows
 from inference_events.store.filters import spellings_of
 from inference_events.store.portable import to_sql
@@ -67,11 +65,6 @@ def comparison_notes(store: EventStore, request: Request) -> Iterator[str]:
                 )
     if not pairs:
         yield "No game has two releases to compare."
-
-
-def unstored(store: EventStore, model_hash: str, weights: Weights) -> tuple[Kin, ...]:
-    with store.reading() as tx:
-        return tuple(unstored_kin(tx, {model_hash: weights}))
 
 
 def has_game(store: EventStore, request: Request) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from humanize import naturalsize
 
-from inference_events.records.evidence import score_title, score_value
+from inference_events.records.training_terms import score_title, score_value
 
 Row = Mapping[str, Any]
 

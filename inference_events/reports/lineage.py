@@ -2,12 +2,11 @@
 
 from sqlalchemy import CTE, case, exists, literal, select, union
 
-from inference_events.records.run import SAVE
+from inference_events.records.training_terms import SAVE, Kin
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.store import views
 from inference_events.store.catalog import tables
-from inference_events.store.catalog.weights import Kin
 from inference_events.store.evidence import BEST, PARENT, REWARD, RUN, SCORE, TRAINER, evidence
 from inference_events.store.filters import Condition
 from inference_events.store.portable import given

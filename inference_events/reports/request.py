@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from inference_events.store.catalog.weights import Kin
+    from inference_events.records.training_terms import Kin
     from inference_events.store.evidence import ScoreChoice
     from inference_events.store.filters import Filters
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inference_events.records.evidence import score_title
+from inference_events.records.training_terms import score_title
 from inference_events.reports.display import Row, better, continues
 
 # How a model was tied to its run, where the run's own folder does not say so.

@@ -2,7 +2,7 @@
 
 from sqlalchemy import CTE, Text, case, exists, false, func, literal, select, true
 
-from inference_events.records.evidence import NORMALIZER_ADVICE, NORMALIZER_PROBLEMS
+from inference_events.records.training_terms import NORMALIZER_ADVICE, NORMALIZER_PROBLEMS
 from inference_events.reports.problem_rows import problem
 from inference_events.reports.release_problems import is_of
 from inference_events.reports.runs import is_asked_run

@@ -1,6 +1,6 @@
 """From models to their runs, checkpoints and scores. Reports, `diff` and the gate all ask here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,9 +20,9 @@ from sqlalchemy import (
     union_all,
 )
 
+from inference_events.records.training_terms import Kin
 from inference_events.store import views
 from inference_events.store.catalog import tables
-from inference_events.store.catalog.weights import Kin
 from inference_events.store.filters import Condition
 from inference_events.store.portable import given
 from inference_events.store.steps import Column, Statement, columns, flag, position, step
@@ -152,12 +152,16 @@ def trend(old: FromClause, new: FromClause) -> Column:
     return case((is_guess, null()), *by("", is_same), *by("reward_", ~is_same))
 
 
-def pair(old: str | None, new: str, choice: ScoreChoice, kin: Sequence[Kin] = ()) -> Statement:
+def as_rows(hashes: Iterable[str]) -> Statement:
+    """A row for each of these models, whether or not it is stored."""
+    return select(step("asked", union(*(select(given(k).label("model_hash")) for k in hashes))))
+
+
+def pair(old: str, new: str, choice: ScoreChoice, kin: Sequence[Kin] = ()) -> Statement:
     """The first row of `evidence` for each of two models, with its `trend` against the old one."""
-    hashes = union(*(select(given(key).label("model_hash")) for key in (old, new) if key))
-    found = evidence(select(step("asked", hashes)), choice, kin)
+    found = evidence(as_rows((old, new)), choice, kin)
     earlier = found.alias("earlier")
-    is_earlier = (earlier.c.model_hash == given(old or "")) & (earlier.c.position == 1)
+    is_earlier = (earlier.c.model_hash == given(old)) & (earlier.c.position == 1)
     statement = select(found, trend(earlier, found).label("trend")).where(found.c.position == 1)
     return statement.outerjoin_from(found, earlier, is_earlier)
 

@@ -5,18 +5,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from sqlalchemy import ColumnElement, FromClause, Select, case, column, func, or_, select, true
 
 from inference_events.records.origins import SCANNED_ORIGINS
 from inference_events.records.privacy import Privacy, bare_behavior
-from inference_events.records.run import SAVE
 from inference_events.records.times import format_time
-from inference_events.records.weights import Weights
+from inference_events.records.training_terms import SAVE
 from inference_events.store import views
 from inference_events.store.catalog import tables
 from inference_events.store.portable import Sql, all_of, given, to_sql
+
+if TYPE_CHECKING:
+    from inference_events.records.weights import Weights
 
 # Any shorter, and a name such as `Bee` would match hashes by chance.
 MIN_HASH_DIGITS = 6
@@ -51,7 +53,7 @@ class Filters:
     platform: str | None = None
     device: str | None = None
     # Of the file that `model` was read from, which the store need not have seen.
-    weights: Weights | None = field(default=None, repr=False)
+    weights: "Weights | None" = field(default=None, repr=False)
 
     @property
     def has_times(self) -> bool:

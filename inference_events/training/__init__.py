@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from inference_events.records.training_terms import export_failure
 from inference_events.training import log_folders, sample_factory
 from inference_events.training.event_file import is_event_file
+from inference_events.training.faults import Faults
 from inference_events.training.ml_agents import runs as ml_agents
 from inference_events.training.ml_agents.checkpoints import Checkpoints
 from inference_events.training.output import Output
@@ -12,6 +14,7 @@ from inference_events.training.stable_baselines3.saves import is_save, is_zip_na
 __all__ = [
     "Checkpoints",
     "Output",
+    "failed_export",
     "find_outputs",
     "is_output",
     "is_save",
@@ -43,3 +46,10 @@ def find_outputs(
     taken = {path for output in outputs for path in output.files}
     yield from outputs
     yield from log_folders.find([path for path in files if path not in taken], models)
+
+
+def failed_export(files: Collection[str]) -> str | None:
+    """Why these files hold no model, if they are of a run that could export none."""
+    outputs = ml_agents.find(list(filter(may_be_output, files)), Checkpoints())
+    failed = (run for output in outputs for run in output.read(Faults()) if run.export_failed)
+    return next((export_failure(run.versions.get("torch")) for run in failed), None)

@@ -13,7 +13,8 @@ from inference_events.training.tags import TAGS, curves_of
 from inference_events.training.tensorboard import Log, Points
 
 if TYPE_CHECKING:
-    from inference_events.records.run import CurveName, Normalizer
+    from inference_events.records.run import CurveName
+    from inference_events.records.training_terms import Normalizer
     from inference_events.records.weights import Weights
 
 _VERSION = re.compile(r"\d[\w.+-]{0,60}", re.ASCII)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference_events.pages import rewards, trend
+from inference_events.pages import curves, trend
 from inference_events.pages.axes import Axis
 from tests.ingest.support import put
 from tests.pages.support import Visitor
@@ -76,11 +76,11 @@ def test_a_chart_with_too_many_counts_starts_later_and_says_so(cli, db, monkeypa
     assert len(Visitor().csv("/?csv=usage")) == 7
 
 
-def test_a_checkpoint_beyond_the_curve_is_marked_and_gets_no_reward():
-    rows = [(100, 1.0, "curve"), (150, 1.0, "nearest"), (200, 2.0, "curve"), (900, 2.0, "nearest")]
-    points = [dict(zip(("step", "reward", "source"), row, strict=True)) for row in rows]
-    drawn = rewards.curve(points, [{"step": 150}, {"step": 900}])
-    assert (drawn.line, drawn.dots) == ([(100, 1.0), (200, 2.0)], [(150, 1.0)])
+def test_a_checkpoint_beyond_the_curve_is_marked_and_gets_no_score():
+    rows = [(100, 1.0, "curve"), (150, 1.0, "nearest"), (200, 2.0, "curve")]
+    points = [dict(zip(("step", "score", "source"), row, strict=True)) for row in rows]
+    drawn = curves.curve({"score_name": "elo"}, points, [{"step": 150}, {"step": 900}])
+    assert (drawn.title, drawn.line, drawn.dots) == ("ELO", [(100, 1), (200, 2)], [(150, 1)])
     assert drawn.marked == [(150, 1.0), (900, None)]
 
 

@@ -178,10 +178,10 @@ def test_a_model_has_its_specs_files_releases_and_its_place_on_the_curve(studio)
     files = [(Path(row[0]).name, row[1]) for row in visitor.rows(address, "files")]
     assert files == [("Striker_v8.onnx", "current"), ("Striker-2500000.onnx", "on disk")]
     assert [row[0] for row in visitor.rows(address, "releases")] == ["1.3"]
-    run = visitor.part(address, "rewards1")
+    run = visitor.part(address, "scores1")
     assert "Training run: selfplay-1" in run
     assert re.findall(r'class="marked".*?<title>step ([\d,]+)', run) == ["2,500,000"]
-    assert run.count('class="dot"') == len(visitor.csv(f"{address}?csv=rewards1")) == 12
+    assert run.count('class="dot"') == len(visitor.csv(f"{address}?csv=scores1")) == 12
 
 
 def test_a_model_is_compared_with_another_by_its_name_or_its_hash(studio):

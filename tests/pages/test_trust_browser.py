@@ -268,7 +268,7 @@ def test_small_things_are_as_a_reader_expects(cli, visit):
     assert re.search("(one|two)/model.onnx", page.inner_text("#files"))
     page = visit("/models/A.onnx")
     curve, plot = (
-        page.locator(f"#rewards1 {it}").bounding_box() for it in ("polyline", ".plot > svg")
+        page.locator(f"#scores1 {it}").bounding_box() for it in ("polyline", ".plot > svg")
     )
     assert curve["width"] > 0.95 * plot["width"]
     assert curve["height"] > 0.95 * plot["height"]

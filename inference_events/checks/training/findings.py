@@ -7,12 +7,11 @@ from inference_events.checks.findings import warning
 from inference_events.checks.results import shown
 from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding
-from inference_events.records.evidence import (
+from inference_events.records.evidence import Compared, Evidence
+from inference_events.records.training_terms import (
     IF_REWARDED_ALIKE,
     NORMALIZER_ADVICE,
     NORMALIZER_PROBLEMS,
-    Compared,
-    Evidence,
     score_title,
     score_value,
 )

@@ -6,8 +6,9 @@ from inference_events.event_store import EventStore
 from inference_events.models.builder import LoadedModel
 from inference_events.records.evidence import Compared, Evidence
 from inference_events.records.privacy import bare_behavior
-from inference_events.store.catalog.weights import Kin, as_rows, unstored_kin_by_model
-from inference_events.store.evidence import ScoreChoice, evidence, pair
+from inference_events.records.training_terms import Kin
+from inference_events.store.catalog.weights import unstored_kin
+from inference_events.store.evidence import ScoreChoice, as_rows, evidence, pair
 from inference_events.store.portable import to_sql
 
 # Each hash and each kin is a part of a statement, of which SQLite takes 500.
@@ -28,7 +29,7 @@ class Inquiry:
         self._pairs: dict[tuple[str | None, ...], Compared] = {}
         weights = {model.record.hash: model.weights for model in models}
         with store.reading() as tx:
-            self._kin = unstored_kin_by_model(tx, weights)
+            self._kin = unstored_kin(tx, weights)
 
     def score_of(self, behavior: str | None) -> str | None:
         return self._scores.get(behavior or "")

@@ -4,24 +4,22 @@ Each pair is compared once, when the later of the two arrives, so their order do
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import ColumnElement, select, true, union
+from sqlalchemy import ColumnElement, select
 
+from inference_events.records.training_terms import Kin
 from inference_events.records.weights import Weights, kinships
 from inference_events.store.catalog import tables
 from inference_events.store.database import Transaction
-from inference_events.store.portable import given
-from inference_events.store.steps import Statement, step
 
+# Beside copies. So the checkpoints of one trainer are not compared with each other.
+_MAY_BE_KIN = {
+    "model": ("save", "rounded"),
+    "save": ("model", "rounded"),
+    "rounded": ("model", "save"),
+}
 _MAX_UNSTORED = 100  # Each is a part of a statement, of which SQLite takes 500.
-
-
-class Kin(NamedTuple):
-    model_hash: str
-    original: str
-    matched_by: str
 
 
 def add(tx: Transaction, by_original: Mapping[str, Weights | None]) -> None:
@@ -42,25 +40,13 @@ def state_parents(tx: Transaction, parents: Mapping[str, str]) -> None:
         _add_kin(tx, [])
 
 
-def unstored_kin(tx: Transaction, by_model: Mapping[str, Weights | None]) -> list[Kin]:
-    """What `add` would find for those of these models that are new. It writes nothing."""
-    found = unstored_kin_by_model(tx, by_model).values()
-    return [item for its in found for item in its][:_MAX_UNSTORED]
-
-
-def unstored_kin_by_model(
-    tx: Transaction, by_model: Mapping[str, Weights | None]
-) -> dict[str, list[Kin]]:
+def unstored_kin(tx: Transaction, by_model: Mapping[str, Weights | None]) -> dict[str, list[Kin]]:
+    """What `add` would find for each of these models that is new. It writes nothing."""
     new, found = _absent(tx, by_model), defaultdict(list)
     for item in _kin_of(tx, new):
         if item.model_hash in new:
             found[item.model_hash].append(item)
     return {key: its[:_MAX_UNSTORED] for key, its in found.items()}
-
-
-def as_rows(hashes: Iterable[str]) -> Statement:
-    """A row for each of these models, whether or not it is stored."""
-    return select(step("asked", union(*(select(given(k).label("model_hash")) for k in hashes))))
 
 
 def stored_weights(tx: Transaction, model_hash: str) -> tuple[Weights | None, frozenset[str]]:
@@ -81,10 +67,9 @@ def _kin_of(tx: Transaction, new: Mapping[str, Weights]) -> list[Kin]:
     if not new:
         return []
     column, kinds = tables.weights.c, {item.kind for item in new.values()}
-    # Most are whole models, which can be kin only to a copy, a save or a rounded model.
+    others = {kind for own in kinds for kind in _MAY_BE_KIN[own]}
     is_copy = tx.among(column.weights_id, {item.id for item in new.values()})
-    may_be_kin = is_copy | column.kind.in_(["rounded", "save"])
-    stored = load(tx, may_be_kin if kinds == {"model"} else true())
+    stored = load(tx, is_copy | column.kind.in_(sorted(others)))
     holders = defaultdict(set)
     for key, item in (*stored.items(), *new.items()):
         holders[item.id].add(key)

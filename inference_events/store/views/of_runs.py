@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, exists, func, literal, select, union_all
 
-from inference_events.records.run import SAVE
+from inference_events.records.training_terms import SAVE
 from inference_events.store.catalog import tables
 from inference_events.store.sql import as_text
 from inference_events.store.views.parts import named, of, total, view

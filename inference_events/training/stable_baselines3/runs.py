@@ -16,7 +16,7 @@ from inference_events.training.stable_baselines3.saves import Save, read_save
 from inference_events.training.tags import STABLE_BASELINES3, TAGS
 
 if TYPE_CHECKING:
-    from inference_events.records.run import Normalizer
+    from inference_events.records.training_terms import Normalizer
 
 # `learn` notes the time, resets the game, and then begins the event file.
 _AT_ONCE_SECONDS, _MAX_DELAY_SECONDS = 0.5, 30

@@ -8,9 +8,10 @@ from functools import partial
 from sqlalchemy import ColumnElement, select
 
 from inference_events.records.ids import digest
-from inference_events.records.run import Checkpoint, Curve, Run, export_failure, key_of_save
+from inference_events.records.run import Checkpoint, Curve, Run, key_of_save
 from inference_events.records.scores import Scores, ranked
 from inference_events.records.times import format_time
+from inference_events.records.training_terms import export_failure
 from inference_events.store import views
 from inference_events.store.catalog import tables, weights
 from inference_events.store.catalog.runs.joining import checkpoint_order, covers, join
