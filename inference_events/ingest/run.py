@@ -105,10 +105,10 @@ def _read(batch: Batch, work: Survey, jobs: int | None, examined: "Mapping[str, 
         from inference_events.ingest.projects import store_project
 
         store_project(batch, source, examined.get(source.hash))
-    for source in work.runs:
+    if work.runs:
         from inference_events.ingest.runs import store_runs
 
-        store_runs(batch, source)
+        store_runs(batch, work.runs)
     if work.logs:
         from inference_events.ingest.logs.reading import store_logs
 

@@ -2,9 +2,11 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from inference_events.files.games import game_at
 from inference_events.ingest.batch import SCANS, Batch, Commit
@@ -21,44 +23,80 @@ from inference_events.training.faults import Faults
 from inference_events.training.output import FoundRun
 from inference_events.training.tensorboard import Points
 
+# Of reading, which keeps what is held in memory small.
+_SECONDS_PER_COMMIT = 0.5
 
-def store_runs(batch: Batch, source: Source) -> None:
+# By the path of a model's file, that path's hash and the model's.
+_Models = Mapping[str, tuple[str, str | None]]
+
+
+class _Reading(NamedTuple):
+    source: Source
+    runs: list[FoundRun]
+    faults: Faults
+    # Faulty files that are still being written.
+    waiting: set[str]
+
+
+def store_runs(batch: Batch, sources: Sequence[Source]) -> None:
+    pending, deadline = [], time.monotonic() + _SECONDS_PER_COMMIT
+    for source in sources:
+        pending.append(_read(source))
+        batch.observer.advanced(source.size_bytes)
+        if source is sources[-1] or time.monotonic() > deadline:
+            with batch.commit(SCANS) as commit:
+                _store(batch, commit, pending)
+            pending, deadline = [], time.monotonic() + _SECONDS_PER_COMMIT
+
+
+def _read(source: Source) -> _Reading:
     assert source.output, "the search gives every run's source its output"
     faults = Faults()
     found = list(source.output.read(faults))
     stamps = dict(zip(source.output.files, source.stamps, strict=False))
     for path in faults.errors:
         let_settle(stamps[path])
-    waiting = {path for path in faults.errors if stamp_of(path) != stamps[path]}
-    with batch.commit(SCANS) as commit:
+    return _Reading(source, found, faults, {p for p in faults.errors if stamp_of(p) != stamps[p]})
+
+
+def _store(batch: Batch, commit: Commit, readings: Sequence[_Reading]) -> None:
+    hash_only, rejections = batch.privacy.hash, {}
+    saved = (item for reading in readings for run in reading.runs for item in run.checkpoints)
+    # A model's path was kept with its event.
+    places = {item.path: hash_only(item.path) for item in saved if item.matched_by}
+    hashes = runs.models_at(commit.tx, places.values())
+    models = {path: (place, hashes.get(place)) for path, place in places.items()}
+    for source, found, faults, waiting in readings:
         for item in found:
             game = source.game or game_at(Path(item.folder, "any"))
-            if runs.save(commit.tx, _run(commit, batch.privacy.hash, item, game)):
+            if runs.save(commit.tx, _run(commit, hash_only, item, game, models)):
                 commit.kept.append("training run")
             if item.export_failed:
                 failure = export_failure(item.versions.get("torch"))
                 commit.warnings.append(f"{Path(item.folder, item.behavior or '')}: {failure}")
-        for path in sorted(waiting):
-            commit.wait_for(path)
-        _reject(commit, batch.privacy.hash, faults, stamps.keys() - waiting)
+        # Each file is the source of its own rejection, which ends once the file is whole or gone.
+        for path in sorted(source.output.files if source.output else ()):
+            if path in waiting:
+                commit.wait_for(path)
+                continue
+            # Not by content, or a damaged log that still grows would fail every run of `ingest`.
+            error = faults.errors.get(path)
+            rejections[hash_only(path)] = [Rejection(error, digest(error.problem))] if error else []
         # These can mend, or turn into faults, without any change to a file.
         is_unreadable = any(e.reason == Reason.UNREADABLE for e in faults.errors.values())
         is_open = waiting or faults.growing or is_unreadable
         signature = None if is_open else source.signature(batch.privacy)
         commit.states[source.hash] = SourceState(source.root_id, signature)
-    batch.observer.advanced(source.size_bytes)
+    commit.reject_once(rejections)
 
 
-def _reject(
-    commit: Commit, hash_only: Callable[[str], str], faults: Faults, paths: Iterable[str]
-) -> None:
-    """Each file is the source of its own rejection, which ends once the file is whole or gone."""
-    # Not by content, or a damaged log that still grows would fail every run of `ingest`.
-    own = {path: [Rejection(error, digest(error.problem))] for path, error in faults.errors.items()}
-    commit.reject_once({hash_only(path): own.get(path, []) for path in sorted(paths)})
-
-
-def _run(commit: Commit, hash_only: Callable[[str], str], found: FoundRun, game: str | None) -> Run:
+def _run(
+    commit: Commit,
+    hash_only: Callable[[str], str],
+    found: FoundRun,
+    game: str | None,
+    models: _Models,
+) -> Run:
     in_clear = json.dumps(found.settings, ensure_ascii=False, sort_keys=True)
     return Run(
         run_hash=commit.hash(found.name),
@@ -76,23 +114,17 @@ def _run(commit: Commit, hash_only: Callable[[str], str], found: FoundRun, game:
         steps=found.log.last_step,
         rewards=_thinned(found.rewards),
         curves={name: _thinned(points) for name, points in found.curves.items()},
-        checkpoints=tuple(_checkpoints(commit, hash_only, found)),
+        checkpoints=tuple(_checkpoints(commit, found, models)),
         parent=_parent(commit, found),
         normalizer=found.normalizer,
         export_failed=found.export_failed,
     )
 
 
-def _checkpoints(
-    commit: Commit, hash_only: Callable[[str], str], found: FoundRun
-) -> Iterator[Checkpoint]:
-    # A model's path was kept with its event.
-    places = {item.path: hash_only(item.path) for item in found.checkpoints if item.matched_by}
-    models = runs.models_at(commit.tx, places.values())
+def _checkpoints(commit: Commit, found: FoundRun, models: _Models) -> Iterator[Checkpoint]:
     seen = set()
     for item in found.checkpoints:
-        location_hash = places.get(item.path) or commit.hash(item.path)
-        model_hash = models.get(location_hash)
+        location_hash, model_hash = models.get(item.path) or (commit.hash(item.path), None)
         is_copy = model_hash and (item.step, model_hash) in seen
         seen.add((item.step, model_hash))
         if not is_copy and (model_hash or item.weights or item.step is not None):

@@ -54,7 +54,7 @@ class Scores:
         self._curves = {name: Course(curve) for name, curve in curves.items() if curve}
         # People change their rewards and resume, and early trainers begin each ELO anew.
         self._jumps = {name: list(filter(c.jumps_at, resumes)) for name, c in self._curves.items()}
-        # Settings are those of the last start, so they count only where the curves are not all here.
+        # Settings are those of the last start, so they count only if the log was not read.
         is_set = any(k.startswith("self_play") and v is not None for k, v in run.settings.items())
         self._is_self_play = "elo" in self._curves or (
             is_set and "episode_length" not in self._curves

@@ -22,6 +22,7 @@ _HEADER_BYTES, _CHECKSUM_BYTES = 12, 4
 _MAX_RECORD_BYTES = MIB  # A longer one is a picture or a graph, and is passed over.
 _MAX_SCALAR_BYTES, _MAX_REMEMBERED = 256, 10_000
 _FLOAT32 = 1
+_as_checksum = struct.Struct("<I").pack
 # The part of `event.proto` that is read. To import tensorboardX's takes longer than most logs do.
 _MESSAGES = {
     "Event": ("optional double wall_time 1", "optional int64 step 2", "optional Summary summary 5"),
@@ -73,11 +74,9 @@ def read_events(path: str, is_wanted: Callable[[str], bool]) -> Iterator[Event]:
 def _records(path: str) -> Iterator[bytes]:
     from google_crc32c import value as crc32c
 
-    def verified(data: bytes, checksum: bytes) -> bytes:
-        crc = crc32c(data)
-        if ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF != int.from_bytes(
-            checksum, "little"
-        ):
+    def verified(record: bytes) -> bytes:
+        crc = crc32c(data := record[:-_CHECKSUM_BYTES])
+        if not record.endswith(_as_checksum(((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)):
             raise _damaged()
         return data
 
@@ -96,7 +95,7 @@ def _records(path: str) -> Iterator[bytes]:
                 # A machine that loses power leaves zeros where it had not yet written.
                 if len(header) < _HEADER_BYTES or not any(header):
                     raise _cut_short()
-                size_bytes = int.from_bytes(verified(header[:8], header[8:]), "little")
+                size_bytes = int.from_bytes(verified(header), "little")
                 sizes[header] = size_bytes
             left_bytes -= _HEADER_BYTES + size_bytes + _CHECKSUM_BYTES
             if left_bytes < 0:
@@ -104,7 +103,7 @@ def _records(path: str) -> Iterator[bytes]:
             if size_bytes > _MAX_RECORD_BYTES:
                 file.seek(size_bytes + _CHECKSUM_BYTES, os.SEEK_CUR)
             else:
-                yield verified(file.read(size_bytes), file.read(_CHECKSUM_BYTES))
+                yield verified(file.read(size_bytes + _CHECKSUM_BYTES))
 
 
 @cache

@@ -102,7 +102,4 @@ def _points(logged: list[tuple[int, float]]) -> Points:
         furthest = max(furthest, step)
         by_step[step].append(value)
     # Eight digits are all that a float32 has.
-    return {
-        step: float(f"{sum(value / len(values) for value in values):.8g}")
-        for step, values in sorted(by_step.items())
-    }
+    return {step: float(f"{sum(own) / len(own):.8g}") for step, own in sorted(by_step.items())}

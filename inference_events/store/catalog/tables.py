@@ -441,7 +441,9 @@ release_findings = _table("store_release_findings", _ReleaseFindings, "release_i
 runs = _table("store_runs", _Runs, "run_hash")
 run_rewards = _table("store_run_rewards", _RunRewards)
 run_curves = _table("store_run_curves", _RunCurves)
-checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash", "original")
+checkpoints = _table(
+    "store_checkpoints", _Checkpoints, "run_id", "model_hash", "original", "location_hash"
+)
 scores = _table("store_scores", _Scores, "run_id")
 weights = _table("store_weights", _Weights, "weights_id", "kind")
 kinships = _table("store_kinships", _Kinships, "original")

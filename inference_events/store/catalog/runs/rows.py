@@ -47,9 +47,9 @@ def score_all(tx: Transaction) -> None:
 
 def forget_files(tx: Transaction, location_hashes: Collection[str]) -> None:
     """These files no longer hold the checkpoints that they held."""
-    if location_hashes:
-        column = tables.checkpoints.c
-        held = tx.among(column.location_hash, location_hashes), column.has_file == 1
+    column = tables.checkpoints.c
+    if known := set(location_hashes) - tx.absent(column.location_hash, location_hashes):
+        held = tx.among(column.location_hash, known), column.has_file == 1
         tx.execute(tables.checkpoints.update().where(*held).values(has_file=0))
 
 
@@ -125,7 +125,8 @@ def _delete(tx: Transaction, run: Run) -> None:
 
 
 def _write(tx: Transaction, run: Run) -> None:
-    _delete(tx, run)
+    if not tx.absent(tables.runs.c.id, [run.id]):
+        _delete(tx, run)
     scores = Scores(run)
     tx.insert(tables.runs, [_run_row(run, scores)])
     tx.insert(tables.run_rewards, [(run.id, *point) for point in run.rewards])
