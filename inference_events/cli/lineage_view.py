@@ -61,15 +61,7 @@ def _facts(row: Row) -> Iterator[tuple[str, object]]:
     yield "Run", f"{name(row, 'run', _NAME_LENGTH)}{f' ({match})' if match else ''}"
     if row["behavior_hash"]:
         yield "Behavior", name(row, "behavior", _NAME_LENGTH)
-    for title, fact in training_facts(row):
-        if title == "Best" and row["best_score"] is not None:
-            exported = model(row, "best_")
-            yield (
-                title,
-                f"{fact}; {f'model {exported}' if exported else 'no model of it is stored'}",
-            )
-        else:
-            yield title, fact
+    yield from training_facts(row, model(row, "best_"))
     if row["trainer"]:
         others = json.loads(row["versions"]).items()
         packages = [f"{key} {value}" for key, value in others if key != row["trainer"]]

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from functools import cached_property
 from math import sqrt
-from statistics import median, median_low
+from statistics import median
 
 from inference_events.records.run import Curve
 
@@ -42,7 +42,8 @@ class Course:
         found = []
         for distances in self._distances:
             start = max(min(place - _NEIGHBOURS, len(distances) - 2 * _NEIGHBOURS), 0)
-            found.append(median_low(distances[start : start + 2 * _NEIGHBOURS]))
+            near = distances[start : start + 2 * _NEIGHBOURS]
+            found.append(median(near) * (1 + 2 / len(near)))  # Few may be small by chance.
         return max(found) / _MEDIAN_DISTANCE
 
     def jumps_at(self, step: int) -> bool:

@@ -24,7 +24,8 @@ def how_matched(row: Row) -> str | None:
     return _ONE_BIAS if is_partial else _MATCHES.get(row["matched_by"])
 
 
-def training_facts(row: Row) -> Iterator[tuple[str, str]]:
+def training_facts(row: Row, best_model: str | None = None) -> Iterator[tuple[str, str]]:
+    """A page links to the best checkpoint's model by itself, and so gives no `best_model`."""
     yield "Step", "the last, which is not stated" if row["step"] is None else f"{row['step']:,}"
     if parent := continues(row):
         yield "Continues", parent
@@ -35,7 +36,7 @@ def training_facts(row: Row) -> Iterator[tuple[str, str]]:
         yield "Score", f"{score_title(row['score_name'])} {known}"
     yield "Reward", _value(row["reward"], row["reward_source"], row["reward_step"])
     if row["run_id"] and row["score"] is not None:
-        yield "Best", _best(row)
+        yield "Best", _best(row, best_model)
 
 
 def _value(value: float | None, source: str | None, step: int | None) -> str:
@@ -45,10 +46,10 @@ def _value(value: float | None, source: str | None, step: int | None) -> str:
     return f"{value:.6g}{nearest}"
 
 
-def _best(row: Row) -> str:
+def _best(row: Row, model: str | None) -> str:
     if row["best_score"] is None:
         by = f"by {score_title(row['score_name'])}"
         return f"this one, {by}" if row["is_best"] else f"none is clearly better {by}"
     place = f" at {row['best_location']}" if row["best_location"] else ""
     files = {1: f", whose file still exists{place}", 0: ", whose file is gone"}
-    return better(row) + files.get(row["best_has_file"], "")
+    return better(row) + (f", model {model}" if model else "") + files.get(row["best_has_file"], "")

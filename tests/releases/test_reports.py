@@ -109,6 +109,6 @@ def test_the_manuals_steps_run_and_print_what_it_shows(cli, repo, monkeypatch):
     for _, command, shown in steps:
         printed, shown = (
             re.sub(r"\b[0-9a-f]{8,12}\b", "HASH", text)
-            for text in (cli(*shlex.split(command)).out, shown.removesuffix("  ...\n"))
+            for text in (cli(*shlex.split(command)).out, shown.partition("...\n")[0])
         )
         assert printed.startswith(shown)

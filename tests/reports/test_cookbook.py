@@ -88,7 +88,10 @@ def test_every_recipe_gives_its_answer(studio, cli, sql):
     ]
     assert ask("What share") == [("2026-01", 33.3), ("2026-02", 100), ("2026-03", 0)]
     assert ask("How do uses divide", key="team") == [("blue", 1), ("red", 2), (None, 4)]
-    assert ask("Which is each run's best") == [("first", 200, 2.5, "no"), ("second", 400, -1, "no")]
+    assert ask("Which is each run's best") == [
+        ("first", 200, "reward", 2.5, 1, 1, "no"),
+        ("second", 400, "reward", -1, 0, 1, "no"),
+    ]
     unused = Path("Game/onnx/best.onnx").resolve()
     assert ask("Which model files can") == [(str(unused), unused.stat().st_size)]
     assert ask("Which models in use take images") == [(visual, "[3, 20, 24]")]
@@ -109,8 +112,8 @@ def test_every_recipe_gives_its_answer(studio, cli, sql):
         ("1.0", "android", "load-failed", 1)
     ]
     assert ask("How do the models' outcomes", **agent) == [
-        ("won", best, 2, 0.375, 2.5),
-        ("é'\"", best, 1, -2.5, 2.5),
+        ("won", best, 2, 0.375, "reward", 2.5),
+        ("é'\"", best, 1, -2.5, "reward", 2.5),
     ]
     assert ask("On which days", **agent) == [
         ("2026-03-02", "android", 100, 0),
@@ -119,4 +122,4 @@ def test_every_recipe_gives_its_answer(studio, cli, sql):
     assert len(asked) == PAGE.count("```sql")
 
     studio(25, "best.onnx")
-    assert ask("Which is each run's best")[0] == ("first", 200, 2.5, "yes")
+    assert ask("Which is each run's best")[0] == ("first", 200, "reward", 2.5, 1, 1, "yes")
