@@ -26,7 +26,6 @@ from inference_events.store.catalog import tables
 from inference_events.store.filters import Condition
 from inference_events.store.portable import given
 from inference_events.store.steps import Column, Statement, columns, flag, position, step
-from inference_events.store.views.parts import named
 
 RUN = "run_hash run_name behavior_hash behavior_name"
 REWARD = "step reward reward_source reward_step"
@@ -108,12 +107,14 @@ def score_columns(
 
 def best_columns(best: FromClause, score: FromClause) -> list[Column]:
     """Of a row of the checkpoints' table, and one of the scores'."""
+    file = views.store_checkpoint_files.c
     own = [
         *columns(best, "step reward reward_source"),
         model_of(best).label("model_hash"),
         score.c.value.label("score"),
         best.c.has_file,
-        *named(best.c.location_hash, "location", "location"),
+        best.c.location_hash,
+        select(file.location).where(file.id == best.c.id).scalar_subquery().label("location"),
     ]
     return [item.label(f"best_{item.name}") for item in own]
 

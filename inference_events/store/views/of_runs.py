@@ -111,5 +111,9 @@ def _with_models() -> Select[*tuple[Any, ...]]:
 
 
 view("checkpoints", _with_models())
+view(
+    "store_checkpoint_files",
+    select(_checkpoints.c.id, *named(_checkpoints.c.location_hash, "location", "location")),
+)
 view("checkpoint_biases", select(tables.checkpoint_biases))
 view("model_biases", select(tables.model_biases))
