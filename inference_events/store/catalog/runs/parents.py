@@ -18,7 +18,11 @@ class _Link(NamedTuple):
 
 
 def link_all(tx: Transaction) -> None:
-    """A run that has just been stored may be the parent of any other."""
+    """A run that was just stored may be the parent of any other. This waits for the commit."""
+    tx.gathered(_link_all, tuple)
+
+
+def _link_all(tx: Transaction, _: object) -> None:
     rows = tx.execute(select(tables.runs).where(_runs.parent.is_not(None))).all()
     hints = {row.id: Parent.model_validate(row.parent) for row in rows}
     links = {
