@@ -113,7 +113,7 @@ def report(
     with open_store(db) as store:
         names = found_names(names_from, store)
         request = replace(request, goals=found_goals(store.privacy))
-        if name == "lineage" and filters.model and filters.weights:
+        if filters.model and filters.weights:
             from inference_events.store.catalog.weights import unstored_kin
 
             with store.reading() as tx:
@@ -151,7 +151,7 @@ def _refuse_others(name: str, options: Iterable[str]) -> None:
     for option in options:
         takers = [other for other in REPORTS if REPORTS[other].takes(option)]
         if name not in takers:
-            listed = "` and `".join(takers)
+            listed = "`, `".join(takers)
             raise typer.BadParameter(f"it is for `report {listed}`", param_hint=option)
 
 

@@ -170,7 +170,9 @@ def _run(page: Page, model_hash: str | None) -> Row | None:
 
 
 def _trend(page: Page, old: Row | None, new: Row | None) -> str | None:
-    if not (old and new) or None in (old["score"], new["score"]):
+    if not (
+        old and new and all(run["is_certain"] and run["score"] is not None for run in (old, new))
+    ):
         return None
     asked = partial(
         evidence.pair, old["model_hash"], new["model_hash"], page.request().score_choice

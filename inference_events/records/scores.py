@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import Literal, NamedTuple
 
 from inference_events.records.course import Course
 from inference_events.records.ids import digest
-from inference_events.records.run import Checkpoint, Run
+from inference_events.records.run import Checkpoint, Curve, Run
 from inference_events.records.training_terms import ScoreName
 
 Source = Literal["stated", "nearest"]
@@ -21,6 +21,7 @@ _OF_THE_TASK = re.compile(r"environment_parameters\..*|env|env_id", re.DOTALL)
 # However smooth a curve is, twice its margin is the least difference that is worth a word: a share
 # of its range, and for ELO what wins 56 games of 100.
 _LEAST_MARGIN, _LEAST_ELO_MARGIN = 0.025, 20
+_FEWEST_STATED = 4
 
 
 class Score(NamedTuple):
@@ -51,13 +52,13 @@ class Scores:
             del curves["reward"]
         self._lessons = curves.pop("lesson", ())
         resumes = [step for step, _ in curves.pop("resumes", ())]
-        self._curves = {name: Course(curve) for name, curve in curves.items() if curve}
+        self._curves = {
+            name: Course(c, _usual_noise(name, c, run)) for name, c in curves.items() if c
+        }
         # People change their rewards and resume, and early trainers begin each ELO anew.
         self._jumps = {name: list(filter(c.jumps_at, resumes)) for name, c in self._curves.items()}
-        # Settings are those of the last start, so they count only if the log was not read.
-        is_set = any(k.startswith("self_play") and v is not None for k, v in run.settings.items())
-        self._is_self_play = "elo" in self._curves or (
-            is_set and "episode_length" not in self._curves
+        self._is_self_play = "elo" in self._curves or any(
+            key.startswith("self_play") and value is not None for key, value in run.settings.items()
         )
         # The highest of many noisy scores lies further above the truth than that of a few.
         self._deviations = 1 + sqrt(log(max(len(run.checkpoints), 2)) / 2)
@@ -104,8 +105,7 @@ class Scores:
         place = course.nearest(step)
         # A checkpoint that was saved before a jump belongs to the curve before it.
         place -= any(step < jump <= course.steps[place] for jump in self._jumps[name])
-        # A log that was cut short says nothing of the checkpoints after it.
-        is_near = abs(course.steps[place] - step) <= 2 * course.spacing
+        is_near = course.reaches(step, place)
         if stated is None and not is_near:
             return None
         value = course.values[place] if stated is None else stated
@@ -126,6 +126,16 @@ class Scores:
         has_groups = bool(group and any(group.values))
         within = (run.id, later_jumps) if self._is_self_play or later_jumps else None
         return digest(run.behavior_hash, task, lesson, has_groups, within)
+
+
+def _usual_noise(name: str, curve: Curve, run: Run) -> float:
+    if name == "elo":
+        return _LEAST_ELO_MARGIN
+    # A stated reward is of a few episodes, so where there are enough, their scatter is all noise.
+    if name == "reward" and not run.rewards and len(curve) >= _FEWEST_STATED:
+        return inf
+    # Trainers advise rewards of about 1, so one near 0 is no steadier for being small.
+    return max(1, *(abs(value) for _, value in curve)) / 10
 
 
 def ranked(scores: Mapping[int, Score], rivals: Iterable[int]) -> tuple[dict[int, int], int | None]:

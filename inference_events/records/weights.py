@@ -94,7 +94,9 @@ def kinships(
             yield model, save, "derived"
         for original in originals.holding(model):
             is_alike = model.has_normalizer == original.has_normalizer
-            if is_alike and _is_within(_normalizer(model), _normalizer(original)):
+            ours, theirs = _normalizer(model), _normalizer(original)
+            # One that has not yet seen an observation has no imprints.
+            if is_alike and bool(ours) == bool(theirs) and _is_within(ours, theirs):
                 yield model, original, "derived"
 
 

@@ -167,7 +167,8 @@ REPORTS = {
         "runs.runs",
         "Each training run, with its trainer, its last score and its best checkpoint",
         "A run that trained several behaviors has a row for each. "
-        "A best checkpoint is named only where it stands out from the curve's noise.",
+        "The score is the end of its curve. A best checkpoint is named only where it stands out "
+        "from the noise.",
         "run behavior trainer [algorithm] [started] steps continues score best [checkpoints]",
         "No training runs",
         options=("--score",),

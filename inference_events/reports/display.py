@@ -155,8 +155,11 @@ def trained(row: Row, side: str = "") -> str | None:
     if not row[f"{side}run_hash"]:
         return None
     step = row[f"{side}total_steps"] or row[f"{side}step"]
+    scored, reward = score(row, side), row.get(f"{side}reward")
+    if scored is None and reward is not None:
+        scored = f"no score (reward {score_value(reward)})"
     how = "derived from " * (row[f"{side}matched_by"] in ("derived", "stated"))
-    parts = name(row, f"{side}run"), None if step is None else f"step {step:,}", score(row, side)
+    parts = name(row, f"{side}run"), None if step is None else f"step {step:,}", scored
     best = row[f"{side}best_score"]
     return (
         (how if row[f"{side}is_certain"] else "perhaps ")

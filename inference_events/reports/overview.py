@@ -30,7 +30,7 @@ def overview(request: Request) -> Statement:
         func.count(setup.behavior_key.distinct()).label("behaviors"),
         func.count(setup.model_hash.distinct()).label("models"),
         func.count(case((setup.uses > 0, setup.model_hash)).distinct()).label("used_models"),
-        run_count(request.filters).label("runs"),
+        run_count(request).label("runs"),
         *whole_span(counted),
     )
     unused = select(

@@ -59,7 +59,7 @@ class Request:
     highest: tuple[tuple[str, str], ...] = ()
     # What runs are judged by, in place of their own scores and the settings file's.
     score: str | None = None
-    # What `lineage` knows of a model's file that the store has not seen.
+    # The checkpoints of a model's file that the store has not seen.
     kin: tuple["Kin", ...] = ()
 
     @property

@@ -12,6 +12,7 @@ from sqlalchemy import (
     func,
     literal,
     null,
+    or_,
     select,
     true,
     union_all,
@@ -30,7 +31,7 @@ from inference_events.store.evidence import (
     score_columns,
 )
 from inference_events.store.filters import Condition, Filters, setups_with_games
-from inference_events.store.portable import CrossJoin, all_of
+from inference_events.store.portable import CrossJoin, all_of, given
 from inference_events.store.steps import (
     Column,
     Statement,
@@ -79,7 +80,7 @@ def runs(request: Request) -> Statement:
         .outerjoin_from(run, counts, counts.c.run_id == run.c.run_id)
         .outerjoin(score, is_best)
         .outerjoin(best, best.c.id == score.c.checkpoint_id)
-        .where(_has_asked_checkpoint(filters))
+        .where(_has_asked_checkpoint(request))
     )
     without_logs = _without_logs(filters).subquery("without_logs")
     rest = (without_logs.c.get(key, null()) for key in stored.selected_columns.keys())  # noqa: SIM118
@@ -87,10 +88,12 @@ def runs(request: Request) -> Statement:
     return select(found).order_by(*nulls_last(found, "started_at run_hash behavior_hash run_id"))
 
 
-def run_count(filters: Filters) -> Column:
+def run_count(request: Request) -> Column:
     """The number of rows of `runs`."""
-    stored = select(func.count()).select_from(views.runs).where(_has_asked_checkpoint(filters))
-    others = select(func.count()).select_from(_without_logs(filters).subquery("without_logs"))
+    stored = select(func.count()).select_from(views.runs).where(_has_asked_checkpoint(request))
+    others = select(func.count()).select_from(
+        _without_logs(request.filters).subquery("without_logs")
+    )
     return stored.scalar_subquery() + others.scalar_subquery()
 
 
@@ -102,7 +105,7 @@ def training(request: Request) -> Statement:
         tables.checkpoints,
         tables.scores,
     )
-    found = step("of_runs", union_all(_with_events(selection), _without_events(request.filters)))
+    found = step("of_runs", union_all(_with_events(selection), _without_events(request)))
     row, used, name = found.c, _used(selection), request.score_choice.of(run)
     order = "run_name run_hash behavior_name behavior_hash step model_hash reward checkpoint_id"
     return (
@@ -124,21 +127,24 @@ def training(request: Request) -> Statement:
     )
 
 
-def _has_asked_checkpoint(filters: Filters) -> Condition:
+def _has_asked_checkpoint(request: Request) -> Condition:
+    filters = request.filters
     if filters.model is None:
         return is_asked_run(filters)
     saved = tables.checkpoints.c
     return is_asked_run(filters) & views.runs.c.run_id.in_(
-        select(saved.run_id).where(_is_of_asked_model(filters))
+        select(saved.run_id).where(_is_of_asked_model(request))
     )
 
 
-def _is_of_asked_model(filters: Filters) -> Condition:
+def _is_of_asked_model(request: Request) -> Condition:
+    filters = request.filters
     if filters.model is None:
         return true()
     saved, match = tables.checkpoints.c, views.store_matches.c
     matched = select(match.checkpoint_id).where(filters.is_model(match.model_hash))
-    return filters.is_model(saved.original) | saved.id.in_(matched)
+    unstored = (saved.original == given(item.original) for item in request.kin)
+    return or_(filters.is_model(saved.original), saved.id.in_(matched), *unstored)
 
 
 def _without_logs(filters: Filters) -> Statement:
@@ -202,11 +208,12 @@ def _with_events(selection: Selection) -> Statement:
     return firsts("merged_events", merged, same, [row.step.nulls_last(), row.behavior_hash])
 
 
-def _without_events(filters: Filters) -> Statement:
+def _without_events(request: Request) -> Statement:
     """A save is no model, and a checkpoint may have been deleted before any `ingest` saw it."""
-    run, saved, setup = views.runs, tables.checkpoints, views.setups.c
+    filters, run, saved, setup = request.filters, views.runs, tables.checkpoints, views.setups.c
     events = select(setup.run_hash, setup.model_hash, setup.training_step.label("step"))
-    event = step("checkpoint_events", events.where(setup.run_hash.is_not(None))).c
+    events = events.where(setup.run_hash.is_not(None), filters.is_model(setup.model_hash))
+    event = step("checkpoint_events", events).c
     with_event = select(saved.c.id).where(
         _is_checkpoint_of(event.model_hash, event.step),
         tables.runs.c.id == saved.c.run_id,
@@ -229,7 +236,7 @@ def _without_events(filters: Filters) -> Statement:
         saved.c.id.not_in(with_event.correlate(None)),
         is_shown,
         is_asked_run(filters),
-        _is_of_asked_model(filters),
+        _is_of_asked_model(request),
         false() if needs_event else true(),
     )
 

@@ -20,6 +20,8 @@ NO_RUN = (
 
 
 def how_matched(row: Row) -> str | None:
+    if row["model_hash"] is None:  # It is the save itself.
+        return None
     is_partial = row["matched_by"] == "weights" and not row["is_certain"]
     return _ONE_BIAS if is_partial else _MATCHES.get(row["matched_by"])
 

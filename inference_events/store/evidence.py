@@ -42,19 +42,22 @@ class ScoreChoice:
     name: str | None = None
     by_behavior: Mapping[str, str] = field(default_factory=dict)
 
-    def of(self, run: FromClause, model_hash: Column | None = None) -> Column:
-        """Stable-Baselines3 knows no behavior, but one of its models may be used for one."""
+    def of(self, run: FromClause) -> Column:
+        """Stable-Baselines3 knows no behavior, but one of a run's models may be used for one."""
         if self.name or not self.by_behavior:
             return given(self.name) if self.name else run.c.score_name
-        setup = views.setups.c
+        setup, saved = views.setups.c, views.checkpoints.c
 
-        def is_of(behavior: str) -> Condition:
-            is_own: Condition = run.c.behavior_hash == given(behavior)
+        def has_model_of(behavior: str) -> Condition:
             used = select(setup.model_hash).where(setup.behavior_hash == given(behavior))
-            return is_own if model_hash is None else is_own | model_hash.in_(used)
+            return run.c.run_id.in_(select(saved.run_id).where(saved.model_hash.in_(used)))
 
-        chosen = ((is_of(key), given(name)) for key, name in self.by_behavior.items())
-        return case(*chosen, else_=run.c.score_name)
+        named = self.by_behavior.items()
+        return case(
+            *((run.c.behavior_hash == given(key), given(name)) for key, name in named),
+            *((has_model_of(key), given(name)) for key, name in named),
+            else_=run.c.score_name,
+        )
 
 
 def evidence(models: Statement, choice: ScoreChoice, kin: Sequence[Kin] = ()) -> CTE:
@@ -65,7 +68,9 @@ def evidence(models: Statement, choice: ScoreChoice, kin: Sequence[Kin] = ()) ->
     own, run = _checkpoints(models, kin), views.runs
     saved, best = tables.checkpoints.alias("saved"), tables.checkpoints.alias("best")
     score, reward, best_score = (tables.scores.alias(n) for n in ("score", "mean", "best_score"))
-    name = choice.of(run, own.c.model_hash)
+    name = choice.of(run)
+    # A run whose folder was renamed is stored under both names.
+    order = run.c.started_at.nulls_last(), saved.c.has_file.desc().nulls_last()
     rows = (
         select(
             *columns(own, f"model_hash {RUN} {REWARD} matched_by is_certain run_id run_key"),
@@ -78,7 +83,7 @@ def evidence(models: Statement, choice: ScoreChoice, kin: Sequence[Kin] = ()) ->
             *columns(score, "low high basis"),
             *(item.label(f"reward_{item.name}") for item in columns(reward, "low high basis")),
             *best_columns(best, best_score),
-            position(own.c.model_hash, [run.c.started_at.nulls_last(), own.c.run_key]),
+            position(own.c.model_hash, [*order, own.c.run_key]),
         )
         .outerjoin_from(own, run, run.c.run_id == own.c.run_id)
         .outerjoin(saved, saved.c.id == own.c.checkpoint_id)

@@ -17,8 +17,10 @@ def upgrade() -> None:
     _add("store_runs", score_name=TEXT, score=REAL, parent=TEXT, parent_run_id=INT, parent_step=INT)
     _add("store_runs", steps_before=INT, normalizer=TEXT, export_failure=TEXT)
     _add("store_checkpoints", original=TEXT, updates=INT, location_hash=TEXT, has_file=INT)
-    for column in ("original", "location_hash"):
-        op.create_index(f"store_checkpoints_by_{column}", "store_checkpoints", [column])
+    op.create_index("store_checkpoints_by_original", "store_checkpoints", ["original"])
+    copies = "store_checkpoint_copies"
+    op.create_table(copies, *_key(location_hash=TEXT), *_required(checkpoint_id=INT))
+    op.create_index(f"{copies}_by_checkpoint_id", copies, ["checkpoint_id"])
     op.create_table(
         "store_run_curves", *_key(run_id=INT, name=TEXT, step=INT), *_required(value=REAL)
     )

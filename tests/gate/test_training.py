@@ -135,7 +135,7 @@ def test_worse_than_the_old_model_and_than_its_runs_best_is_one_finding(swap):
     write_run("duel", 1, 1200, 1300, 550, tag=ELO, more={REWARD: 0})
     (finding,) = (item for item in swap(1, 3).findings if item["severity"] == "warning")
     assert "it replaces (ELO 550 against 1200), and than step 2,000" in finding["message"]
-    assert "(ELO 550 against 1300), whose file still exists: results/duel" in finding["message"]
+    assert "(ELO 550 against 1300), whose file still exists: duel" in finding["message"]
 
 
 def test_an_added_model_is_held_against_its_runs_best(swap, repo, cli):

@@ -57,6 +57,17 @@ def test_a_copy_of_a_checkpoint_of_ml_agents_counts_as_its_use(cli, ingest, line
     assert len(cli("report", "training", "--format", "json").json) == 3
 
 
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_every_report_finds_the_checkpoint_of_a_copy(cli, ingest, is_stored):
+    write_run()
+    export("results/run1/Runner/Runner-1000.onnx", plain(networks.tensors()))
+    export("Small.onnx", networks.halved(networks.tensors()))
+    ingest("." if is_stored else "results", "--keep-names")
+    for report in ("lineage", "runs", "training"):
+        rows = cli("report", report, "--model", "Small.onnx", "--format", "json").json
+        assert [(row["run_name"], row.get("step", 1000)) for row in rows] == [("run1", 1000)]
+
+
 def test_a_stated_parent_leads_to_its_checkpoint_whenever_that_comes(cli, ingest, lineage):
     export("Big.onnx", plain(networks.tensors()))
     export("Pruned.onnx", plain(networks.tensors(5)))

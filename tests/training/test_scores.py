@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from random import Random
 
@@ -8,7 +9,14 @@ from inference_events.records.run import Checkpoint, Run
 from inference_events.records.scores import Scores, ranked
 from tests.ingest.support import put
 from tests.releases.support import hash_of
-from tests.training.support import REWARD, START, write_status
+from tests.training.support import (
+    REWARD,
+    START,
+    export_bytes,
+    write_experiment,
+    write_log,
+    write_status,
+)
 from tests.training.trained import ELO, GROUP, LENGTH, LESSON, steps, write
 
 
@@ -64,8 +72,9 @@ def test_the_score_that_suits_the_run(ingest, runs, curves, name):
     assert runs()[0]["score_name"] == name
 
 
-def test_self_play_whose_log_is_lost_is_not_judged_by_its_rewards(ingest, runs):
-    write({})
+@pytest.mark.parametrize("curves", [{}, {REWARD: steps(9, 5, 1), LENGTH: steps(1, 2, 3)}])
+def test_self_play_without_an_elo_is_not_judged_by_its_rewards(ingest, runs, curves):
+    write(curves)
     write_status("results/duel", [(10_000, 9), (20_000, 5), (30_000, 1)])
     put("results/duel/configuration.yaml", "behaviors: {Runner: {self_play: {window: 10}}}")
     ingest()
@@ -136,11 +145,65 @@ def test_the_last_is_best_only_if_it_stands_out_from_all_others():
     assert best_place([1, 2, 3, 4, 5, 6, 7, 7]) is None
 
 
+@pytest.mark.parametrize(
+    ("values", "place"),
+    [([0.03, -0.02], None), ([10.1, 9.8, 10.2, 10], None), ([1, 9, 1], 1), ([1, 9, 9, 9, 9, 1], 4)],
+)
+def test_a_short_curve(values, place):
+    assert best_place(values) == place
+
+
+def test_five_stated_rewards_without_a_curve_are_mostly_noise(ingest, runs):
+    write({}, saved=range(1, 6))
+    write_status("results/duel", steps(0.2, 0.0, -0.9, 0.1, -0.6).items())
+    ingest()
+    assert [(run["score"], run["best_step"]) for run in runs()] == [(-0.6, None)]
+
+
+def test_elo_has_a_scale_of_its_own(ingest, runs):
+    write({ELO: steps(1300, 1000)}, "results/falls", (1, 2))
+    write({ELO: steps(1204, 1200, 1195, first=4)}, "results/drifts", (4, 5, 6), START + 900)
+    ingest()
+    assert [run["best_step"] for run in runs()] == [10_000, None]
+
+
+def test_an_untrained_checkpoint_does_not_borrow_the_first_point(ingest, lineage):
+    write({REWARD: steps(9, 5, 1)}, saved=(0, 3))
+    ingest()
+    assert [lineage(hash_of(n))[0]["score"] for n in (0, 3)] == [None, 1]
+    assert lineage(hash_of(3))[0]["best_step"] is None
+
+
+def test_a_file_exists_while_any_copy_does_and_under_a_new_name(ingest, lineage):
+    write({REWARD: steps(9, 5, 1)})
+    ingest("results")
+    shutil.copytree("results", "backup/results")
+    ingest("backup")
+    shutil.rmtree("backup/results")
+    ingest("backup")
+    assert [row["best_has_file"] for row in lineage(hash_of(3))] == [1]
+    Path("results/duel").rename("results/final")
+    ingest("results")
+    assert [row["best_has_file"] for row in lineage(hash_of(3))] == [1, 0]
+
+
+def test_a_behaviors_score_holds_for_the_whole_run_that_made_its_model(cli, ingest, lineage, runs):
+    write_experiment()
+    write_log("logs/sb3/kart_1", {"eval/mean_reward": {100: 1, 200: 9}}, START + 100)
+    put("Driver.onnx", export_bytes(2))
+    put("other/Early.onnx", export_bytes(1))
+    ingest()
+    assert runs()[0]["score_name"] == "eval_reward"
+    put("inference-events.toml", '[behaviors.Driver]\nscore = "reward"')
+    found = [*runs(), *lineage("Driver.onnx"), *lineage("other/Early.onnx")]
+    assert {row["score_name"] for row in found} == {"reward"}
+
+
 def test_a_run_moves_to_another_store_with_its_scores(cli, ingest, sql):
     write({REWARD: steps(0, 0, 0), ELO: steps(1300, 900, 550)})
     ingest(".", "--keep-names")
     cli("export", "all.jsonl", "--keep-names")
-    cli("ingest", "all.jsonl", "--keep-names", "--db", "other.db")
+    assert "1 training run" in cli("ingest", "all.jsonl", "--keep-names", "--db", "other.db").out
     for view in ("runs", "checkpoints", "run_curves"):
         ours, theirs = (
             sorted(

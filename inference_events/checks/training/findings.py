@@ -1,10 +1,9 @@
 """The faults that only a model's training shows."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import PureWindowsPath
 
 from inference_events.checks.findings import warning
-from inference_events.checks.results import shown
 from inference_events.models.builder import LoadedModel
 from inference_events.records import Finding
 from inference_events.records.evidence import Compared, Evidence
@@ -41,7 +40,7 @@ def training_worse(both: Compared) -> Iterator[Finding]:
     problem = f"{subject} did clearly worse in training {', and '.join(faults)}"
     advice = f"{', or '.join(remedies).capitalize()}. {_IF_MEANT}"
     place = new.best_location if new.best_has_file else None
-    yield warning("training-worse", problem, advice, shown(Path(place)) if place else "")
+    yield warning("training-worse", problem, advice, _within_run(place) if place else "")
 
 
 def normalizer_missing(model: LoadedModel, found: Evidence | None) -> Iterator[Finding]:
@@ -52,6 +51,11 @@ def normalizer_missing(model: LoadedModel, found: Evidence | None) -> Iterator[F
     if is_export and model.weights and not model.weights.has_normalizer:
         problem = f"The model {NORMALIZER_PROBLEMS[found.normalizer]}"
         yield warning("normalizer-missing", problem, NORMALIZER_ADVICE)
+
+
+def _within_run(path: str) -> str:
+    """It may go into a public comment, and be of another machine."""
+    return "/".join(PureWindowsPath(path).parts[-3:])
 
 
 def _best(own: Evidence) -> str:

@@ -21,7 +21,7 @@ def store_records(commit: Commit, records: StoreRecords) -> Iterator[InputError]
     weights.state_parents(tx, {item.model_hash: item.original for item in records.model_parents})
     commit.file_names += ((item.model_hash, item.file_name_hash) for item in records.file_names)
     for run in records.runs:
-        if runs.save(tx, run):
+        if runs.save(tx, run) and not run.curves:  # Each curve has a record of its own.
             commit.kept.append("training run")
     for release in records.releases:
         stored = releases.load(tx, release.game_hash, release.release)

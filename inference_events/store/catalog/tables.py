@@ -354,6 +354,13 @@ class _Checkpoints(TypedColumns):
     has_file = optional(INT)
 
 
+class _CheckpointCopies(TypedColumns):
+    """Each file that holds a checkpoint now. A run may have been ingested from a backup too."""
+
+    location_hash = key(TEXT)
+    checkpoint_id = required(INT)
+
+
 class _Scores(TypedColumns):
     """See `records.scores`."""
 
@@ -441,9 +448,8 @@ release_findings = _table("store_release_findings", _ReleaseFindings, "release_i
 runs = _table("store_runs", _Runs, "run_hash")
 run_rewards = _table("store_run_rewards", _RunRewards)
 run_curves = _table("store_run_curves", _RunCurves)
-checkpoints = _table(
-    "store_checkpoints", _Checkpoints, "run_id", "model_hash", "original", "location_hash"
-)
+checkpoints = _table("store_checkpoints", _Checkpoints, "run_id", "model_hash", "original")
+checkpoint_copies = _table("store_checkpoint_copies", _CheckpointCopies, "checkpoint_id")
 scores = _table("store_scores", _Scores, "run_id")
 weights = _table("store_weights", _Weights, "weights_id", "kind")
 kinships = _table("store_kinships", _Kinships, "original")

@@ -25,10 +25,13 @@ _MAX_UNSTORED = 100  # Each is a part of a statement, of which SQLite takes 500.
 def add(tx: Transaction, by_original: Mapping[str, Weights | None]) -> None:
     """The caller holds the lock of scans, or two writers could miss each other's."""
     new = _absent(tx, by_original)
-    found = _kin_of(tx, new)
     rows = [(key, w.id, w.kind, int(w.has_normalizer), w.tensors) for key, w in sorted(new.items())]
     tx.insert(tables.weights, rows)
-    if found:
+    tx.gathered(_find_kin, dict[str, Weights]).update(new)
+
+
+def _find_kin(tx: Transaction, new: dict[str, Weights]) -> None:
+    if found := _kin_of(tx, new):
         _add_kin(tx, found)
 
 
@@ -73,7 +76,7 @@ def _kin_of(tx: Transaction, new: Mapping[str, Weights]) -> list[Kin]:
     holders = defaultdict(set)
     for key, item in (*stored.items(), *new.items()):
         holders[item.id].add(key)
-    fresh, old = list(new.values()), list(stored.values())
+    fresh, old = list(new.values()), [item for key, item in stored.items() if key not in new]
     copies = [(item, item, "weights") for item in fresh]
     found = {
         Kin(key, other, how)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from inference_events.records.ids import digest
 from inference_events.records.run import Checkpoint, Curve, Run, key_of_save
@@ -17,6 +17,7 @@ from inference_events.store.catalog import tables, weights
 from inference_events.store.catalog.runs.joining import checkpoint_order, covers, join
 from inference_events.store.catalog.runs.parents import link_all
 from inference_events.store.database import Row, Transaction, row_of
+from inference_events.store.steps import flag
 from inference_events.store.streams.kinds import USES
 
 
@@ -47,10 +48,19 @@ def score_all(tx: Transaction) -> None:
 
 def forget_files(tx: Transaction, location_hashes: Collection[str]) -> None:
     """These files no longer hold the checkpoints that they held."""
-    column = tables.checkpoints.c
-    if known := set(location_hashes) - tx.absent(column.location_hash, location_hashes):
-        held = tx.among(column.location_hash, known), column.has_file == 1
-        tx.execute(tables.checkpoints.update().where(*held).values(has_file=0))
+    copy, saved = tables.checkpoint_copies.c, tables.checkpoints.c
+    if not (known := set(location_hashes) - tx.absent(copy.location_hash, location_hashes)):
+        return
+    held = select(copy.checkpoint_id).where(tx.among(copy.location_hash, known))
+    ids = set(tx.execute(held).scalars())
+    tx.delete(copy.location_hash, known)
+    other = select(func.min(copy.location_hash)).where(copy.checkpoint_id == saved.id)
+    place = other.scalar_subquery()
+    values = {
+        "location_hash": func.coalesce(place, saved.location_hash),
+        "has_file": flag(place.is_not(None)),
+    }
+    tx.execute(tables.checkpoints.update().where(tx.among(saved.id, ids)).values(values))
 
 
 def models_at(tx: Transaction, location_hashes: Collection[str]) -> dict[str, str]:
@@ -134,8 +144,9 @@ def _write(tx: Transaction, run: Run) -> None:
     tx.insert(tables.run_curves, [(run.id, *point) for point in points])
     ids = [digest(run.id, *checkpoint_order(item)) for item in run.checkpoints]
     numbered = list(zip(ids, run.checkpoints, strict=True))
-    # A trainer's script often saves each run under the name of the last.
-    forget_files(tx, [c.location_hash for c in run.checkpoints if c.has_file and c.location_hash])
+    files = {c.location_hash: key for key, c in numbered if c.has_file and c.location_hash}
+    forget_files(tx, files)  # A trainer's script often saves each run under the name of the last.
+    tx.insert(tables.checkpoint_copies, list(files.items()))
     tx.insert(tables.checkpoints, [_checkpoint_row(key, item, run) for key, item in numbered])
     tx.insert(
         tables.checkpoint_biases,
