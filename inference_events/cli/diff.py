@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from inference_events.checks.diff.display import (
-    ANSWERS,
-    NO_RUN,
-    as_text,
-    percent,
-    relation_text,
-)
+from inference_events.checks.diff.display import ANSWERS, NO_RUN, as_text, percent, relation_text
 from inference_events.cli.optional_store import named_scores, with_any_store
 from inference_events.cli.options import DbOption, FormatOption, open_store
 from inference_events.cli.render import Format, print_fields, print_object, print_rows, say, tell
 from inference_events.cli.settings import find_settings
+from inference_events.records.training_terms import whose_file
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
@@ -101,9 +96,8 @@ def _print_evidence(training: dict[str, Any], players: dict[str, Any]) -> None:
         # The better checkpoint gets a line of its own.
         fields.append((f"{side} trained", trained(row | {"best_score": None}) if row else NO_RUN))
         if row and row["best_score"] is not None:
-            place = f" at {row['best_location']}" if row["best_location"] else ""
-            files = {True: f", whose file still exists{place}", False: ", whose file is gone"}
-            fields.append(("  its run's best", better(row) + files.get(row["best_has_file"], "")))
+            file = whose_file(row["best_has_file"], row["best_location"])
+            fields.append(("  its run's best", better(row) + file))
         for health in players[key]:
             use = ", ".join(filter(None, (name(health, "game"), name(health, "behavior"))))
             fields.append((f"{side} played", f"{use}: {played(health)}"))

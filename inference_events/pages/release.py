@@ -12,12 +12,7 @@ from inference_events.pages.verdict import Verdict, judge
 from inference_events.reports import releases
 from inference_events.reports.display import Row
 from inference_events.reports.health.played import Played, played
-from inference_events.reports.health.rollout import (
-    Release,
-    Rollout,
-    Spread,
-    spread,
-)
+from inference_events.reports.health.rollout import Release, Rollout, Spread, spread
 from inference_events.reports.health.setups import NAMES, Setup
 
 _BEHAVIORS_SHOWN = 8

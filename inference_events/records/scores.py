@@ -106,7 +106,8 @@ class Scores:
         # A checkpoint that was saved before a jump belongs to the curve before it.
         place -= any(step < jump <= course.steps[place] for jump in self._jumps[name])
         is_near = course.reaches(step, place)
-        if stated is None and not is_near:
+        # Without a curve, the nearest point is another checkpoint's reward.
+        if stated is None and not (is_near and (self._run.rewards or name != "reward")):
             return None
         value = course.values[place] if stated is None else stated
         low, high = sorted((value, course.level(place) if is_near else value))

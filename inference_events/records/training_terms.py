@@ -53,6 +53,14 @@ def trend_text(trend: Trend | None, *, is_one_run: bool, a: str = "A", b: str = 
     return f"In training, {b} was {said}{'' if is_one_run else f', {IF_REWARDED_ALIKE}'}."
 
 
+def whose_file(has_file: int | None, location: str | None = None) -> str:
+    """What follows the mention of a checkpoint. Nothing, if no `ingest` has looked for its file."""
+    if has_file is None:
+        return ""
+    place = f" at {location}" if location else ""
+    return f", whose file still exists{place}" if has_file else ", whose file is gone"
+
+
 def score_title(name: str) -> str:
     return _TITLES.get(name) or name.partition(":")[0].replace("_", " ")
 

@@ -155,7 +155,7 @@ REPORTS = {
         worked_out="health.compare.compare",
     ),
     "training": Report(
-        "runs.training",
+        "checkpoints.training",
         "Each run's checkpoints, their scores, and how many projects use them",
         "Counts checkpoints, which are no uses, and the projects that refer to each now. "
         "A ~ marks the nearest point on the run's curve, where the trainer states no score.",

@@ -7,14 +7,7 @@ from inference_events.reports.selection import Selection
 from inference_events.reports.status import status_of
 from inference_events.store import views
 from inference_events.store.filters import Condition
-from inference_events.store.steps import (
-    Statement,
-    columns,
-    flag,
-    greatest,
-    nulls_last,
-    step,
-)
+from inference_events.store.steps import Statement, columns, flag, greatest, nulls_last, step
 
 _LOCATION = "location_hash location last_seen game_hash game_name"
 

@@ -20,15 +20,7 @@ from inference_events.store.filters import (
 )
 from inference_events.store.portable import all_of
 from inference_events.store.sql import later
-from inference_events.store.steps import (
-    Column,
-    Statement,
-    columns,
-    flag,
-    step,
-    sums,
-    whole_span,
-)
+from inference_events.store.steps import Column, Statement, columns, flag, step, sums, whole_span
 
 _SETUP = """origin is_use release platform behavior_hash behavior_name inference_device runtime
     runtime_version model_hash architecture_hash model_producer model_producer_version framework

@@ -12,12 +12,7 @@ from inference_events.reports.display import Row, many
 from inference_events.reports.model_agents import agents
 from inference_events.reports.request import Request
 from inference_events.store import views
-from inference_events.store.steps import (
-    Statement,
-    columns,
-    firsts,
-    flag,
-)
+from inference_events.store.steps import Statement, columns, firsts, flag
 
 __all__ = ["agents", "facts", "own_items", "specs", "why_no_actions"]
 

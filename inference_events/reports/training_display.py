@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inference_events.records.training_terms import score_title
+from inference_events.records.training_terms import score_title, whose_file
 from inference_events.reports.display import Row, better, continues
 
 # How a model was tied to its run, where the run's own folder does not say so.
@@ -52,6 +52,5 @@ def _best(row: Row, model: str | None) -> str:
     if row["best_score"] is None:
         by = f"by {score_title(row['score_name'])}"
         return f"this one, {by}" if row["is_best"] else f"none is clearly better {by}"
-    place = f" at {row['best_location']}" if row["best_location"] else ""
-    files = {1: f", whose file still exists{place}", 0: ", whose file is gone"}
-    return better(row) + (f", model {model}" if model else "") + files.get(row["best_has_file"], "")
+    file = whose_file(row["best_has_file"], row["best_location"])
+    return better(row) + (f", model {model}" if model else "") + file

@@ -8,14 +8,7 @@ from inference_events import EventStore, Privacy
 from tests.ingest.support import model_bytes, put
 from tests.releases.support import hash_of, write_game
 from tests.store.support import everything_in
-from tests.training.support import (
-    CONFIGURATION,
-    START,
-    text,
-    write_events,
-    write_run,
-    write_status,
-)
+from tests.training.support import CONFIGURATION, START, text, write_events, write_run, write_status
 
 REWARDS = "SELECT training_step, training_reward, training_reward_source FROM events ORDER BY 1"
 CURVE = "SELECT step, reward FROM run_rewards ORDER BY step"

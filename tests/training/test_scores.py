@@ -160,6 +160,13 @@ def test_five_stated_rewards_without_a_curve_are_mostly_noise(ingest, runs):
     assert [(run["score"], run["best_step"]) for run in runs()] == [(-0.6, None)]
 
 
+def test_without_a_curve_a_checkpoint_does_not_borrow_anothers_reward(ingest, lineage):
+    write({})
+    write_status("results/duel", [(10_000, 4), (20_000, None), (30_000, 5)])
+    ingest()
+    assert [lineage(hash_of(n))[0]["score"] for n in (1, 2, 3)] == [4, None, 5]
+
+
 def test_elo_has_a_scale_of_its_own(ingest, runs):
     write({ELO: steps(1300, 1000)}, "results/falls", (1, 2))
     write({ELO: steps(1204, 1200, 1195, first=4)}, "results/drifts", (4, 5, 6), START + 900)

@@ -5,13 +5,7 @@ import pytest
 
 from tests.ingest.support import put
 from tests.store.support import everything_in
-from tests.training.support import (
-    START,
-    export_bytes,
-    save_bytes,
-    write_events,
-    write_experiment,
-)
+from tests.training.support import START, export_bytes, save_bytes, write_events, write_experiment
 
 
 @pytest.mark.parametrize("order", [("Game", "logs saved"), ("logs saved", "Game")])

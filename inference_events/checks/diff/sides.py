@@ -17,7 +17,6 @@ from inference_events.records.weights import Weights
 
 if TYPE_CHECKING:
     from inference_events.event_store import EventStore
-    from inference_events.records.weights import Weights
 
 _PREFIX = re.compile(r"(sha256:)?[0-9a-f]{1,64}|unity:[!-~]{1,128}", re.IGNORECASE)
 _REF_AND_PATH = re.compile(r"(?![A-Za-z]:[\\/]|[./\\])[^:]+:.")
@@ -31,11 +30,11 @@ class Side:
     loaded: LoadedModel
     spec_origin: Literal["agent", "model"] = "model"
     # Of a stored model: its weights, and the hashes of what it is derived from.
-    stored_weights: "Weights | None" = None
+    stored_weights: Weights | None = None
     parents: frozenset[str] = frozenset()
 
     @property
-    def weights(self) -> "Weights | None":
+    def weights(self) -> Weights | None:
         return self.stored_weights or self.loaded.weights
 
     @property

@@ -13,6 +13,7 @@ from inference_events.records.training_terms import (
     NORMALIZER_PROBLEMS,
     score_title,
     score_value,
+    whose_file,
 )
 
 _IF_MEANT = "If this one is meant, ignore the finding."
@@ -65,6 +66,5 @@ def _best(own: Evidence) -> str:
     if own.best_step is not None and (before := (own.total_steps or 0) - (own.step or 0)) > 0:
         at += f", which is step {before + own.best_step:,} in all"
     values = (score_value(value) for value in (own.score, own.best_score) if value is not None)
-    files = {True: ", whose file still exists", False: ", whose file is gone", None: ""}
     figures = f"{score_title(own.score_name)} {' against '.join(values)}"
-    return f"{at} ({figures}){files[own.best_has_file]}"
+    return f"{at} ({figures}){whose_file(own.best_has_file)}"
