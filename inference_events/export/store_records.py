@@ -13,7 +13,7 @@ from inference_events.records import Record
 from inference_events.records.release import Release, ReleaseAgent, ReleaseFinding, in_order
 from inference_events.records.run import ModelBias, ModelParent, ModelWeights
 from inference_events.store import views
-from inference_events.store.catalog import releases, runs, tables, weights
+from inference_events.store.catalog import releases, runs, weights
 from inference_events.store.database import Transaction
 from inference_events.wire import store_records as wire
 
@@ -66,9 +66,9 @@ def _items(tx: Transaction, *, with_file_names: bool) -> Iterator[_Item]:
     yield from _releases(tx)
     yield from _runs(tx)
     yield from _flat(tx, "model_biases", views.model_biases, ModelBias)
-    for model_hash, own in weights.load(tx, tables.weights.c.kind != "save").items():
+    for model_hash, own in weights.load(tx, views.original_weights.c.kind != "save").items():
         yield "model_weights", ModelWeights(model_hash=model_hash, weights=own), set()
-    yield from _flat(tx, "model_parents", tables.parents, ModelParent)
+    yield from _flat(tx, "model_parents", views.stated_parents, ModelParent)
     if with_file_names:
         yield from _flat(tx, "file_names", views.file_names, wire.FileName)
     yield from _flat(tx, "rejections", views.rejections, wire.Rejection)

@@ -8,7 +8,6 @@ from inference_events.reports.request import Request
 from inference_events.reports.runs import is_asked_run, is_of_asked_model
 from inference_events.reports.selection import Selection
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.evidence import RUN, model_of, score_columns
 from inference_events.store.filters import Condition
 from inference_events.store.portable import CrossJoin
@@ -29,7 +28,7 @@ _EVENT = "run_hash", "behavior_hash", "step", "reward", "model_hash"
 def training(request: Request) -> Statement:
     """The filters choose the checkpoints. Any project counts as a user, whatever they say."""
     selection, run = Selection(request.filters), views.runs
-    saved, score = tables.checkpoints, tables.scores
+    saved, score = views.saved_checkpoints, views.checkpoint_scores
     found = step("of_runs", union_all(_with_events(selection), _without_events(request)))
     row, used, name = found.c, _used(selection), request.score_choice.of(run)
     order = "run_name run_hash behavior_name behavior_hash step model_hash reward checkpoint_id"
@@ -55,7 +54,7 @@ def training(request: Request) -> Statement:
 def _with_events(selection: Selection) -> Statement:
     """ML-Agents' checkpoints are models, and so events, to which every filter applies."""
     counted, setup = selection.counted, views.setups.c
-    saved, run = tables.checkpoints.c, tables.runs.c
+    saved, run = views.saved_checkpoints.c, views.runs.c
     checkpoint = [
         counted.c.run_hash,
         setup.run_name,
@@ -73,7 +72,7 @@ def _with_events(selection: Selection) -> Statement:
         .group_by(*checkpoint),
     )
     its = select(func.min(saved.id)).where(_is_checkpoint_of(found.c.model_hash, found.c.step))
-    its = its.where(run.id == saved.run_id, run.run_hash == found.c.run_hash)
+    its = its.where(run.run_id == saved.run_id, run.run_hash == found.c.run_hash)
     row = step("placed_events", select(found, its.scalar_subquery().label("checkpoint_id"))).c
     # A renamed copy of a checkpoint is an event of its own.
     alone = (case((row.checkpoint_id.is_(None), row[name])) for name in _EVENT)
@@ -85,17 +84,22 @@ def _with_events(selection: Selection) -> Statement:
 
 def _without_events(request: Request) -> Statement:
     """A save is no model, and a checkpoint may have been deleted before any `ingest` saw it."""
-    filters, run, saved, setup = request.filters, views.runs, tables.checkpoints, views.setups.c
+    filters, run, saved, setup = (
+        request.filters,
+        views.runs,
+        views.saved_checkpoints,
+        views.setups.c,
+    )
     events = select(setup.run_hash, setup.model_hash, setup.training_step.label("step"))
     events = events.where(setup.run_hash.is_not(None), filters.is_model(setup.model_hash))
     event = step("checkpoint_events", events).c
     with_event = select(saved.c.id).where(
         _is_checkpoint_of(event.model_hash, event.step),
-        tables.runs.c.id == saved.c.run_id,
-        tables.runs.c.run_hash == event.run_hash,
+        run.c.run_id == saved.c.run_id,
+        run.c.run_hash == event.run_hash,
     )
     is_shown = saved.c.model_hash.is_(None) | saved.c.id.in_(
-        select(views.store_matches.c.checkpoint_id)
+        select(views.checkpoint_models.c.checkpoint_id)
     )
     needs_event = replace(filters, model=None).needs_event
     return select(
@@ -118,7 +122,7 @@ def _without_events(request: Request) -> Statement:
 
 def _is_checkpoint_of(model_hash: Column, step: Column) -> Condition:
     """A renamed final model has no step, though the checkpoint that it copies has."""
-    saved = tables.checkpoints.c
+    saved = views.saved_checkpoints.c
     return (saved.model_hash == model_hash) & (
         func.coalesce(saved.step, step, -1) == func.coalesce(step, saved.step, -1)
     )
@@ -126,7 +130,7 @@ def _is_checkpoint_of(model_hash: Column, step: Column) -> Condition:
 
 def _used(selection: Selection) -> CTE:
     """By the original, which is also in use where an export or a rounded copy of it is."""
-    located, setups, kin = selection.located, selection.setups, tables.kinships.c
+    located, setups, kin = selection.located, selection.setups, views.kinships.c
     uses = step(
         "uses",
         select(setups.c.model_hash, located.c.project_hash)

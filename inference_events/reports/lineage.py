@@ -6,7 +6,6 @@ from inference_events.records.training_terms import SAVE, Kin
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.evidence import BEST, PARENT, REWARD, RUN, SCORE, TRAINER, evidence
 from inference_events.store.filters import Condition
 from inference_events.store.portable import given
@@ -48,7 +47,7 @@ def lineage(request: Request) -> Statement:
 
 def points(run_id: int | None, run_hash: str, behavior_hash: str | None, name: str) -> Statement:
     """One curve of a run, and its checkpoints with the `source` of their scores."""
-    curve, score, saved = views.run_curves.c, tables.scores.c, tables.checkpoints.c
+    curve, score, saved = views.run_curves.c, views.checkpoint_scores.c, views.saved_checkpoints.c
     setup = views.setups.c
     of_run = union(
         select(curve.step, curve.value.label("score"), literal("curve").label("source")).where(
@@ -71,12 +70,12 @@ def points(run_id: int | None, run_hash: str, behavior_hash: str | None, name: s
 def _asked(request: Request, is_held: Condition, save: str | None) -> CTE:
     """Without a filter, the models that releases hold. A save with no export stands for itself."""
     filters = request.filters
-    agents, saved = views.release_agents.c, tables.checkpoints.c
+    agents, saved = views.release_agents.c, views.saved_checkpoints.c
     if filters.model is None:
         is_asked = agents.model_hash.is_not(None) & filters.is_behavior(agents.behavior_hash)
         return step("asked", select(agents.model_hash).distinct().where(is_held, is_asked))
     if save:
-        kin = tables.kinships.c
+        kin = views.kinships.c
         is_export = (kin.original == given(save)) & (kin.matched_by == "weights")
         alone = select(saved.original).where(
             saved.original == given(save), ~exists().where(is_export)

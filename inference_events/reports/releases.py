@@ -6,7 +6,6 @@ from sqlalchemy import CTE, FromClause, case, func, or_, select, true
 
 from inference_events.reports.request import Request
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.filters import Condition, spellings_of
 from inference_events.store.portable import given
 from inference_events.store.steps import (
@@ -103,7 +102,7 @@ def changes(request: Request) -> Statement:
         old, new = pair[f"from_{name}"], pair[f"to_{name}"]
         return or_(old != new, flag(old.is_(None)) != flag(new.is_(None)))
 
-    kin = tables.kinships.c
+    kin = views.kinships.c
     kinship = (
         select(kin.matched_by)
         .where(kin.model_hash == pair.to_model_hash, kin.original == pair.from_model_hash)

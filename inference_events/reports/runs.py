@@ -4,7 +4,6 @@ from sqlalchemy import FromClause, func, null, or_, select, true, union_all
 
 from inference_events.reports.request import Request
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.evidence import PARENT, RUN, TRAINER, best_columns
 from inference_events.store.filters import Condition, Filters, setups_with_games
 from inference_events.store.portable import all_of, given
@@ -25,7 +24,7 @@ def is_asked_run(filters: Filters) -> Condition:
 def runs(request: Request) -> Statement:
     filters, run, saved = request.filters, views.runs, views.checkpoints.c
     name = request.score_choice.of(run)
-    score, best, point = tables.scores, tables.checkpoints, views.run_curves.c
+    score, best, point = views.checkpoint_scores, views.saved_checkpoints, views.run_curves.c
     count = select(saved.run_id, func.count(saved.checkpoint_id.distinct()).label("checkpoints"))
     counts = step("counts", count.group_by(saved.run_id))
     last = select(point.value).where(
@@ -66,7 +65,7 @@ def _has_asked_checkpoint(request: Request) -> Condition:
     filters = request.filters
     if filters.model is None:
         return is_asked_run(filters)
-    saved = tables.checkpoints.c
+    saved = views.saved_checkpoints.c
     return is_asked_run(filters) & views.runs.c.run_id.in_(
         select(saved.run_id).where(is_of_asked_model(request))
     )
@@ -76,7 +75,7 @@ def is_of_asked_model(request: Request) -> Condition:
     filters = request.filters
     if filters.model is None:
         return true()
-    saved, match = tables.checkpoints.c, views.store_matches.c
+    saved, match = views.saved_checkpoints.c, views.checkpoint_models.c
     matched = select(match.checkpoint_id).where(filters.is_model(match.model_hash))
     unstored = (saved.original == given(item.original) for item in request.kin)
     return or_(filters.is_model(saved.original), saved.id.in_(matched), *unstored)
@@ -86,7 +85,7 @@ def _without_logs(filters: Filters) -> Statement:
     """The runs that are known only by their checkpoints' events."""
     names = f"{RUN} model_hash training_step first_seen last_seen".split()
     setups = setups_with_games(*names).where(
-        views.setups.c.run_hash.not_in(select(tables.runs.c.run_hash)),
+        views.setups.c.run_hash.not_in(select(views.runs.c.run_hash)),
         views.setups.c.run_hash.is_not(None),
     )
     found: FromClause = setups.subquery("of_unstored_runs")

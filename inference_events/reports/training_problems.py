@@ -7,7 +7,6 @@ from inference_events.reports.problem_rows import problem
 from inference_events.reports.release_problems import is_of
 from inference_events.reports.runs import is_asked_run
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.filters import Filters, setups_with_games
 from inference_events.store.steps import Statement, columns, firsts, nulls_last, step
 
@@ -16,12 +15,14 @@ _SETUP = "model_hash behavior_hash behavior_name is_use release first_seen"
 
 def lost_normalizers(filters: Filters, releases: CTE) -> Statement:
     """Once for each model that lies in a folder now, or is in a release that is asked about."""
-    kin, weights = tables.kinships.c, tables.weights.c
-    saved, run, located = tables.checkpoints.c, tables.runs.c, views.setup_locations.c
+    kin, weights = views.kinships.c, views.original_weights.c
+    saved, run, located = views.saved_checkpoints.c, views.runs.c, views.setup_locations.c
     lost = step(
         "without_normalizer",
         select(kin.model_hash, func.max(run.normalizer).label("normalizer"))
-        .where(run.normalizer.is_not(None), saved.run_id == run.id, kin.original == saved.original)
+        .where(
+            run.normalizer.is_not(None), saved.run_id == run.run_id, kin.original == saved.original
+        )
         .where(kin.matched_by != "stated", weights.original == kin.model_hash)
         .where(weights.has_normalizer == 0)
         .group_by(kin.model_hash),
@@ -61,20 +62,19 @@ def lost_normalizers(filters: Filters, releases: CTE) -> Statement:
 
 def failed_exports(filters: Filters) -> Statement:
     """It stands until the run has a model, or its checkpoints are deleted."""
-    run, own, saved = views.runs, tables.runs.c, tables.checkpoints.c
-    its = exists().where(saved.run_id == own.id)
+    run, saved = views.runs, views.saved_checkpoints.c
+    its = exists().where(saved.run_id == run.c.run_id)
     return problem(
         *columns(run, "behavior_hash behavior_name game_hash game_name"),
         kind=literal("finding"),
         severity=literal("warning"),
         code=literal("export-failed"),
-        message="A training run " + own.export_failure,
+        message="A training run " + run.c.export_failure,
         found_at=func.coalesce(run.c.updated_at, run.c.started_at),
         culprit_hash=run.c.run_hash,
         culprit=run.c.run_name,
     ).where(
-        own.export_failure.is_not(None),
-        run.c.run_id == own.id,
+        run.c.export_failure.is_not(None),
         its.where(saved.has_file == 1),
         ~its.where(saved.model_hash.is_not(None)),
         is_asked_run(filters),

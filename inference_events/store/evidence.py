@@ -22,7 +22,6 @@ from sqlalchemy import (
 
 from inference_events.records.training_terms import Kin
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.filters import Condition
 from inference_events.store.portable import given
 from inference_events.store.steps import Column, Statement, columns, flag, position, step
@@ -66,8 +65,10 @@ def evidence(models: Statement, choice: ScoreChoice, kin: Sequence[Kin] = ()) ->
     `kin` is for models that the store has not seen.
     """
     own, run = _checkpoints(models, kin), views.runs
-    saved, best = tables.checkpoints.alias("saved"), tables.checkpoints.alias("best")
-    score, reward, best_score = (tables.scores.alias(n) for n in ("score", "mean", "best_score"))
+    saved, best = views.saved_checkpoints.alias("saved"), views.saved_checkpoints.alias("best")
+    score, reward, best_score = (
+        views.checkpoint_scores.alias(n) for n in ("score", "mean", "best_score")
+    )
     name = choice.of(run)
     # A run whose folder was renamed is stored under both names.
     order = run.c.started_at.nulls_last(), saved.c.has_file.desc().nulls_last()
@@ -112,21 +113,18 @@ def score_columns(
 
 def best_columns(best: FromClause, score: FromClause) -> list[Column]:
     """Of a row of the checkpoints' table, and one of the scores'."""
-    file = views.store_checkpoint_files.c
     own = [
         *columns(best, "step reward reward_source"),
         model_of(best).label("model_hash"),
         score.c.value.label("score"),
-        best.c.has_file,
-        best.c.location_hash,
-        select(file.location).where(file.id == best.c.id).scalar_subquery().label("location"),
+        *columns(best, "has_file location_hash location"),
     ]
     return [item.label(f"best_{item.name}") for item in own]
 
 
 def model_of(saved: FromClause) -> Column:
     """A checkpoint's own model, or else one that has its weights."""
-    kin, ours, theirs = tables.kinships.c, views.checkpoint_biases.c, views.model_biases.c
+    kin, ours, theirs = views.kinships.c, views.checkpoint_biases.c, views.model_biases.c
     exported = select(func.min(kin.model_hash)).where(
         kin.original == saved.c.original, kin.matched_by == "weights"
     )
@@ -174,7 +172,12 @@ def pair(old: str, new: str, choice: ScoreChoice, kin: Sequence[Kin] = ()) -> St
 
 def _checkpoints(models: Statement, kin: Sequence[Kin]) -> CTE:
     """One checkpoint of each run. A doubtful match counts only where there is no surer one."""
-    match, saved, run, setup = views.store_matches, tables.checkpoints, views.runs, views.setups.c
+    match, saved, run, setup = (
+        views.checkpoint_models,
+        views.saved_checkpoints,
+        views.runs,
+        views.setups.c,
+    )
     unstored = (
         select(saved.c.id, given(item.model_hash), literal(item.matched_by), literal(1)).where(
             saved.c.original == given(item.original)
@@ -197,7 +200,7 @@ def _checkpoints(models: Statement, kin: Sequence[Kin]) -> CTE:
         run.c.run_id == saved.c.run_id,
         run.c.run_hash == setup.run_hash,
     )
-    kinships, nothing = tables.kinships.c, cast(null(), BigInteger)
+    kinships, nothing = views.kinships.c, cast(null(), BigInteger)
     copies = union_all(
         select(kinships.model_hash, kinships.original, kinships.matched_by).where(
             kinships.model_hash.in_(models)

@@ -14,7 +14,6 @@ from inference_events.records.privacy import Privacy, bare_behavior
 from inference_events.records.times import format_time
 from inference_events.records.training_terms import SAVE
 from inference_events.store import views
-from inference_events.store.catalog import tables
 from inference_events.store.portable import Sql, all_of, given, to_sql
 
 if TYPE_CHECKING:
@@ -120,7 +119,7 @@ class Filters:
     def is_model(self, model_hash: ColumnElement[Any]) -> Condition:
         if self.model is None or not self.model.startswith(SAVE):
             return true() if self.model is None else _starts(model_hash, self.model)
-        kin = tables.kinships.c
+        kin = views.kinships.c
         is_export = (kin.original == given(self.model)) & (kin.matched_by == "weights")
         return model_hash.in_(select(kin.model_hash).where(is_export)) | (
             model_hash == given(self.model)

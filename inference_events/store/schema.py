@@ -32,7 +32,8 @@ _VIEW_CHANGES = {
         store_occurrences store_events_rows store_all_setups""",
     "0009": """summaries failures outcomes latencies store_summaries_rows store_failures_rows""",
     "0010": "release_findings store_all_daily_usage store_delayed_events",
-    "0011": "run_curves store_matches store_checkpoint_files",
+    "0011": """run_curves saved_checkpoints checkpoint_models checkpoint_scores original_weights
+        kinships stated_parents""",
 }
 REVISIONS = tuple(_VIEW_CHANGES)
 

@@ -162,7 +162,7 @@ def test_a_change_between_two_releases_opens_the_two_models(cli, visit):
         cli("ingest", game(name), "results", "--release", release, "--keep-names")
     page = visit("/games?game=Game", java_script_enabled=False)
     follow(page, page.get_by_role("button", name="Compare"))
-    assert ["1.5", "2.5"] in cells(page, "changes")
+    assert ["reward 1.5", "reward 2.5"] in cells(page, "changes")
     follow(page, page.locator("#changes a", has_text="new weights"))
     expect(page.locator("h1")).to_have_text(re.compile("A.onnx.*B.onnx"))
     expect(page.locator("#differences")).to_contain_text("Retrained")

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, select
 
 from inference_events.records.training_terms import Kin
 from inference_events.records.weights import Weights, kinships
+from inference_events.store import views
 from inference_events.store.catalog import tables
 from inference_events.store.database import Transaction
 
@@ -54,14 +55,14 @@ def unstored_kin(tx: Transaction, by_model: Mapping[str, Weights | None]) -> dic
 
 def stored_weights(tx: Transaction, model_hash: str) -> tuple[Weights | None, frozenset[str]]:
     """A stored model's weights, and the originals that it is derived from or stated to be."""
-    kin = tables.kinships.c
+    kin = views.kinships.c
     parents = select(kin.original).where(kin.model_hash == model_hash, kin.matched_by != "weights")
-    own = load(tx, tables.weights.c.original == model_hash)
+    own = load(tx, views.original_weights.c.original == model_hash)
     return own.get(model_hash), frozenset(row.original for row in tx.execute(parents))
 
 
 def _absent(tx: Transaction, by_original: Mapping[str, Weights | None]) -> dict[str, Weights]:
-    keys = tx.absent(tables.weights.c.original, by_original)
+    keys = tx.absent(views.original_weights.c.original, by_original)
     return {key: item for key, item in by_original.items() if item and key in keys}
 
 
@@ -69,7 +70,7 @@ def _kin_of(tx: Transaction, new: Mapping[str, Weights]) -> list[Kin]:
     """What these originals are to each other and to the stored ones."""
     if not new:
         return []
-    column, kinds = tables.weights.c, {item.kind for item in new.values()}
+    column, kinds = views.original_weights.c, {item.kind for item in new.values()}
     others = {kind for own in kinds for kind in _MAY_BE_KIN[own]}
     is_copy = tx.among(column.weights_id, {item.id for item in new.values()})
     stored = load(tx, is_copy | column.kind.in_(sorted(others)))
@@ -89,7 +90,9 @@ def _kin_of(tx: Transaction, new: Mapping[str, Weights]) -> list[Kin]:
 
 
 def load(tx: Transaction, condition: ColumnElement[bool]) -> dict[str, Weights]:
-    rows = tx.execute(select(tables.weights).where(condition).order_by(tables.weights.c.original))
+    rows = tx.execute(
+        select(views.original_weights).where(condition).order_by(views.original_weights.c.original)
+    )
     return {
         row.original: Weights.model_construct(
             id=row.weights_id,

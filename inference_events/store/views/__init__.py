@@ -6,7 +6,6 @@ only this package needs is named `store_…`, and is no promise.
 
 from sqlalchemy import TableClause
 
-from inference_events.store.catalog import tables as catalog
 from inference_events.store.streams import tables
 from inference_events.store.streams.kinds import STREAMS
 from inference_events.store.views import (
@@ -27,8 +26,6 @@ READABLE_TABLES = (
     tables.daily_measures,
     tables.marks,
     tables.archive,
-    *(catalog.runs, catalog.checkpoints, catalog.scores),
-    *(catalog.weights, catalog.kinships, catalog.parents),
 )
 # Of all that a reader may read.
 COLUMNS = {

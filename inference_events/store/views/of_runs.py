@@ -29,7 +29,8 @@ def _described_runs() -> Select[*tuple[Any, ...]]:
         *of(_runs, "score_name score"),
         total(_runs.c.steps + _runs.c.steps_before).label("total_steps"),
         *named(parent.c.run_hash, "parent_run"),
-        *of(_runs, "parent_run_id parent_step normalizer"),
+        *of(_runs, "parent_run_id parent_step normalizer export_failure"),
+        _runs.c.parent.label("parent_hint"),
     ).outerjoin_from(_runs, parent, parent.c.id == _runs.c.parent_run_id)
 
 
@@ -82,7 +83,7 @@ def _matches() -> Select[*tuple[Any, ...]]:
     return select(found.c.checkpoint_id, *texts, total(found.c.is_certain).label("is_certain"))
 
 
-_MATCHES = view("store_matches", _matches())
+_MATCHES = view("checkpoint_models", _matches())
 
 
 def _with_models() -> Select[*tuple[Any, ...]]:
@@ -112,8 +113,16 @@ def _with_models() -> Select[*tuple[Any, ...]]:
 
 view("checkpoints", _with_models())
 view(
-    "store_checkpoint_files",
-    select(_checkpoints.c.id, *named(_checkpoints.c.location_hash, "location", "location")),
+    "saved_checkpoints",
+    select(
+        *of(_checkpoints, "id run_id step model_hash matched_by reward reward_source reward_step"),
+        *of(_checkpoints, "original updates has_file"),
+        *named(_checkpoints.c.location_hash, "location", "location"),
+    ),
 )
+view("checkpoint_scores", select(_scores))
+view("original_weights", select(tables.weights))
+view("kinships", select(tables.kinships))
+view("stated_parents", select(tables.parents))
 view("checkpoint_biases", select(tables.checkpoint_biases))
 view("model_biases", select(tables.model_biases))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import func, select
 
 from inference_events.records.run import Parent
+from inference_events.store import views
 from inference_events.store.catalog import tables, weights
 from inference_events.store.database import Transaction
 
@@ -69,7 +70,7 @@ def _by_weights(tx: Transaction, run: Any, hint: Parent) -> _Link:
     if not first or not found:
         return _Link()
     keys = {row.original for row in (first, *found)}
-    of = weights.load(tx, tx.among(tables.weights.c.original, keys))
+    of = weights.load(tx, tx.among(views.original_weights.c.original, keys))
     # Checkpoints between two updates have equal weights, and the last is the one that people load.
     near = [
         (distance, -(row.step or 0), row.run_id, _Link(row.run_id, row.step))

@@ -84,26 +84,33 @@ def add_biases(tx: Transaction, by_model: Iterable[tuple[str, int]]) -> None:
 
 
 def load(tx: Transaction, run_id: int) -> Run:
-    """It needs only a reader's rights, so that `export` can use it."""
-    row = tx.execute(select(tables.runs).where(tables.runs.c.id == run_id)).mappings().one()
+    """Only views are read, so that `export` can use it."""
+    row = tx.execute(select(views.runs).where(views.runs.c.run_id == run_id)).mappings().one()
     point, curves = views.run_curves.c, defaultdict(list)
     points = select(point.name, point.step, point.value).where(point.run_id == run_id)
     for name, step, value in tx.execute(points.order_by(point.name, point.step)):
         curves[name].append((step, value))
-    parts: dict[str, object] = {"rewards": curves.pop("reward", ()), "curves": curves}
-    parts |= {"export_failed": bool(row.export_failure), "checkpoints": _checkpoints_of(tx, run_id)}
+    parts = {
+        "id": run_id,
+        "settings": row.hashed_settings,
+        "rewards": curves.pop("reward", ()),
+        "curves": curves,
+        "checkpoints": _checkpoints_of(tx, run_id),
+        "parent": row.parent_hint,
+        "export_failed": bool(row.export_failure),
+    }
     return Run.model_validate({**row, **parts})
 
 
 def _checkpoints_of(tx: Transaction, run_id: int) -> list[Checkpoint]:
-    table, biases = tables.checkpoints, views.checkpoint_biases
+    table, biases = views.saved_checkpoints, views.checkpoint_biases
     bias_ids = defaultdict(list)
     own = select(biases.c.checkpoint_id, biases.c.bias_id).where(biases.c.run_id == run_id)
     for checkpoint_id, bias_id in tx.execute(own.order_by(biases.c.bias_id)):
         bias_ids[checkpoint_id].append(bias_id)
     is_its: ColumnElement[bool] = table.c.run_id == run_id
     keys = select(table.c.original).where(is_its, table.c.model_hash.is_(None))
-    saves = weights.load(tx, tables.weights.c.original.in_(keys))
+    saves = weights.load(tx, views.original_weights.c.original.in_(keys))
     found = (
         Checkpoint.model_validate(
             {
