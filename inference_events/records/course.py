@@ -17,11 +17,18 @@ _MEDIAN_MOVE, _MEDIAN_BEND = 0.6745 * sqrt(2), 0.6745 * sqrt(1.5)
 _JUMP_DEVIATIONS, _JUMP_SHARE, _JUMP_POINTS = 6, 0.05, 3
 
 
+def nearest(curve: Curve, step: int) -> int:
+    """The place of the point that is closest to a step. Of two, the earlier."""
+    after = min(bisect_left(curve, (step,)), len(curve) - 1)
+    is_before = after and step - curve[after - 1][0] <= curve[after][0] - step
+    return after - 1 if is_before else after
+
+
 class Course:
     """`usual_noise` is what to assume of a curve that is too short to tell."""
 
     def __init__(self, curve: Curve, usual_noise: float) -> None:
-        self._usual_noise = usual_noise
+        self.curve, self._usual_noise = curve, usual_noise
         self.steps, self.values = [step for step, _ in curve], [value for _, value in curve]
         self.range = max(self.values) - min(self.values)
         self._spacing = (self.steps[-1] - self.steps[0]) / (len(curve) - 1 or 1) or self.steps[0]
@@ -31,11 +38,6 @@ class Course:
         """A point says nothing of an untrained checkpoint, nor of one long after the log's end."""
         is_early = step < max(self.steps[0] / 2, self.steps[0] - self._spacing / 2)
         return not is_early and abs(self.steps[place] - step) <= 2 * self._spacing
-
-    def nearest(self, step: int) -> int:
-        after = min(bisect_left(self.steps, step), len(self.steps) - 1)
-        is_before = after and step - self.steps[after - 1] <= self.steps[after] - step
-        return after - 1 if is_before else after
 
     def level(self, place: int) -> float:
         """Where the curve is around a point, which one lucky summary does not move."""

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from math import inf, log, sqrt
 from typing import Literal, NamedTuple
 
-from inference_events.records.course import Course
+from inference_events.records.course import Course, nearest
 from inference_events.records.ids import digest
 from inference_events.records.run import Checkpoint, Curve, Run
 from inference_events.records.training_terms import ScoreName
@@ -102,7 +102,7 @@ class Scores:
     def _score(self, name: str, item: Checkpoint) -> Score | None:
         course, stated = self._curves[name], item.reward if name == "reward" else None
         step = course.steps[-1] if item.step is None else item.step
-        place = course.nearest(step)
+        place = nearest(course.curve, step)
         # A checkpoint that was saved before a jump belongs to the curve before it.
         place -= any(step < jump <= course.steps[place] for jump in self._jumps[name])
         is_near = course.reaches(step, place)

@@ -1,12 +1,12 @@
 """Runs to rows, and back."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 
 from sqlalchemy import ColumnElement, func, select
 
+from inference_events.records.course import nearest
 from inference_events.records.ids import digest
 from inference_events.records.run import Checkpoint, Curve, Run, key_of_save
 from inference_events.records.scores import Scores, ranked
@@ -205,7 +205,5 @@ def _reward(checkpoint: Checkpoint, curve: Curve) -> Row:
         return checkpoint.reward, "stated", step
     if not curve:
         return None, None, None
-    wanted = curve[-1][0] if step is None else step
-    after = bisect_left(curve, (wanted,))
-    at, reward = min(curve[max(after - 1, 0) : after + 1], key=lambda point: abs(point[0] - wanted))
+    at, reward = curve[-1 if step is None else nearest(curve, step)]
     return reward, "nearest", at
