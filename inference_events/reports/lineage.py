@@ -1,13 +1,13 @@
 """The way back from a model to the run that made it."""
 
-from sqlalchemy import CTE, case, exists, literal, select, union
+from sqlalchemy import CTE, case, literal, select, union
 
-from inference_events.records.training_terms import SAVE, Kin
+from inference_events.records.training_terms import Kin
 from inference_events.reports.releases import in_order
 from inference_events.reports.request import Request
 from inference_events.store import views
 from inference_events.store.evidence import BEST, PARENT, REWARD, RUN, SCORE, TRAINER, evidence
-from inference_events.store.filters import Condition
+from inference_events.store.filters import Condition, exports_of
 from inference_events.store.portable import given
 from inference_events.store.steps import Statement, columns, nulls_last, step
 
@@ -18,9 +18,9 @@ def lineage(request: Request) -> Statement:
     """A row for each of the model's runs with each of its releases. Either may be null."""
     filters, agents = request.filters, views.release_agents
     is_held = filters.is_game(agents.c.game_hash) & filters.is_release(agents.c.release)
-    save = filters.model if (filters.model or "").startswith(SAVE) else None
+    save = filters.save
     kin = [Kin(save, save, "weights")] if save else request.kin
-    models = _asked(request, is_held, save)
+    models = _asked(request, is_held)
     own = evidence(select(models), request.score_choice, kin)
     held = step(
         "held",
@@ -67,20 +67,17 @@ def points(run_id: int | None, run_hash: str, behavior_hash: str | None, name: s
     return select(found).where(is_known).order_by(*columns(found, "step source score"))
 
 
-def _asked(request: Request, is_held: Condition, save: str | None) -> CTE:
+def _asked(request: Request, is_held: Condition) -> CTE:
     """Without a filter, the models that releases hold. A save with no export stands for itself."""
     filters = request.filters
     agents, saved = views.release_agents.c, views.saved_checkpoints.c
     if filters.model is None:
         is_asked = agents.model_hash.is_not(None) & filters.is_behavior(agents.behavior_hash)
         return step("asked", select(agents.model_hash).distinct().where(is_held, is_asked))
-    if save:
-        kin = views.kinships.c
-        is_export = (kin.original == given(save)) & (kin.matched_by == "weights")
-        alone = select(saved.original).where(
-            saved.original == given(save), ~exists().where(is_export)
-        )
-        return step("asked", union(select(kin.model_hash).where(is_export), alone))
+    if save := filters.save:
+        exports = exports_of(save)
+        alone = select(saved.original).where(saved.original == given(save), ~exports.exists())
+        return step("asked", union(exports, alone))
     hashes = views.setups.c.model_hash, agents.model_hash, saved.model_hash
     stored = (select(item).where(filters.is_model(item)) for item in hashes)
     return step("asked", union(*stored, *(select(given(k.model_hash)) for k in request.kin[:1])))

@@ -70,6 +70,11 @@ class Filters:
         return not (self.has_times or self.needs_event or asks_for_a_name)
 
     @property
+    def save(self) -> str | None:
+        """`model`, if that is the key of a save."""
+        return self.model if self.model and self.model.startswith(SAVE) else None
+
+    @property
     def at_any_time(self) -> Self:
         """For the event behind a file or a finding, each of which has times of its own."""
         return replace(self, since=None, until=None)
@@ -117,13 +122,9 @@ class Filters:
         return self._is_named(behavior_hash, bare_behavior(self.behavior))
 
     def is_model(self, model_hash: ColumnElement[Any]) -> Condition:
-        if self.model is None or not self.model.startswith(SAVE):
-            return true() if self.model is None else _starts(model_hash, self.model)
-        kin = views.kinships.c
-        is_export = (kin.original == given(self.model)) & (kin.matched_by == "weights")
-        return model_hash.in_(select(kin.model_hash).where(is_export)) | (
-            model_hash == given(self.model)
-        )
+        if self.save:
+            return model_hash.in_(exports_of(self.save)) | (model_hash == given(self.save))
+        return true() if self.model is None else _starts(model_hash, self.model)
 
     def is_release(self, release: ColumnElement[Any]) -> Condition:
         return (
@@ -204,6 +205,12 @@ def label_texts(key: str, value: str) -> list[str]:
     # Format 0001 escaped what is not ASCII.
     pairs = {json.dumps({key: value}, ensure_ascii=escapes)[1:-1] for escapes in (False, True)}
     return [start + pair for pair in sorted(pairs) for start in "{ "]
+
+
+def exports_of(save: str) -> Select[str]:
+    """The models that have all their weights from this save."""
+    kin = views.kinships.c
+    return select(kin.model_hash).where(kin.original == given(save), kin.matched_by == "weights")
 
 
 def spellings_of(release: str) -> list[str]:
