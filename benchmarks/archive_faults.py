@@ -36,7 +36,8 @@ def _moment(db: str) -> str:
     if not execute(db, "SELECT 1 FROM archive_state"):
         return "before the archive existed"
     [(last,)] = execute(db, "SELECT last_part FROM archive_state")
-    [(path,)] = execute(db, "SELECT metadata_location FROM iceberg_tables")
+    table = "SELECT metadata_location FROM iceberg_tables WHERE table_name = 'events'"
+    [(path,)] = execute(db, table)
     text = Path(path.removeprefix("file://")).read_text("utf-8")
     if f'"inference-events.last-part":"{last}"' not in text:
         return "between a commit and its delete"
