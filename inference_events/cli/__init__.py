@@ -10,15 +10,18 @@ import logging
 import os
 import signal
 import sys
+from collections import ChainMap
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from inference_events import __version__
 from inference_events.cli import (
     check,
     db,
+    demo,
     diff,
     export,
     ingest,
@@ -33,32 +36,52 @@ from inference_events.cli.options import Command
 from inference_events.cli.render import tell
 from inference_events.records.errors import InferenceEventsError, StoreUnavailableError
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "record": record.record,
-    "inspect": record.inspect,
-    "ingest": ingest.ingest,
-    "check": check.check,
-    "serve": serve.serve,
-    "query": query.query,
-    "report": report.report,
-    "notify": notify.notify,
-    "diff": diff.diff,
-    "export": export.export,
-    "hash": query.hash_name,
-    "init": settings.init,
-    "trust": settings.trust,
+_COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Start here": {"demo": demo.demo},
+    "Store models and their uses": {
+        "record": record.record,
+        "ingest": ingest.ingest,
+        "inspect": record.inspect,
+    },
+    "Get answers": {
+        "report": report.report,
+        "query": query.query,
+        "export": export.export,
+        "hash": query.hash_name,
+    },
+    "Check a model before it ships": {"check": check.check, "diff": diff.diff},
+    "Run it for a team": {
+        "serve": serve.serve,
+        "notify": notify.notify,
+        "db": db.app,
+        "init": settings.init,
+        "trust": settings.trust,
+    },
 }
 
+
+class _ByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _COMMANDS.items():
+            with formatter.section(task):
+                helps = ((name, self.commands[name].help or "") for name in names)
+                formatter.write_dl([(n.ljust(width), text.split("\n")[0]) for n, text in helps])
+
+
 app = typer.Typer(
+    cls=_ByTask,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # Its tracebacks can show a database URL.
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _name, _command in _COMMANDS.items():
-    # The action and the hook put their users' options for `check` after their own, to replace them.
-    app.command(_name, cls=None if _name == "check" else Command)(_command)
-app.add_typer(db.app, name="db")
+for _name, _command in ChainMap(*reversed(_COMMANDS.values())).items():
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        # The action and the hook put users' options for `check` after their own, to replace them.
+        app.command(_name, cls=None if _name == "check" else Command)(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -74,7 +97,7 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Which trained game agent is used where, what changed, and will it load?"""
+    """Which trained game agent is used where, will it load, and does it work for players?"""
 
 
 class _Warnings(logging.Handler):

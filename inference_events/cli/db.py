@@ -19,7 +19,7 @@ from inference_events.cli.render import Format, print_object, say, tell
 from inference_events.records.errors import InputError, Reason
 from inference_events.records.times import format_time, parse_time_or_age
 
-app = typer.Typer(no_args_is_help=True, help="Keep the store in order.")
+app = typer.Typer(no_args_is_help=True, help="Upgrade, prune or archive the store.")
 
 
 @app.command(cls=Command)
@@ -56,7 +56,10 @@ def archive(
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
-    """Move old events to an Iceberg table. Reports and exports still include them."""
+    """Move old events to an Iceberg table.
+
+    Reports, queries and exports still include them.
+    """
     from inference_events.reports.display import many
 
     with usage("--before"):
@@ -93,7 +96,10 @@ def trino(
     ] = None,
     db: DbOption = None,
 ) -> None:
-    """Print the catalog files that Trino needs, and create the views on it."""
+    """Print the catalog files that Trino needs.
+
+    With a URL, it also creates the views on that Trino.
+    """
     with open_store(db) as store:
         cluster = store.trino(url)
         files = cluster.catalog_files()

@@ -73,7 +73,10 @@ def ingest(
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
-    """Store what is new in folders, projects and logs. Safe to kill and to run again."""
+    """Store what is new in folders, projects, training runs and logs.
+
+    It is safe to kill it and to run it again: no event is lost or stored twice.
+    """
     from inference_events.cli.ingest_progress import watching
     from inference_events.ingest import ingest as run_batch
 

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 
 def notify(names_from: NamesFromOption = None, db: DbOption = None) -> None:
-    """Announce each new or resolved problem once, to the URLs in $INFERENCE_EVENTS_NOTIFY.
+    """Announce each new or resolved problem once.
 
-    `serve` does this every minute. The exit status is 3 if a message could not be delivered.
+    It writes to the URLs in $INFERENCE_EVENTS_NOTIFY, as `serve` does every minute. The exit status
+    is 3 if a message could not be delivered.
     """
     from inference_events.notify.receivers import VARIABLE
 

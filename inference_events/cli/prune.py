@@ -41,7 +41,10 @@ def prune(
     db: DbOption = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
-    """Remove the events that meet all the options for good, from the archive too."""
+    """Remove the events that meet all the options.
+
+    They go for good, from the archive too.
+    """
     from inference_events.reports.display import many
 
     time, labels = parsed("--before", before, parse_time_or_age), parse_labels(label)

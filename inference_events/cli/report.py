@@ -20,7 +20,7 @@ from inference_events.cli.options import (
     parsed,
 )
 from inference_events.cli.render import Format, tell
-from inference_events.reports.catalog import REPORTS
+from inference_events.reports.catalog import BY_TASK, REPORTS
 from inference_events.reports.request import Period, Request
 
 if TYPE_CHECKING:
@@ -32,7 +32,10 @@ _SPLITS = {
     if report.by
 }
 _BY = ", or ".join(f"`{name}` by {splits}" for name, splits in _SPLITS.items())
-_NAMES = "\b\n" + "\n".join(f"{name:<12}{report.answers}" for name, report in REPORTS.items())
+_NAMES = "\b\n" + "\n".join(
+    f"{task}:" + "".join(f"\n  {name:<12}{report.answers}" for name, report in reports.items())
+    for task, reports in BY_TASK.items()
+)
 
 
 class _Severity(StrEnum):

@@ -51,11 +51,12 @@ def serve(
     keep_names: KeepNamesOption = None,
     db: DbOption = None,
 ) -> None:
-    """Show the store as web pages and collect live events, until Ctrl-C or SIGTERM.
+    """Show the store as web pages, and collect live events.
 
-    Games send short events with the key in $INFERENCE_EVENTS_WRITE_KEY. Whole events need the
-    secret in $INFERENCE_EVENTS_RECORD_KEY, and the pages and /metrics the one in
-    $INFERENCE_EVENTS_READ_KEY. Problems are announced to the URLs in $INFERENCE_EVENTS_NOTIFY.
+    It runs until Ctrl-C or SIGTERM. Games send short events with the key in
+    $INFERENCE_EVENTS_WRITE_KEY. Whole events need the secret in $INFERENCE_EVENTS_RECORD_KEY, and
+    the pages and /metrics the one in $INFERENCE_EVENTS_READ_KEY. Problems are announced to the URLs
+    in $INFERENCE_EVENTS_NOTIFY.
     """
     from ipaddress import ip_network
 

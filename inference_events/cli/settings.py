@@ -135,7 +135,7 @@ def init(
 
 
 def trust() -> None:
-    """Let the settings file use the store that it names, such as a server."""
+    """Let the settings file use the store that it names."""
     found = find_settings()
     if found is None or found.settings.store is None:
         problem = f"has no {FILE_NAME} that names a store, and nor has a folder above it"

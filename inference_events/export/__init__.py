@@ -1,4 +1,4 @@
-"""Events to files. See docs/export.md."""
+"""Events to files. See docs/reference/formats.md."""
 
 from typing import TYPE_CHECKING
 

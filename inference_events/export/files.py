@@ -1,4 +1,4 @@
-"""Events to a file. A format is a module and a line in `_FORMATS`. See docs/export.md."""
+"""Events to a file. A format is a module and a line in `_FORMATS`."""
 
 import gzip
 import os

@@ -1,4 +1,4 @@
-"""What running a changed model shows. docs/diff.md explains the figures."""
+"""What running a changed model shows. docs/releases.md explains the figures."""
 
 from typing import Literal
 

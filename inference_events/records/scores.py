@@ -1,4 +1,4 @@
-"""How good a checkpoint is, and how sure that is. docs/training.md gives the rules."""
+"""How good a checkpoint is, and how sure that is. docs/releases.md gives the rules."""
 
 import re
 from bisect import bisect_left

@@ -1,4 +1,4 @@
-"""What a collector lets a request, an event and a client cost. docs/collector.md explains each."""
+"""What a collector lets a request, an event and a client cost. See docs/reference/limits.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

@@ -106,9 +106,10 @@ def _lay_out(tx: Transaction, earlier_views: set[str], present: set[str]) -> Non
 
     stated = tomllib.loads(files(views).joinpath("comments.toml").read_text("utf-8"))
     comments = {name: text for names, text in stated["columns"].items() for name in names.split()}
+    main = {name for name, view in stated["views"].items() if view.get("is_main")}
     made = {stream.rows.name: View(tx.lay_out(stream.rows)) for stream in STREAMS.values()}
     for name, definition in views.DEFINITIONS.items():
-        columns = definition.selected_columns.keys() if name in stated["views"] else ()
+        columns = definition.selected_columns.keys() if name in main else ()
         made[name] = View(definition, {key: comments[key] for key in columns})
     tx.replace_views(made, earlier_views)
     readable = [

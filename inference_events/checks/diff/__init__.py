@@ -1,1 +1,1 @@
-"""Two models to their differences. See docs/diff.md."""
+"""Two models to their differences. See docs/releases.md."""

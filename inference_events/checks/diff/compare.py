@@ -1,4 +1,4 @@
-"""Is B the same model as A, can it take A's place, and what differs? See docs/diff.md."""
+"""Is B the same model as A, can it take A's place, and what differs?"""
 
 from collections.abc import Iterator, Mapping
 from os import PathLike, fspath

@@ -1,59 +1,21 @@
-"""Each code in one sentence, for formats that describe a rule apart from its findings."""
+"""What each code means, for formats that describe a rule apart from its findings."""
 
-from inference_events.checks.findings import Code
+import tomllib
+from importlib.resources import files
+from typing import NamedTuple
 
-RULES: dict[Code, str] = {
-    "model-missing": "An agent's model is not in the project, or none is assigned.",
-    "model-unreadable": "A model is damaged, was not fetched, or is in a format that is not read.",
-    "model-unused": "A model does not fit an agent that may never run it.",
-    "model-in-code": "A script chooses the model, by a path that cannot be worked out.",
-    "model-not-exported": "A model works in the editor, but an exported game cannot load it.",
-    "model-stopped": "After a change, the game no longer runs a model that it ran.",
-    "ignored-by-git": "Git does not give a clone a file that an agent needs, or damages it.",
-    "engine-failed": "The engine could not be asked about a scene's agents.",
-    "file-unreadable": "A scene, prefab or script cannot be read, so its agents are unchecked.",
-    "not-compared": "The agent, the model's sizes or the runtime are not known.",
-    "base-unreadable": "The clone lacks the earlier version of a changed file.",
-    "agent-ambiguous": "One object has several Behavior Parameters.",
-    "agent-changed": "An agent's sensors or actions changed, and its model did not.",
-    "agent-missing": "An agent's prefab or script is gone, although a scene names it.",
-    "model-changed": "An agent's new model may not be the one that was trained for it.",
-    "observation-changed": "What an agent observes may have changed, and its model did not.",
-    "device-changed": "After an upgrade, the saved Inference Device means another device.",
-    "device-unsupported": "A platform that the game is built for lacks the Inference Device.",
-    "weights-not-finite": "A model's weights hold NaN or infinity.",
-    "weights-unsupported": "The runtime cannot read the type or layout of a model's weights.",
-    "tensor-type": "The engine cannot take the type of a model's input or output.",
-    "tensor-missing": "A model lacks a tensor that its framework looks up by name.",
-    "tensor-dangling": "A model declares outputs that nothing produces.",
-    "input-unexpected": "A model has an input that the engine cannot feed.",
-    "api-version": "The project's ML-Agents cannot read a model of this API version.",
-    "memory-size": "A model's memory does not suit its state input or its engine.",
-    "fixed-batch": "A model takes only a fixed number of agents at once.",
-    "observation-shape": "An agent's sensors and its model's inputs differ in number or shape.",
-    "observation-count": "An agent's code adds more or fewer observations than it declares.",
-    "observation-key": "An agent's get_obs() lacks a key that its model reads.",
-    "observation-inputs": "No script was found that defines an agent's get_obs().",
-    "observation-unknown": "The size of an observation depends on the running game.",
-    "observation-demo": "The sizes of observations were taken from a demonstration.",
-    "action-size": "An agent's actions and its model's outputs differ in number or size.",
-    "action-unreachable": "An agent's code reads an action that its model can never give.",
-    "action-order": "Training may have put the actions in another order than the agent reads.",
-    "action-columns": "Which columns of a model's output go to which action.",
-    "action-unknown": "An agent's actions, or its model's, are not known.",
-    "format-unsupported": "The runtime cannot take a model of this format.",
-    "external-weights": "A model's weights are in a second file, which the runtime may not find.",
-    "operator-unsupported": "The runtime lacks operators that a model uses.",
-    "operator-form": "The runtime has a model's operator, but not in this form.",
-    "opset-version": "A model's opset is outside the range that the runtime supports.",
-    "ir-version": "A model's IR version is above the runtime's limit.",
-    "runtime-unsupported": "The project's ML-Agents does not work with its runtime.",
-    "runtime-unlisted": "What this version of the runtime can import is not known.",
-    "training-worse": "A model did clearly worse in training than the last, or its run's best.",
-    "normalizer-missing": "A model was trained on scaled observations, and does not scale them.",
-    "run-failed": "ONNX Runtime cannot load or run a model.",
-    "run-skipped": "A model could not be tried on random observations.",
-    "run-nan": "A model's output holds NaN or infinity.",
-    "run-range": "A model gives actions outside their range.",
-    "run-time": "How long a model takes for a decision.",
-}
+from inference_events.records import Severity
+
+
+class Rule(NamedTuple):
+    severities: list[Severity]
+    summary: str
+    details: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.summary} {self.details}".strip()
+
+
+_STATED = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
+RULES = {code: Rule(**stated) for code, stated in _STATED.items()}

@@ -42,9 +42,9 @@ def print_sarif(report: Report) -> None:
 def _rule(code: Code) -> dict[str, Any]:
     return {
         "id": code,
-        "shortDescription": {"text": RULES[code].removesuffix(".")},
-        "fullDescription": {"text": RULES[code]},
-        "help": {"text": f"{RULES[code]} {_HELP}"},
+        "shortDescription": {"text": RULES[code].summary.removesuffix(".")},
+        "fullDescription": {"text": RULES[code].text},
+        "help": {"text": f"{RULES[code].text} {_HELP}"},
     }
 
 

@@ -1,4 +1,4 @@
-"""`model.hash` and `architecture_hash`. Both are a stored format: see docs/events.md.
+"""`model.hash` and `architecture_hash`. Both are a stored format, which tests pin.
 
 Values are numbered in the order that a walk back from the outputs meets them. That leaves out
 every inner name, and the order in which a file happens to list its nodes and weights.

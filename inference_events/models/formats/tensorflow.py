@@ -1,7 +1,7 @@
 """Frozen TensorFlow graphs, after `graph.proto` and `function.proto` of TensorFlow 1 and 2.
 
 The protobuf classes are tensorboardX's, which is imported only once a graph has been met.
-How nodes and attributes are read here enters the model hashes: see docs/events.md.
+How nodes and attributes are read here enters the model hashes: see hashing.py.
 """
 
 import hashlib

@@ -23,7 +23,7 @@ _BECOME_A_READER = """
 _WARNING = (
     "this Postgres role can reach the server's files, and a query cannot be kept from that for "
     "certain. Run SQL that you did not write as a role that may only read the views "
-    "(docs/store.md has the grants)."
+    "(docs/team.md has the grants)."
 )
 _DEFINITION = """
     SELECT 'CREATE VIEW v AS ' || pg_get_viewdef(oid) FROM pg_class

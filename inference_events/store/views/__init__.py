@@ -1,4 +1,4 @@
-"""The views, each under its name. docs/sql.md and docs/views.md describe them.
+"""The views, each under its name. `comments.toml` describes them.
 
 A released column keeps its name and type, and a new one goes at the end of its view. A view that
 only this package needs is named `store_…`, and is no promise.
