@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,25 +11,16 @@ import yaml
 
 from sample_models.generate import ml_agents_model
 from tests.checks.support import unity_project, unity_scene, write
-from tests.conftest import ROOT, skip_outside_ci
+from tests.conftest import ROOT
 from tests.gate.support import delete, move
 from tests.git import Repo
+from tests.tools import may_install, run, tool
 
 *WORKFLOWS, GITLAB, PRE_COMMIT = re.findall(
     r"```yaml\n(.*?)```", (ROOT / "docs" / "gate.md").read_text("utf-8"), re.DOTALL
 )
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))["runs"]["steps"]
 SHIPPED = ("inference_events", "migrations", "pyproject.toml", "README.md")
-
-
-def tool(name):
-    return shutil.which(name) or skip_outside_ci(f"no {name}")
-
-
-def run(*command, cwd=None, **variables):
-    environment = os.environ | {key: str(value) for key, value in variables.items()}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-    return subprocess.run(list(map(str, command)), cwd=cwd, env=environment, **pipes)
 
 
 def assert_valid(schema, path):
@@ -49,8 +39,7 @@ def game(repo):
 @pytest.fixture
 def product(repo):
     """This project as a repository of its own. Installing it needs a package index."""
-    if not os.environ.get("INFERENCE_EVENTS_TEST_INSTALLS"):
-        skip_outside_ci("installs packages: set INFERENCE_EVENTS_TEST_INSTALLS=1")
+    may_install()
     copy = Repo.create("product")
     for name in (*SHIPPED, "action.yml", ".pre-commit-hooks.yaml", ".gitignore"):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, copy.path / name)
