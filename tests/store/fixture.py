@@ -18,10 +18,11 @@ from inference_events.server.limits import Limits
 from inference_events.store.schema import REVISIONS
 from inference_events.store.streams.live import Delivery, LiveWriter
 from tests.conftest import ROOT, SAMPLES
+from tests.health.support import failure, summary
 from tests.ingest.support import append, lines, put
 from tests.projects import godot_project as godot
 from tests.projects import unity_project as unity
-from tests.training.support import export_bytes, write_experiment
+from tests.training.support import export_bytes, write_experiment, write_run
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -66,6 +67,14 @@ def write_training_sources():
     put("saved/Boss.onnx", export_bytes(2))
 
 
+def write_health_sources():
+    """What formats 0007 to 0011 added: summaries, failures, and a run with scores."""
+    write_run("runs/second")
+    late = {"occurred_at": "2026-03-03T00:10:00Z", "labels": {"tier": "low"}}
+    events = summary(1, 0.5, [1, 0]), summary(1, 4, 1, **late), summary(2, 0.4), failure(3)
+    put("health/players.jsonl", "".join(json.dumps(event) + "\n" for event in events))
+
+
 def collect(store):
     """What format 0004 added: a whole event and a short one from a collector, and a rejection."""
     told = build_event(SAMPLES / "Visual.onnx", privacy=store.privacy)
@@ -101,9 +110,11 @@ def main():
         write_sources()
         write_field_sources()
         write_training_sources()
+        write_health_sources()
         with EventStore("events.db", privacy=Privacy()) as store:
             ingest(store, ["studio"], labels={"night": "1"}, release="1.4")
-            ingest(store, ["field", "logs", "saved"])
+            ingest(store, ["field", "logs", "saved", "runs", "health"])
+            ingest(store, [SAMPLES / "Continuous.onnx"], parent="runs/second/Runner.onnx")
             collect(store)
         # Names are kept for this event alone, as paths would be those of one machine.
         with EventStore("events.db", privacy=Privacy(keep_names=True)) as store:
