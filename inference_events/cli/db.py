@@ -88,7 +88,7 @@ def archive(
 def trino(
     url: Annotated[
         str | None,
-        typer.Argument(metavar="[URL]", help="A running Trino, on which to create the views."),
+        typer.Argument(metavar="URL", help="A running Trino, on which to create the views."),
     ] = None,
     write: Annotated[
         Path | None,

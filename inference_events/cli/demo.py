@@ -33,7 +33,7 @@ _TO_TRY = {
 def demo(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[FOLDER]", help=f"A new or empty folder. [default: {_FOLDER}]"),
+        typer.Argument(metavar="FOLDER", help=f"A new or empty folder. [default: {_FOLDER}]"),
     ] = None,
     serves: Annotated[
         bool | None,

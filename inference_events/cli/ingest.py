@@ -31,7 +31,7 @@ from inference_events.records.times import now, parse_duration
 def ingest(
     paths: Annotated[
         list[str],
-        typer.Argument(metavar="PATH...", help="Folders, projects, models, logs, or - for stdin."),
+        typer.Argument(metavar="PATH", help="Folders, projects, models, logs, or - for stdin."),
     ],
     every: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Keep running, such as every 10m.")

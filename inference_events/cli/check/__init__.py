@@ -27,8 +27,9 @@ def check(
     path: Annotated[
         Path | None,
         typer.Argument(
+            metavar="PATH",
             help="A model, a project, a scene or prefab, or a folder of those. "
-            "[default: the project that you are in, or else the current folder]"
+            "[default: the project that you are in, or else the current folder]",
         ),
     ] = None,
     against: Annotated[
