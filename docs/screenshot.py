@@ -1,4 +1,4 @@
-"""Write docs/pages.png from an invented studio: `python -m docs.screenshot`.
+"""Write docs/pages.png from the demo: `python -m docs.screenshot`.
 
 It needs the development dependencies and `chromium` on the PATH.
 """
@@ -10,17 +10,17 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from docs import studio
+from tests.processes import finish, start
 from tests.server.support import Server
 
 
 def main():
     picture = Path(__file__).resolve().with_name("pages.png")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
-        studio.fill("studio.db", sessions_a_day=400)
+        finish(start("demo", "."))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 800})
-        with Server("--db", "studio.db", keys="", read_keys="") as server:
+        with Server(keys="", read_keys="") as server:
             page.goto(f"{server.url}/")
         assert Path(folder).name not in page.content()
         last = page.locator("#release1").bounding_box()

@@ -84,7 +84,7 @@ def test_duckdb_reads_the_columns_of_the_events_view_and_no_clear_name(cli, db, 
 
 
 def test_the_columns_keep_their_ids_and_are_in_the_manual():
-    page = (ROOT / "docs" / "archive.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "formats.md").read_text("utf-8")
     schema = schema_of(USES)
     assert [field.name for field in schema.fields if f"`{field.name}`" not in page] == []
     ids = {"event_id": 1, "occurred_at": 2, "origin": 8, "setup_id": 28, "part": 30}

@@ -35,7 +35,8 @@ def _create_store(url):
     execute(url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     with EventStore(url) as store:
         store.upgrade()
-    [grants] = re.findall(r"GRANT [^;]*TO analyst", (ROOT / "docs/store.md").read_text("utf-8"))
+    manual = (ROOT / "docs/reference/views.md").read_text("utf-8")
+    [grants] = re.findall(r"GRANT [^;]*TO\sanalyst", manual)
     execute(url, f"GRANT USAGE ON SCHEMA public TO PUBLIC; {grants.replace('analyst', _ROLE)}")
 
 

@@ -9,18 +9,11 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from inference_events.checks.fit import check_model
+from inference_events.cli.check.rules import RULES
 from inference_events.models.builder import load_model
 from inference_events.records import Action, ActionSpec, Agent, ObservationSpec, Runtime
-from tests.conftest import ROOT
 from tests.formats.support import save
 
-MANUAL = (ROOT / "docs" / "check.md").read_text("utf-8")
-DOCUMENTED = {
-    code: severities.split(", ")
-    for code, severities in re.findall(
-        r"^\| `([a-z-]+)` \| ((?:error|warning|info)[^|]*) \|", MANUAL, re.MULTILINE
-    )
-}
 MODEL_GUID = "a1" * 16
 
 
@@ -28,7 +21,7 @@ class Findings(list):
     def __init__(self, findings):
         super().__init__(findings)
         for item in self:
-            assert item.severity in DOCUMENTED[item.code], f"docs/check.md lacks {item}"
+            assert item.severity in RULES[item.code].severities, f"rules.toml lacks {item}"
 
     def codes(self, severity):
         return [item.code for item in self if item.severity == severity]

@@ -27,7 +27,7 @@ from tests.formats.support import save
 def test_the_manual_lists_every_runtime_version():
     known = {(item.name, version) for item in unity_importers() for version in item.versions}
     known |= {(GODOT_RUNTIME, limits.version) for limits in godot_limits()}
-    manual = (ROOT / "docs" / "runtimes.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "reference" / "sources.md").read_text("utf-8")
     rows = re.findall(r"^\| `([a-z-]+)` \| (\d\.\d[^|]*) \|$", manual, re.MULTILINE)
     assert known == {(name, version) for name, cell in rows for version in cell.split(", ")}
 

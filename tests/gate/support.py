@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from tests.checks.support import DOCUMENTED
+from inference_events.cli.check.rules import RULES
 
 
 def edit(path, old, new, count=1):
@@ -53,7 +53,7 @@ class Gate:
         self.status, self.results = outcome.status, outcome.json
         self.findings = [item for result in self.results for item in result["findings"]]
         for item in self.findings:
-            assert item["severity"] in DOCUMENTED[item["code"]], f"docs/check.md lacks {item}"
+            assert item["severity"] in RULES[item["code"]].severities, f"rules.toml lacks {item}"
 
     def codes(self, severity):
         return {item["code"] for item in self.findings if item["severity"] == severity}

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from docs import studio as invented
 from tests.conftest import skip_outside_ci
+from tests.pages import studio as invented
 from tests.postgres import new_database
 from tests.reports.conftest import stores  # noqa: F401
 from tests.server.support import Server

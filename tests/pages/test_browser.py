@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from docs.studio import SETTINGS
 from tests.health.support import settle
 from tests.pages import hostile
 from tests.pages.conftest import asked, broken_words, follow, misfits
+from tests.pages.studio import SETTINGS
 from tests.server.support import KEY, READ_KEY, Server, event
 
 

@@ -19,11 +19,11 @@ from inference_events.records import (
 )
 from tests.conftest import ROOT
 
-PAGE = (ROOT / "docs/events.md").read_text("utf-8")
+PAGE = (ROOT / "docs/reference/formats.md").read_text("utf-8")
 
 
 def rows(heading):
-    section = PAGE.split(f"## {heading}\n")[1].split("\n## ")[0]
+    section = PAGE.split(f"## {heading}\n")[1].split("\n##")[0]
     return dict(re.findall(r"^\| `([\w.]+)` \| (.*) \|$", section, re.MULTILINE))
 
 
@@ -37,7 +37,7 @@ def test_the_page_lists_the_events_fields_in_order():
     for name in InferenceEvent.model_fields:
         inner = nested[name].model_fields if name in nested else ()
         expected += [f"{name}.{field}" for field in inner] or [name]
-    assert list(rows("Fields")) == expected
+    assert list(rows("The event")) == expected
 
 
 def test_the_page_names_the_fields_of_every_list_and_every_choice():
@@ -51,20 +51,14 @@ def test_the_page_names_the_fields_of_every_list_and_every_choice():
         "model.framework": get_args(Framework),
     }
     for path, expected in words.items():
-        assert set(expected) <= set(re.findall(r"`(.+?)`", rows("Fields")[path]))
+        assert set(expected) <= set(re.findall(r"`(.+?)`", rows("The event")[path]))
 
 
 def test_the_page_lists_every_key_of_a_spec_file():
     keys = {*spec_file._Spec.model_fields, *spec_file._Observation.model_fields}
-    assert set(rows("Agent spec file")) == keys
+    assert set(rows("Spec file")) == keys
 
 
 def test_the_pages_spec_file_is_read():
     Path("agent.yaml").write_text(example("yaml"), "utf-8")
     assert [spec.shape for spec in read_agent("agent.yaml").observation_specs] == [(105,), (3,)]
-
-
-def test_the_pages_python_runs(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    exec(example("python"))
-    assert "'build': '1.4'" in capsys.readouterr().out

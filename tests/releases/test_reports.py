@@ -1,14 +1,9 @@
-import re
-import shlex
-
 import pytest
 
 from sample_models.generate import ml_agents_model
-from tests.conftest import ROOT
 from tests.ingest.support import model_bytes
 from tests.projects import unity_project as unity
 from tests.releases.support import hash_of, write_game
-from tests.training.support import write_run
 
 CHANGES = ("changes", "--from", "1.9", "--to", "1.10")
 WIDER = ml_agents_model(branches=(3, 3)).SerializeToString()
@@ -95,20 +90,3 @@ def test_a_table_says_fits_only_of_what_was_compared(cli, ingest):
     agent = unity.agent() + unity.component(200, unity.ROOT, unity.guid("Nose.cs"))
     ingest(write_game("Game", 1, **{"Runner.prefab": agent, "Nose.cs": script}), "--release", "1")
     assert " fits" not in cli("report", "releases").out
-
-
-def test_the_manuals_steps_run_and_print_what_it_shows(cli, repo, monkeypatch):
-    for tag, seed, day in (("v1.2", 1, "2026-01-01"), ("v1.3", 3, "2026-02-01")):
-        write_game(repo.path, seed)
-        repo.commit(tag, day)
-    write_run()
-    monkeypatch.chdir(repo.path)
-    page = (ROOT / "docs" / "releases.md").read_text("utf-8")
-    steps = re.findall(r"^(\$ )?inference-events (.*)\n((?(1)[^`]*))", page, re.MULTILINE)
-    assert len(steps) == 8
-    for _, command, shown in steps:
-        printed, shown = (
-            re.sub(r"\b[0-9a-f]{8,12}\b", "HASH", text)
-            for text in (cli(*shlex.split(command)).out, shown.partition("...\n")[0])
-        )
-        assert printed.startswith(shown)

@@ -14,8 +14,8 @@ from tests.projects import godot_project as godot
 from tests.reports.stores import hash_of, short_event
 from tests.reports.test_export_moving import write_run
 
-PAGE = (ROOT / "docs" / "cookbook.md").read_text("utf-8")
-QUERIES = dict(re.findall(r"^## (.+?)\n.*?^```sql\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
+PAGE = (ROOT / "docs" / "sql.md").read_text("utf-8")
+QUERIES = dict(re.findall(r"^### (.+?)\n.*?^```sql\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
 HALLWAY = "--game", "Maze", "--behavior", "Hallway", "--keep-names"
 
 

@@ -108,7 +108,7 @@ def test_parquet_holds_the_whole_event(cli, events):
 
 def test_duckdb_reads_the_parquet_with_real_types(cli, events):
     cli("export", "events.parquet")
-    *_, documented = (ROOT / "docs" / "export.md").read_text("utf-8").split("```sql")
+    *_, documented = (ROOT / "docs" / "reference" / "formats.md").read_text("utf-8").split("```sql")
     assert set(duckdb.sql(documented.partition("```")[0]).fetchall()) == {
         (events[0]["model"]["hash"], None, 1),
         (events[1]["model"]["hash"], "Zoë", 2),

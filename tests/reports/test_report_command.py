@@ -9,7 +9,7 @@ import pytest
 from benchmarks.data import write_unity_log
 from inference_events.reports.catalog import REPORTS
 from inference_events.store.views import COLUMNS
-from tests.conftest import ROOT, SAMPLES
+from tests.conftest import SAMPLES
 from tests.processes import modules_imported_by
 from tests.projects import unity_project as unity
 from tests.reports.stores import game, model, sqlite_steps, train
@@ -162,15 +162,6 @@ def test_a_role_that_may_only_read_the_views_gets_every_report(cli, postgres_db)
     for arguments in [*REPORTS, "usage --by label", "--html page.html"]:
         for options in ([], filters):
             cli("report", *arguments.split(), *options, "--db", reader)
-
-
-def test_the_manual_lists_every_report_with_its_columns(cli):
-    page = (ROOT / "docs" / "reports.md").read_text("utf-8").partition("## Games")[0]
-    rows = dict(re.findall(r"^\| `(\w+)` \|.*\| (`.*)\|$", page, re.M))
-    cli("db", "upgrade")
-    for name in REPORTS:
-        header = cli("report", name, "--format", "csv").out.splitlines()[0]
-        assert re.findall(r"`(\w+)`", rows[name]) == header.split(",")
 
 
 def test_sqlite_never_scans_the_models_once_for_each_event(cli, sqlite_db):

@@ -3,8 +3,6 @@
 import gc
 import math
 import os
-import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -17,7 +15,7 @@ import pytest
 
 from inference_events import EventStore, InferenceEventsError, InputError, Sender, build_event
 from inference_events.sender.finite import is_finite
-from tests.conftest import ROOT, SAMPLES
+from tests.conftest import ROOT
 from tests.processes import modules_imported_by, wait_until
 from tests.senders.network import network
 from tests.senders.players import QUEUE, A, B, queued
@@ -239,17 +237,6 @@ def test_senders_that_cannot_reach_their_collector_leave_no_thread():
     assert all(Sender(url, queue=QUEUE).report("D", A) for _ in range(20))
     wait_until(lambda: set(threading.enumerate()) <= before)
     assert len(queued()) == 20
-
-
-def test_the_manuals_examples_run(server, sql, monkeypatch):
-    monkeypatch.setattr("inference_events.sender.sender.user_state_path", lambda *_: QUEUE)
-    shutil.copytree(SAMPLES, "sample_models")
-    text = (ROOT / "docs" / "senders.md").read_text("utf-8")
-    for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(program.replace("http://127.0.0.1:8000", server.url), {})
-    assert sql("SELECT count(*), sum(value) FROM outcomes") == [(3, 3)]
-    assert sql("SELECT sum(decisions) FROM latencies") == [(300,)]
-    assert sql("SELECT count(*) FROM events") == [(5,)]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

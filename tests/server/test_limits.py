@@ -17,7 +17,7 @@ from tests.store.support import everything_in
 
 
 def test_the_manual_lists_every_limit_with_its_default():
-    page = (ROOT / "docs" / "collector.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "limits.md").read_text("utf-8")
     listed = re.findall(r"^\| `(\w+)` \| ([\d,]+) \|", page, re.MULTILINE)
     assert {name: int(n.replace(",", "")) for name, n in listed} == asdict(Limits())
 

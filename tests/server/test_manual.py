@@ -9,18 +9,18 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT, SAMPLES, skip_outside_ci
+from tests.ingest.support import put
 from tests.ports import free_port, listens
 from tests.processes import wait_until
 from tests.server.support import RECORD_KEY, Server
 
 PAGES = "".join(
-    (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("live", "senders", "collector")
+    (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("live", "team", "reference/formats")
 )
 
 
 @pytest.fixture(autouse=True)
 def _as_a_user(monkeypatch, tmp_path):
-    shutil.copytree(SAMPLES, "sample_models")
     monkeypatch.setenv("INFERENCE_EVENTS_RECORD_KEY", RECORD_KEY)
     monkeypatch.setattr("inference_events.sender.sender.user_state_path", lambda *_: tmp_path)
 
@@ -30,13 +30,13 @@ def block(language, text=PAGES):
 
 
 def test_the_examples_run(server, cli, sql):
-    text = PAGES.replace("http://127.0.0.1:8000", server.url).replace(
-        "path/to/game", "sample_models"
-    )
+    put("Kart/Assets/Models/Driver.onnx", (SAMPLES / "Godot.onnx").read_bytes())
+    text = PAGES.replace("http://127.0.0.1:8000", server.url)
     exec(block("python", text), {})
     for example in re.findall(r"^inference-events ((?:record|report) .*)", text, re.MULTILINE):
         assert cli(*shlex.split(example)).out
-    assert sql("SELECT origin, count(*) FROM events GROUP BY 1") == [("live", 1), ("record", 3)]
+    assert sql("SELECT origin, count(*) FROM events GROUP BY 1") == [("live", 1), ("record", 1)]
+    assert sql("SELECT decisions, outcomes FROM summaries") == [(1, '{"won":[1.0]}')]
 
 
 def test_every_metric_is_in_the_manual(server):

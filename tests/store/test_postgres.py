@@ -130,7 +130,9 @@ def test_everything_works_behind_pgbouncer_in_transaction_mode(cli, db, sql, mon
 def role(db, cli):
     """The URL of a new role, with the grants that the manual gives for a role of that name."""
     cli("ingest", SAMPLES, log_of("a.jsonl", "2026-01-01"))
-    manual = (ROOT / "docs" / "store.md").read_text("utf-8")
+    manual = "".join(
+        (ROOT / "docs" / n).read_text("utf-8") for n in ("team.md", "reference/views.md")
+    )
 
     def create(kind):
         name = f"{kind}_{uuid.uuid4().hex}"

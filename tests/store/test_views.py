@@ -5,18 +5,13 @@ from inference_events.records.errors import Reason
 from tests.conftest import ROOT, SAMPLES
 from tests.store.support import execute
 
-PAGES = [(ROOT / "docs" / name).read_text("utf-8") for name in ("sql.md", "views.md")]
-PAGE = "".join(PAGES)
+PAGE = (ROOT / "docs" / "reference" / "views.md").read_text("utf-8")
+MAIN = "events", "daily_usage", "models", "release_agents", "checkpoints", "locations"
 
 
 def documented_views():
-    views = {}
-    for name, section in re.findall(r"^### `(\w+)`\n(.*?)(?=^#|\Z)", PAGE, re.DOTALL | re.M):
-        first_cells = re.findall(r"^\| (`.*?) \|", section, re.M)
-        views[name] = re.findall(r"`(\w+)`", " ".join(first_cells))
-        if "| Each column of `events`" in section:
-            views[name][:0] = views["events"]
-    return views
+    listed = re.findall(r"^## `(\w+)`\n.*?^Columns: (.*?)\n\n", PAGE, re.DOTALL | re.M)
+    return {name: re.findall(r"`(\w+)`", columns) for name, columns in listed}
 
 
 def test_the_reference_lists_every_view_and_column_in_order(db):
@@ -34,7 +29,7 @@ def test_the_reference_lists_every_view_and_column_in_order(db):
 
 def test_each_column_of_the_main_views_has_a_comment_in_the_database(cli, db):
     cli("db", "upgrade")
-    for name in re.findall(r"^### `(\w+)`", PAGES[0], re.M):
+    for name in MAIN:
         if db.startswith("postgres"):
             asked = f"""SELECT attname FROM pg_attribute WHERE attrelid = '{name}'::regclass
                 AND col_description(attrelid, attnum) <> '' ORDER BY attnum"""
@@ -46,7 +41,7 @@ def test_each_column_of_the_main_views_has_a_comment_in_the_database(cli, db):
 
 
 def test_the_reference_lists_every_reason_for_a_rejection():
-    (row,) = re.findall(r"^\| `reason` \|(.*)", PAGE.partition("### `rejections`")[2], re.M)
+    (row,) = re.findall(r"^\| `reason` \|(.*)", PAGE.partition("## `rejections`")[2], re.M)
     assert re.findall(r"`(.+?)`", row) == list(Reason)
 
 

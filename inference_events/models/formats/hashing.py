@@ -1,7 +1,15 @@
 """`model.hash` and `architecture_hash`. Both are a stored format, which tests pin.
 
-Values are numbered in the order that a walk back from the outputs meets them. That leaves out
-every inner name, and the order in which a file happens to list its nodes and weights.
+1. Values are numbered in the order that a breadth-first walk back from the outputs meets them. That
+   leaves out every inner name, and the order in which a file happens to list its nodes and weights.
+   Nodes that no output needs follow in file order.
+2. The structure is written as compact ASCII JSON, with a weight at each of its uses as its type and
+   shape. `architecture_hash` is the BLAKE3 of that text.
+3. `hash` is the BLAKE3 of that digest, followed for each of those uses by the BLAKE3 of the
+   weight's little-endian bytes. Weights that nothing uses come last in their graph.
+
+In a TensorFlow graph each `Const` is a weight of its full shape, and the bodies of functions count.
+Control inputs, devices, the producer and attributes that start with `_` do not.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""An invented studio with something of every kind, for the README's picture and for tests."""
+"""An invented studio with something of every kind, for the tests of the pages."""
 
 import json
 import random
