@@ -17,7 +17,7 @@ Role = typing.Literal["sync", "controller"]
 _ROLE_WORDS = re.compile(
     rb"get_action_space|connect_to_server|(?:extends|:) [^\n]*?(?:[Cc]ontroller|[Ss]ync)"
 )
-_PLACEHOLDER = re.compile(rb"(?m)^\s*assert\(\s*false|NotImplemented|is not implemented")
+_PLACEHOLDER = re.compile(rb"(?m)^[ \t]*+assert\(\s*false|NotImplemented|is not implemented")
 _CONTROLLER_NAME = re.compile(r"(?i)ai_?controller")
 
 

@@ -14,7 +14,7 @@ from inference_events.records.errors import InputError, reading
 MAX_SCRIPT_BYTES = 16 * MIB
 _MAX_INHERITANCE = 32
 # These patterns only pick the scripts to parse. The parser has the last word.
-_BASE = re.compile(rb"""(?:extends\s+["']?|class\s+\w+[^:{\n]*:\s*)([^\s"',<{]+)""")
+_BASE = re.compile(rb"""(?:extends\s+["']?|class\s++\w++[^:{\n]{0,500}+:\s*)([^\s"',<{]+)""")
 _DECLARATIONS = (rb"class(?:_name)?\s+(\w+)", rb"struct\s+(\w+)", rb"enum\s+(\w+)")
 
 
