@@ -1,5 +1,6 @@
 """Trying inputs, and counting how they end."""
 
+import os
 import sys
 import tempfile
 import time
@@ -43,6 +44,7 @@ def fuzz(target: Target, inputs: int, seed: int) -> Counter[str]:
             random = Random(f"{seed} {target.name} {index}")
             data = target.mutate(random.choice(seeds), random)
             path.write_bytes(data)
+            os.utime(path, (time.time() - 60,) * 2)  # `ingest` waits a moment for a fresh file.
             result = outcome(partial(target.read, path), MUTANT_CAP_SECONDS)
             if result not in ("read", "refused") and result not in outcomes:
                 with tempfile.NamedTemporaryFile(suffix=path.suffix, delete=False) as kept:
