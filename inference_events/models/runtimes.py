@@ -22,7 +22,7 @@ RUNTIME_NAMES = (*reversed(UNITY_PACKAGES.values()), GODOT_RUNTIME)
 
 _RELEASE = re.compile(r"[0-9]+\.[0-9]+(\.[0-9]+)?(-.*)?")
 
-# Unity's `InferenceDevice` by number, for each major version of ML-Agents.
+# Unity's `InferenceDevice` by number, for each major version of ML-Agents. 3's are taken for 4.
 _DEVICES: dict[int, tuple[Device, ...]] = {
     1: ("cpu", "gpu", "burst"),
     2: ("default", "gpu", "burst", "cpu"),

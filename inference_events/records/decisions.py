@@ -1,4 +1,8 @@
-"""What running a changed model shows. docs/releases.md explains the figures."""
+"""What running a changed model shows.
+
+A decision's continuous actions are compared as one vector, by Euclidean distance. A time is the
+median for one agent on one CPU thread, with the two models taking turns.
+"""
 
 from typing import Literal
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
+# ML-Agents 1.x, 2.0.0 and 2.1.0-exp.1 use the engine's `Hash128` instead, so theirs do not join.
 _UNITY_KEY = b"unity.ml-agents"
 _TEAM_SUFFIX = re.compile(r"\?team=\d+$")
 

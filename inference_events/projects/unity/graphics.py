@@ -1,4 +1,7 @@
-"""The platforms whose graphics API, as the Player settings choose it, cannot run a model."""
+"""The platforms whose graphics API, as the Player settings choose it, cannot run a model.
+
+The rules come from Unity's manuals, since no Unity is run.
+"""
 
 import re
 from collections.abc import Iterator
