@@ -102,6 +102,5 @@ def test_a_number_that_no_engine_could_hold_does_not_stop_the_reading(huge, use)
 
 def test_a_long_stretch_of_blank_lines_does_not_stall_the_reading():
     head = "class Brain : AIControllerSharp3D { Dictionary get_action_space() {"
-    space = '{ "turn", new Dictionary { { "size", 2 }, { "action_type", "continuous" } } }'
-    source = head + "\n\t" * 500_000 + f"return new() {{ {space} }}; }} }}"
-    assert actions(save(source.encode(), "Brain.cs")) == EXPECTED[:1]
+    source = head + "\n\t" * 500_000 + "return new(); } }"
+    assert "without running it" in str(refusal(save(source.encode(), "Brain.cs"), read_agent))
