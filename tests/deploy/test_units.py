@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.archive.support import assert_whole, fleet, ids_of
+from tests.checks.support import write
 from tests.conftest import ROOT
 from tests.ports import free_port, listens
 from tests.processes import wait_until
@@ -26,8 +27,10 @@ def units():
         "/opt/inference-events/bin": SCRIPTS,
         "/var/lib/inference-events": Path.cwd(),
         "/srv/games": Path("games").resolve(),
+        "/etc/inference-events.env": Path("units/inference-events.env").resolve(),
     }
     folder = Path(shutil.copytree(ROOT / "deploy" / "systemd", "units")).resolve()
+    shutil.copy(ROOT / "deploy" / "as-service", folder)
     for path in filter(Path.is_file, folder.rglob("*")):
         text = path.read_text("utf-8")
         for there, place in here.items():
@@ -81,3 +84,15 @@ def test_the_commands_of_the_units_work_together(units):
         finally:
             serve.terminate()
     assert serve.returncode == 0
+
+
+def test_as_service_gives_a_command_the_services_user_folder_and_variables(units):
+    script = units / "as-service"
+    assert run(tool("shellcheck"), script).returncode == 0
+    # Only root can change the user, so this stands in for runuser.
+    Path(write("bin/runuser", '#!/bin/sh\necho "$@" && shift 3 && exec "$@"')).chmod(0o755)
+    path = f"{Path('bin').resolve()}:/usr/bin:/bin"
+    done = run(script, "inference-events", "db", "upgrade", cwd=units, PATH=path)
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.startswith("--user inference-events -- inference-events db upgrade")
+    assert_whole("events.db", [])
