@@ -1,6 +1,6 @@
 """Archiving eleven months of a fleet's year from Postgres, and what answers cost afterwards.
 
-It needs Trino, as the tests do. Run it with `--events 10000000` and with `--events 50000000`.
+It needs Trino, as the tests do. `--events` gives the size of the store.
 """
 
 import argparse
